@@ -1,0 +1,8 @@
+find_package(xsimd REQUIRED)
+
+# What generated code needs: headers alone.
+add_library(ingot_kernels INTERFACE)
+add_library(ingot::kernels ALIAS ingot_kernels)
+target_include_directories(ingot_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(ingot_kernels INTERFACE cxx_std_20)
+target_link_libraries(ingot_kernels INTERFACE xsimd)

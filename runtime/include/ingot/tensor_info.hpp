@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "ingot/scalar.hpp"
+
+namespace ingot {
+
+inline constexpr int max_rank = 8;
+
+// One member of a generated Params, Grads or State. Each has `static constexpr tensors()`, an array of these.
+struct TensorInfo {
+  std::string_view name;  // as in the graph and in tensor files
+  DType dtype = DType::f32;
+  int rank = 0;
+  std::array<Index, max_rank> shape{};
+  std::size_t offset = 0;  // in bytes, from the start of the struct
+  bool batched = false;    // state alone: axis 0 is the batch, and shape[0] is max_batch
+
+  [[nodiscard]] constexpr std::size_t size() const {
+    std::size_t count = 1;
+    for (int axis = 0; axis < rank; ++axis) count *= static_cast<std::size_t>(shape[axis]);
+    return count;
+  }
+  [[nodiscard]] constexpr std::size_t bytes() const { return size() * size_of(dtype); }
+};
+
+}  // namespace ingot
