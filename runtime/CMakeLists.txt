@@ -6,3 +6,5 @@ add_library(ingot::kernels ALIAS ingot_kernels)
 target_include_directories(ingot_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(ingot_kernels INTERFACE cxx_std_20)
 target_link_libraries(ingot_kernels INTERFACE xsimd)
+
+add_subdirectory(src)
