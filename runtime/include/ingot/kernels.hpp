@@ -1,0 +1,4 @@
+// Everything that generated code is written against.
+#pragma once
+
+#include "ingot/kernels/map.hpp"

@@ -1,0 +1,140 @@
+// Conversions between element types, and between masks.
+#pragma once
+
+#include <limits>
+
+#include "ingot/kernels/intrinsics.hpp"
+#include "ingot/kernels/vec.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+template <class To, int First, class From, int... Lane>
+INGOT_INLINE Batch<To> widen_half(Batch<From> x, std::integer_sequence<int, Lane...> /*lanes*/) {
+  const Native<From> whole = to_native(x);
+  return to_batch<To>(
+      __builtin_convertvector(__builtin_shufflevector(whole, whole, (First + Lane)...), Native<To>));
+}
+
+template <class To, class From, int... Lane>
+INGOT_INLINE Batch<To> narrow_pair(Batch<From> low, Batch<From> high,
+                                   std::integer_sequence<int, Lane...> /*lanes*/) {
+  using Half = Native<To, lanes<From>>;
+  return to_batch<To>(__builtin_shufflevector(__builtin_convertvector(to_native(low), Half),
+                                              __builtin_convertvector(to_native(high), Half), Lane...));
+}
+
+// static_cast in each lane. Widths change by a factor of two at a time, which is what compilers do well.
+template <class To, class From, int W>
+INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else if constexpr (sizeof(To) > 2 * sizeof(From) || (sizeof(From) < 4 && std::is_floating_point_v<To>)) {
+    return convert<To>(convert<SignedOfSize<2 * sizeof(From)>>(x));
+  } else if constexpr (2 * sizeof(To) < sizeof(From) || (sizeof(To) < 4 && std::is_floating_point_v<From>)) {
+    return convert<To>(convert<SignedOfSize<(std::is_same_v<From, std::int32_t> ? 2 : 4)>>(x));
+  } else {
+    Vec<To, W> result;
+#pragma GCC unroll 8
+    for (int i = 0; i < result.parts; ++i) {
+      if constexpr (sizeof(To) == sizeof(From)) {
+        result.part[i] = to_batch<To>(__builtin_convertvector(to_native(x.part[i]), Native<To>));
+      } else if constexpr (sizeof(To) > sizeof(From)) {
+        result.part[i] = i % 2 == 0 ? widen_half<To, 0>(x.part[i / 2], Sequence<lanes<To>>{})
+                                    : widen_half<To, lanes<To>>(x.part[i / 2], Sequence<lanes<To>>{});
+      } else {
+        result.part[i] = narrow_pair<To>(x.part[2 * i], x.part[(2 * i + 1) % x.parts], Sequence<lanes<To>>{});
+      }
+    }
+    return result;
+  }
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> select(Mask<T, W> mask, Vec<T, W> a, Vec<T, W> b) {
+  return by_part<Vec<T, W>>([](BatchMask<T> m, Batch<T> x, Batch<T> y) { return xsimd::select(m, x, y); },
+                            mask, a, b);
+}
+
+template <class T, int W>
+INGOT_INLINE Mask<T, W> nonzero(Vec<T, W> x) {
+  return by_part<Mask<T, W>>([](Batch<T> part) { return ~(part == broadcast(T{0})); }, x);
+}
+
+}  // namespace detail
+
+// The same truth values, in the form that selects elements of type To.
+template <class To, class From, int W>
+INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
+  if constexpr (std::is_same_v<To, From>) {
+    return mask;
+  } else if constexpr (sizeof(To) == sizeof(From)) {
+    using Register = typename BatchMask<To>::register_type;
+    return by_part<Mask<To, W>>(
+        [](BatchMask<From> m) { return BatchMask<To>(__builtin_bit_cast(Register, m.data)); }, mask);
+  } else {
+    using Source = SignedOfSize<sizeof(From)>;
+    const auto bits = detail::select<Source, W>(mask_for<Source>(mask), Source{-1}, Source{0});
+    return mask_for<To>(detail::nonzero(detail::convert<SignedOfSize<sizeof(To)>>(bits)));
+  }
+}
+
+namespace detail {
+
+// Float to integer: truncates and saturates, and NaN gives 0.
+template <class To, class From, int W>
+INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
+  using Limits = std::numeric_limits<To>;
+  constexpr bool max_is_exact = Limits::digits <= std::numeric_limits<From>::digits;
+  constexpr auto top = static_cast<From>(Limits::max());
+  constexpr From largest = max_is_exact ? top : top * (1 - std::numeric_limits<From>::epsilon() / 2);
+  const auto bound = [](Batch<From> part) {
+    const auto above_min = greater_or_second(part, broadcast(static_cast<From>(Limits::min())));
+    return xsimd::select(part == part, less_or_second(above_min, broadcast(From{largest})),
+                         broadcast(From{0}));
+  };
+  const Vec<To, W> result = convert<To>(by_part<Vec<From, W>>(bound, x));
+  if constexpr (max_is_exact) {
+    return result;
+  } else {
+    const auto over =
+        by_part<Mask<From, W>>([](Batch<From> part) { return broadcast(From{top}) <= part; }, x);
+    return select<To, W>(mask_for<To>(over), Limits::max(), result);
+  }
+}
+
+}  // namespace detail
+
+// scalar::cast in each lane. A cast to bool gives a mask.
+template <class To, class From, int W>
+INGOT_INLINE auto cast(Vec<From, W> x) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return detail::nonzero(x);
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    return detail::saturate<To>(x);
+  } else {
+    return detail::convert<To>(x);
+  }
+}
+
+template <class To, class From, int W>
+INGOT_INLINE auto cast(Mask<From, W> mask) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return mask;
+  } else if constexpr (sizeof(To) < sizeof(From)) {
+    return detail::convert<To>(cast<SignedOfSize<sizeof(From)>>(mask));
+  } else {
+    return detail::select<To, W>(mask_for<To>(mask), To{1}, To{0});
+  }
+}
+
+// The same bits as another type of the same size.
+template <class To, class From, int W>
+INGOT_INLINE Vec<To, W> reinterpret(Vec<From, W> x) {
+  static_assert(sizeof(To) == sizeof(From));
+  return by_part<Vec<To, W>>([](Batch<From> part) { return to_batch<To>(part.data); }, x);
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

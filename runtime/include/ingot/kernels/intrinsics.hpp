@@ -1,0 +1,104 @@
+// What xsimd has no word for: intrinsics where an instruction set has one, each beside a portable version.
+#pragma once
+
+#include "ingot/kernels/simd.hpp"
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__)
+#define INGOT_AVX512 1
+#else
+#define INGOT_AVX512 0
+#endif
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+// The first `count` lanes from memory, and zeros. 0 < count <= lanes<T>, and nothing beyond is touched.
+template <class T>
+INGOT_INLINE Batch<T> load_first(const T* from, int count) {
+#if INGOT_AVX512
+  const std::uint64_t live = ~std::uint64_t{0} >> (64 - count);
+  if constexpr (sizeof(T) == 1) return to_batch<T>(_mm512_maskz_loadu_epi8(live, from));
+  if constexpr (sizeof(T) == 2) return to_batch<T>(_mm512_maskz_loadu_epi16(live, from));
+  if constexpr (sizeof(T) == 4) return to_batch<T>(_mm512_maskz_loadu_ps(live, from));
+  if constexpr (sizeof(T) == 8) return to_batch<T>(_mm512_maskz_loadu_pd(live, from));
+#else
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  if constexpr (sizeof(T) >= 4) {
+    const auto live = Native<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < count * static_cast<int>(sizeof(T) / 4);
+    return to_batch<T>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), __m256i(live)));
+  }
+#endif
+  Native<T> result{};
+#pragma GCC unroll 4
+  for (int lane = 0; lane < count; ++lane) result[lane] = from[lane];
+  return to_batch<T>(result);
+#endif
+}
+
+// The first `count` lanes to memory. AVX2's masked store is left out: on AMD it is slower than a copy.
+template <class T>
+INGOT_INLINE void store_first(T* to, Batch<T> x, int count) {
+#if INGOT_AVX512
+  const std::uint64_t live = ~std::uint64_t{0} >> (64 - count);
+  if constexpr (sizeof(T) == 1) _mm512_mask_storeu_epi8(to, live, __m512i(x.data));
+  if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to, live, __m512i(x.data));
+  if constexpr (sizeof(T) == 4) _mm512_mask_storeu_ps(to, live, __m512(x.data));
+  if constexpr (sizeof(T) == 8) _mm512_mask_storeu_pd(to, live, __m512d(x.data));
+#else
+  __builtin_memcpy(to, &x.data, count * sizeof(T));
+#endif
+}
+
+// a > b ? a : b, which is b when either is NaN. What xsimd's max does with NaN depends on its release.
+template <class T>
+INGOT_INLINE Batch<T> greater_or_second(Batch<T> a, Batch<T> b) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, float>) return _mm512_max_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm512_max_pd(a, b);
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<T, float>) return _mm256_max_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm256_max_pd(a, b);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<T, float>) return _mm_max_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm_max_pd(a, b);
+#endif
+  return to_batch<T>(to_native(a) > to_native(b) ? to_native(a) : to_native(b));
+}
+
+// a < b ? a : b, likewise.
+template <class T>
+INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, float>) return _mm512_min_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm512_min_pd(a, b);
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<T, float>) return _mm256_min_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm256_min_pd(a, b);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<T, float>) return _mm_min_ps(a, b);
+  if constexpr (std::is_same_v<T, double>) return _mm_min_pd(a, b);
+#endif
+  return to_batch<T>(to_native(a) < to_native(b) ? to_native(a) : to_native(b));
+}
+
+// The calling thread's floating-point control register, and its bits that flush denormals.
+#if defined(__SSE2__)
+inline constexpr std::uint64_t flush_denormal_bits = 0x8040;
+INGOT_INLINE std::uint64_t float_control() { return _mm_getcsr(); }
+INGOT_INLINE void set_float_control(std::uint64_t bits) { _mm_setcsr(static_cast<unsigned>(bits)); }
+#elif defined(__aarch64__)
+inline constexpr std::uint64_t flush_denormal_bits = std::uint64_t{1} << 24U;
+INGOT_INLINE std::uint64_t float_control() {
+  std::uint64_t bits = 0;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+INGOT_INLINE void set_float_control(std::uint64_t bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)); }
+#else
+inline constexpr std::uint64_t flush_denormal_bits = 0;
+INGOT_INLINE std::uint64_t float_control() { return 0; }
+INGOT_INLINE void set_float_control(std::uint64_t /*bits*/) {}
+#endif
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

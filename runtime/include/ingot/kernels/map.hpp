@@ -1,0 +1,140 @@
+// Elementwise kernels, and kernels that reduce along rows.
+#pragma once
+
+#include "ingot/kernels/loops.hpp"
+#include "ingot/kernels/reduce.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+template <class Lead, class Shape>
+using MapLoops = Nest<Shape, 0, Shape::rank, lanes<Lead>, Shape::rank - 1>;
+
+template <Index... Kept, Index... Reduced>
+Axes<Kept..., Reduced...> join(Axes<Kept...> kept, Axes<Reduced...> reduced);
+
+}  // namespace detail
+
+// The reduced axes at one place in the first `Kept` axes of Shape, and a site for what there is one of per
+// row. Where the vector axis is a kept one, each lane is a row of its own.
+template <class Shape, int Kept, class At>
+class Row : public At {
+  static constexpr int width = At::width;
+  static constexpr bool lanes_are_rows = At::vector_axis < Kept;
+  using Loops = detail::Nest<Shape, Kept, Shape::rank, width, At::vector_axis>;
+
+ public:
+  INGOT_INLINE Row(At at, Index rows) : At(at), rows_(rows) {}
+
+  template <class Visit>
+  INGOT_INLINE void each(const Visit& visit) const {
+    constexpr bool unrolled = detail::are_few(Loops::visits());
+    if constexpr (lanes_are_rows) {
+      Loops::template walk<unrolled>(static_cast<const At&>(*this), rows_, {}, visit);
+    } else {
+      Loops::template walk<unrolled>(this->template covering<width>(), rows_, {}, visit);
+    }
+  }
+
+  template <class Term>
+  INGOT_INLINE auto sum(const Term& term) const {
+    return reduce<detail::Sum>(term);
+  }
+
+  template <class Term>
+  INGOT_INLINE auto max(const Term& term) const {
+    return reduce<detail::Max>(term);
+  }
+
+  template <class Term>
+  INGOT_INLINE auto min(const Term& term) const {
+    return reduce<detail::Min>(term);
+  }
+
+  template <class T>
+  [[nodiscard]] INGOT_INLINE auto cache() const {
+    static_assert(Loops::visits() > 0, "only a row of static size can be cached");
+    return cache<T>(Sequence<Shape::rank>{});
+  }
+
+ private:
+  // The most lanes that any site of a row has.
+  static constexpr Index length = Shape::extents[At::vector_axis];
+  static constexpr int most_lanes = 0 < length && length < width ? length : width;
+  using Inner = std::conditional_t<lanes_are_rows, At, Site<width, most_lanes, Shape::rank, At::vector_axis>>;
+
+  template <class Op, class Term>
+  INGOT_INLINE auto reduce(const Term& term) const {
+    using V = decltype(term(std::declval<Inner>()));
+    using T = typename V::Element;
+    detail::Accumulator<Op, V, Loops::visits()> total;
+    each([&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
+      if constexpr (lanes_are_rows || std::is_same_v<Here, typename Loops::Origin>) {
+        total.take(term(at));
+      } else {
+        total.take(where(first_lanes<T, width>(at.live()), term(at), Op::template identity<T>));
+      }
+    });
+    if constexpr (lanes_are_rows) {
+      return total.result();
+    } else {
+      return Op::template across<most_lanes>(total.result());
+    }
+  }
+
+  template <class T, int... Axis>
+  [[nodiscard]] INGOT_INLINE auto cache(std::integer_sequence<int, Axis...> /*axes*/) const {
+    Cache<T, width, Loops::visits(),
+          (Axis < Kept ? 0 : Loops::visits(Axis + 1) * width / Loops::step(Axis))...>
+        unset;
+    return unset;
+  }
+
+  Index rows_;
+};
+
+// Stack storage for one T per element of the row: stored to in one sweep, and loaded from in later ones.
+template <class T, class AnyRow>
+INGOT_INLINE auto cache(const AnyRow& row) {
+  return row.template cache<T>();
+}
+
+// Calls body(at) for sites that cover Shape, with as many lanes along its last axis as a register has of
+// Lead.
+template <class Lead, class Shape, class Body>
+inline void map(const Scope& scope, const Body& body) {
+  detail::run<detail::MapLoops<Lead, Shape>>(scope, body);
+}
+
+// The same on one thread, for bodies whose sites may write to the same element.
+template <class Lead, class Shape, class Body>
+inline void map_in_order(const Scope& scope, const Body& body) {
+  detail::run_in_order<detail::MapLoops<Lead, Shape>>(scope.rows, body);
+}
+
+// Calls body(row) for each place in Kept, with lanes along the last reduced axis.
+template <class Lead, class Kept, class Reduced, class Body>
+inline void map_rows(const Scope& scope, const Body& body) {
+  static_assert(Reduced::rank > 0);
+  using Shape = decltype(detail::join(Kept{}, Reduced{}));
+  using Loops = detail::Nest<Shape, 0, Kept::rank, lanes<Lead>, Shape::rank - 1>;
+  detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
+    const auto one_lane = at.template covering<1>();
+    body(Row<Shape, Kept::rank, std::remove_const_t<decltype(one_lane)>>(one_lane, rows));
+  });
+}
+
+// Calls body(row) for sites that cover Kept, with lanes along its last axis.
+template <class Lead, class Kept, class Reduced, class Body>
+inline void map_columns(const Scope& scope, const Body& body) {
+  static_assert(Kept::rank > 0);
+  using Shape = decltype(detail::join(Kept{}, Reduced{}));
+  using Loops = detail::Nest<Shape, 0, Kept::rank, lanes<Lead>, Kept::rank - 1>;
+  detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
+    body(Row<Shape, Kept::rank, decltype(at)>(at, rows));
+  });
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

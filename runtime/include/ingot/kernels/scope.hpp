@@ -1,0 +1,96 @@
+// What a kernel knows about the call around it: its rows, its threads and where its faults go.
+#pragma once
+
+#include "ingot/kernels/intrinsics.hpp"
+#include "ingot/threads.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+// A call's run-time errors. The smallest id wins, so the report does not depend on the threads' timing.
+class Faults {
+ public:
+  void raise(int id) {
+    const auto raised = static_cast<unsigned>(id);
+    unsigned seen = __atomic_load_n(&first_, __ATOMIC_RELAXED);
+    while (raised < seen &&
+           !__atomic_compare_exchange_n(&first_, &seen, raised, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+  }
+
+  // -1 when there is none.
+  [[nodiscard]] int first() const { return static_cast<int>(__atomic_load_n(&first_, __ATOMIC_RELAXED)); }
+
+ private:
+  unsigned first_ = ~0U;
+};
+
+struct Scope {
+  Index rows = 1;   // what `batch` stands for
+  Index first = 0;  // the tile's first row; pointers arrive already offset by it
+  Threads threads{};
+  Faults* faults = nullptr;
+};
+
+// Sets whether this thread flushes denormals, until the end of the scope.
+class FlushDenormals {
+ public:
+  FlushDenormals() : FlushDenormals(flush_denormal_bits) {}
+  explicit FlushDenormals(std::uint64_t mode) : saved_(current_mode()) { set_mode(mode); }
+  ~FlushDenormals() { set_mode(saved_); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+  static std::uint64_t current_mode() { return float_control() & flush_denormal_bits; }
+
+ private:
+  static void set_mode(std::uint64_t mode) {
+    const std::uint64_t control = float_control();
+    if ((control & flush_denormal_bits) != mode) set_float_control((control & ~flush_denormal_bits) | mode);
+  }
+
+  std::uint64_t saved_;
+};
+
+namespace detail {
+
+struct Job {
+  void (*run)(const void* function, int part);
+  const void* function;
+  std::uint64_t denormal_mode;
+};
+
+template <class Function>
+[[gnu::noinline]] void call_part(const void* function, int part) {
+  (*static_cast<const Function*>(function))(part);
+}
+
+inline void work_on(void* context, int part) {
+  const Job& job = *static_cast<const Job*>(context);
+  const FlushDenormals as_the_caller(job.denormal_mode);
+  job.run(job.function, part);
+}
+
+[[gnu::noinline]] inline void distribute(Threads threads, int parts, Job job) {
+  if (threads.pool != nullptr) return threads.pool->run(parts, work_on, &job);
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(threads.count) schedule(static)
+#endif
+  for (int part = 0; part < parts; ++part) work_on(&job, part);
+}
+
+}  // namespace detail
+
+// Calls function(0) ... function(parts - 1). One part, or one thread, never enters the pool.
+template <class Function>
+void parallel(Threads threads, int parts, const Function& function) {
+  if (parts > 1 && threads.count > 1) {
+    detail::distribute(threads, parts,
+                       {detail::call_part<Function>, &function, FlushDenormals::current_mode()});
+  } else {
+    for (int part = 0; part < parts; ++part) detail::call_part<Function>(&function, part);
+  }
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

@@ -1,0 +1,208 @@
+// A site is a place in a kernel's axes. It is all that the kernel's body knows about the loops around it.
+#pragma once
+
+#include "ingot/kernels/memory.hpp"
+#include "ingot/kernels/scope.hpp"
+#include "ingot/kernels/view.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+// Stack storage for the values of one row, in whole Vecs. Its strides count lanes.
+template <class T, int W, Index Slots, Index... Strides>
+struct Cache {
+  Lanes<T, W> slots[Slots];
+};
+
+// Covers `Live` of W lanes, from `index` on along `Axis`. With Live = some_lanes, `count` says how many.
+template <int W, int Live, int Rank, int Axis = Rank - 1>
+struct Site {
+  static constexpr int width = W;
+  static constexpr int vector_axis = Axis;
+
+  Index index[Rank];
+  int count = Live;
+
+  [[nodiscard]] INGOT_INLINE int live() const { return Live == some_lanes ? count : Live; }
+
+  // The same place, with another number of lanes.
+  template <int Lanes>
+  [[nodiscard]] INGOT_INLINE Site<W, Lanes, Rank, Axis> covering(int lane_count = Lanes) const {
+    return covering<Lanes>(lane_count, Sequence<Rank>{});
+  }
+
+  template <class T>
+  [[nodiscard]] INGOT_INLINE auto splat(T scalar) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      return cast<bool>(Vec<typename BoolMask<W>::Element, W>(scalar));
+    } else {
+      return Vec<T, W>(scalar);
+    }
+  }
+
+  template <class T, Index... Strides>
+  [[nodiscard]] INGOT_INLINE auto load(View<T, Strides...> view) const {
+    using Element = std::remove_const_t<T>;
+    const T* from = view.data + offset<Strides...>();
+    if constexpr (step<Strides...> == 0) {
+      return splat(*from);
+    } else {
+      return unpack<Element>(
+          load_lanes<W, Live, step<Strides...>>(reinterpret_cast<const Stored<Element>*>(from), count));
+    }
+  }
+
+  template <class T, Index... Strides>
+  [[nodiscard]] INGOT_INLINE Vec<T, W> load(Positions<T, Strides...> positions) const {
+    const Index first = positions.start + offset<Strides...>();
+    if constexpr (step<Strides...> == 0) {
+      return static_cast<T>(first);
+    } else {
+      using Counter = std::conditional_t<std::is_integral_v<T>, T, std::int64_t>;
+      return cast<T>(static_cast<Counter>(first) +
+                     iota<Counter, W>() * static_cast<Counter>(step<Strides...>));
+    }
+  }
+
+  template <class T, Index Slots, Index... Strides>
+  [[nodiscard]] INGOT_INLINE Lanes<T, W> load(const Cache<T, W, Slots, Strides...>& cache) const {
+    return cache.slots[static_cast<std::size_t>(offset<Strides...>()) / W];
+  }
+
+  template <class T, Index... Strides, class Value>
+  INGOT_INLINE void store(View<T, Strides...> view, Value value) const {
+    auto* to = reinterpret_cast<Stored<T>*>(view.data + offset<Strides...>());
+    store_lanes<Live, step<Strides...>>(to, pack<T>(value), count);
+  }
+
+  template <class T, Index Slots, Index... Strides, class Value>
+  INGOT_INLINE void store(Cache<T, W, Slots, Strides...>& cache, Value value) const {
+    auto& slot = cache.slots[static_cast<std::size_t>(offset<Strides...>()) / W];
+    if constexpr (is_mask<Value>) {
+      slot = mask_for<typename BoolMask<W>::Element>(value);
+    } else {
+      slot = value;
+    }
+  }
+
+  template <class T, Index... Strides, class Value>
+  INGOT_INLINE void add(View<T, Strides...> view, Value value) const {
+    if constexpr (step<Strides...> != 0) {
+      store(view, load(view) + value);
+    } else {
+      const Vec<T, W> terms = value;
+      for (int lane = 0; lane < live(); ++lane) add_to(view.data[offset<Strides...>()], terms[lane]);
+    }
+  }
+
+  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides>
+  [[nodiscard]] INGOT_INLINE auto gather(View<T, Strides...> view, View<I, IndexStrides...> indices) const {
+    const I* chosen = indices.data + offset<IndexStrides...>();
+    if constexpr (step<IndexStrides...> == 0) {
+      return load(View<T, Strides...>(view.data + *chosen * Stride));
+    } else {
+      using Element = std::remove_const_t<T>;
+      const T* from = view.data + offset<Strides...>();
+      const int last = live() - 1;
+      return unpack<Element>(generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>([=](int wanted) {
+        const int lane = wanted < last ? wanted : last;
+        return from[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride];
+      }));
+    }
+  }
+
+  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides, class Value>
+  INGOT_INLINE void scatter_add(View<T, Strides...> view, View<I, IndexStrides...> indices,
+                                Value value) const {
+    const I* chosen = indices.data + offset<IndexStrides...>();
+    if constexpr (step<IndexStrides...> == 0) {
+      add(View<T, Strides...>(view.data + *chosen * Stride), value);
+    } else {
+      T* to = view.data + offset<Strides...>();
+      const Vec<T, W> terms = value;
+      for (int lane = 0; lane < live(); ++lane) {
+        add_to(to[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride], terms[lane]);
+      }
+    }
+  }
+
+  // Raises fault `id` if a live lane is false.
+  template <class T>
+  INGOT_INLINE void require(Mask<T, W> ok, const Scope& scope, int id) const {
+    if (any(!ok, live())) [[unlikely]] {
+      scope.faults->raise(id);
+    }
+  }
+
+  // Where this site lies in a view with the given strides.
+  template <Index... Strides>
+  [[nodiscard]] INGOT_INLINE Index offset() const {
+    static_assert(sizeof...(Strides) == Rank, "a view has one stride for each axis of its kernel");
+    return offset<Strides...>(Sequence<Rank>{});
+  }
+
+ private:
+  // The distance between neighbouring lanes.
+  template <Index... Strides>
+  static constexpr Index step = View<void, Strides...>::strides[Axis];
+
+  template <Index... Strides, int... Axes>
+  [[nodiscard]] INGOT_INLINE Index offset(std::integer_sequence<int, Axes...> /*axes*/) const {
+    return (... + (index[Axes] * Strides));
+  }
+
+  template <int Lanes, int... Axes>
+  [[nodiscard]] INGOT_INLINE Site<W, Lanes, Rank, Axis> covering(
+      int lane_count, std::integer_sequence<int, Axes...> /*axes*/) const {
+    return {{index[Axes]...}, lane_count};
+  }
+
+  // A bool is a byte in memory and a mask in a kernel.
+  template <class T>
+  INGOT_INLINE static auto unpack(Vec<Stored<T>, W> stored) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return cast<bool>(cast<typename BoolMask<W>::Element>(stored));
+    } else {
+      return stored;
+    }
+  }
+
+  template <class T, class Value>
+  INGOT_INLINE static Vec<Stored<T>, W> pack(Value value) {
+    if constexpr (is_mask<Value>) {
+      return cast<Stored<T>>(value);
+    } else {
+      return value;
+    }
+  }
+
+  template <class T>
+  INGOT_INLINE static void add_to(T& total, T term) {
+    if constexpr (std::is_integral_v<T>) {
+      total = scalar::add(total, term);
+    } else {
+      total += term;
+    }
+  }
+};
+
+// The site at the given indices, of which the last is along the vector axis: site<16, 10>(row, column).
+template <int W, int Live = W, class... Indices>
+INGOT_INLINE Site<W, Live, sizeof...(Indices)> site(Indices... indices) {
+  return {{static_cast<Index>(indices)...}};
+}
+
+// Reads `view`, moved by Stride times each of `indices`, which must be in range.
+template <Index Stride, class At, class Source, class Indices>
+INGOT_INLINE auto gather(const At& at, Source view, Indices indices) {
+  return at.template gather<Stride>(view, indices);
+}
+
+// Adds to the elements that gather would read, in the lanes' order.
+template <Index Stride, class At, class Target, class Indices, class Value>
+INGOT_INLINE void scatter_add(const At& at, Target view, Indices indices, Value value) {
+  at.template scatter_add<Stride>(view, indices, value);
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

@@ -1,0 +1,43 @@
+// What lets objects built for different instruction sets link into one program: a namespace for each set, and
+// inlining that leaves no copy of a library's function for the linker to share between them.
+#pragma once
+
+#ifndef INGOT_ISA
+#if defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
+#define INGOT_ISA avx512_vbmi2
+#elif defined(__AVX512VNNI__)
+#define INGOT_ISA avx512_vnni
+#elif defined(__AVX512F__)
+#define INGOT_ISA avx512
+#elif defined(__AVXVNNI__)
+#define INGOT_ISA avx2_vnni
+#elif defined(__AVX2__) && defined(__FMA__)
+#define INGOT_ISA avx2_fma
+#elif defined(__AVX2__)
+#define INGOT_ISA avx2
+#elif defined(__AVX__)
+#define INGOT_ISA avx
+#elif defined(__SSE4_1__)
+#define INGOT_ISA sse4
+#elif defined(__SSE2__)
+#define INGOT_ISA sse2
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define INGOT_ISA neon_dot
+#else
+#define INGOT_ISA baseline
+#endif
+#endif
+
+// INGOT_INLINE marks a piece of a kernel. Clang flattens one level at a time, so there each piece asks for
+// it.
+#if !defined(__OPTIMIZE__)
+#define INGOT_INLINE_LAMBDA
+#elif defined(__clang__)
+#define INGOT_INLINE_LAMBDA __attribute__((always_inline, flatten))
+#else
+#define INGOT_INLINE_LAMBDA __attribute__((always_inline))
+#endif
+#define INGOT_INLINE INGOT_INLINE_LAMBDA inline
+
+// INGOT_KERNEL marks a function that is compiled once, with everything that it calls inlined into it.
+#define INGOT_KERNEL __attribute__((noinline, flatten)) inline
