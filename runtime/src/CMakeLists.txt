@@ -13,5 +13,38 @@ function(ingot_add_runtime_library name)
 endfunction()
 
 ingot_add_runtime_library(files
-  files/atomic_file.cpp files/npy.cpp files/safetensors.cpp files/stored.cpp files/tensor.cpp)
+  files/atomic_file.cpp files/npy.cpp files/safetensors.cpp files/stored.cpp files/tensor.cpp files/weights.cpp)
 target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+ingot_add_runtime_library(training
+  training/methods.cpp training/optimiser.cpp training/schedule.cpp training/selection.cpp training/update.cpp)
+target_link_libraries(ingot_training PUBLIC ingot_files)
+# Debian's xsimd target also names a library that does not exist, so take only its headers.
+target_include_directories(ingot_training SYSTEM PRIVATE $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# The vector loops are optimised in every configuration, and the CPU picks one build of them at run time.
+function(ingot_add_optimiser_loops name)
+  target_sources(ingot_training PRIVATE training/loops_${name}.cpp)
+  set_property(SOURCE training/loops_${name}.cpp
+    PROPERTY COMPILE_OPTIONS -O2 -fno-math-errno -ffp-contract=off ${ARGN})
+endfunction()
+ingot_add_optimiser_loops(baseline)
+# On Windows, GCC does not align the stack for AVX.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND NOT WIN32)
+  ingot_add_optimiser_loops(avx -mavx)
+  ingot_add_optimiser_loops(avx512 -mavx512f)
+  set_property(SOURCE training/update.cpp PROPERTY COMPILE_DEFINITIONS INGOT_X86_LOOPS)
+endif()
+
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(ingot_training PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  ingot_add_runtime_library(mpi mpi/world.cpp)
+  target_link_libraries(ingot_mpi PUBLIC ingot_training PRIVATE MPI::MPI_CXX)
+  set_source_files_properties(mpi/world.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()

@@ -1,0 +1,59 @@
+// Any generated Params, Grads or State, seen through its table. Files, optimisers and MPI use nothing else.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "ingot/tensor_info.hpp"
+
+namespace ingot {
+
+template <class T>
+concept TensorStruct = requires {
+  { *T::tensors().data() } -> std::convertible_to<TensorInfo>;
+};
+
+// Owns nothing.
+template <class Byte>
+struct BasicMembers {
+  std::span<const TensorInfo> table{};
+  Byte* base = nullptr;
+  std::string_view prefix{};  // goes before each name in a file
+
+  [[nodiscard]] std::span<Byte> bytes(const TensorInfo& info) const {
+    return {base + info.offset, info.bytes()};
+  }
+  [[nodiscard]] BasicMembers members() const { return *this; }
+  operator BasicMembers<const std::byte>() const requires(!std::is_const_v<Byte>) {
+    return {table, base, prefix};
+  }
+};
+
+using Members = BasicMembers<std::byte>;
+using ConstMembers = BasicMembers<const std::byte>;
+
+template <TensorStruct T>
+auto members_of(T& object) {
+  static constexpr auto table = T::tensors();
+  using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+  return BasicMembers<Byte>{table, reinterpret_cast<Byte*>(&object)};
+}
+
+// For whatever describes itself, as an Optimiser does.
+template <class T>
+requires(!TensorStruct<T>) auto members_of(T& object) -> decltype(object.members()) {
+  return object.members();
+}
+
+// Lets one file hold two sets of the same names, or reads a file whose names start with "module.".
+template <TensorStruct T>
+auto prefixed(std::string_view prefix, T& object) {
+  auto members = members_of(object);
+  members.prefix = prefix;
+  return members;
+}
+
+}  // namespace ingot

@@ -1,0 +1,24 @@
+// Which parameters an optimiser trains, and with what settings.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "ingot/optimiser.hpp"
+
+namespace ingot::training {
+
+struct Parameter {
+  const TensorInfo* info = nullptr;
+  std::byte* weights = nullptr;
+  const std::byte* grads = nullptr;
+  double weight_decay = 0;
+  double learning_rate_scale = 1;
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+};
+
+Result select(Members params, ConstMembers grads, const OptimiserOptions& options, double weight_decay,
+              std::vector<Parameter>& selected);
+
+}  // namespace ingot::training

@@ -1,0 +1,12 @@
+ingot_add_test(files SOURCES files_test.cpp LIBRARIES ingot::files)
+ingot_add_test(training SOURCES checkpoint_test.cpp optimiser_test.cpp LIBRARIES ingot::training)
+target_include_directories(test_training PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
+
+if(TARGET ingot::mpi)
+  add_executable(test_mpi mpi_test.cpp)
+  target_link_libraries(test_mpi PRIVATE ingot_test_main ingot::mpi)
+  target_compile_options(test_mpi PRIVATE -O0)
+  target_compile_definitions(test_mpi PRIVATE INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME mpi COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/two_ranks.sh" "${MPIEXEC_EXECUTABLE}" $<TARGET_FILE:test_mpi>)
+  set_tests_properties(mpi PROPERTIES TIMEOUT 120)
+endif()
