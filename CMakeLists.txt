@@ -11,6 +11,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${INGOT_WARNINGS_AS_ERRORS}>:-Werror>)
 
 add_subdirectory(runtime)
+add_subdirectory(ir)
+add_subdirectory(compiler)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

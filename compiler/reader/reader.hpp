@@ -1,0 +1,23 @@
+// Reads the JSON graph format. Faults are thrown as ir::Error, with their place in the file.
+#pragma once
+
+#include "ir/module.hpp"
+
+namespace ingot::compiler {
+
+struct ReadOptions {
+  // For the headers under "includes".
+  std::vector<std::filesystem::path> include_directories{};
+  std::vector<std::string> definitions{};
+};
+
+ir::Module read_graph(const std::filesystem::path& file, const ReadOptions& options = {});
+
+// `file` names the text in messages, and anchors relative paths and the default name.
+ir::Module parse_graph(std::string_view text, const std::filesystem::path& file,
+                       const ReadOptions& options = {});
+
+// "; did you mean 'x'?" for the candidate nearest to `word`, or nothing where none is near.
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace ingot::compiler

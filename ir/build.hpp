@@ -1,0 +1,137 @@
+// Builds nodes as one would write algebra. Each builder checks its operands' shapes, and is defined beside
+// its op.
+#pragma once
+
+#include "ir/graph.hpp"
+
+namespace ingot::ir {
+
+// For messages: "'x' is f32[batch,4]".
+std::string describe(Value x);
+// `axis` of `x`, counted from the front.
+Index checked_axis(Value x, Index axis);
+[[noreturn]] void refuse_batch(std::string_view deed);
+
+// Sources.
+Value argument(Graph& graph, Role role, const std::string& name, const Type& type);
+Value splat(Graph& graph, const Type& type, Literal value);
+Value splat(Graph& graph, const Type& type, Number value);
+Value full_like(Value x, double value);
+// Each element's place in row-major order.
+Value positions(Graph& graph, const Type& type);
+// Each element's index along `axis`, in i32.
+Value indices_along(Graph& graph, const Shape& shape, Index axis);
+Value random_uniform(Value stream, const Type& type);
+// The one number that all of `x` holds, if that is known.
+std::optional<Number> splat_of(Value x);
+bool is_splat_of(Value x, double number);
+
+// Elementwise. A double operand takes the other operands' type.
+class Operand {
+ public:
+  Operand(Value value) : value_(value) {}
+  Operand(double number) : number_(number) {}
+
+  [[nodiscard]] Value value() const { return value_; }
+  [[nodiscard]] Value like(Value model) const { return value_ ? value_ : full_like(model, number_); }
+
+ private:
+  Value value_;
+  double number_ = 0;
+};
+
+// Broadcasts the operands and applies an elementwise primitive. The result has the last operand's dtype.
+Value elementwise(std::string_view op, const Values& operands, Attributes attributes = {});
+Value binary(std::string_view op, Operand a, Operand b);
+// Compares with "eq", "ne", "lt", "le", "gt" or "ge".
+Value compare(std::string_view op, Operand a, Operand b);
+inline Value operator+(Operand a, Operand b) { return binary("add", a, b); }
+inline Value operator-(Operand a, Operand b) { return binary("sub", a, b); }
+inline Value operator*(Operand a, Operand b) { return binary("mul", a, b); }
+inline Value operator/(Operand a, Operand b) { return binary("div", a, b); }
+inline Value operator<(Operand a, Operand b) { return compare("lt", a, b); }
+inline Value operator<=(Operand a, Operand b) { return compare("le", a, b); }
+inline Value operator>(Operand a, Operand b) { return compare("gt", a, b); }
+inline Value operator>=(Operand a, Operand b) { return compare("ge", a, b); }
+inline Value equal(Operand a, Operand b) { return compare("eq", a, b); }
+inline Value operator&(Value a, Value b) { return elementwise("and", {a, b}); }
+inline Value operator|(Value a, Value b) { return elementwise("or", {a, b}); }
+inline Value operator~(Value x) { return elementwise("not", {x}); }
+inline Value operator-(Value x) { return elementwise("neg", {x}); }
+inline Value identity(Value x) { return elementwise("identity", {x}); }
+inline Value stop_gradient(Value x) { return elementwise("stop_gradient", {x}); }
+inline Value abs(Value x) { return elementwise("abs", {x}); }
+inline Value sqrt(Value x) { return elementwise("sqrt", {x}); }
+inline Value rsqrt(Value x) { return elementwise("rsqrt", {x}); }
+inline Value exp(Value x) { return elementwise("exp", {x}); }
+inline Value log(Value x) { return elementwise("log", {x}); }
+inline Value sin(Value x) { return elementwise("sin", {x}); }
+inline Value cos(Value x) { return elementwise("cos", {x}); }
+inline Value sigmoid(Value x) { return elementwise("sigmoid", {x}); }
+inline Value square(Value x) { return x * x; }
+inline Value pow(Operand a, Operand b) { return binary("pow", a, b); }
+inline Value clamp(Value x, Operand low, Operand high) {
+  return elementwise("clamp", {x, low.like(x), high.like(x)});
+}
+Value where(Value condition, Operand a, Operand b);
+Value cast(Value x, DType dtype);
+// `x`, and a run-time error that names the current node wherever `ok` is false.
+Value checked(Value x, Value ok, std::string_view fault);
+// "div", "rem", "shift_left" or "shift_right", with the checks that integers need.
+Value checked_binary(std::string_view op, Value a, Value b);
+Value linear_combination(const Values& terms, std::vector<Number> weights);
+Value power_error(Value a, Value b, double power);
+
+// Complex values exist only while a graph is read: each is a pair of real ones.
+Value make_complex(Value re, Value im);
+Value real_part(Value z);
+Value imaginary_part(Value z);
+Value complex_product(Value a, Value b, Value (*multiply)(Value, Value));
+Value complex_quotient(Value a, Value b);
+// Between a value and its stored form. They leave other dtypes alone.
+Value to_stored(Value x);
+Value from_stored(Value stored, DType dtype);
+
+// Layout.
+Value reshape(Value x, const Shape& shape);
+Value unsqueeze(Value x, Index axis, Index count = 1);
+Value squeeze(Value x, Axes axes);
+Value transpose(Value x, const Axes& permutation);
+Value move_axis(Value x, Index from, Index to);
+// Aligns `x` with the end of `shape`.
+Value broadcast(Value x, const Shape& shape);
+Shape broadcast_shape(const Values& values);
+Value slice(Value x, Index axis, Index start, Index length, Index step = 1);
+Value concat(const Values& pieces, Index axis);
+Value pad(Value x, Index axis, Index low, Index high, Literal value = {0, 0});
+
+// Indexing. `indices` are i32 and in range, and have the gathered shape, against which `x` may have 1s.
+Value gather(Value x, Value indices, Index axis);
+Value scatter(Value indices, Value updates, Index axis, const Shape& shape);
+// Checks that `indices` lie in [low, size), and gives them in i32.
+Value checked_indices(Value indices, Index low, Index size, std::string_view what);
+Value select(Value x, Value bucket, Index buckets);
+// `values` may be left out.
+Value sparse_product(Value indices, Value table, Value values);
+// Row r is x[r] times matrices[route[r]].
+Value routed_product(Value route, Value x, Value matrices);
+
+// Reductions keep the rank.
+Value reduce(std::string_view op, Value x, Axes axes);
+inline Value sum(Value x, const Axes& axes) { return reduce("sum", x, axes); }
+Value mean(Value x, const Axes& axes);
+// How many elements of `x` go into each result of a reduction, as a scalar of its dtype.
+Value reduced_count(Value x, const Axes& axes);
+// The axes in which `to` has size 1 and `from` has not.
+Axes collapsed_axes(const Shape& from, const Shape& to);
+Value softmax(Value x, Index axis);
+Value log_softmax(Value x, Index axis);
+
+// The sum of a * b over `axes`. The operands have one rank, and may have 1s against each other.
+Value contract(Value a, Value b, Axes axes, DType dtype);
+Shape joint_shape(const Shape& a, const Shape& b);
+Value matmul(Value a, Value b);
+// The same contraction as a sum of elementwise products.
+Value as_sum_of_products(Value contraction);
+
+}  // namespace ingot::ir

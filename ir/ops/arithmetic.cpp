@@ -1,0 +1,225 @@
+#include <cmath>
+
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+
+Value elementwise(std::string_view op, const Values& operands, Attributes attributes) {
+  const Shape shape = broadcast_shape(operands);
+  Values spread;
+  for (const Value x : operands) spread.push_back(broadcast(x, shape));
+  return operands[0].graph().add(op, spread, {operands.back().dtype(), shape}, std::move(attributes));
+}
+
+Value binary(std::string_view op, Operand a, Operand b) {
+  return elementwise(op, {a.like(b.value()), b.like(a.value())});
+}
+
+Value checked_binary(std::string_view op, Value a, Value b) {
+  if (!is_integer(b.dtype())) return elementwise(op, {a, b});
+  if (!op.starts_with("shift")) {
+    return elementwise(op, {a, checked(b, compare("ne", b, 0), "integer division by zero")});
+  }
+  const int width = 8 * static_cast<int>(size_of(b.dtype()));
+  const Value not_negative = b >= 0;
+  const std::string fault = fmt::format("a shift count is outside 0 to {}", width - 1);
+  return elementwise(op, {a, checked(b, not_negative & (b < width), fault)});
+}
+
+Value linear_combination(const Values& terms, std::vector<Number> weights) {
+  return elementwise("linear_combination", terms, {.numbers = std::move(weights)});
+}
+
+namespace {
+
+using P = const Pullback&;
+
+Value build_checked(Call& call) { return checked_binary(call.op.name, call[0], call[1]); }
+
+double maximum(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
+double minimum(double a, double b) { return std::isnan(b) ? b : std::min(a, b); }
+
+// The operand that `loses` gets nothing, and a tie is shared.
+Value extremum_gradient(P p, std::string_view loses) {
+  const Value own = p.result.operand(p.operand);
+  const Value other = p.result.operand(1 - p.operand);
+  const Value unless_tied = where(compare(loses, own, other), 0, p.upstream);
+  const Value half = p.upstream * 0.5;
+  return where(equal(own, other), half, unless_tied);
+}
+
+Value pow_gradient(P p) {
+  if (p.operand == 0) {
+    const Value slope = p.y * pow(p.x, p.y - 1);
+    return where(equal(p.y, 0), 0, slope) * p.upstream;
+  }
+  const Value flat = equal(p.x, 0) & (p.y >= 0);
+  return where(flat, 0, p.result * log(p.x)) * p.upstream;
+}
+
+// From the result alone, so that x need not be kept.
+Value clamp_gradient(P p) {
+  const Value at_low = p.result <= p.y;
+  const Value at_high = p.result >= p.z;
+  if (p.operand == 0) return where(at_low | at_high, 0, p.upstream);
+  return where(p.operand == 1 ? at_low & ~at_high : at_high, p.upstream, 0);
+}
+
+Value build_linear_combination(Call& call) {
+  std::vector<Number> weights;
+  for (const Literal& weight : call.attributes.at("weights").numbers)
+    weights.push_back(weight.as(call[0].dtype()));
+  if (weights.size() != call.arguments.size()) {
+    fail("linear_combination needs one weight for each of its {} arguments, but has {}",
+         call.arguments.size(), weights.size());
+  }
+  return linear_combination(call.arguments, weights);
+}
+
+Value expand_linear_combination(Value root) {
+  Value total;
+  for (Index i = 0; i < root.arity(); ++i) {
+    const Value term = root.operand(i) * splat(root.graph(), root.type(), root.attributes().numbers[i]);
+    total = total ? total + term : term;
+  }
+  return total;
+}
+
+}  // namespace
+
+std::vector<Op> arithmetic_ops() {
+  const std::vector<Argument> two{{"a"}, {"b"}};
+  return {
+      {.name = "add",
+       .summary = "a + b.",
+       .arguments = two,
+       .accepts = arithmetic,
+       .build = pointwise,
+       .build_complex = part_by_part,
+       .form = Form::elementwise,
+       .spelling = "{0} + {1}",
+       .on_reals = [](Reals x) { return x[0] + x[1]; },
+       .on_integers = [](Integers x) { return scalar::add(x[0], x[1]); },
+       .gradient = [](P p) { return p.upstream; }},
+      {.name = "sub",
+       .summary = "a − b.",
+       .arguments = two,
+       .accepts = arithmetic,
+       .build = pointwise,
+       .build_complex = part_by_part,
+       .form = Form::elementwise,
+       .spelling = "{0} - {1}",
+       .on_reals = [](Reals x) { return x[0] - x[1]; },
+       .on_integers = [](Integers x) { return scalar::sub(x[0], x[1]); },
+       .gradient = [](P p) { return p.operand == 0 ? p.upstream : -p.upstream; }},
+      {.name = "mul",
+       .summary = "a·b.",
+       .arguments = two,
+       .accepts = arithmetic,
+       .build = pointwise,
+       .build_complex =
+           [](Call& c) { return complex_product(c[0], c[1], [](Value a, Value b) { return a * b; }); },
+       .form = Form::elementwise,
+       .spelling = "{0} * {1}",
+       .on_reals = [](Reals x) { return x[0] * x[1]; },
+       .on_integers = [](Integers x) { return scalar::mul(x[0], x[1]); },
+       .gradient = [](P p) { return p.upstream * (p.operand == 0 ? p.y : p.x); }},
+      {.name = "div",
+       .summary = "a/b. Integers truncate.",
+       .arguments = two,
+       .accepts = arithmetic,
+       .build = build_checked,
+       .build_complex = [](Call& c) { return complex_quotient(c[0], c[1]); },
+       .form = Form::elementwise,
+       .spelling = "{0} / {1}",
+       .costly = true,
+       .on_reals = [](Reals x) { return x[0] / x[1]; },
+       .on_integers = [](Integers x) { return scalar::div(x[0], x[1]); },
+       .gradient = [](P p) { return p.operand == 0 ? p.upstream / p.y : -(p.upstream / p.y * p.result); }},
+      {.name = "rem",
+       .summary = "The remainder of a/b, with the sign of a.",
+       .arguments = two,
+       .accepts = numbers,
+       .build = build_checked,
+       .form = Form::elementwise,
+       .spelling = "rt::rem({0}, {1})",
+       .costly = true,
+       .on_reals = [](Reals x) { return std::fmod(x[0], x[1]); },
+       .on_integers = [](Integers x) { return scalar::rem(x[0], x[1]); },
+       .gradient =
+           [](P p) {
+             return p.operand == 0 ? p.upstream : -(p.upstream * elementwise("trunc", {p.x / p.y}));
+           }},
+      {.name = "pow",
+       .summary = "a to the power b, as in C.",
+       .arguments = two,
+       .build = pointwise,
+       .form = Form::elementwise,
+       .spelling = "rt::pow({0}, {1})",
+       .costly = true,
+       .on_reals = [](Reals x) { return std::pow(x[0], x[1]); },
+       .gradient = pow_gradient},
+      {.name = "maximum",
+       .summary = "The larger of a and b.",
+       .arguments = two,
+       .accepts = numbers,
+       .build = pointwise,
+       .form = Form::elementwise,
+       .spelling = "rt::maximum({0}, {1})",
+       .on_reals = [](Reals x) { return maximum(x[0], x[1]); },
+       .on_integers = [](Integers x) { return std::max(x[0], x[1]); },
+       .gradient = [](P p) { return extremum_gradient(p, "lt"); }},
+      {.name = "minimum",
+       .summary = "The smaller of a and b.",
+       .arguments = two,
+       .accepts = numbers,
+       .build = pointwise,
+       .form = Form::elementwise,
+       .spelling = "rt::minimum({0}, {1})",
+       .on_reals = [](Reals x) { return minimum(x[0], x[1]); },
+       .on_integers = [](Integers x) { return std::min(x[0], x[1]); },
+       .gradient = [](P p) { return extremum_gradient(p, "gt"); }},
+      {.name = "shift_left",
+       .summary = "The bits of a, moved b places up.",
+       .arguments = two,
+       .accepts = integers,
+       .build = build_checked,
+       .form = Form::elementwise,
+       .spelling = "rt::shift_left({0}, {1})",
+       .on_integers = [](Integers x) { return scalar::shift_left(x[0], x[1]); }},
+      {.name = "shift_right",
+       .summary = "The bits of a, moved b places down. Signed types keep their sign.",
+       .arguments = two,
+       .accepts = integers,
+       .build = build_checked,
+       .form = Form::elementwise,
+       .spelling = "rt::shift_right({0}, {1})",
+       .on_integers = [](Integers x) { return scalar::shift_right(x[0], x[1]); }},
+      {.name = "fma",
+       .summary = "a·b + c.",
+       .arguments = {{"a"}, {"b"}, {"c"}},
+       .accepts = numbers,
+       .build = [](Call& c) { return c[0] * c[1] + c[2]; }},
+      {.name = "clamp",
+       .summary = "x within its bounds, and `high` where they cross.",
+       .arguments = {{"x"}, {"low"}, {"high"}},
+       .accepts = numbers,
+       .build = pointwise,
+       .form = Form::elementwise,
+       .spelling = "rt::clamp({0}, {1}, {2})",
+       .on_reals = [](Reals x) { return minimum(maximum(x[0], x[1]), x[2]); },
+       .on_integers = [](Integers x) { return std::min(std::max(x[0], x[1]), x[2]); },
+       .gradient = clamp_gradient},
+      // `numbers` has the weights.
+      {.name = "linear_combination",
+       .summary = "The sum of each argument times its weight.",
+       .arguments = {{"x", Argument::value, Argument::many}},
+       .attributes = {{"weights", Rule::numbers}},
+       .accepts = numbers,
+       .build = build_linear_combination,
+       .form = Form::elementwise,
+       .expand = expand_linear_combination},
+  };
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,34 @@
+// The op table's groups, one to a file.
+#pragma once
+
+#include "ir/build.hpp"
+#include "ir/call.hpp"
+#include "ir/op.hpp"
+
+namespace ingot::ir {
+
+using Rule = AttributeRule;
+
+std::vector<Op> source_ops();
+std::vector<Op> unary_ops();
+std::vector<Op> activation_ops();
+std::vector<Op> arithmetic_ops();
+std::vector<Op> logic_ops();
+std::vector<Op> complex_ops();
+std::vector<Op> layout_ops();
+std::vector<Op> indexing_ops();
+std::vector<Op> sparse_ops();
+std::vector<Op> reduction_ops();
+std::vector<Op> product_ops();
+std::vector<Op> window_ops();
+std::vector<Op> normalising_ops();
+std::vector<Op> loss_ops();
+std::vector<Op> gradient_ops();
+std::vector<Op> structure_ops();
+
+// `build` for an elementwise primitive: broadcasts the arguments and applies the op.
+Value pointwise(Call& call);
+// `build_complex` for a linear op: builds it once for the real parts and once for the imaginary ones.
+Value part_by_part(Call& call);
+
+}  // namespace ingot::ir

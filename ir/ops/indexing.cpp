@@ -1,0 +1,136 @@
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+
+Value gather(Value x, Value indices, Index axis) {
+  return x.graph().add("gather", {indices, x}, {x.dtype(), indices.shape()}, {.axes = {axis}});
+}
+
+Value scatter(Value indices, Value updates, Index axis, const Shape& shape) {
+  return indices.graph().add("scatter", {indices, updates}, {updates.dtype(), shape}, {.axes = {axis}});
+}
+
+Value checked_indices(Value indices, Index low, Index size, std::string_view what) {
+  if (indices.dtype() != DType::i64) indices = cast(indices, DType::i32);
+  const Value not_too_low = indices >= static_cast<double>(low);
+  const Value ok = not_too_low & (indices < static_cast<double>(size));
+  const Value safe = cast(where(ok, indices, low == -1 && size == 0 ? -1 : 0), DType::i32);
+  return checked(safe, ok, fmt::format("{} is out of range: it must be from {} to {}", what, low, size - 1));
+}
+
+namespace {
+
+// Indices into `axis` of `x`, of which negative ones count from the end.
+Value indices_into(Value x, Index axis, Value indices) {
+  const Index size = x.size(axis);
+  if (size == batch) refuse_batch("index");
+  const Value safe = checked_indices(indices, -size, size, "an index");
+  const Value from_end = safe + static_cast<double>(size);
+  return where(safe < 0, from_end, safe);
+}
+
+// Every index into an empty axis is an error, so only the check is left.
+Value gather_unless_empty(Value x, Value indices, Index axis) {
+  return x.size(axis) == 0 ? cast(indices, x.dtype()) : gather(x, indices, axis);
+}
+
+Value build_gather(Call& call) {
+  const Value x = call[0];
+  const Index axis = call.axis_of(x);
+  const Value written = indices_into(x, axis, call[1]);
+  const Value indices = written.rank() == 0 ? unsqueeze(written, 0) : written;
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
+  const Value aligned = unsqueeze(unsqueeze(indices, indices.rank(), x.rank() - axis - 1), 0, axis);
+  const Value picked =
+      gather_unless_empty(unsqueeze(x, axis + 1, indices.rank() - 1), broadcast(aligned, shape), axis);
+  return written.rank() == 0 ? squeeze(picked, {axis}) : picked;
+}
+
+Value build_take_along_axis(Call& call) {
+  const Value x = call[0];
+  const Index axis = call.axis_of(x);
+  if (call[1].rank() != x.rank()) {
+    fail("take_along_axis needs one rank, but {} and {}", describe(x), describe(call[1]));
+  }
+  const Value indices = indices_into(x, axis, call[1]);
+  Shape others = x.shape();
+  others[axis] = 1;
+  const Shape shape = broadcast_shape({splat(call.graph, {x.dtype(), others}, Number{}), call[1]});
+  return gather_unless_empty(x, broadcast(indices, shape), axis);
+}
+
+Value build_scatter_add(Call& call) {
+  const Value x = call[0];
+  const Index axis = call.axis_of(x);
+  if (call[1].rank() != 1) fail("scatter_add needs indices of rank 1, but {}", describe(call[1]));
+  Shape shape = x.shape();
+  shape[axis] = call[1].size(0);
+  const Value updates = call[2].rank() == 0 ? broadcast(call[2], shape) : call[2];
+  if (updates.shape() != shape) fail("the updates must be {}, but {}", to_string(shape), describe(updates));
+  const Value indices = unsqueeze(unsqueeze(indices_into(x, axis, call[1]), 1, x.rank() - axis - 1), 0, axis);
+  return x + scatter(broadcast(indices, shape), updates, axis, x.shape());
+}
+
+// Visits each index with its position and the position in `indexed` that it names.
+template <class Visit>
+void for_each_index(const Evaluation& e, const Shape& indexed, Visit visit) {
+  Layout others = Layout::dense(indexed);
+  const Index stride = std::exchange(others.strides[e.attributes.axes[0]], 0);
+  for_each_position(e[0].type.shape, {e[0].layout(), others},
+                    [&](const Index* at) { visit(at[0], at[1] + e[0].elements[at[0]].integer() * stride); });
+}
+
+Tensor evaluate_gather(const Evaluation& e) {
+  Tensor result = Tensor::zeros(e.type);
+  for_each_index(e, e[1].type.shape,
+                 [&](Index own, Index named) { result.elements[own] = e[1].elements[named]; });
+  return result;
+}
+
+Tensor evaluate_scatter(const Evaluation& e) {
+  Sums sums(e.type);
+  if (count(e.type.shape) == 0) return sums.rounded();
+  for_each_index(e, e.type.shape, [&](Index own, Index named) { sums.add(named, e[1].elements[own]); });
+  return sums.rounded();
+}
+
+}  // namespace
+
+std::vector<Op> indexing_ops() {
+  const Argument indices{"indices", Argument::index};
+  return {
+      // The primitive is gather(indices, x) along axes[0].
+      {.name = "gather",
+       .summary = "Picks along `axis`, as `numpy.take`.",
+       .arguments = {{"x"}, indices},
+       .attributes = {{"axis", Rule::integer, "0"}},
+       .accepts = any_kind,
+       .build = build_gather,
+       .build_complex = part_by_part,
+       .form = Form::gather,
+       .evaluate = evaluate_gather,
+       .gradient = [](const Pullback& p) { return scatter(p.x, p.upstream, p.result.axis(), p.y.shape()); }},
+      {.name = "take_along_axis",
+       .summary = "Picks one element along `axis` for each index, as in NumPy.",
+       .arguments = {{"x"}, indices},
+       .attributes = {{"axis", Rule::integer, "-1"}},
+       .accepts = any_kind,
+       .build = build_take_along_axis,
+       .build_complex = part_by_part},
+      {.name = "scatter_add",
+       .summary = "x with the updates added at rank-1 indices along `axis`, as `torch.index_add`.",
+       .arguments = {{"x"}, indices, {"updates"}},
+       .attributes = {{"axis", Rule::integer, "0"}},
+       .accepts = arithmetic,
+       .build = build_scatter_add,
+       .build_complex = part_by_part},
+      // scatter(indices, updates) along axes[0].
+      {.name = "scatter",
+       .form = Form::scatter,
+       .evaluate = evaluate_scatter,
+       .gradient = [](const Pullback& p) { return gather(p.upstream, p.x, p.result.axis()); }},
+  };
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,381 @@
+#include "ir/limits.hpp"
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+
+std::string describe(Value x) {
+  const bool named = real_part(x).is("identity") || x.is("argument");
+  const std::string& name = x.is("argument") ? x.attributes().text : x.node().origin->name;
+  return fmt::format("{} is {}", named ? "'" + name + "'" : "an operand", to_string(x.type()));
+}
+
+Index checked_axis(Value x, Index axis) {
+  if (axis < -x.rank() || axis >= x.rank()) fail("there is no axis {}: {}", axis, describe(x));
+  return axis < 0 ? axis + x.rank() : axis;
+}
+
+void refuse_batch(std::string_view deed) {
+  fail("this would {} the batch axis, which must stay whole as axis 0; use a fixed size instead of \"batch\"",
+       deed);
+}
+
+Value reshape(Value x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  if (x.is_batched() != is_batched(shape) || std::ranges::count(shape, batch) > (x.is_batched() ? 1 : 0)) {
+    refuse_batch("move or merge");
+  }
+  if (count(shape) != count(x.shape())) {
+    fail("the shape {} has another number of elements: {}", to_string(shape), describe(x));
+  }
+  return x.graph().add("reshape", {x}, {x.dtype(), shape});
+}
+
+Value unsqueeze(Value x, Index axis, Index count) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, count, 1);
+  return reshape(x, shape);
+}
+
+Value squeeze(Value x, Axes axes) {
+  Shape shape = x.shape();
+  std::ranges::sort(axes, std::greater{});
+  for (const Index axis : axes) shape.erase(shape.begin() + axis);
+  return reshape(x, shape);
+}
+
+Value transpose(Value x, const Axes& permutation) {
+  if (std::ranges::is_sorted(permutation)) return x;
+  if (x.is_batched() && permutation[0] != 0) refuse_batch("move");
+  return x.graph().add("transpose", {x}, {x.dtype(), permuted(x.shape(), permutation)},
+                       {.axes = permutation});
+}
+
+Value move_axis(Value x, Index from, Index to) {
+  Axes permutation = all_axes(x.rank());
+  permutation.erase(permutation.begin() + from);
+  permutation.insert(permutation.begin() + to, from);
+  return transpose(x, permutation);
+}
+
+Value broadcast(Value x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  const Index added = std::ssize(shape) - x.rank();
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (added < 0 || (x.size(axis) != 1 && x.size(axis) != shape[added + axis])) {
+      fail("{}, which does not broadcast to {}", describe(x), to_string(shape));
+    }
+  }
+  x = unsqueeze(x, 0, added);
+  return x.shape() == shape ? x : x.graph().add("broadcast", {x}, {x.dtype(), shape});
+}
+
+Shape broadcast_shape(const Values& values) {
+  const Value widest = *std::ranges::max_element(values, {}, &Value::rank);
+  Shape shape(widest.rank(), 1);
+  Values setters(shape.size());
+  for (const Value x : values) {
+    if (x.is_batched() && x.rank() < widest.rank()) {
+      fail("{} and {}: broadcasting would move the batch axis; reshape them to one rank, or use a fixed size",
+           describe(widest), describe(x));
+    }
+    for (Index axis = 0, place = widest.rank() - x.rank(); axis < x.rank(); ++axis, ++place) {
+      if (x.size(axis) == 1 || x.size(axis) == shape[place]) continue;
+      if (setters[place]) {
+        fail("{} and {}, which do not broadcast; counted from the end, sizes must be equal or 1",
+             describe(setters[place]), describe(x));
+      }
+      shape[place] = x.size(axis);
+      setters[place] = x;
+    }
+  }
+  return shape;
+}
+
+Value slice(Value x, Index axis, Index start, Index length, Index step) {
+  if (length <= 1) step = 1;
+  if (length == x.size(axis) && step == 1) return x;
+  Type type = x.type();
+  type.shape[axis] = length;
+  return x.graph().add("slice", {x}, type, {.axes = {axis}, .start = start, .step = step});
+}
+
+Value concat(const Values& pieces, Index axis) {
+  Type type = pieces[0].type();
+  type.shape[axis] = 0;
+  Values kept;
+  for (const Value piece : pieces) {
+    Shape others = piece.shape();
+    if (others.size() == type.shape.size()) others[axis] = type.shape[axis];
+    if (others != type.shape) {
+      fail("concat needs equal sizes off its axis, but {} and {}", describe(pieces[0]), describe(piece));
+    }
+    if (piece.size(axis) == batch && pieces.size() > 1) refuse_batch("extend");
+    type.shape[axis] += piece.size(axis);
+    if (piece.size(axis) != 0) kept.push_back(piece);
+  }
+  if (kept.size() <= 1) return kept.empty() ? pieces[0] : kept[0];
+  return pieces[0].graph().add("concat", kept, type, {.axes = {axis}});
+}
+
+Value pad(Value x, Index axis, Index low, Index high, Literal value) {
+  if (low == 0 && high == 0) return x;
+  const auto border = [&](Index length) {
+    Type type = x.type();
+    type.shape[axis] = length;
+    return splat(x.graph(), type, value);
+  };
+  return concat({border(low), x, border(high)}, axis);
+}
+
+namespace {
+
+using P = const Pullback&;
+
+std::vector<Index> one_per_axis(const Call& call, std::string_view key) {
+  std::vector<Index> sizes = call.integers(key);
+  if (std::ssize(sizes) != call[0].rank())
+    fail("'{}' needs one entry for each axis: {}", key, describe(call[0]));
+  for (const Index size : sizes) {
+    if (size < 0 || size > limits::axis)
+      fail("'{}' must be from 0 to {}, but has {}", key, limits::axis, size);
+  }
+  return sizes;
+}
+
+Value build_reshape(Call& call) {
+  const Attribute& written = call.attributes.at("shape");
+  Shape shape = call.integers("shape");
+  const auto first = shape.begin() + (written.text == "batch" ? 1 : 0);
+  if ((first != shape.begin()) != call[0].is_batched()) {
+    fail(
+        "the shape must start with \"batch\" exactly when the operand does, and {}; to merge that axis, use "
+        "a "
+        "fixed size",
+        describe(call[0]));
+  }
+  if (std::count(first, shape.end(), -1) > 1) fail("only one size in 'shape' may be -1");
+  if (const auto unknown = std::find(first, shape.end(), -1); unknown != shape.end()) {
+    *unknown = 1;
+    if (count(shape) == 0 || count(call[0].shape()) % count(shape) != 0) {
+      fail("no single size fits the -1 in 'shape': {}", describe(call[0]));
+    }
+    *unknown = count(call[0].shape()) / count(shape);
+  }
+  return reshape(call[0], shape);
+}
+
+Value build_transpose(Call& call) {
+  const Value x = call[0];
+  if (!call.has("perm")) return move_axis(x, checked_axis(x, -2), x.rank() - 1);
+  Axes permutation = call.integers("perm");
+  for (Index& axis : permutation) axis = checked_axis(x, axis);
+  if (!std::ranges::is_permutation(permutation, all_axes(x.rank()))) {
+    fail("'perm' must name each axis once: {}", describe(x));
+  }
+  return transpose(x, permutation);
+}
+
+Value build_broadcast(Call& call) {
+  const Value x = call[0];
+  const Shape shape = call.integers("shape");
+  if (!call.has("dims")) return broadcast(x, shape);
+  const Axes dims = one_per_axis(call, "dims");
+  Shape placed(shape.size(), 1);
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (dims[axis] >= std::ssize(shape) || (axis > 0 && dims[axis] <= dims[axis - 1])) {
+      fail("'dims' must be increasing axes of {}", to_string(shape));
+    }
+    placed[dims[axis]] = x.size(axis);
+  }
+  return broadcast(reshape(x, placed), shape);
+}
+
+Value build_slice(Call& call) {
+  const Value x = call[0];
+  const Index axis = call.axis_of(x);
+  const Index size = x.size(axis);
+  const Index step = std::clamp(call.integer("step"), -limits::axis, limits::axis);
+  if (step == 0) fail("'step' must not be 0");
+  if (size == batch) {
+    if (step != 1 || call.has("stop") || (call.has("start") && call.integer("start") != 0))
+      refuse_batch("slice");
+    return x;
+  }
+  const Index first = step > 0 ? 0 : -1;
+  const Index last = first + size;
+  const auto bound = [&](std::string_view key, Index fallback) {
+    if (!call.has(key)) return fallback;
+    const Index written = call.integer(key);
+    return std::clamp(written < 0 ? written + size : written, first, last);
+  };
+  const Index start = bound("start", step > 0 ? first : last);
+  const Index distance = (bound("stop", step > 0 ? last : first) - start) * (step > 0 ? 1 : -1);
+  const Index length = distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0;
+  return slice(x, axis, length > 0 ? start : 0, length, step);
+}
+
+Value slice_gradient(P p) {
+  const Index axis = p.result.axis();
+  const Index length = p.result.size(axis);
+  Index start = p.result.attributes().start;
+  Index step = p.result.attributes().step;
+  Value spread = p.upstream;
+  if (step < 0) {
+    spread = slice(spread, axis, length - 1, length, -1);
+    start += (length - 1) * step;
+    step = -step;
+  }
+  if (step > 1) {
+    Shape shape = spread.shape();
+    shape[axis] = length * step;
+    spread = reshape(pad(unsqueeze(spread, axis + 1), axis + 1, 0, step - 1), shape);
+    spread = slice(spread, axis, 0, std::min(length * step, p.x.size(axis) - start));
+  }
+  return pad(spread, axis, start, p.x.size(axis) - start - spread.size(axis));
+}
+
+Tensor evaluate_concat(const Evaluation& e) {
+  Tensor result = Tensor::zeros(e.type);
+  const Index axis = e.attributes.axes[0];
+  Layout place = result.layout();
+  for (const Tensor* piece : e.operands) {
+    for_each_position(piece->type.shape, {place, piece->layout()},
+                      [&](const Index* at) { result.elements[at[0]] = piece->elements[at[1]]; });
+    place.offset += piece->type.shape[axis] * place.strides[axis];
+  }
+  return result;
+}
+
+Value concat_gradient(P p) {
+  const Index axis = p.result.axis();
+  Index start = 0;
+  for (Index i = 0; i < p.operand; ++i) start += p.result.operand(i).size(axis);
+  return slice(p.upstream, axis, start, p.result.operand(p.operand).size(axis));
+}
+
+Value build_pad(Call& call) {
+  Value x = call[0];
+  const Shape low = one_per_axis(call, "low");
+  const Shape high = one_per_axis(call, "high");
+  for (Index axis = x.rank() - 1; axis >= 0; --axis)
+    x = pad(x, axis, low[axis], high[axis], call.literal("value"));
+  return x;
+}
+
+Value build_complex_pad(Call& call) {
+  Call half = call;
+  half.arguments = {real_part(call[0])};
+  const Value re = build_pad(half);
+  half.arguments = {imaginary_part(call[0])};
+  half.attributes.at("value").numbers = {Literal::of(0)};
+  return make_complex(re, build_pad(half));
+}
+
+Value build_tile(Call& call) {
+  Value x = call[0];
+  const Shape repeats = one_per_axis(call, "reps");
+  for (Index axis = x.rank() - 1; axis >= 0; --axis) {
+    if (repeats[axis] == 1) continue;
+    if (x.size(axis) == batch) refuse_batch("repeat");
+    Shape repeated = x.shape();
+    Shape merged = x.shape();
+    repeated.insert(repeated.begin() + axis, repeats[axis]);
+    merged[axis] = count({merged[axis], repeats[axis]});
+    x = reshape(broadcast(unsqueeze(x, axis), repeated), merged);
+  }
+  return x;
+}
+
+}  // namespace
+
+std::vector<Op> layout_ops() {
+  const Rule last_axis{"axis", Rule::integer, "-1"};
+  return {
+      {.name = "reshape",
+       .summary = "The same elements in another shape, in which one size may be -1.",
+       .arguments = {{"x"}},
+       .attributes = {{"shape", Rule::new_shape}},
+       .accepts = any_kind,
+       .build = build_reshape,
+       .build_complex = part_by_part,
+       .form = Form::view,
+       .view = [](const Attributes& /*attributes*/, const Shape& from, const Shape& to,
+                  const Layout& layout) { return layout.reshaped(from, to); },
+       .gradient = [](P p) { return reshape(p.upstream, p.x.shape()); }},
+      // `axes` is the permutation.
+      {.name = "transpose",
+       .summary = "Reorders the axes. Without `perm`, swaps the last two.",
+       .arguments = {{"x"}},
+       .attributes = {{"perm", Rule::integers, Rule::optional}},
+       .accepts = any_kind,
+       .build = build_transpose,
+       .build_complex = part_by_part,
+       .form = Form::view,
+       .view =
+           [](const Attributes& attributes, const Shape& /*from*/, const Shape& /*to*/,
+              const Layout& layout) {
+             return std::optional(Layout{layout.offset, permuted(layout.strides, attributes.axes)});
+           },
+       .gradient = [](P p) { return transpose(p.upstream, inverse(p.result.axes())); }},
+      // The primitive keeps the rank, and an axis of size 1 has stride 0 already.
+      {.name = "broadcast",
+       .summary = "Repeats x to fill `shape`. `dims` says where each axis of x goes; by default, to the end.",
+       .arguments = {{"x"}},
+       .attributes = {{"shape", Rule::shape}, {"dims", Rule::integers, Rule::optional}},
+       .accepts = any_kind,
+       .build = build_broadcast,
+       .build_complex = part_by_part,
+       .form = Form::view,
+       .view = [](const Attributes& /*attributes*/, const Shape& /*from*/, const Shape& /*to*/,
+                  const Layout& layout) { return std::optional(layout); },
+       .gradient = [](P p) { return sum(p.upstream, collapsed_axes(p.result.shape(), p.x.shape())); }},
+      // Along axes[0], from `start` by `step`.
+      {.name = "slice",
+       .summary = "Part of one axis, as a Python slice.",
+       .arguments = {{"x"}},
+       .attributes = {last_axis,
+                      {"start", Rule::integer, Rule::optional},
+                      {"stop", Rule::integer, Rule::optional},
+                      {"step", Rule::integer, "1"}},
+       .accepts = any_kind,
+       .build = build_slice,
+       .build_complex = part_by_part,
+       .form = Form::view,
+       .view =
+           [](const Attributes& attributes, const Shape& /*from*/, const Shape& to, const Layout& layout) {
+             const Index axis = attributes.axes[0];
+             Layout part = layout;
+             part.offset += attributes.start * layout.strides[axis];
+             part.strides[axis] *= to[axis] == 1 ? 0 : attributes.step;
+             return std::optional(part);
+           },
+       .gradient = slice_gradient},
+      // Along axes[0]. With `flag`, the operands' kernels write straight into it.
+      {.name = "concat",
+       .summary = "Joins its arguments along one axis.",
+       .arguments = {{"x", Argument::value, Argument::many}},
+       .attributes = {last_axis},
+       .accepts = any_kind,
+       .build = [](Call& c) { return concat(c.arguments, c.axis_of(c[0])); },
+       .build_complex = part_by_part,
+       .form = Form::concat,
+       .evaluate = evaluate_concat,
+       .gradient = concat_gradient},
+      {.name = "pad",
+       .summary = "Puts `low` elements before each axis and `high` after it.",
+       .arguments = {{"x"}},
+       .attributes = {{"low", Rule::integers}, {"high", Rule::integers}, {"value", Rule::number, "0"}},
+       .accepts = any_kind,
+       .build = build_pad,
+       .build_complex = build_complex_pad},
+      {.name = "tile",
+       .summary = "Repeats each axis `reps` times, as `numpy.tile`.",
+       .arguments = {{"x"}},
+       .attributes = {{"reps", Rule::integers}},
+       .accepts = any_kind,
+       .build = build_tile,
+       .build_complex = part_by_part},
+  };
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,152 @@
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+
+Shape joint_shape(const Shape& a, const Shape& b) {
+  Shape shape = a;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = b[axis];
+  }
+  return shape;
+}
+
+Value contract(Value a, Value b, Axes axes, DType dtype) {
+  Type type{dtype, joint_shape(a.shape(), b.shape())};
+  std::erase_if(axes, [&](Index axis) { return type.shape[axis] == 1; });
+  std::ranges::sort(axes);
+  for (const Index axis : axes) type.shape[axis] = 1;
+  return a.graph().add("contract", {a, b}, type, {.axes = axes});
+}
+
+Value as_sum_of_products(Value contraction) {
+  const Value a = cast(contraction.operand(0), contraction.dtype());
+  return sum(a * cast(contraction.operand(1), contraction.dtype()), contraction.axes());
+}
+
+namespace {
+
+// Lines both operands up over the axes (stack..., m, k, n).
+Value matmul_into(Value a, Value b, DType dtype) {
+  if (a.rank() == 0 || b.rank() == 0) {
+    fail("matmul needs at least rank 1, but {} and {}; to scale, use mul", describe(a), describe(b));
+  }
+  const Index inner = b.size(b.rank() == 1 ? 0 : -2);
+  if (a.size(-1) == batch || inner == batch) refuse_batch("contract");
+  if (a.size(-1) != inner) fail("matmul needs equal inner sizes, but {} and {}", describe(a), describe(b));
+
+  const bool has_m = a.rank() > 1;
+  const bool has_n = b.rank() > 1;
+  const Value left = has_n ? unsqueeze(a, a.rank()) : a;
+  const Value right = has_m && b.rank() > 2 ? unsqueeze(b, b.rank() - 2) : b;
+  const Index rank = std::max(left.rank(), right.rank());
+  const Values lined_up{unsqueeze(left, 0, rank - left.rank()), unsqueeze(right, 0, rank - right.rank())};
+  const Index k = rank - (has_n ? 2 : 1);
+  for (Index axis = 0; axis < k; ++axis) {
+    const Index x = lined_up[0].size(axis);
+    const Index y = lined_up[1].size(axis);
+    if (x != y && x != 1 && y != 1) {
+      fail("matmul's leading axes do not broadcast: {} and {}", describe(a), describe(b));
+    }
+  }
+  return squeeze(contract(lined_up[0], lined_up[1], {k}, dtype), {k});
+}
+
+Value build_matmul(Call& call) {
+  const Value a = call[0];
+  const Value b = call[1];
+  const DType dtype = call.has("dtype") ? call.dtype() : a.dtype();
+  const bool all_integers = is_integer(a.dtype()) && is_integer(b.dtype()) && is_integer(dtype);
+  if (all_integers && !call.has("dtype")) {
+    fail("an integer matmul must state the 'dtype' of its sums, such as \"i32\"");
+  }
+  if (!all_integers && (a.dtype() != dtype || b.dtype() != dtype || dtype == DType::boolean)) {
+    fail(
+        "matmul needs integers, or float or complex operands of its dtype {}, but {} and {}; convert with "
+        "cast",
+        name_of(dtype), describe(a), describe(b));
+  }
+  if (is_complex(dtype)) return complex_product(a, b, matmul);
+  const auto fitted = [&](Value x) { return size_of(x.dtype()) < size_of(dtype) ? x : cast(x, dtype); };
+  const Value left = fitted(a);
+  return matmul_into(left, fitted(b), dtype);
+}
+
+Value build_gemm(Call& call) {
+  const auto side = [&](Index i, std::string_view key) {
+    return call.flag(key) ? move_axis(call[i], checked_axis(call[i], -2), call[i].rank() - 1) : call[i];
+  };
+  const Value a = side(0, "transpose_a");
+  const Value product = matmul(a, side(1, "transpose_b")) * call.number("alpha");
+  return call.optional(2) ? product + call[2] * call.number("beta") : product;
+}
+
+Value build_dense(Call& call) {
+  const Value x = call[0];
+  const Index inputs = x.size(checked_axis(x, -1));
+  if (inputs == batch) refuse_batch("contract");
+  const Index size = call.size("size", 0);
+  const auto parameter = [&](const std::string& name, const Shape& shape) {
+    return call.surroundings.declare(Role::param, {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs)});
+  };
+  const Value product = matmul(x, transpose(parameter("weight", {size, inputs}), {1, 0}));
+  return call.flag("bias") ? product + parameter("bias", {size}) : product;
+}
+
+Tensor evaluate_contract(const Evaluation& e) {
+  Sums sums(e.type);
+  const std::vector layouts{Layout::dense(e.type.shape), e[0].layout(), e[1].layout()};
+  for_each_position(joint_shape(e[0].type.shape, e[1].type.shape), layouts,
+                    [&](const Index* at) { sums.add(at[0], e[0].elements[at[1]], e[1].elements[at[2]]); });
+  return sums.rounded();
+}
+
+Value contract_gradient(const Pullback& p) {
+  const Shape& shape = p.result.operand(p.operand).shape();
+  const Value other = p.result.operand(1 - p.operand);
+  const Axes axes = collapsed_axes(joint_shape(p.x.shape(), p.y.shape()), shape);
+  return broadcast(contract(p.upstream, other, axes, other.dtype()), shape);
+}
+
+}  // namespace
+
+Value matmul(Value a, Value b) { return matmul_into(a, b, a.dtype()); }
+
+std::vector<Op> product_ops() {
+  return {
+      {.name = "matmul",
+       .summary = "The matrix product, as NumPy's. Integers are widened to `dtype`, which they must state.",
+       .arguments = {{"a", Argument::free}, {"b", Argument::free}},
+       .attributes = {{"dtype", Rule::dtype, Rule::optional}},
+       .accepts = arithmetic,
+       .build = build_matmul},
+      {.name = "gemm",
+       .summary = "alpha·a·b + beta·c.",
+       .arguments = {{"a"}, {"b"}, {"c", Argument::value, Argument::optional}},
+       .attributes = {{"alpha", Rule::number, "1"},
+                      {"beta", Rule::number, "1"},
+                      {"transpose_a", Rule::flag, "false"},
+                      {"transpose_b", Rule::flag, "false"}},
+       .build = build_gemm},
+      {.name = "dense",
+       .summary = "PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`.",
+       .arguments = {{"x"}},
+       .attributes = {{"size"}, {"bias", Rule::flag, "true"}},
+       .declares = true,
+       .build = build_dense},
+      // The sum of a * b over `axes`: every dense product and convolution, and their gradients.
+      {.name = "contract",
+       .form = Form::product,
+       .evaluate = evaluate_contract,
+       .gradient = contract_gradient},
+      // affine(a, b, bias) is the contraction over `axes`, plus the bias.
+      {.name = "affine",
+       .form = Form::composite,
+       .expand =
+           [](Value root) {
+             const Value product = contract(root.operand(0), root.operand(1), root.axes(), root.dtype());
+             return reshape(product, root.shape()) + root.operand(2);
+           }},
+  };
+}
+
+}  // namespace ingot::ir

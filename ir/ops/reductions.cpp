@@ -1,0 +1,167 @@
+#include <cmath>
+
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+
+Value reduce(std::string_view op, Value x, Axes axes) {
+  std::erase_if(axes, [&](Index axis) { return x.size(axis) == 1; });
+  if (axes.empty()) return x;
+  std::ranges::sort(axes);
+  Type type = x.type();
+  for (const Index axis : axes) {
+    if (op != "sum" && x.size(axis) == 0) fail("an empty axis has no {}: {}", op, describe(x));
+    type.shape[axis] = 1;
+  }
+  return x.graph().add(op, {x}, type, {.axes = axes});
+}
+
+Value reduced_count(Value x, const Axes& axes) {
+  const Shape sizes = permuted(x.shape(), axes);
+  const Value fixed = splat(x.graph(), {x.dtype()}, Literal::of(static_cast<double>(count(sizes))));
+  return contains(sizes, batch) ? cast(x.graph().add("batch_size", {}, {DType::i64}), x.dtype()) * fixed
+                                : fixed;
+}
+
+Value mean(Value x, const Axes& axes) {
+  const Value share = 1 / reduced_count(x, axes);
+  return sum(x, axes) * share;
+}
+
+Axes collapsed_axes(const Shape& from, const Shape& to) {
+  Axes axes;
+  for (Index axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] != 1 && to[axis] == 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+namespace {
+
+using P = const Pullback&;
+
+// `build` for a reduction that `Reduce` computes with the rank kept.
+template <Value (*Reduce)(Value, const Axes&)>
+Value over_axes(Call& call) {
+  const Value x = call[0];
+  Axes axes;
+  for (const Index written : call.has("axes") ? call.integers("axes") : all_axes(x.rank())) {
+    if (contains(axes, checked_axis(x, written))) fail("'axes' names axis {} twice", written);
+    axes.push_back(checked_axis(x, written));
+  }
+  const Value result = Reduce(x, axes);
+  return call.flag("keepdims") ? result : squeeze(result, axes);
+}
+
+Value max(Value x, const Axes& axes) { return reduce("max", x, axes); }
+Value min(Value x, const Axes& axes) { return reduce("min", x, axes); }
+Value sum_squares(Value x, const Axes& axes) { return sum(square(x), axes); }
+
+Value logsumexp(Value x, const Axes& axes) {
+  if (count(x.shape()) == 0) return log(sum(x, axes));
+  const Value top = max(stop_gradient(x), axes);
+  const Value shift = where(equal(abs(top), HUGE_VAL), 0, top);
+  return log(sum(exp(x - shift), axes)) + shift;
+}
+
+Value build_argmax(Call& call) {
+  const Value x = call[0];
+  const Index axis = call.axis_of(x);
+  const Value top = equal(x, max(x, {axis}));
+  const Value found = is_real(x.dtype()) ? top | compare("ne", x, x) : top;
+  const Value candidates = where(found, indices_along(call.graph, x.shape(), axis), INT32_MAX);
+  return squeeze(cast(min(candidates, {axis}), DType::i64), {axis});
+}
+
+Tensor evaluate_sum(const Evaluation& e) {
+  Sums sums(e.type);
+  for_each_position(e[0].type.shape, {Layout::dense(e.type.shape), e[0].layout()},
+                    [&](const Index* at) { sums.add(at[0], e[0].elements[at[1]]); });
+  return sums.rounded();
+}
+
+template <class Better>
+Tensor evaluate_extremum(const Evaluation& e) {
+  Tensor result = Tensor::zeros(e.type);
+  std::vector<bool> seen(result.elements.size());
+  for_each_position(e[0].type.shape, {result.layout(), e[0].layout()}, [&](const Index* at) {
+    const Number x = e[0].elements[at[1]];
+    Number& best = result.elements[at[0]];
+    const bool better = is_real(e.type.dtype) ? Better{}(x.real(), best.real()) || std::isnan(x.real())
+                                              : Better{}(x.integer(), best.integer());
+    if (better || !seen[at[0]]) best = x;
+    seen[at[0]] = true;
+  });
+  return result;
+}
+
+Value extremum_gradient(P p) {
+  const Value wins = equal(p.x, p.result);
+  const Value winners = sum(cast(wins, p.x.dtype()), p.result.axes());
+  return where(wins, p.upstream / winners, 0);
+}
+
+}  // namespace
+
+std::vector<Op> reduction_ops() {
+  const std::vector<Rule> over{{"axes", Rule::integers, Rule::optional}, {"keepdims", Rule::flag, "false"}};
+  return {
+      {.name = "sum",
+       .summary = "The sum over `axes`; by default, over all.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .accepts = arithmetic,
+       .build = over_axes<sum>,
+       .build_complex = part_by_part,
+       .form = Form::reduction,
+       .spelling = "sum",
+       .evaluate = evaluate_sum,
+       .gradient = [](P p) { return broadcast(p.upstream, p.x.shape()); }},
+      {.name = "mean",
+       .summary = "The mean over `axes`.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .accepts = inexact,
+       .build = over_axes<mean>,
+       .build_complex = part_by_part},
+      {.name = "max",
+       .summary = "The largest element over `axes`.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .accepts = numbers,
+       .build = over_axes<max>,
+       .form = Form::reduction,
+       .spelling = "max",
+       .evaluate = evaluate_extremum<std::greater<>>,
+       .gradient = extremum_gradient},
+      {.name = "min",
+       .summary = "The smallest element over `axes`.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .accepts = numbers,
+       .build = over_axes<min>,
+       .form = Form::reduction,
+       .spelling = "min",
+       .evaluate = evaluate_extremum<std::less<>>,
+       .gradient = extremum_gradient},
+      {.name = "sum_squares",
+       .summary = "The sum of x² over `axes`.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .accepts = numbers,
+       .build = over_axes<sum_squares>},
+      {.name = "logsumexp",
+       .summary = "log(sum(eˣ)) over `axes`, without overflow.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .build = over_axes<logsumexp>},
+      {.name = "argmax",
+       .summary = "The i64 index along `axis` of the first NaN, else of the first largest element.",
+       .arguments = {{"x"}},
+       .attributes = {{"axis", Rule::integer, "-1"}},
+       .accepts = numbers,
+       .build = build_argmax},
+  };
+}
+
+}  // namespace ingot::ir

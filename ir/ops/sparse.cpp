@@ -1,0 +1,213 @@
+// Sparse inputs and output buckets: their plain forms, and the products that the rewrites turn them into.
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+namespace {
+
+using P = const Pullback&;
+
+Values with_optional(Values operands, Value optional) {
+  if (optional) operands.push_back(optional);
+  return operands;
+}
+
+}  // namespace
+
+Value select(Value x, Value bucket, Index buckets) {
+  return x.graph().add("select", {x, bucket}, {x.dtype(), {bucket.size(0), x.size(1) / buckets}},
+                       {.step = buckets});
+}
+
+Value sparse_product(Value indices, Value table, Value values) {
+  Type type{table.dtype(), indices.shape()};
+  type.shape.back() = table.size(1);
+  return table.graph().add("sparse_product", with_optional({indices, table}, values), type);
+}
+
+Value routed_product(Value route, Value x, Value matrices) {
+  return x.graph().add("routed_product", {route, x, matrices}, {x.dtype(), {x.size(0), matrices.size(2)}});
+}
+
+namespace {
+
+Value build_multi_hot(Call& call) {
+  Value values = call.optional(1);
+  if (call[0].rank() == 0) fail("multi_hot needs an axis of slots, but {}", describe(call[0]));
+  if (call[0].size(-1) == batch) refuse_batch("merge");
+  Type type{call.has("dtype") ? call.dtype() : values ? values.dtype() : DType::f32, call[0].shape()};
+  if ((kind_of(type.dtype) & numbers) == 0)
+    fail("multi_hot gives floats or integers, not {}", name_of(type.dtype));
+  if (values) values = broadcast(cast(values, type.dtype), type.shape);
+  type.shape.back() = call.size("size", 1);
+  const Value indices = checked_indices(call[0], -1, type.shape.back(), "an index");
+  return call.graph.add("multi_hot", with_optional({indices}, values), type);
+}
+
+Value expand_multi_hot(Value root) {
+  const Value indices = root.operand(0);
+  const Value values = root.arity() > 1 ? root.operand(1) : full_like(cast(indices, root.dtype()), 1);
+  const Value updates = where(indices < 0, 0, values);
+  return scatter(elementwise("relu", {indices}), updates, root.rank() - 1, root.shape());
+}
+
+Value build_select(Call& call) {
+  const Value x = call[0];
+  const Index buckets = call.size("buckets", 1);
+  if (x.rank() != 2 || x.size(1) % buckets != 0) {
+    fail("select needs rank 2 and a last axis that divides into {} buckets, but {}", buckets, describe(x));
+  }
+  if (call[1].rank() != 0 && call[1].shape() != Shape{x.size(0)}) {
+    fail("select needs one bucket for each row, but {} and {}", describe(x), describe(call[1]));
+  }
+  return select(x, checked_indices(broadcast(call[1], {x.size(0)}), 0, buckets, "a bucket"), buckets);
+}
+
+Value expand_select(Value root) {
+  Value x = root.operand(0);
+  // Rows that are all the same, such as a bias, then get a gradient of one row.
+  if (x.is("broadcast") && x.operand(0).size(1) == x.size(1)) x = x.operand(0);
+  const Value parts = reshape(x, {x.size(0), root.attributes().step, root.size(1)});
+  const Value bucket = broadcast(unsqueeze(root.operand(1), 1, 2), {root.size(0), 1, root.size(1)});
+  return reshape(gather(parts, bucket, 1), root.shape());
+}
+
+Value build_pairwise_mul(Call& call) {
+  const Value x = call[0];
+  const Index axis = checked_axis(x, -1);
+  if (x.size(axis) == batch) refuse_batch("slice");
+  if (x.size(axis) % 2 != 0) fail("pairwise_mul needs an even last axis, but {}", describe(x));
+  const Index half = x.size(axis) / 2;
+  return elementwise("mul", {slice(x, axis, 0, half), slice(x, axis, half, half)});
+}
+
+// Visits each active slot with its row, its feature and its value.
+template <class Visit>
+void for_each_slot(const Evaluation& e, Visit visit) {
+  const Index slots = e[0].type.shape.back();
+  for (Index slot = 0; slot < std::ssize(e[0].elements); ++slot) {
+    const Index feature = e[0].elements[slot].integer();
+    const Number value = e.operands.size() > 2 ? e[2].elements[slot] : Number::from_integer(1, e.type.dtype);
+    if (feature >= 0) visit(slot / slots, feature, value);
+  }
+}
+
+// Adds `factor` times row `from` of `source` to row `to` of `sums`.
+void add_row(Sums& sums, Index to, const Tensor& source, Index from, Number factor) {
+  const Index width = source.type.shape.back();
+  for (Index i = 0; i < width; ++i) sums.add(to * width + i, factor, source.elements[from * width + i]);
+}
+
+// Each slot's row of `table`, dotted with its own row of `rows`.
+Value slot_value_gradient(Value indices, Value table, Value rows) {
+  const Index rank = indices.rank();
+  Shape shape = indices.shape();
+  shape.push_back(table.size(1));
+  const Value features = broadcast(unsqueeze(elementwise("relu", {indices}), rank), shape);
+  const Value picked = gather(unsqueeze(table, 0, rank - 1), features, rank - 1);
+  const Value dots = squeeze(sum(picked * unsqueeze(rows, rank - 1), {rank}), {rank});
+  return where(indices < 0, 0, dots);
+}
+
+Value sparse_product_gradient(P p) {
+  if (p.operand == 2) return slot_value_gradient(p.x, p.y, p.upstream);
+  return p.x.graph().add("sparse_outer", with_optional({p.x, p.upstream}, p.z), p.y.type());
+}
+
+// Visits each row and depth of x, with the row of the stacked matrices that they meet.
+template <class Visit>
+void for_each_routed(const Evaluation& e, Visit visit) {
+  const Index depth = e[1].type.shape[1];
+  for (Index i = 0; i < std::ssize(e[1].elements); ++i) {
+    visit(i / depth, e[0].elements[i / depth].integer() * depth + i % depth, e[1].elements[i]);
+  }
+}
+
+Value swap_sides(Value matrices) { return transpose(matrices, {0, 2, 1}); }
+
+}  // namespace
+
+std::vector<Op> sparse_ops() {
+  return {
+      {.name = "multi_hot",
+       .summary = "Turns `[…, slots]` into `[…, size]` by adding 1, or the slot's value, at each index. "
+                  "-1 marks an empty slot.",
+       .arguments = {{"indices", Argument::index}, {"values", Argument::value, Argument::optional}},
+       .attributes = {{"size"}, {"dtype", Rule::dtype, Rule::optional}},
+       .accepts = numbers,
+       .build = build_multi_hot,
+       .form = Form::composite,
+       .expand = expand_multi_hot},
+      // `step` is the number of buckets.
+      {.name = "select",
+       .summary =
+           "Cuts each row of `[n, buckets·k]` into equal parts, and keeps the one that its bucket names.",
+       .arguments = {{"x"}, {"bucket", Argument::index}},
+       .attributes = {{"buckets"}},
+       .accepts = any_kind,
+       .build = build_select,
+       .build_complex = part_by_part,
+       .form = Form::composite,
+       .expand = expand_select},
+      {.name = "pairwise_mul",
+       .summary = "The first half of the last axis times the second half.",
+       .arguments = {{"x"}},
+       .accepts = numbers,
+       .build = build_pairwise_mul},
+      // sparse_product(indices, table, [values]) is multi_hot(indices, values) times the table.
+      {.name = "sparse_product",
+       .form = Form::product,
+       .evaluate =
+           [](const Evaluation& e) {
+             Sums sums(e.type);
+             for_each_slot(e,
+                           [&](Index row, Index feature, Number x) { add_row(sums, row, e[1], feature, x); });
+             return sums.rounded();
+           },
+       .gradient = sparse_product_gradient},
+      // sparse_outer(indices, rows, [values]) is the transpose of multi_hot(indices, values) times the rows.
+      {.name = "sparse_outer",
+       .form = Form::product,
+       .evaluate =
+           [](const Evaluation& e) {
+             Sums sums(e.type);
+             for_each_slot(e,
+                           [&](Index row, Index feature, Number x) { add_row(sums, feature, e[1], row, x); });
+             return sums.rounded();
+           },
+       .gradient =
+           [](P p) {
+             return p.operand == 2 ? slot_value_gradient(p.x, p.upstream, p.y)
+                                   : sparse_product(p.x, p.upstream, p.z);
+           }},
+      // routed_product(route, x, matrices) has x[r] times matrices[route[r]] in row r.
+      {.name = "routed_product",
+       .form = Form::product,
+       .evaluate =
+           [](const Evaluation& e) {
+             Sums sums(e.type);
+             for_each_routed(e, [&](Index row, Index met, Number x) { add_row(sums, row, e[2], met, x); });
+             return sums.rounded();
+           },
+       .gradient =
+           [](P p) {
+             return p.operand == 1 ? routed_product(p.x, p.upstream, swap_sides(p.z))
+                                   : p.x.graph().add("routed_outer", {p.x, p.y, p.upstream}, p.z.type());
+           }},
+      // routed_outer(route, x, y) sums the outer product of x[r] and y[r] into matrix route[r].
+      {.name = "routed_outer",
+       .form = Form::product,
+       .evaluate =
+           [](const Evaluation& e) {
+             Sums sums(e.type);
+             for_each_routed(e, [&](Index row, Index met, Number x) { add_row(sums, met, e[2], row, x); });
+             return sums.rounded();
+           },
+       .gradient =
+           [](P p) {
+             return p.operand == 1 ? routed_product(p.x, p.z, swap_sides(p.upstream))
+                                   : routed_product(p.x, p.y, p.upstream);
+           }},
+  };
+}
+
+}  // namespace ingot::ir

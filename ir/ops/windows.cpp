@@ -1,0 +1,204 @@
+// Convolution and pooling, as products and reductions over an overlapping view. They work channels-last, so
+// that vectors run along the channels; the transposes between neighbouring layers cancel in the rewrites.
+#include <cmath>
+
+#include "ir/limits.hpp"
+#include "ir/ops/groups.hpp"
+
+namespace ingot::ir {
+namespace {
+
+using Windows = std::vector<Window>;
+
+// From (n, space..., c) to (n, positions..., taps..., c).
+std::optional<Layout> window_layout(const Attributes& attributes, const Shape& /*from*/, const Shape& to,
+                                    const Layout& layout) {
+  const Index axes = std::ssize(attributes.windows);
+  Layout result{layout.offset, Shape(to.size())};
+  result.strides.front() = layout.strides.front();
+  result.strides.back() = layout.strides.back();
+  for (Index i = 0; i < axes; ++i) {
+    const Window& window = attributes.windows[i];
+    if (to[1 + i] != 1) result.strides[1 + i] = layout.strides[1 + i] * window.stride;
+    if (window.size != 1) result.strides[1 + axes + i] = layout.strides[1 + i] * window.dilation;
+  }
+  return result;
+}
+
+// Windows that tile the space are a reshape, whose gradient needs no sums.
+Value tiles(Value x, const Windows& windows, const Shape& shape) {
+  const Index axes = std::ssize(windows);
+  Shape split{x.size(0)};
+  Axes permutation(shape.size());
+  for (Index i = 0; i < axes; ++i) {
+    x = slice(x, 1 + i, 0, shape[1 + i] * windows[i].size);
+    split.insert(split.end(), {shape[1 + i], windows[i].size});
+    permutation[1 + i] = 1 + 2 * i;
+    permutation[1 + axes + i] = 2 + 2 * i;
+  }
+  split.push_back(x.size(-1));
+  permutation.back() = 1 + 2 * axes;
+  return transpose(reshape(x, split), permutation);
+}
+
+Value slide(Value x, const Windows& windows) {
+  Shape shape{x.size(0)};
+  for (Index i = 0; i < std::ssize(windows); ++i) {
+    const Index span = (windows[i].size - 1) * windows[i].dilation + 1;
+    if (windows[i].size < 1 || span > x.size(1 + i)) {
+      fail("a window of {} does not fit the padded size {}", span, x.size(1 + i));
+    }
+    shape.push_back((x.size(1 + i) - span) / windows[i].stride + 1);
+  }
+  for (const Window& window : windows) shape.push_back(window.size);
+  shape.push_back(x.size(-1));
+  if (std::ranges::all_of(windows, [](const Window& w) { return w.size == w.stride && w.dilation == 1; })) {
+    return tiles(x, windows, shape);
+  }
+  return x.graph().add("window", {x}, {x.dtype(), shape}, {.windows = windows});
+}
+
+Index spatial_axes(const Call& call) {
+  if (call[0].rank() != 3 && call[0].rank() != 4) {
+    fail("{} needs [n, channels, length] or [n, channels, height, width], but {}", call.op.name,
+         describe(call[0]));
+  }
+  return call[0].rank() - 2;
+}
+
+std::vector<Index> per_axis(const Call& call, std::string_view key, Index least) {
+  std::vector<Index> values = call.integers(key);
+  if (values.size() == 1) values.resize(spatial_axes(call), values[0]);
+  const auto out_of_range = [&](Index value) { return value < least || value > limits::axis; };
+  if (std::ssize(values) != spatial_axes(call) || std::ranges::any_of(values, out_of_range)) {
+    fail("'{}' must be a number of at least {}, or one for each of {} axes", key, least, spatial_axes(call));
+  }
+  return values;
+}
+
+Value padded_channels_last(const Call& call, double fill) {
+  const Shape padding = per_axis(call, "padding", 0);
+  Value x = move_axis(call[0], 1, call[0].rank() - 1);
+  for (Index i = std::ssize(padding) - 1; i >= 0; --i)
+    x = pad(x, 1 + i, padding[i], padding[i], Literal::of(fill));
+  return x;
+}
+
+Axes tap_axes(Index axes) {
+  Axes taps = all_axes(axes);
+  for (Index& axis : taps) axis += 1 + axes;
+  return taps;
+}
+
+// Splits `axis` of `x` into (groups, the rest).
+Value split(Value x, Index axis, Index groups) {
+  Shape shape = x.shape();
+  shape[axis] /= groups;
+  shape.insert(shape.begin() + axis, groups);
+  return reshape(x, shape);
+}
+
+Value build_conv(Call& call) {
+  const Index axes = spatial_axes(call);
+  const Value weights = call[1];
+  const Index groups = call.size("groups", 1);
+  if (weights.is_batched()) refuse_batch("move");
+  if (weights.rank() != axes + 2 || weights.size(1) * groups != call[0].size(1) ||
+      weights.size(0) % groups != 0) {
+    fail("conv with {} group(s) needs weights [out, in / groups, taps...], but {} and {}", groups,
+         describe(call[0]), describe(weights));
+  }
+  const Value bias = call.optional(2);
+  if (bias && bias.shape() != Shape{weights.size(0)}) {
+    fail("conv needs one bias for each of its {} channels, but {}", weights.size(0), describe(bias));
+  }
+  const Shape strides = per_axis(call, "stride", 1);
+  const Shape dilations = per_axis(call, "dilation", 1);
+  Windows windows;
+  for (Index i = 0; i < axes; ++i) windows.push_back({weights.size(2 + i), strides[i], dilations[i]});
+
+  // Both operands are lined up over (n, positions..., taps..., group, in, out).
+  const Index group = 1 + 2 * axes;
+  const Value patches =
+      unsqueeze(split(slide(padded_channels_last(call, 0), windows), group, groups), group + 2);
+  const Axes order = axes == 1 ? Axes{3, 0, 2, 1} : Axes{3, 4, 0, 2, 1};
+  const Value filters = unsqueeze(transpose(split(weights, 0, groups), order), 0, 1 + axes);
+  Axes summed = tap_axes(axes);
+  summed.push_back(group + 1);
+
+  Shape shape(patches.shape().begin(), patches.shape().begin() + 1 + axes);
+  shape.push_back(weights.size(0));
+  const Value result = reshape(contract(patches, filters, summed, weights.dtype()), shape);
+  return move_axis(bias ? result + bias : result, 1 + axes, 1);
+}
+
+Value pool(const Call& call, double fill, Value (*reduce_taps)(Value, const Axes&)) {
+  const Index axes = spatial_axes(call);
+  const Shape sizes = per_axis(call, "size", 1);
+  const Shape strides = call.has("stride") ? per_axis(call, "stride", 1) : sizes;
+  Windows windows;
+  for (Index i = 0; i < axes; ++i) windows.push_back({sizes[i], strides[i]});
+  const Value patches = slide(padded_channels_last(call, fill), windows);
+  return move_axis(squeeze(reduce_taps(patches, tap_axes(axes)), tap_axes(axes)), 1 + axes, 1);
+}
+
+Value build_max_pool(Call& call) {
+  const double lowest = Number::from_real(-HUGE_VAL, call[0].dtype()).as_double(call[0].dtype());
+  return pool(call, lowest, [](Value x, const Axes& taps) { return reduce("max", x, taps); });
+}
+
+Tensor evaluate_overlap_add(const Evaluation& e) {
+  Sums sums(e.type);
+  const Shape& shape = e[0].type.shape;
+  const Layout places =
+      window_layout(e.attributes, e.type.shape, shape, Layout::dense(e.type.shape)).value_or(Layout{});
+  for_each_position(shape, {places, e[0].layout()},
+                    [&](const Index* at) { sums.add(at[0], e[0].elements[at[1]]); });
+  return sums.rounded();
+}
+
+}  // namespace
+
+std::vector<Op> window_ops() {
+  const Rule padding{"padding", Rule::per_axis, "0"};
+  const std::vector<Rule> pooling{
+      {"size", Rule::per_axis}, {"stride", Rule::per_axis, Rule::optional}, padding};
+  return {
+      {.name = "conv",
+       .summary = "PyTorch's `conv1d` or `conv2d`.",
+       .arguments = {{"x"}, {"w"}, {"b", Argument::value, Argument::optional}},
+       .attributes = {{"stride", Rule::per_axis, "1"},
+                      padding,
+                      {"dilation", Rule::per_axis, "1"},
+                      {"groups", Rule::integer, "1"}},
+       .build = build_conv},
+      {.name = "max_pool",
+       .summary = "The largest element of each window, padded with −inf. The stride is `size` by default.",
+       .arguments = {{"x"}},
+       .attributes = pooling,
+       .accepts = numbers,
+       .build = build_max_pool},
+      {.name = "avg_pool",
+       .summary = "The mean of each window, padded with zeros that count. The stride is `size` by default.",
+       .arguments = {{"x"}},
+       .attributes = pooling,
+       .build = [](Call& c) { return pool(c, 0, mean); }},
+      {.name = "window",
+       .form = Form::view,
+       .view = window_layout,
+       .gradient =
+           [](const Pullback& p) {
+             return p.x.graph().add("overlap_add", {p.upstream}, p.x.type(), p.result.attributes());
+           }},
+      // Sums each window back into its place.
+      {.name = "overlap_add",
+       .form = Form::scatter,
+       .evaluate = evaluate_overlap_add,
+       .gradient =
+           [](const Pullback& p) {
+             return p.x.graph().add("window", {p.upstream}, p.x.type(), p.result.attributes());
+           }},
+  };
+}
+
+}  // namespace ingot::ir

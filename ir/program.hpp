@@ -1,0 +1,194 @@
+// The Program: a shallow tree of loops around kernels, over buffers with fixed places.
+#pragma once
+
+#include "ir/layout.hpp"
+#include "ir/module.hpp"
+
+namespace ingot::ir {
+
+using BufferId = std::int32_t;
+inline constexpr BufferId no_buffer = -1;
+
+enum class Home : std::uint8_t {
+  caller,    // a member or a span of the caller's, which the role and the name pick out
+  constant,  // a table in the source
+  // No memory: loading gives the position itself, counted from 0, the batch size or the seed.
+  positions,
+  batch_size,
+  seed,
+  // The arenas. In `batch` and `tile`, offsets and sizes are per row.
+  call,
+  batch,
+  tile,
+  snapshot,
+};
+
+constexpr bool is_arena(Home home) { return home >= Home::call; }
+
+struct Buffer {
+  Home home = Home::call;
+  Type type{};  // dense
+  std::string name{};
+  Role role = Role::none;
+  std::vector<Number> elements{};  // of a constant
+
+  // From the memory planner. A buffer that nothing touches has first > last.
+  Index offset = 0;
+  Index bytes = 0;
+  int first = 1;
+  int last = 0;
+  BufferId in_place_over = no_buffer;
+};
+
+struct Access {
+  BufferId buffer = no_buffer;
+  Layout layout{};
+  Shape step_strides{};  // one for each enclosing step loop, from the outermost; missing ones are 0
+
+  bool operator==(const Access&) const = default;
+};
+
+// A kernel's parameter. Its strides follow the kernel's axes.
+struct Port {
+  enum Kind : std::uint8_t { view, packed, pointer };
+  enum Use : std::uint8_t { reads, writes, adds, scratch };
+
+  Access access{};
+  Kind kind = view;
+  Use use = reads;
+  Index row_stride = 0;  // from one row of the batch to the next
+};
+
+struct Instruction {
+  enum Kind : std::uint8_t { constant, load, gather, product, apply, reduce };
+
+  Kind kind = constant;
+  DType dtype = DType::f32;
+  const Op* op = nullptr;
+  std::vector<int> operands{};  // earlier instructions
+  bool per_row = false;         // it does not vary along the reduced axes
+  Number number{};
+  int port = -1;
+  int index_port = -1;  // of a gather, whose indices count in `index_stride`s
+  Index index_stride = 0;
+  int fault = -1;  // of a check: its number in Program::faults
+  std::string name{};
+};
+
+struct Store {
+  int value = 0;
+  int port = 0;
+  int index_port = -1;  // of a scatter
+  Index index_stride = 0;
+};
+
+struct Kernel {
+  // Each kind's axis groups, and the ports that come before those of its instructions.
+  enum Kind : std::uint8_t {
+    map,             // (axes)
+    map_in_order,    // the same, but places may be written twice, so one thread does all
+    map_rows,        // (kept), (reduced); vectors run along the reduced axes
+    map_columns,     // the same; vectors run along the kept axes
+    product,         // (stack), (rows), (depth), (columns); a, b
+    pack,            // the same; b, packed
+    routed_product,  // the same; route, scratch, a, b
+    routed_outer,    // the same; route, scratch, a, g, out
+    sparse_product,  // (rows), (slots), (features), (columns); indices, [values], scratch, table
+    sparse_outer,    // the same; indices, [values], scratch, g, out
+    pack_table,      // the same; table, packed
+  };
+
+  Kind kind = map;
+  std::vector<Shape> axes{};   // a negative extent is that many times the batch
+  std::vector<DType> types{};  // a product's: a, b and the sums; a sparse one's: the table
+  std::vector<Port> ports{};
+  int fixed_ports = 0;
+  std::vector<Instruction> body{};  // of a product, its epilogue
+  std::vector<Store> stores{};
+  std::vector<std::shared_ptr<const Origin>>
+      origins{};          // the nodes that it fused; it is named after the first
+  bool tileable = false;  // any run of rows can go on its own
+};
+
+// A buffer that a tile loop adds into. Each further thread adds into a copy at `offset` in a space of its
+// own.
+struct Accumulator {
+  BufferId buffer = no_buffer;
+  Index offset = 0;
+};
+
+struct Statement {
+  enum Kind : std::uint8_t { run, tiles, steps };
+
+  Kind kind = run;
+  Kernel kernel{};
+  std::vector<Statement> body{};
+  Index count = 0;  // the rows of a tile, or the number of steps
+  bool backwards = false;
+  Index rows_per_thread = 1;  // the fewest that repay a thread
+  std::vector<Accumulator> accumulators{};
+  std::vector<BufferId> only_for{};  // if any: it is skipped when the caller wants none of these
+};
+
+using Block = std::vector<Statement>;
+
+// In bytes. The fields are those of ingot::WorkspaceNeeds.
+struct Memory {
+  Index fixed = 0;
+  Index per_row = 0;
+  Index tile_per_row = 0;
+  Index tile_most = 0;
+  Index per_further_thread = 0;
+};
+
+struct Function {
+  std::string name{};
+  Block body{};
+  Block commit{};                     // updates the state, once nothing has failed
+  Block rollback{};                   // undoes what `body` did to the state, if something has
+  std::vector<std::string> inputs{};  // those that the caller must give
+  Index workspace_bytes = 0;          // for one thread at max_batch
+  Index live_bytes = 0;               // the most that is live at once: the planner's lower bound
+};
+
+// Functions that hand values on to each other: prepare and infer, forward and backward, or forward_backward.
+struct Program {
+  std::vector<Buffer> buffers{};
+  std::vector<Function> functions{};
+  std::vector<std::string> faults{};  // the run-time errors, earliest first
+  Memory memory{};
+  Index snapshot_bytes = 0;
+};
+
+// Calls `visit` for each kernel, in order.
+template <class BlockType, class Visit>
+void for_each_kernel(BlockType& block, const Visit& visit) {
+  for (auto& statement : block) {
+    if (statement.kind == Statement::run) visit(statement.kernel);
+    for_each_kernel(statement.body, visit);
+  }
+}
+
+Index kernel_count(const Function& function);
+// Estimates for one run of the kernel on `rows` rows.
+Index flops(const Kernel& kernel, Index rows);
+Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);
+std::string_view to_string(Kernel::Kind kind);
+// The loops and kernels, with the nodes that each fused and the buffers that it touches.
+std::string to_string(const Program& program, const Function& function);
+
+struct CompiledEntry {
+  std::string name{};
+  std::vector<Declaration> inputs{};  // the members of its Inputs
+  std::vector<Program> programs{};
+  bool takes_seed_in_training = false;
+  bool takes_seed_in_inference = false;
+};
+
+// Everything that the emitter needs. `entries` follows module.entries.
+struct Compiled {
+  Module module{};
+  std::vector<CompiledEntry> entries{};
+};
+
+}  // namespace ingot::ir
