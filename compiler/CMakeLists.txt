@@ -1,1 +1,2 @@
 add_subdirectory(custom)
+add_subdirectory(onnx)

@@ -1,0 +1,54 @@
+#include "compiler/onnx/json_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ingot::onnx_import {
+
+std::string joined(const std::vector<std::string>& items, std::string_view separator) {
+  std::string text;
+  for (const std::string& item : items) {
+    if (&item != &items.front()) text += separator;
+    text += item;
+  }
+  return text;
+}
+
+std::string json(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
+  }
+  return quoted + '"';
+}
+
+std::string json(Index number) { return std::to_string(number); }
+
+std::string json(DType dtype) { return json(name_of(dtype)); }
+
+std::string json(const Scalar& number, DType dtype) {
+  if (!is_float(dtype)) return json(number.integer);
+  if (std::isnan(number.real)) return json("nan");
+  if (std::isinf(number.real)) return json(number.real > 0 ? "inf" : "-inf");
+  if (number.real == 0 && std::signbit(number.real)) return "-0.0";
+  return dtype == DType::f32 ? fmt::format("{}", static_cast<float>(number.real))
+                             : fmt::format("{}", number.real);
+}
+
+std::string json(const Ints& numbers) { return json(shape_of(numbers)); }
+
+std::string json(const Shape& stored_shape) {
+  std::vector<std::string> items(stored_shape.size());
+  std::ranges::transform(stored_shape, items.begin(),
+                         [](const Dim& dim) { return dim.batched ? json("batch") : json(dim.size); });
+  return json_list(items);
+}
+
+std::string json_float(double number) { return json(Scalar{.real = number}, DType::f32); }
+
+std::string json_list(const std::vector<std::string>& items) { return "[" + joined(items, ", ") + "]"; }
+
+}  // namespace ingot::onnx_import

@@ -1,0 +1,47 @@
+// Arithmetic on values, in ONNX's view of their axes. Each function checks its operands, writes the nodes
+// that do the same to the stored tensors, and folds what is known.
+#pragma once
+
+#include <functional>
+
+#include "compiler/onnx/draft.hpp"
+
+namespace ingot::onnx_import {
+
+Value number(Draft& draft, double value, DType dtype);
+Value number(double value, const Value& like);
+Value integers(Draft& draft, const Ints& values);  // i64, of rank 1
+Value full(Draft& draft, const Shape& shape, const Scalar& value, DType dtype);
+Value arange(Draft& draft, Index count, DType dtype = DType::i64);
+Value sizes_as_value(Draft& draft, const Shape& shape);  // i64, of rank 1
+
+// Any elementwise op of the graph format.
+Value map(std::string_view op, const Values& operands, Attributes attributes = {});
+Value cast(const Value& x, DType dtype);
+Value where(const Value& condition, const Value& a, const Value& b);
+
+// A plain number takes the dtype of the other operand.
+#define INGOT_ONNX_OPERATOR(symbol, op)                                                         \
+  inline Value operator symbol(const Value& a, const Value& b) { return map(op, {a, b}); }      \
+  inline Value operator symbol(const Value& a, double b) { return map(op, {a, number(b, a)}); } \
+  inline Value operator symbol(double a, const Value& b) { return map(op, {number(a, b), b}); }
+INGOT_ONNX_OPERATOR(+, "add")
+INGOT_ONNX_OPERATOR(-, "sub")
+INGOT_ONNX_OPERATOR(*, "mul")
+INGOT_ONNX_OPERATOR(/, "div")
+INGOT_ONNX_OPERATOR(<, "lt")
+INGOT_ONNX_OPERATOR(>, "gt")
+#undef INGOT_ONNX_OPERATOR
+
+Value reduce(std::string_view op, const Value& x, const Ints& axes, bool keep_axes);
+// An op that keeps the shape of its first operand and works along one axis, as softmax does.
+Value along(std::string_view op, const Values& operands, Index axis, Attributes attributes = {});
+Value argmax(const Value& x, Index axis);
+Value matmul(Value a, Value b);
+
+// Loops along axis 0 of the sequences. `step` gets the carries, then one step of each sequence, and gives the
+// next carries, then whatever is to be stacked along a new axis 0. The scan's results are in that order too.
+Values scan(const Values& carries, const Values& sequences, bool reverse,
+            const std::function<Values(const Values&)>& step);
+
+}  // namespace ingot::onnx_import

@@ -1,0 +1,98 @@
+#include "compiler/onnx/operation.hpp"
+
+#include <algorithm>
+
+namespace ingot::onnx_import {
+
+bool Operation::has_input(std::size_t position) const {
+  return position < operands.size() && operands[position].has_value();
+}
+
+Value Operation::input(std::size_t position) const {
+  if (!has_input(position)) refuse("input {} is missing", position);
+  return *operands[position];
+}
+
+Values Operation::inputs() const {
+  Values all{input(0)};
+  while (all.size() < operands.size()) all.push_back(input(all.size()));
+  return all;
+}
+
+bool Operation::wants_output(std::size_t position) const {
+  return position < node.outputs.size() && !node.outputs[position].empty();
+}
+
+const Known& Operation::constant(std::size_t position) const {
+  const Node& source = *input(position).node;
+  if (source.known) return *source.known;
+  const auto& name = node.inputs[position];
+  if (merged(source.stored_shape).size > limit::known_elements) {
+    refuse("input '{}' must be a constant of at most {} elements", name, limit::known_elements);
+  }
+  if (!source.varies) refuse_dynamic_batch(fmt::format("input '{}' does not fold to a constant", name));
+  refuse("input '{}' must be a constant, but is computed from the model's inputs", name);
+}
+
+Shape Operation::constant_shape(std::size_t position) const {
+  if (is_float(input(position).dtype())) refuse("input '{}' must hold integers", node.inputs[position]);
+  Shape shape;
+  for (const Scalar& x : constant(position)) shape.emplace_back(x.integer, x.times_batch);
+  return shape;
+}
+
+Ints Operation::constant_ints(std::size_t position) const {
+  const Shape numbers = constant_shape(position);
+  if (std::ranges::any_of(numbers, &Dim::batched)) {
+    refuse_dynamic_batch(fmt::format("input '{}' is {}", node.inputs[position], describe(numbers)));
+  }
+  return sizes_of(numbers);
+}
+
+Scalar Operation::constant_scalar(std::size_t position) const {
+  const Known& elements = constant(position);
+  if (elements.size() != 1) refuse("input '{}' must have one element", node.inputs[position]);
+  if (elements[0].times_batch)
+    refuse_dynamic_batch(fmt::format("input '{}' is the batch size", node.inputs[position]));
+  return elements[0];
+}
+
+const Attribute& Operation::find(std::string_view name) const {
+  const auto found = node.attributes.find(name);
+  if (found == node.attributes.end()) refuse("attribute '{}' is missing", name);
+  if (const auto* unreadable = std::get_if<Unreadable>(&found->second)) {
+    refuse("attribute '{}': {}", name, unreadable->reason);
+  }
+  return found->second;
+}
+
+Index Operation::integer(std::string_view name, std::optional<Index> otherwise) const {
+  return has(name) || !otherwise ? bounded(attribute<Index>(name)) : *otherwise;
+}
+
+bool Operation::flag(std::string_view name, bool otherwise) const { return integer(name, otherwise) != 0; }
+
+double Operation::real(std::string_view name, double otherwise) const {
+  return has(name) ? attribute<double>(name) : otherwise;
+}
+
+Ints Operation::ints(std::string_view name, Ints otherwise) const {
+  if (has(name)) return attribute<Ints>(name);
+  return otherwise;
+}
+
+std::string_view Operation::choice(std::string_view name,
+                                   std::initializer_list<std::string_view> options) const {
+  if (!has(name)) return *options.begin();
+  const auto& chosen = attribute<std::string>(name);
+  if (std::ranges::count(options, chosen) == 0) refuse("attribute {}='{}' is not supported", name, chosen);
+  return chosen;
+}
+
+std::optional<Ints> Operation::list(std::string_view name, std::size_t position) const {
+  if (has_input(position)) return constant_ints(position);
+  if (has(name)) return attribute<Ints>(name);
+  return std::nullopt;
+}
+
+}  // namespace ingot::onnx_import

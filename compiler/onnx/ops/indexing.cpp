@@ -1,0 +1,101 @@
+// Ops that read or write at positions given by a tensor.
+#include "compiler/onnx/operators.hpp"
+
+namespace ingot::onnx_import {
+namespace {
+
+// Looking positions up in a list of themselves counts negative ones from the end, and checks their range.
+Value checked(const Value& positions, Index size) {
+  return gather(arange(positions.draft(), size), positions, 0);
+}
+
+// Row-major offsets into the axes of `x` from `first` on, for tuples that lie along the last axis of
+// `indices`.
+Value offsets_of_tuples(const Value& indices, const Value& x, Index first) {
+  const Index length = indices.size(-1);
+  if (length < 1 || first < 0 || first + length > x.rank() || first >= indices.rank()) {
+    refuse("the indices {} do not fit {}", describe(indices.shape), describe(x.shape));
+  }
+  Value offsets = checked(pick(indices, -1, 0), x.size(first));
+  for (Index i = 1; i < length; ++i) {
+    const Index size = x.size(first + i);
+    offsets = offsets * static_cast<double>(size) + checked(pick(indices, -1, i), size);
+  }
+  return offsets;
+}
+
+Value gather_elements(const Operation& o) {
+  Value x = o.input(0);
+  const Value indices = o.input(1);
+  const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
+  for (Index other = 0; other < x.rank(); ++other) {
+    if (other != axis && x.dim(other) != indices.dim(other)) x = slice(x, other, 0, indices.size(other));
+  }
+  return take_along_axis(x, indices, axis);
+}
+
+Value gather_tuples(const Operation& o) {
+  const Value x = o.input(0);
+  const Index shared = o.integer("batch_dims", 0);
+  const Value offsets = offsets_of_tuples(o.input(1), x, shared);
+  const Index rest = shared + o.input(1).size(-1);
+  if (shared == 0) return gather(flatten(x, 0, rest), offsets, 0);
+  const Value rows = flatten(flatten(x, rest, x.rank()), shared, rest);
+  const Value picked =
+      take_along_axis(rows, unsqueeze(flatten(offsets, shared, offsets.rank()), {-1}), shared);
+  return reshape(picked, offsets.shape + part(x.shape, rest, x.rank()));
+}
+
+// Writes the rows of `updates` into the rows of `x` that the vector `rows` names.
+Value scatter_rows(const Operation& o, const Value& x, const Value& rows, const Value& updates) {
+  if (batch_axis(x.shape) || batch_axis(rows.shape)) refuse_dynamic_batch("it writes across examples");
+  const auto add_at_rows = [&](const Value& target, const Value& addends) {
+    return o.draft.op("scatter_add", {target, rows, addends}, {}, target.dtype(), target.shape);
+  };
+  if (o.choice("reduction", {"none", "add"}) == "add") return add_at_rows(x, updates);
+  // Without a reduction ONNX forbids repeated indices, so adding to zero stores.
+  const DType summed = x.dtype() == DType::boolean ? DType::u8 : x.dtype();
+  const Value stored = add_at_rows(full(o.draft, x.shape, {}, summed), cast(updates, summed));
+  const Value writes = add_at_rows(full(o.draft, {x.dim(0)}, {}, DType::i32),
+                                   full(o.draft, rows.shape, Scalar::of(1), DType::i32));
+  return where(laid_along(writes > 0, 0, x.rank()), cast(stored, x.dtype()), x);
+}
+
+Value scatter_tuples(const Operation& o) {
+  const Value x = o.input(0);
+  const Value offsets = offsets_of_tuples(o.input(1), x, 0);
+  const Value updates = flatten(o.input(2), 0, offsets.rank());
+  const Value rows = flatten(x, 0, o.input(1).size(-1));
+  return reshape(scatter_rows(o, rows, flatten(offsets, 0, offsets.rank()), updates), x.shape);
+}
+
+Value scatter_elements(const Operation& o) {
+  const Value x = o.input(0);
+  const Value indices = o.input(1);
+  const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
+  const Ints strides = strides_of(sizes_of(x.shape));
+  Value offsets = checked(indices, x.size(axis)) * static_cast<double>(strides[axis]);
+  for (Index other = 0; other < x.rank(); ++other) {
+    if (other == axis) continue;
+    const Value positions = slice(arange(o.draft, x.size(other)), 0, 0, indices.size(other));
+    offsets = offsets + laid_along(positions * static_cast<double>(strides[other]), other, x.rank());
+  }
+  const auto flat = [](const Value& value) { return flatten(value, 0, value.rank()); };
+  return reshape(scatter_rows(o, flat(x), flat(offsets), flat(o.input(2))), x.shape);
+}
+
+}  // namespace
+
+Operators indexing_operators() {
+  return {
+      {"Gather", 2, "axis",
+       [](const Operation& o) { return gather(o.input(0), o.input(1), o.integer("axis", 0)); }},
+      {"GatherElements", 2, "axis", gather_elements},
+      {"GatherND", 2, "batch_dims", gather_tuples},
+      {"Scatter", 3, "axis", scatter_elements},
+      {"ScatterElements", 3, "axis reduction", scatter_elements},
+      {"ScatterND", 3, "reduction", scatter_tuples},
+  };
+}
+
+}  // namespace ingot::onnx_import

@@ -1,0 +1,135 @@
+// Reductions, and the losses that end in one.
+#include <algorithm>
+#include <limits>
+
+#include "compiler/onnx/operators.hpp"
+
+namespace ingot::onnx_import {
+namespace {
+
+using Reduce = Value (*)(const Value& x, const Ints& axes, bool keep_axes);
+
+Operator reduction(std::string_view name, Reduce apply) {
+  return {name, 2, "axes keepdims noop_with_empty_axes", [apply](const Operation& o) {
+            const Value x = o.input(0);
+            Ints axes = o.list("axes", 1).value_or(Ints{});
+            if (axes.empty() && !o.flag("noop_with_empty_axes")) axes = iota(x.rank());
+            return apply(x, normalize_axes(axes, x.rank()), o.flag("keepdims", true));
+          }};
+}
+
+Value sum(const Value& x, const Ints& axes, bool keep_axes) { return reduce("sum", x, axes, keep_axes); }
+
+// Integers take a detour through f64.
+Value in_floats(std::string_view op, const Value& x, const Ints& axes, bool keep_axes) {
+  return cast(reduce(op, is_float(x.dtype()) ? x : cast(x, DType::f64), axes, keep_axes), x.dtype());
+}
+
+// The graph format has no extreme of nothing, where ONNX has the dtype's other extreme.
+Value extreme(std::string_view op, const Value& x, const Ints& axes, bool keep_axes) {
+  if (x.dtype() == DType::boolean) return cast(extreme(op, cast(x, DType::u8), axes, keep_axes), x.dtype());
+  if (std::ranges::none_of(axes, [&](Index axis) { return x.dim(axis) == Dim{0}; })) {
+    return reduce(op, x, axes, keep_axes);
+  }
+  const double bound = std::numeric_limits<double>::infinity() * (op == "max" ? -1 : 1);
+  return full(x.draft(), sum(x, axes, keep_axes).shape, Scalar::of(bound, x.dtype()), x.dtype());
+}
+
+// Multiplies halves, so that an axis of size n takes log n steps.
+Value multiply(const Value& operand, const Ints& axes, bool keep_axes) {
+  Value x = operand;
+  for (const Index axis : axes) {
+    if (x.size(axis) == 0) x = sum(x, {axis}, true) + 1;
+    while (x.size(axis) > 1) {
+      const Index half = x.size(axis) / 2;
+      const Value products = slice(x, axis, 0, half) * slice(x, axis, half, half);
+      x = x.size(axis) % 2 == 0 ? products : concat({products, slice(x, axis, 2 * half, 1)}, axis);
+    }
+  }
+  return keep_axes ? x : squeeze(x, axes);
+}
+
+Value position_of_largest(const Operation& o, const Value& x) {
+  const Index axis = o.integer("axis", 0);
+  const Value position = o.flag("select_last_index")
+                             ? static_cast<double>(x.size(axis) - 1) - argmax(flip(x, axis), axis)
+                             : argmax(x, axis);
+  return o.flag("keepdims", true) ? unsqueeze(position, {axis}) : position;
+}
+
+// For integers, -1 - x reverses the order without overflow.
+Value order_reversed(const Value& x) {
+  if (is_float(x.dtype())) return map("neg", {x});
+  return (x.dtype() == DType::u8 ? 255 : -1) - x;
+}
+
+Value cumulative_sum(const Operation& o) {
+  const Index axis = o.constant_scalar(1).integer;
+  const Value steps = move_axis(o.input(0), axis, 0);
+  const Value zeros = full(o.draft, part(steps.shape, 1, steps.rank()), {}, steps.dtype());
+  const Values results = scan({zeros}, {steps}, o.flag("reverse"), [&](const Values& in) -> Values {
+    const Value total = in[0] + in[1];
+    return {total, o.flag("exclusive") ? in[0] : total};
+  });
+  return move_axis(results[1], 0, axis);
+}
+
+Value negative_log_likelihood(const Operation& o, const Value& log_probabilities) {
+  Value labels = cast(o.input(1), DType::i64);
+  Value weights = full(o.draft, labels.shape, {.real = 1}, log_probabilities.dtype());
+  std::optional<Value> is_ignored;
+  if (o.has("ignore_index")) {
+    is_ignored = map("eq", {labels, number(static_cast<double>(o.integer("ignore_index")), labels)});
+    labels = where(*is_ignored, number(0, labels), labels);
+  }
+  if (o.has_input(2)) weights = gather(o.input(2), labels, 0);
+  Value losses =
+      map("neg", {squeeze(take_along_axis(log_probabilities, unsqueeze(labels, {1}), 1), {1})}) * weights;
+  if (is_ignored) {
+    losses = where(*is_ignored, number(0, losses), losses);
+    weights = where(*is_ignored, number(0, weights), weights);
+  }
+  const auto kind = o.choice("reduction", {"mean", "sum", "none"});
+  if (kind == "none") return losses;
+  const Value total = sum(losses, iota(losses.rank()), false);
+  return kind == "sum" ? total : total / sum(weights, iota(weights.rank()), false);
+}
+
+Values softmax_cross_entropy(const Operation& o) {
+  const Value log_probabilities = along("log_softmax", {o.input(0)}, 1);
+  return {negative_log_likelihood(o, log_probabilities), log_probabilities};
+}
+
+}  // namespace
+
+Operators reduction_operators() {
+  using O = const Operation&;
+  using X = const Value&;
+  using Axes = const Ints&;
+  return {
+      reduction("ReduceL1", [](X x, Axes axes, bool keep) { return sum(map("abs", {x}), axes, keep); }),
+      reduction("ReduceL2", [](X x, Axes axes, bool keep) { return map("sqrt", {sum(x * x, axes, keep)}); }),
+      reduction("ReduceLogSum", [](X x, Axes axes, bool keep) { return map("log", {sum(x, axes, keep)}); }),
+      reduction("ReduceLogSumExp",
+                [](X x, Axes axes, bool keep) {
+                  return merged(x.shape).size == 0 ? extreme("max", x, axes, keep)
+                                                   : in_floats("logsumexp", x, axes, keep);
+                }),
+      reduction("ReduceMax", [](X x, Axes axes, bool keep) { return extreme("max", x, axes, keep); }),
+      reduction("ReduceMean", [](X x, Axes axes, bool keep) { return in_floats("mean", x, axes, keep); }),
+      reduction("ReduceMin", [](X x, Axes axes, bool keep) { return extreme("min", x, axes, keep); }),
+      reduction("ReduceProd", multiply),
+      reduction("ReduceSum", sum),
+      reduction("ReduceSumSquare", [](X x, Axes axes, bool keep) { return sum(x * x, axes, keep); }),
+      {"ArgMax", 1, "axis keepdims select_last_index",
+       [](O o) { return position_of_largest(o, o.input(0)); }},
+      {"ArgMin", 1, "axis keepdims select_last_index",
+       [](O o) { return position_of_largest(o, order_reversed(o.input(0))); }},
+      {"CumSum", 2, "exclusive reverse", cumulative_sum},
+      {"NegativeLogLikelihoodLoss", 3, "ignore_index reduction",
+       [](O o) { return negative_log_likelihood(o, o.input(0)); }},
+      {"SoftmaxCrossEntropyLoss", 3, "ignore_index reduction", softmax_cross_entropy},
+  };
+}
+
+}  // namespace ingot::onnx_import

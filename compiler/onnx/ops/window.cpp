@@ -1,0 +1,271 @@
+// Convolutions and pools.
+#include <algorithm>
+#include <limits>
+
+#include "compiler/onnx/json_text.hpp"
+#include "compiler/onnx/operators.hpp"
+
+namespace ingot::onnx_import {
+namespace {
+
+constexpr Index first_spatial_axis = 2;
+
+// How a window moves along one spatial axis.
+struct Window {
+  Index input = 0;
+  Index size = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index low = 0;
+  Index high = 0;
+  Index output = 0;
+
+  [[nodiscard]] Index span() const { return (size - 1) * dilation + 1; }
+  // The padding that the last window reaches: beyond `high` when the output's size was rounded up.
+  [[nodiscard]] Index reach() const { return (output - 1) * stride + span() - low - input; }
+};
+using Windows = std::vector<Window>;
+
+Ints each(const Windows& windows, Index Window::*member) {
+  Ints values;
+  for (const Window& window : windows) values.push_back(window.*member);
+  return values;
+}
+
+Ints per_axis(const Operation& o, std::string_view name, Index count, Index least) {
+  constexpr Index most = 1 << 20;
+  Ints values = o.ints(name, Ints(count, least));
+  if (std::ssize(values) != count ||
+      !std::ranges::all_of(values, [&](Index n) { return n >= least && n <= most; })) {
+    refuse("attribute '{}' needs {} numbers from {} to {}", name, count, least, most);
+  }
+  return values;
+}
+
+std::string_view auto_pad(const Operation& o) {
+  return o.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
+void share_padding(Window& window, Index total, bool extra_at_end) {
+  const Index half = total >= 0 ? total / 2 : (total - 1) / 2;
+  window.low = extra_at_end ? half : total - half;
+  window.high = total - window.low;
+}
+
+// All but the output's size, and what auto_pad makes of it.
+Windows read_windows(const Operation& o, const Ints& sizes) {
+  const Value x = o.input(0);
+  const Index count = std::ssize(sizes);
+  if (count == 0 || x.rank() != count + first_spatial_axis) {
+    refuse("the kernel {} does not fit {}", json(sizes), describe(x.shape));
+  }
+  const Ints strides = per_axis(o, "strides", count, 1);
+  const Ints dilations = per_axis(o, "dilations", count, 1);
+  const Ints pads = auto_pad(o) == "NOTSET" ? per_axis(o, "pads", 2 * count, 0) : Ints(2 * count);
+  Windows windows;
+  for (Index i = 0; i < count; ++i) {
+    const Index input = x.size(first_spatial_axis + i);
+    if (input == 0 || sizes[i] == 0) refuse("an empty image or kernel is not supported");
+    windows.push_back({input, sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  }
+  return windows;
+}
+
+Windows sliding_windows(const Operation& o, const Ints& sizes) {
+  Windows windows = read_windows(o, sizes);
+  for (Window& w : windows) {
+    if (auto_pad(o).starts_with("SAME")) {
+      const Index needed = (w.input - 1) / w.stride * w.stride + w.span() - w.input;
+      share_padding(w, std::max<Index>(needed, 0), auto_pad(o) == "SAME_UPPER");
+    }
+    const bool rounds_up = o.flag("ceil_mode") && auto_pad(o) == "NOTSET";
+    const Index travel = w.input + w.low + w.high - w.span() + (rounds_up ? w.stride - 1 : 0);
+    if (travel < 0) refuse("a window of {} does not fit an axis of {}", w.span(), w.input);
+    w.output = travel / w.stride + 1;
+    if (rounds_up && (w.output - 1) * w.stride >= w.input + w.low) --w.output;
+  }
+  return windows;
+}
+
+Value pad_image(const Value& x, Ints low, Ints high, const Scalar& value = {}) {
+  low.insert(low.begin(), first_spatial_axis, 0);
+  high.insert(high.begin(), first_spatial_axis, 0);
+  return pad(x, low, high, value);
+}
+
+// Moves the padding out of the windows and into the image.
+Value padded_beforehand(const Value& x, Windows& windows, const Scalar& value = {}) {
+  const Ints low = each(windows, &Window::low);
+  Ints high;
+  for (Window& w : windows) {
+    high.push_back(w.reach());
+    w.input += w.low + high.back();
+    w.low = w.high = 0;
+  }
+  return pad_image(x, low, high, value);
+}
+
+// Whether padding both ends by `low` gives the same windows, as the format's ops would place them.
+bool pads_evenly(const Window& w) { return w.low >= 0 && w.reach() <= w.low && w.reach() > w.low - w.stride; }
+
+Value window_op(std::string_view op, const Values& operands, Index channels, const Windows& windows,
+                Attributes attributes) {
+  const Value& x = operands.front();
+  const auto add = [&](std::string_view name, Index Window::*member, const Ints& otherwise) {
+    if (each(windows, member) != otherwise) attributes.emplace_back(name, json(each(windows, member)));
+  };
+  add("stride", &Window::stride, op == "conv" ? Ints(windows.size(), 1) : each(windows, &Window::size));
+  add("padding", &Window::low, Ints(windows.size(), 0));
+  add("dilation", &Window::dilation, Ints(windows.size(), 1));
+  const Shape shape = Shape{x.dim(0), channels} + shape_of(each(windows, &Window::output));
+  return x.draft().op(op, operands, attributes, x.dtype(), shape);
+}
+
+Value convolve(const Operation& o, Value x, const Value& weights, Windows windows) {
+  const Index groups = o.integer("group", 1);
+  if (windows.size() > 2) refuse("{} spatial axes are not supported", windows.size());
+  if (x.shape != x.node->stored_shape)
+    refuse_dynamic_batch(fmt::format("its images are {}", describe(x.shape)));
+  if (groups < 1 || times(weights.size(1), groups) != x.size(1) || weights.size(0) % groups != 0) {
+    refuse("the weights {} in {} groups do not fit {}", describe(weights.shape), groups, describe(x.shape));
+  }
+  if (!std::ranges::all_of(windows, pads_evenly)) x = padded_beforehand(x, windows);
+  Values operands{x, weights};
+  if (o.has_input(2)) operands.push_back(o.input(2));
+  return window_op("conv", operands, weights.size(0), windows,
+                   groups == 1 ? Attributes{} : Attributes{{"groups", json(groups)}});
+}
+
+Ints kernel_sizes(const Value& weights) {
+  if (batch_axis(weights.shape)) refuse_dynamic_batch("its weights have a batch");
+  return sizes_of(part(weights.shape, first_spatial_axis, weights.rank()));
+}
+
+Value conv(const Operation& o) {
+  return convolve(o, o.input(0), o.input(1), sliding_windows(o, kernel_sizes(o.input(1))));
+}
+
+// Puts `stride - 1` zeros after each element along `axis`.
+Value spread(const Value& x, Index axis, Index stride) {
+  Ints high(x.rank() + 1);
+  high[axis + 1] = stride - 1;
+  return flatten(pad(unsqueeze(x, {axis + 1}), Ints(x.rank() + 1), high), axis, axis + 2);
+}
+
+// A convolution of the spread image, with the kernel mirrored and its two channel axes swapped.
+Value conv_transpose(const Operation& o) {
+  Value x = o.input(0);
+  Value weights = o.input(1);
+  Windows windows = read_windows(o, kernel_sizes(weights));
+  const Index count = std::ssize(windows);
+  const Ints extra = per_axis(o, "output_padding", count, 0);
+  const Ints requested = per_axis(o, "output_shape", count, 1);
+  for (Index i = 0; i < count; ++i) {
+    Window& w = windows[i];
+    const Index whole = (w.input - 1) * w.stride + w.span() + extra[i];
+    if (o.has("output_shape") || auto_pad(o).starts_with("SAME")) {
+      const Index excess = whole - (o.has("output_shape") ? requested[i] : w.input * w.stride);
+      share_padding(w, std::max<Index>(excess, 0), auto_pad(o) == "SAME_UPPER");
+      w.high += std::min<Index>(excess, 0);
+    }
+    w.output = whole - w.low - w.high;
+    if (w.output < 1) refuse("its pads leave no output");
+    x = spread(x, first_spatial_axis + i, w.stride);
+    weights = flip(weights, first_spatial_axis + i);
+    w.input *= std::exchange(w.stride, 1);
+    w.low = w.span() - 1 - w.low;
+  }
+  const Index groups = std::max<Index>(o.integer("group", 1), 1);
+  const Value grouped =
+      reshape(weights, Shape{groups, weights.size(0) / groups} + part(weights.shape, 1, weights.rank()));
+  return convolve(o, x, flatten(move_axis(grouped, 1, 2), 0, 2), windows);
+}
+
+Windows pool_windows(const Operation& o) {
+  const Index count = std::ssize(o.attribute<Ints>("kernel_shape"));
+  return sliding_windows(o, per_axis(o, "kernel_shape", count, 1));
+}
+
+// The maximum or the mean of each window, with `fill` for the padding.
+Value pool(std::string_view op, Value x, Windows windows, const Scalar& fill) {
+  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) && x.shape == x.node->stored_shape &&
+                          each(windows, &Window::dilation) == Ints(windows.size(), 1);
+  const auto pads_itself = [](const Window& w) { return pads_evenly(w) && 2 * w.low <= w.size; };
+  if (!has_own_op || !std::ranges::all_of(windows, pads_itself)) x = padded_beforehand(x, windows, fill);
+  if (has_own_op)
+    return window_op(op, {x}, x.size(1), windows, {{"size", json(each(windows, &Window::size))}});
+
+  // Both pools can be taken along one axis after another.
+  Index axis = first_spatial_axis;
+  for (const Window& w : windows) {
+    Value result = slice(x, axis, 0, w.output, w.stride);
+    for (Index tap = 1; tap < w.size; ++tap) {
+      result = map(op == "max_pool" ? "maximum" : "add",
+                   {result, slice(x, axis, tap * w.dilation, w.output, w.stride)});
+    }
+    x = op == "max_pool" ? result : result / static_cast<double>(w.size);
+    ++axis;
+  }
+  return x;
+}
+
+Value max_pool(const Operation& o) {
+  const Value x = o.input(0);
+  return pool("max_pool", x, pool_windows(o),
+              Scalar::of(-std::numeric_limits<double>::infinity(), x.dtype()));
+}
+
+// For each window, what turns its mean over all taps into the mean over those in [first, last).
+Known mean_corrections(const Window& w, Index first, Index last, DType dtype) {
+  const auto taps_below = [&](Index distance) {
+    return std::clamp<Index>((distance + w.dilation - 1) / w.dilation, 0, w.size);
+  };
+  Known factors;
+  for (Index position = 0; position < w.output; ++position) {
+    const Index start = position * w.stride - w.low;
+    const auto counted = static_cast<double>(taps_below(last - start) - taps_below(first - start));
+    factors.push_back(Scalar::of(static_cast<double>(w.size) / counted, dtype));
+  }
+  return factors;
+}
+
+Value average_pool(const Operation& o) {
+  const Windows windows = pool_windows(o);
+  Value y = pool("avg_pool", o.input(0), windows, {});
+  Index axis = first_spatial_axis;
+  for (const Window& w : windows) {
+    const Index low = o.flag("count_include_pad") ? w.low : 0;
+    const Index high = o.flag("count_include_pad") ? w.high : 0;
+    if (w.low > low || w.reach() > high) {
+      o.draft.reserve_table(w.output);
+      const Known factors = mean_corrections(w, -low, w.input + high, y.dtype());
+      y = y * laid_along(o.draft.constant(y.dtype(), {w.output}, factors), axis, y.rank());
+    }
+    ++axis;
+  }
+  return y;
+}
+
+Operator global_pool(std::string_view name, std::string_view op) {
+  return {name, 1, "", [op](const Operation& o) {
+            return reduce(op, o.input(0), iota(o.input(0).rank() - first_spatial_axis, first_spatial_axis),
+                          true);
+          }};
+}
+
+}  // namespace
+
+Operators window_operators() {
+  return {
+      {"Conv", 3, "auto_pad dilations group kernel_shape pads strides", conv},
+      {"ConvTranspose", 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
+       conv_transpose},
+      {"AveragePool", 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
+       average_pool},
+      {"MaxPool", 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool},
+      global_pool("GlobalAveragePool", "mean"),
+      global_pool("GlobalMaxPool", "max"),
+  };
+}
+
+}  // namespace ingot::onnx_import

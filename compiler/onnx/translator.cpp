@@ -1,0 +1,177 @@
+#include "compiler/onnx/translator.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/onnx/initializers.hpp"
+
+namespace ingot::onnx_import {
+namespace {
+
+std::string_view label(const ModelNode& node) {
+  return node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+}
+
+std::string located(const ModelNode& node, std::string_view problem) {
+  return fmt::format("node '{}' ({}): {}", label(node), node.op, problem);
+}
+
+// "/layer1/conv/Conv_output_0" becomes "layer1_conv_Conv", and "173" from a Gemm becomes "Gemm_173".
+std::string node_name(std::string_view output, const ModelNode& node) {
+  if (output.ends_with("_output_0")) output.remove_suffix(std::string_view("_output_0").size());
+  std::string name;
+  for (const unsigned char c : output) {
+    if (std::isalnum(c) != 0 || c >= 0x80) {
+      name += static_cast<char>(c);
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  // Each helper node repeats its name, so an endless one would multiply.
+  constexpr std::size_t longest = 200;
+  if (name.empty() || name.size() > longest) return node.op;
+  return std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? node.op + "_" + name : name;
+}
+
+}  // namespace
+
+const std::map<std::string_view, Operator>& operators() {
+  static const auto table = [] {
+    std::map<std::string_view, Operator> all;
+    for (const auto group :
+         {attention_operators, control_operators, elementwise_operators, indexing_operators, layout_operators,
+          normalization_operators, product_operators, recurrent_operators, reduction_operators,
+          resize_operators, source_operators, window_operators}) {
+      for (const Operator& op : group()) all.emplace(op.name, op);
+    }
+    return all;
+  }();
+  return table;
+}
+
+Translator::MaybeValues Translator::translate(const ModelGraph& graph, const MaybeValues& inputs) {
+  scopes_.emplace_back();
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    bind(graph.inputs[i].name, inputs[i] ? *inputs[i] : Binding{});
+  const Initializers initializers(graph);
+  for (const auto& [name, tensor] : initializers.all()) {
+    try {
+      if (const auto* unreadable = std::get_if<Unreadable>(&tensor)) refuse("{}", unreadable->reason);
+      bind(name, initializers.declare(name, std::get<SharedTensor>(tensor), draft_));
+    } catch (const Refusal& refusal) {
+      bind(name, Unreadable{refusal.what()});
+    }
+  }
+  for (const ModelNode& node : graph.nodes) {
+    if (!initializers.is_copy(node)) translate_node(node);
+  }
+  MaybeValues outputs;
+  for (const std::string& name : graph.outputs) {
+    auto& output = outputs.emplace_back();
+    try {
+      output = look_up(name);
+    } catch (const Refusal& refusal) {
+      report(fmt::format("output '{}': {}", name, refusal.what()));
+    } catch (const AlreadyReported&) {
+      output.reset();
+    }
+  }
+  scopes_.pop_back();
+  return outputs;
+}
+
+Value Translator::look_up(const std::string& name) {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    const auto found = scope->find(name);
+    if (found == scope->end()) continue;
+    if (const auto* value = std::get_if<Value>(&found->second)) return *value;
+    const Binding failed = std::exchange(found->second, {});
+    if (const auto* tensor = std::get_if<Unreadable>(&failed))
+      refuse("tensor '{}': {}", name, tensor->reason);
+    throw AlreadyReported{};
+  }
+  refuse("nothing before it defines '{}'", name);
+}
+
+void Translator::bind(const std::string& name, Binding binding) {
+  if (name.empty() || scopes_.back().try_emplace(name, std::move(binding)).second) return;
+  report(fmt::format("the name '{}' is given to two values", name));
+}
+
+// These checks need no operands, so they reach nodes that come after a refused one too.
+const Operator* Translator::find_operator(const ModelNode& node) {
+  const auto found = operators().find(node.op);
+  if (found == operators().end()) {
+    const bool is_local = std::ranges::count(model_.local_functions, node.op) > 0;
+    report(located(node, is_local ? "the model's own functions are not supported; expand them first with "
+                                    "onnx.inliner.inline_local_functions"
+                                  : "this op is not supported"));
+    return nullptr;
+  }
+  const Operator& op = found->second;
+  const std::size_t earlier_problems = problems_.size();
+  if (model_.opset < op.since) {
+    report(located(node, fmt::format("this op is supported from opset {}, and the model has opset {}",
+                                     op.since, model_.opset)));
+  }
+  if (node.inputs.size() > op.most_inputs) {
+    report(located(node, fmt::format("more than {} inputs are not supported", op.most_inputs)));
+  }
+  const std::string accepted = fmt::format(" {} ", op.attributes);
+  for (const auto& [name, value] : node.attributes) {
+    if (accepted.find(" " + name + " ") != std::string::npos) continue;
+    report(located(node, fmt::format("attribute '{}' is not supported", name)));
+  }
+  return problems_.size() == earlier_problems ? &op : nullptr;
+}
+
+void Translator::translate_node(const ModelNode& node) {
+  Values results;
+  try {
+    if (const Operator* op = find_operator(node)) results = apply(*op, node);
+  } catch (const Refusal& refusal) {
+    report(located(node, refusal.what()));
+  } catch (const AlreadyReported&) {
+    results.clear();
+  }
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    bind(node.outputs[i], i < results.size() ? results[i] : Binding{});
+  }
+}
+
+Values Translator::apply(const Operator& op, const ModelNode& node) {
+  Operation operation{node, model_.opset, draft_, {}, [this](const ModelGraph& graph, const Values& in) {
+                        return translate_subgraph(graph, in);
+                      }};
+  for (const std::string& name : node.inputs) {
+    operation.operands.push_back(name.empty() ? std::nullopt : std::optional(look_up(name)));
+  }
+  const std::size_t first_new = draft_.nodes().size();
+  draft_.set_stem(node_name(node.outputs.empty() ? "" : node.outputs.front(), node));
+  Values results = op.translate(operation).values;
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    if (!operation.wants_output(i)) continue;
+    if (i >= results.size()) refuse("its output {}, '{}', is not supported", i, node.outputs[i]);
+    Node& result = *results[i].node;
+    if (result.index >= first_new && result.kind == Node::Kind::op)
+      result.name = node_name(node.outputs[i], node);
+  }
+  return results;
+}
+
+Values Translator::translate_subgraph(const ModelGraph& graph, const Values& inputs) {
+  if (graph.inputs.size() != inputs.size()) {
+    refuse("its body takes {} inputs, but is given {}", graph.inputs.size(), inputs.size());
+  }
+  std::string stem = draft_.stem();
+  const MaybeValues outputs = translate(graph, {inputs.begin(), inputs.end()});
+  draft_.set_stem(std::move(stem));
+  Values values;
+  for (const auto& output : outputs) {
+    if (!output) throw AlreadyReported{};
+    values.push_back(*output);
+  }
+  return values;
+}
+
+}  // namespace ingot::onnx_import
