@@ -2,3 +2,4 @@
 #pragma once
 
 #include "ingot/kernels/map.hpp"
+#include "ingot/kernels/math.hpp"

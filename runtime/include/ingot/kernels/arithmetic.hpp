@@ -19,16 +19,6 @@ INGOT_INLINE Vec<T, W> wrapping(Function function, Vec<T, W> a, Vec<T, W> b) {
   }
 }
 
-template <class T, int W>
-INGOT_INLINE Vec<T, W> bit_and(Vec<T, W> a, Vec<T, W> b) {
-  return wrapping([](auto x, auto y) { return x & y; }, a, b);
-}
-
-template <class T, int W>
-INGOT_INLINE Vec<T, W> bit_xor(Vec<T, W> a, Vec<T, W> b) {
-  return wrapping([](auto x, auto y) { return x ^ y; }, a, b);
-}
-
 // The larger and the smaller operand in one instruction, for where it is enough that a NaN in `b` propagates.
 template <class V>
 INGOT_INLINE V larger(std::type_identity_t<V> a, V b) {
@@ -107,17 +97,17 @@ INGOT_INLINE V rem(A a, B b) {
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V shift_left(A a, B count) {
-  constexpr int last_bit = 8 * sizeof(typename V::Element) - 1;
-  return detail::wrapping([](auto x, auto n) { return x << (n & last_bit); }, V(a), V(count));
+  return detail::wrapping([](auto x, auto n) { return x << (n & (8 * sizeof(n[0]) - 1)); }, V(a), V(count));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V shift_right(A a, B count) {
   using T = typename V::Element;
-  constexpr T last_bit = 8 * sizeof(T) - 1;
   return by_part<V>(
-      [](Batch<T> x, Batch<T> n) { return to_batch<T>(to_native(x) >> (to_native(n) & last_bit)); }, V(a),
-      V(count));
+      [](Batch<T> x, Batch<T> n) {
+        return to_batch<T>(to_native(x) >> (to_native(n) & T{8 * sizeof(T) - 1}));
+      },
+      V(a), V(count));
 }
 
 template <class A, class B, class V = VecOf<A, B>>

@@ -73,6 +73,17 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
     using Register = typename BatchMask<To>::register_type;
     return by_part<Mask<To, W>>(
         [](BatchMask<From> m) { return BatchMask<To>(__builtin_bit_cast(Register, m.data)); }, mask);
+  } else if constexpr (std::is_integral_v<typename BatchMask<To>::register_type>) {
+    // AVX-512's masks have one bit for each lane, whatever the type.
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < mask.parts; ++i) bits |= std::uint64_t{mask.part[i].data} << (i * lanes<From>);
+    Mask<To, W> result;
+#pragma GCC unroll 8
+    for (int i = 0; i < result.parts; ++i) {
+      result.part[i] = static_cast<typename BatchMask<To>::register_type>(bits >> (i * lanes<To>));
+    }
+    return result;
   } else {
     using Source = SignedOfSize<sizeof(From)>;
     const auto bits = detail::select<Source, W>(mask_for<Source>(mask), Source{-1}, Source{0});

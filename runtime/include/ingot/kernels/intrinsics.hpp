@@ -81,6 +81,18 @@ INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
   return to_batch<T>(to_native(a) < to_native(b) ? to_native(a) : to_native(b));
 }
 
+// x * 2^n for a whole n within +-250, rounded once even where it overflows or is denormal.
+INGOT_INLINE Batch<float> scale_by_power_of_two(Batch<float> x, Batch<float> n) {
+#if defined(__AVX512F__)
+  return _mm512_scalef_ps(x, n);
+#else
+  // In two halves, as 2^n itself may be no float. The sum holds n and both exponents' biases in its low bits.
+  const auto both = Native<std::uint32_t>(to_native(n) + (0x1.8p23F + 2 * 127));
+  const auto half = both >> 1U;
+  return x * to_batch<float>(half << 23U) * to_batch<float>((both - half) << 23U);
+#endif
+}
+
 // The calling thread's floating-point control register, and its bits that flush denormals.
 #if defined(__SSE2__)
 inline constexpr std::uint64_t flush_denormal_bits = 0x8040;

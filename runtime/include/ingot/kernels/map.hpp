@@ -85,10 +85,8 @@ class Row : public At {
 
   template <class T, int... Axis>
   [[nodiscard]] INGOT_INLINE auto cache(std::integer_sequence<int, Axis...> /*axes*/) const {
-    Cache<T, width, Loops::visits(),
-          (Axis < Kept ? 0 : Loops::visits(Axis + 1) * width / Loops::step(Axis))...>
-        unset;
-    return unset;
+    return Cache<T, width, Loops::visits(),
+                 (Axis < Kept ? 0 : Loops::visits(Axis + 1) * width / Loops::step(Axis))...>();
   }
 
   Index rows_;

@@ -78,6 +78,25 @@ INGOT_INLINE void store_parts(T* to, Vec<T, W> x, std::integer_sequence<int, Par
 
 }  // namespace detail
 
+// A bool is a byte in memory and a mask in a kernel. Other types are the same in both.
+template <class T, int W>
+INGOT_INLINE Lanes<T, W> from_stored(Vec<Stored<T>, W> stored) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return mask_for<typename BoolMask<W>::Element>(cast<bool>(stored));
+  } else {
+    return stored;
+  }
+}
+
+template <class T, int W, class Value>
+INGOT_INLINE Vec<Stored<T>, W> to_stored(Value value) {
+  if constexpr (is_mask<Value>) {
+    return cast<Stored<T>>(value);
+  } else {
+    return value;
+  }
+}
+
 // from[0], from[Stride] ... in the first `count` of W lanes. `Live` is that count, or some_lanes.
 template <int W, int Live = W, Index Stride = 1, class T>
 INGOT_INLINE Vec<T, W> load_lanes(const T* from, int count = Live) {

@@ -15,6 +15,13 @@
 #ifdef __SSE2__
 #include <immintrin.h>
 #endif
+// Without optimisation GCC makes these two macros, with casts that xsimd 8.1's arguments do not survive.
+#if defined(_mm512_mask_blend_epi8) && defined(_mm512_mask_blend_epi16)
+#undef _mm512_mask_blend_epi8
+#undef _mm512_mask_blend_epi16
+#define _mm512_mask_blend_epi8(mask, a, b) _mm512_mask_mov_epi8(a, mask, b)
+#define _mm512_mask_blend_epi16(mask, a, b) _mm512_mask_mov_epi16(a, mask, b)
+#endif
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
 

@@ -11,6 +11,8 @@ inline namespace INGOT_ISA {
 // Stack storage for the values of one row, in whole Vecs. Its strides count lanes.
 template <class T, int W, Index Slots, Index... Strides>
 struct Cache {
+  INGOT_INLINE Cache() {}  // unlike a defaulted one, this never clears the slots
+
   Lanes<T, W> slots[Slots];
 };
 
@@ -47,7 +49,7 @@ struct Site {
     if constexpr (step<Strides...> == 0) {
       return splat(*from);
     } else {
-      return unpack<Element>(
+      return from_stored<Element>(
           load_lanes<W, Live, step<Strides...>>(reinterpret_cast<const Stored<Element>*>(from), count));
     }
   }
@@ -72,7 +74,7 @@ struct Site {
   template <class T, Index... Strides, class Value>
   INGOT_INLINE void store(View<T, Strides...> view, Value value) const {
     auto* to = reinterpret_cast<Stored<T>*>(view.data + offset<Strides...>());
-    store_lanes<Live, step<Strides...>>(to, pack<T>(value), count);
+    store_lanes<Live, step<Strides...>>(to, to_stored<T, W>(value), count);
   }
 
   template <class T, Index Slots, Index... Strides, class Value>
@@ -104,10 +106,11 @@ struct Site {
       using Element = std::remove_const_t<T>;
       const T* from = view.data + offset<Strides...>();
       const int last = live() - 1;
-      return unpack<Element>(generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>([=](int wanted) {
-        const int lane = wanted < last ? wanted : last;
-        return from[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride];
-      }));
+      return from_stored<Element>(
+          generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>([=](int wanted) {
+            const int lane = wanted < last ? wanted : last;
+            return from[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride];
+          }));
     }
   }
 
@@ -155,25 +158,6 @@ struct Site {
   [[nodiscard]] INGOT_INLINE Site<W, Lanes, Rank, Axis> covering(
       int lane_count, std::integer_sequence<int, Axes...> /*axes*/) const {
     return {{index[Axes]...}, lane_count};
-  }
-
-  // A bool is a byte in memory and a mask in a kernel.
-  template <class T>
-  INGOT_INLINE static auto unpack(Vec<Stored<T>, W> stored) {
-    if constexpr (std::is_same_v<T, bool>) {
-      return cast<bool>(cast<typename BoolMask<W>::Element>(stored));
-    } else {
-      return stored;
-    }
-  }
-
-  template <class T, class Value>
-  INGOT_INLINE static Vec<Stored<T>, W> pack(Value value) {
-    if constexpr (is_mask<Value>) {
-      return cast<Stored<T>>(value);
-    } else {
-      return value;
-    }
   }
 
   template <class T>

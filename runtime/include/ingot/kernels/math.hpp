@@ -1,0 +1,229 @@
+// Functions of real Vecs. f32 has short forms of its own where speed matters; the rest is xsimd's, out of
+// line.
+#pragma once
+
+#include "ingot/kernels/elementary.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// Compiled once per file however many kernels call it, with no function of xsimd's left to the linker.
+template <class Function, class... Batches>
+INGOT_KERNEL auto call_once_compiled(Batches... operands) {
+  return Function{}(operands...);
+}
+
+template <class Function, class V, class... Rest>
+INGOT_INLINE V out_of_line(Function /*function*/, V x, Rest... rest) {
+  return by_part<V>([](auto... parts) { return call_once_compiled<Function>(parts...); }, x, rest...);
+}
+
+// `Short` for f32, and `general` for f64.
+template <f32::Floats (*Short)(f32::Floats), class T, int W, class General>
+INGOT_INLINE Vec<T, W> short_or(General general, Vec<T, W> x) {
+  if constexpr (std::is_same_v<T, float>) {
+    return by_part<Vec<T, W>>(
+        [](Batch<T> part) INGOT_INLINE_LAMBDA { return Short(f32::Floats(part)).part[0]; }, x);
+  } else {
+    return keep_nan(x, out_of_line(general, x));
+  }
+}
+
+// Large arguments go to the C library. xsimd is no faster there, and its reduction is one function for all
+// sets.
+template <class Vector, class Scalar, class V>
+INGOT_INLINE V periodic(Vector /*vector*/, Scalar /*scalar*/, V x) {
+  return out_of_line(
+      []<class T>(Batch<T> part) {
+        const Vec<T> angle(part);
+        const auto small = abs(angle) < T{sizeof(T) == 4 ? 200 : 800000};
+        const Vec<T> result(Vector{}(where(small, angle, T{0}).part[0]));
+        return (any(!small) ? where(small, result, by_lane(Scalar{}, angle)) : result).part[0];
+      },
+      x);
+}
+
+// xsimd's f64 logarithms are wrong for denormals, so those are scaled up first.
+template <class Function>
+INGOT_INLINE Batch<double> logarithm(Function function, Batch<double> part, double of_two) {
+  const Vec<double> x(part);
+  const auto denormal = x < std::numeric_limits<double>::min();
+  const Vec<double> scaled(function(where(denormal, x * 0x1p54, x).part[0]));
+  return (scaled - where(denormal, 54 * of_two, 0.0)).part[0];
+}
+
+// Integers are whole already.
+template <class Function, class T, int W>
+INGOT_INLINE Vec<T, W> to_whole(Function function, Vec<T, W> x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return by_part<Vec<T, W>>(function, x);
+  } else {
+    return x;
+  }
+}
+
+}  // namespace detail
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> floor(Vec<T, W> x) {
+  return detail::to_whole([](auto part) { return xsimd::floor(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> ceil(Vec<T, W> x) {
+  return detail::to_whole([](auto part) { return xsimd::ceil(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> trunc(Vec<T, W> x) {
+  return detail::to_whole([](auto part) { return xsimd::trunc(part); }, x);
+}
+
+// Halves go to the even neighbour.
+template <class T, int W>
+INGOT_INLINE Vec<T, W> round(Vec<T, W> x) {
+  return detail::to_whole([](auto part) { return xsimd::nearbyint(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> sqrt(Vec<T, W> x) {
+  return by_part<Vec<T, W>>([](auto part) { return xsimd::sqrt(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> rsqrt(Vec<T, W> x) {
+  return T{1} / sqrt(x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> exp(Vec<T, W> x) {
+  return detail::short_or<detail::f32::exp>([](auto part) { return xsimd::exp(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> exp2(Vec<T, W> x) {
+  return detail::short_or<detail::f32::exp2>([](auto part) { return xsimd::exp2(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> log(Vec<T, W> x) {
+  return detail::short_or<detail::f32::log>(
+      [](auto part) {
+        return detail::logarithm([](auto y) { return xsimd::log(y); }, part, 0.6931471805599453);
+      },
+      x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> log2(Vec<T, W> x) {
+  return detail::short_or<detail::f32::log2>(
+      [](auto part) { return detail::logarithm([](auto y) { return xsimd::log2(y); }, part, 1.0); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> log1p(Vec<T, W> x) {
+  return detail::short_or<detail::f32::log1p>([](auto part) { return xsimd::log1p(part); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> tanh(Vec<T, W> x) {
+  return detail::short_or<detail::f32::tanh>([](auto part) { return xsimd::tanh(part); }, x);
+}
+
+// erf(6) rounds to 1, and xsimd overflows on much larger arguments.
+template <class T, int W>
+INGOT_INLINE Vec<T, W> erf(Vec<T, W> x) {
+  return detail::short_or<detail::f32::erf>(
+      [](auto part) { return xsimd::erf(clamp(Vec<T>(part), T{-6}, T{6}).part[0]); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> expm1(Vec<T, W> x) {
+  // xsimd's overflows a little early. Long before that, the 1 no longer matters.
+  return where(x < T{40}, detail::out_of_line([](auto part) { return xsimd::expm1(part); }, x), exp(x));
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> sinh(Vec<T, W> x) {
+  return detail::keep_nan(x, detail::out_of_line([](auto part) { return xsimd::sinh(part); }, x));
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> cosh(Vec<T, W> x) {
+  return detail::keep_nan(x, detail::out_of_line([](auto part) { return xsimd::cosh(part); }, x));
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> sin(Vec<T, W> x) {
+  return detail::periodic([](auto part) { return xsimd::sin(part); },
+                          [](double angle) { return __builtin_sin(angle); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> cos(Vec<T, W> x) {
+  return detail::periodic([](auto part) { return xsimd::cos(part); },
+                          [](double angle) { return __builtin_cos(angle); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> tan(Vec<T, W> x) {
+  return detail::periodic([](auto part) { return xsimd::tan(part); },
+                          [](double angle) { return __builtin_tan(angle); }, x);
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> sigmoid(Vec<T, W> x) {
+  return T{1} / (T{1} + exp(-x));
+}
+
+template <class T, int W>
+INGOT_INLINE Vec<T, W> softplus(Vec<T, W> x) {
+  return detail::short_or<detail::f32::softplus>(
+      [](auto part) {
+        const Vec<T> y(part);
+        return (relu(y) + log1p(exp(-abs(y)))).part[0];
+      },
+      x);
+}
+
+template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V hypot(A a, B b) {
+  using T = typename V::Element;
+  constexpr T infinity = std::numeric_limits<T>::infinity();
+  const V x = abs(V(a));
+  const V y = abs(V(b));
+  const V longer = maximum(x, y);
+  const V ratio = where(longer == T{0}, T{0}, minimum(x, y) / longer);
+  return where((x == infinity) | (y == infinity), infinity, longer * sqrt(T{1} + ratio * ratio));
+}
+
+namespace detail {
+
+// C's pow. For f32, f64 has the digits that e^(y ln x) needs; for f64 there is nothing wider.
+template <class T>
+INGOT_INLINE Vec<T> power(Vec<T> x, Vec<T> y) {
+  if constexpr (std::is_same_v<T, double>) {
+    return by_lane([](double base, double exponent) { return __builtin_pow(base, exponent); }, x, y);
+  } else {
+    const Vec<T> size = abs(x);
+    const Vec<T> general = cast<T>(exp(cast<double>(y) * log(cast<double>(size))));
+    const Vec<T> magnitude = where((size == T{1}) | (y == T{0}), T{1}, general);
+    const auto whole = trunc(y) == y;
+    const auto odd = whole & (trunc(y * T{0.5}) * T{2} != y);
+    const auto undefined = (x < T{0}) & (size < f32::infinity) & !whole;
+    return where(undefined, f32::nan, where(odd & (reinterpret<std::int32_t>(x) < 0), -magnitude, magnitude));
+  }
+}
+
+}  // namespace detail
+
+template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V pow(A base, B exponent) {
+  return detail::out_of_line(
+      []<class T>(Batch<T> x, Batch<T> y) { return detail::power(Vec<T>(x), Vec<T>(y)).part[0]; }, V(base),
+      V(exponent));
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt
