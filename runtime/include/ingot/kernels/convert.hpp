@@ -73,7 +73,7 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
     using Register = typename BatchMask<To>::register_type;
     return by_part<Mask<To, W>>(
         [](BatchMask<From> m) { return BatchMask<To>(__builtin_bit_cast(Register, m.data)); }, mask);
-  } else if constexpr (std::is_integral_v<typename BatchMask<To>::register_type>) {
+  } else if constexpr (sizeof(mask.part[0].data) < register_bytes) {
     // AVX-512's masks have one bit for each lane, whatever the type.
     std::uint64_t bits = 0;
 #pragma GCC unroll 8

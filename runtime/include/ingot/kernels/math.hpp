@@ -2,7 +2,8 @@
 // line.
 #pragma once
 
-#include "ingot/kernels/elementary.hpp"
+#include "ingot/kernels/math_f32.hpp"
+#include "ingot/kernels/math_f64.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -42,15 +43,6 @@ INGOT_INLINE V periodic(Vector /*vector*/, Scalar /*scalar*/, V x) {
         return (any(!small) ? where(small, result, by_lane(Scalar{}, angle)) : result).part[0];
       },
       x);
-}
-
-// xsimd's f64 logarithms are wrong for denormals, so those are scaled up first.
-template <class Function>
-INGOT_INLINE Batch<double> logarithm(Function function, Batch<double> part, double of_two) {
-  const Vec<double> x(part);
-  const auto denormal = x < std::numeric_limits<double>::min();
-  const Vec<double> scaled(function(where(denormal, x * 0x1p54, x).part[0]));
-  return (scaled - where(denormal, 54 * of_two, 0.0)).part[0];
 }
 
 // Integers are whole already.
@@ -98,27 +90,22 @@ INGOT_INLINE Vec<T, W> rsqrt(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> exp(Vec<T, W> x) {
-  return detail::short_or<detail::f32::exp>([](auto part) { return xsimd::exp(part); }, x);
+  return detail::short_or<detail::f32::exp>([](auto part) { return detail::f64::exp(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> exp2(Vec<T, W> x) {
-  return detail::short_or<detail::f32::exp2>([](auto part) { return xsimd::exp2(part); }, x);
+  return detail::short_or<detail::f32::exp2>([](auto part) { return detail::f64::exp2(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log>(
-      [](auto part) {
-        return detail::logarithm([](auto y) { return xsimd::log(y); }, part, 0.6931471805599453);
-      },
-      x);
+  return detail::short_or<detail::f32::log>([](auto part) { return detail::f64::log(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log2(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log2>(
-      [](auto part) { return detail::logarithm([](auto y) { return xsimd::log2(y); }, part, 1.0); }, x);
+  return detail::short_or<detail::f32::log2>([](auto part) { return detail::f64::log2(part); }, x);
 }
 
 template <class T, int W>
@@ -131,11 +118,9 @@ INGOT_INLINE Vec<T, W> tanh(Vec<T, W> x) {
   return detail::short_or<detail::f32::tanh>([](auto part) { return xsimd::tanh(part); }, x);
 }
 
-// erf(6) rounds to 1, and xsimd overflows on much larger arguments.
 template <class T, int W>
 INGOT_INLINE Vec<T, W> erf(Vec<T, W> x) {
-  return detail::short_or<detail::f32::erf>(
-      [](auto part) { return xsimd::erf(clamp(Vec<T>(part), T{-6}, T{6}).part[0]); }, x);
+  return detail::short_or<detail::f32::erf>([](auto part) { return detail::f64::erf(part); }, x);
 }
 
 template <class T, int W>
