@@ -1,1 +1,2 @@
 add_subdirectory(training)
+add_subdirectory(maps)
