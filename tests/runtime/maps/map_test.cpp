@@ -145,8 +145,8 @@ TEST_CASE("a map broadcasts, counts positions and adds") {
   });
   for (Index i = 0; i < std::ssize(result); ++i) {
     const Index row = i / 21 % rows;
-    REQUIRE(result[i] ==
-            1 + column[row] * static_cast<float>(5 + i / 21 / rows * 100 - 7 * row + i % 21 * 2));
+    const Index counted = 5 + i / 21 / rows * 100 - 7 * row + i % 21 * 2;
+    REQUIRE(result[i] == 1 + column[row] * static_cast<float>(counted));
   }
 }
 
@@ -206,7 +206,7 @@ TEMPLATE_TEST_CASE("rows and columns reduce alike", "", float, double, int8_t, i
   for (Index kept = 0; kept < 18; ++kept) {
     std::vector<T> terms;
     for (Index i = 0; i < 3 * rows; ++i) terms.push_back(x[i % rows * 54 + i / rows * 18 + kept]);
-    expected.insert(expected.end(), {static_cast<T>(std::accumulate(terms.begin(), terms.end(), int64_t{0})),
+    expected.insert(expected.end(), {std::accumulate(terms.begin(), terms.end(), T{0}),
                                      std::ranges::max(terms), std::ranges::min(terms)});
   }
   std::vector<T> actual(expected.size());

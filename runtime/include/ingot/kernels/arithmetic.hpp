@@ -72,7 +72,9 @@ template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator/(A a, B b) {
   using T = typename V::Element;
   if constexpr (std::is_floating_point_v<T>) {
-    return by_part<V>([](Batch<T> x, Batch<T> y) { return x / y; }, V(a), V(b));
+    // On NEON, xsimd 8.1 only estimates a quotient.
+    return by_part<V>([](Batch<T> x, Batch<T> y) { return to_batch<T>(to_native(x) / to_native(y)); }, V(a),
+                      V(b));
   } else if constexpr (is_vec<B>) {
     return by_lane([](T x, T y) { return scalar::div(x, y); }, V(a), b);
   } else {

@@ -81,6 +81,15 @@ INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
   return to_batch<T>(to_native(a) < to_native(b) ? to_native(a) : to_native(b));
 }
 
+// Correctly rounded. On NEON, xsimd 8.1 only estimates it.
+template <class T>
+INGOT_INLINE Batch<T> square_root(Batch<T> x) {
+#if defined(__aarch64__)
+  if constexpr (std::is_same_v<T, float>) return vsqrtq_f32(x);
+#endif
+  return xsimd::sqrt(x);
+}
+
 // x * 2^n for a whole n within +-250, rounded once even where it overflows or is denormal.
 INGOT_INLINE Batch<float> scale_by_power_of_two(Batch<float> x, Batch<float> n) {
 #if defined(__AVX512F__)

@@ -80,7 +80,7 @@ INGOT_INLINE Vec<T, W> round(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sqrt(Vec<T, W> x) {
-  return by_part<Vec<T, W>>([](auto part) { return xsimd::sqrt(part); }, x);
+  return by_part<Vec<T, W>>([](auto part) { return square_root(part); }, x);
 }
 
 template <class T, int W>

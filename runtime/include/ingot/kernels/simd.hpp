@@ -1,4 +1,4 @@
-// The one place that includes xsimd. The runtime keeps to what xsimd 8.1 and its later releases share.
+// The one place that includes xsimd. The kernels keep to what xsimd 8.1 and its later releases share.
 #pragma once
 
 #include <cstddef>
