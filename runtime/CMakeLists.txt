@@ -1,4 +1,5 @@
 find_package(xsimd REQUIRED)
+set_property(TARGET xsimd PROPERTY INTERFACE_LINK_LIBRARIES "")  # Debian's names xtl, which it neither finds nor needs
 
 # What generated code needs: headers alone.
 add_library(ingot_kernels INTERFACE)
