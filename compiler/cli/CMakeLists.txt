@@ -1,0 +1,41 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(xsimd REQUIRED)
+include(GNUInstallDirs)
+
+# The harness is compiled on the user's machine, so `ingot` carries it as text. Its target is for linters.
+file(READ native/harness.hpp harness_header)
+file(READ native/harness.cpp harness_source)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS native/harness.hpp native/harness.cpp)
+configure_file(native/harness_text.cpp.in harness_text.cpp @ONLY)
+add_library(ingot_harness OBJECT EXCLUDE_FROM_ALL native/harness.cpp)
+target_link_libraries(ingot_harness PRIVATE ingot_ir)
+
+add_library(ingot_commands STATIC
+  data.cpp diagnostics.cpp job.cpp model.cpp random_inputs.cpp schema.cpp text.cpp
+  commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
+  commands/ops.cpp commands/run.cpp
+  native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/toolchain.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp")
+target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(ingot main.cpp)
+add_executable(ingot::ingot ALIAS ingot)
+target_link_libraries(ingot PRIVATE ingot_commands CLI11::CLI11)
+target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+# Optimising CLI11 would take most of a minute, to save microseconds.
+set_source_files_properties(main.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# `ingot run` finds the runtime's headers relative to itself, so the build tree mirrors an installed prefix.
+file(RELATIVE_PATH bin_to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+add_custom_command(TARGET ingot POST_BUILD VERBATIM
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "$<TARGET_FILE_DIR:ingot>/${bin_to_include}"
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/runtime/include/ingot"
+          "$<TARGET_FILE_DIR:ingot>/${bin_to_include}/ingot")
+
+get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
+list(GET xsimd_include 0 xsimd_include)
+set_property(SOURCE native/toolchain.cpp PROPERTY COMPILE_DEFINITIONS
+  INGOT_BIN_TO_INCLUDE="${bin_to_include}"
+  INGOT_XSIMD_INCLUDE="${xsimd_include}"
+  INGOT_GENERATED_FLAGS="-std=c++20 -O2 -march=native -fno-math-errno -ffp-contract=fast -fopenmp")

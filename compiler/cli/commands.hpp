@@ -1,0 +1,65 @@
+// The commands, and what the command line tells each. A command prints its results, and throws its faults.
+#pragma once
+
+#include "compiler/cli/job.hpp"
+#include "compiler/cli/model.hpp"
+
+namespace ingot::cli {
+
+struct CompileCommand {
+  ModelOptions model{};
+  passes::Options passes{};
+  std::filesystem::path directory{};
+  std::string name{};
+  std::filesystem::path depfile{};
+  bool inference_only = false;
+};
+
+struct CheckCommand {
+  ModelOptions model{};
+};
+
+struct RunCommand {
+  ModelOptions model{};
+  JobOptions job{};
+  std::vector<std::string> data{};
+  std::filesystem::path output{};
+  bool interpret = false;
+};
+
+struct BenchCommand {
+  ModelOptions model{};
+  JobOptions job{};
+  std::vector<std::string> data{};
+  std::optional<Index> batch{};
+  double seconds = 1;
+  bool json = false;
+};
+
+struct ExplainCommand {
+  ModelOptions model{};
+  passes::Options passes{};
+  std::string entry{};
+  bool json = false;
+};
+
+struct ImportCommand {
+  ModelOptions model{};
+  std::filesystem::path output{};
+};
+
+struct OpsCommand {
+  std::string name{};
+  bool markdown = false;
+  bool schema = false;
+};
+
+void execute(const CompileCommand& command);
+void execute(const CheckCommand& command);
+void execute(const RunCommand& command);
+void execute(const BenchCommand& command);
+void execute(const ExplainCommand& command);
+void execute(const ImportCommand& command);
+void execute(const OpsCommand& command);
+
+}  // namespace ingot::cli

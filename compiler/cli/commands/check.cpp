@@ -1,0 +1,61 @@
+#include "compiler/cli/commands.hpp"
+#include "compiler/cli/text.hpp"
+#include "compiler/pipeline.hpp"
+
+namespace ingot::cli {
+namespace {
+
+void print_section(std::string_view title, const Rows& rows) {
+  if (!rows.empty()) fmt::print("\n{}\n{}", printable(title), table(rows));
+}
+
+Rows declaration_rows(const std::vector<ir::Declaration>& declarations, std::string_view with_gradient,
+                      std::string_view without_gradient) {
+  Rows rows;
+  for (const ir::Declaration& declared : declarations) {
+    rows.push_back({declared.name, ir::to_string(declared.type),
+                    std::string(declared.has_gradient ? with_gradient : without_gradient)});
+  }
+  return rows;
+}
+
+std::string params_title(const ir::Module& module) {
+  Index numbers = 0;
+  Index bytes = 0;
+  for (const ir::Declaration& param : module.params) {
+    numbers += ir::count(param.type.shape);
+    bytes += param.type.bytes();
+  }
+  return fmt::format("parameters ({}, {})", counted(numbers, "number"), size_text(bytes));
+}
+
+void print_entry(const ir::Entry& entry) {
+  const std::string of = entry.name.empty() ? "" : fmt::format(" of entry '{}'", entry.name);
+  print_section("outputs" + of, declaration_rows(entry.outputs, "", ""));
+  if (entry.loss) {
+    print_section("loss" + of, {{entry.loss->name, ir::to_string(entry.loss->type),
+                                 "trains " + counted(std::ssize(entry.trained), "parameter")}});
+  }
+  Rows updates;
+  for (const ir::Result& result : entry.graph.results) {
+    if (result.role == ir::Role::update) updates.push_back({result.name});
+  }
+  print_section("updates" + of, updates);
+}
+
+}  // namespace
+
+void execute(const CheckCommand& command) {
+  const ir::Module module = load_model(command.model).module;
+  // Some faults show only when the loss is differentiated.
+  for (const ir::Entry& entry : module.entries) {
+    if (entry.loss) compiler::reference_graph(module, entry, true);
+  }
+  fmt::print("graph '{}', for batches of up to {}\n", printable(module.name), module.max_batch);
+  print_section("inputs", declaration_rows(module.inputs, "with gradient", ""));
+  print_section(params_title(module), declaration_rows(module.params, "", "frozen"));
+  print_section("state", declaration_rows(module.state, "", ""));
+  for (const ir::Entry& entry : module.entries) print_entry(entry);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,61 @@
+#include <list>
+
+#include "codegen/emit.hpp"
+#include "compiler/cli/commands.hpp"
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/pipeline.hpp"
+#include "ingot/atomic_file.hpp"
+
+namespace ingot::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As Make, Ninja and CMake read it.
+std::string depfile_word(const fs::path& path) {
+  std::string word;
+  for (const char c : fs::absolute(path).string()) {
+    if (c == '\n' || c == '\r') ir::fail("a depfile cannot name '{}', which has a line break", path.string());
+    if (c == ' ' || c == '\t' || c == '#') word += '\\';
+    if (c == '$') word += '$';
+    word += c;
+  }
+  return word;
+}
+
+std::string depfile_rule(const fs::path& source, const fs::path& header, const std::vector<fs::path>& files) {
+  std::string rule = depfile_word(source) + ' ' + depfile_word(header) + ':';
+  for (const fs::path& file : files) rule += " \\\n  " + depfile_word(file);
+  return rule + '\n';
+}
+
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) ir::fail("cannot make the folder '{}': {}", folder.string(), error.message());
+}
+
+}  // namespace
+
+void execute(const CompileCommand& command) {
+  ir::Module module = load_model(command.model).module;
+  if (!command.name.empty()) module.name = command.name;
+  const bool trains = !command.inference_only;
+  const codegen::Generated generated = codegen::emit(
+      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled);
+
+  const fs::path source = command.directory / (generated.stem + ".cpp");
+  const fs::path header = command.directory / (generated.stem + ".hpp");
+  std::list<AtomicFile> files;
+  const auto stage = [&](const fs::path& path, std::string_view text) {
+    protect(module.files, path);
+    make_folder(path.parent_path());
+    require(files.emplace_back(path).stage(text));
+  };
+  stage(source, generated.source);
+  stage(header, generated.header);
+  if (!command.depfile.empty()) stage(command.depfile, depfile_rule(source, header, module.files));
+  for (AtomicFile& file : files) require(file.commit());
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "compiler/cli/commands.hpp"
+#include "compiler/cli/text.hpp"
+#include "compiler/pipeline.hpp"
+
+namespace ingot::cli {
+namespace {
+
+// Its keys are the names of passes and functions, which need no escapes.
+std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
+  std::vector<std::string> passes;
+  for (const passes::Pass& pass : passes::all_passes()) {
+    passes.push_back(fmt::format(R"(    "{}": {})", pass.name, counts[std::string(pass.name)]));
+  }
+  std::vector<std::string> functions;
+  Index snapshot_bytes = 0;
+  for (const ir::Program& program : entry.programs) {
+    snapshot_bytes += program.snapshot_bytes;
+    for (const ir::Function& function : program.functions) {
+      functions.push_back(fmt::format(
+          R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name,
+          ir::kernel_count(function), function.workspace_bytes, function.live_bytes));
+    }
+  }
+  return fmt::format(
+      "{{\n  \"passes\": {{\n{}\n  }},\n  \"functions\": {{\n{}\n  }},\n  \"snapshot_bytes\": {}\n}}\n",
+      fmt::join(passes, ",\n"), fmt::join(functions, ",\n"), snapshot_bytes);
+}
+
+std::string passes_text(passes::Counts counts) {
+  Rows rows;
+  for (const passes::Pass& pass : passes::all_passes()) {
+    const std::string name(pass.name);
+    rows.push_back({name, std::to_string(counts[name]), std::string(pass.summary)});
+  }
+  return "passes, and how often each rewrote something\n" + table(rows);
+}
+
+std::string arena_name(ir::Home home) {
+  switch (home) {
+    case ir::Home::batch:
+      return "batch, per row";
+    case ir::Home::tile:
+      return "tile, per row";
+    case ir::Home::snapshot:
+      return "snapshot";
+    default:
+      return "call";
+  }
+}
+
+std::string memory_text(const ir::Program& program) {
+  Rows rows = {{"buffer", "type", "arena", "offset", "bytes", "live", ""}};
+  for (const ir::Buffer& buffer : program.buffers) {
+    if (!ir::is_arena(buffer.home) || buffer.first > buffer.last) continue;
+    const bool in_place = buffer.in_place_over != ir::no_buffer;
+    rows.push_back({buffer.name, ir::to_string(buffer.type), arena_name(buffer.home),
+                    std::to_string(buffer.offset), std::to_string(buffer.bytes),
+                    fmt::format("{}-{}", buffer.first, buffer.last),
+                    in_place ? "in place over " + program.buffers[buffer.in_place_over].name : ""});
+  }
+  if (rows.size() == 1) return "";
+  std::vector<std::string_view> names;
+  for (const ir::Function& function : program.functions) names.emplace_back(function.name);
+  return fmt::format("\nmemory of {}\n{}", fmt::join(names, " and "), table(rows));
+}
+
+std::string programs_text(const ir::CompiledEntry& entry) {
+  std::string text;
+  for (const ir::Program& program : entry.programs) {
+    for (const ir::Function& function : program.functions) {
+      text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name,
+                          counted(ir::kernel_count(function), "kernel"), size_text(function.workspace_bytes),
+                          size_text(function.live_bytes), printable_lines(ir::to_string(program, function)));
+    }
+    text += memory_text(program);
+  }
+  return text;
+}
+
+}  // namespace
+
+void execute(const ExplainCommand& command) {
+  const Model model = load_model(command.model);
+  const std::size_t index = find_entry(model, command.entry);
+  const auto [compiled, counts] =
+      compiler::compile(model.module, {.passes = command.passes, .only_entry = command.entry});
+  const ir::CompiledEntry& entry = compiled.entries[index];
+  fmt::print(
+      "{}", command.json ? as_json(entry, counts[index]) : passes_text(counts[index]) + programs_text(entry));
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,67 @@
+#include "compiler/cli/commands.hpp"
+#include "compiler/cli/data.hpp"
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/native/native.hpp"
+#include "compiler/cli/text.hpp"
+#include "ir/tensor.hpp"
+
+namespace ingot::cli {
+namespace {
+
+// Nested lists, as NumPy prints them: a large tensor shows only the ends of each axis.
+std::string elements_text(const ir::Tensor& tensor, std::size_t axis, Index offset) {
+  constexpr Index most_shown_whole = 1000;
+  constexpr Index edge = 3;
+  const auto& [dtype, shape] = tensor.type;
+  if (axis == shape.size()) return ir::to_string(tensor.elements[offset], dtype);
+  if (tensor.elements.empty()) return "[]";
+  const bool elides = std::ssize(tensor.elements) > most_shown_whole && shape[axis] > 2 * edge;
+  const std::string separator = axis + 1 == shape.size() ? ", " : ",\n" + std::string(axis + 3, ' ');
+  std::string text = "[";
+  for (Index i = 0; i < shape[axis]; ++i) {
+    if (i > 0) text += separator;
+    if (elides && i == edge) {
+      text += "..." + separator;
+      i = shape[axis] - edge;
+    }
+    text += elements_text(tensor, axis + 1, offset * shape[axis] + i);
+  }
+  return text + ']';
+}
+
+void print_results(const Job& job, const std::vector<Tensor>& results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto tensor = ir::Tensor::from_bytes({results[i].dtype, results[i].shape}, results[i].data);
+    fmt::print("{}: {}\n  {}\n", printable(job.results[i].stored_name()), ir::to_string(tensor.type),
+               elements_text(tensor, 0, 0));
+  }
+}
+
+void write_results(const Job& job, std::vector<Tensor> results, const std::filesystem::path& path) {
+  TensorFile file;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const std::string name = job.results[i].stored_name();
+    if (!file.tensors.emplace(name, std::move(results[i])).second) {
+      throw ir::Error(fmt::format("two results would be stored as '{}'; rename the output", name),
+                      {job.model.file.string()});
+    }
+  }
+  require(write_safetensors(path, file));
+}
+
+}  // namespace
+
+void execute(const RunCommand& command) {
+  const Model model = load_model(command.model);
+  const Job job(model, command.job);
+  Data data = read_data(command.data);
+  for (const auto& inputs : {model.module.files, data.files, {model.module.weights}}) {
+    protect(inputs, command.output);
+  }
+  const Arguments arguments = arguments_to_run(job, std::move(data));
+  std::vector<Tensor> results = command.interpret ? interpret(job, arguments) : run_native(job, arguments);
+  if (command.output.empty()) return print_results(job, results);
+  write_results(job, std::move(results), command.output);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,221 @@
+#include "compiler/cli/data.hpp"
+
+#include <fmt/format.h>
+
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/random_inputs.hpp"
+#include "compiler/cli/text.hpp"
+#include "ir/tensor.hpp"
+
+namespace ingot::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Declarations = std::vector<ir::Declaration>;
+
+template <class... Args>
+[[noreturn]] void refuse(const std::string& file, fmt::format_string<Args...> format, Args&&... args) {
+  throw ir::Error(fmt::format(format, std::forward<Args>(args)...), {file});
+}
+
+void add_source(Data& data, const std::string& source) {
+  std::error_code ignored;
+  const std::size_t equals = fs::exists(source, ignored) ? std::string::npos : source.find('=');
+  const bool is_named = equals != std::string::npos;
+  const fs::path file = is_named ? source.substr(equals + 1) : source;
+  data.files.push_back(file);
+  if (is_named || ir::lowercase(file.extension().string()) == ".npy") {
+    Given& given = data.tensors[is_named ? source.substr(0, equals) : file.stem().string()];
+    given.file = file.string();
+    require(read_npy(file, given.tensor));
+    return;
+  }
+  TensorFile contents;
+  require(read_safetensors(file, contents));
+  for (auto& [name, tensor] : contents.tensors) data.tensors[name] = {std::move(tensor), source};
+}
+
+// Takes the parameters and state that the data lacks from the graph's weights, if it has any.
+void add_weights(Data& data, const Model& model) {
+  std::vector<std::string> missing;
+  for (const Declarations* group : {&model.module.params, &model.module.state}) {
+    for (const ir::Declaration& declared : *group) {
+      if (!data.tensors.contains(declared.name)) missing.push_back(declared.name);
+    }
+  }
+  const fs::path& path = model.module.weights;
+  if (missing.empty()) return;
+  TensorFile weights{model.weights, {}};
+  if (!path.empty()) require(read_safetensors(path, weights));
+  for (const std::string& name : missing) {
+    if (auto found = weights.tensors.extract(name)) {
+      data.tensors[name] = {std::move(found.mapped()), (path.empty() ? model.file : path).string()};
+    }
+  }
+}
+
+// NumPy makes 64-bit numbers unasked, so a dtype may change within its kind, if no integer changes its value.
+void convert_within_kind(Given& given, const std::string& what, DType dtype) {
+  Tensor& tensor = given.tensor;
+  if (tensor.dtype == dtype) return;
+  if (ir::is_real(dtype) && ir::is_real(tensor.dtype)) return require(convert(tensor, dtype));
+  if (!ir::is_integer(dtype) || !ir::is_integer(tensor.dtype)) {
+    refuse(given.file, "{} must hold {}, but it holds {}; convert it", what, name_of(dtype),
+           name_of(tensor.dtype));
+  }
+  ir::Tensor numbers = ir::Tensor::from_bytes({tensor.dtype, tensor.shape}, tensor.data);
+  for (const ir::Number number : numbers.elements) {
+    if (ir::Number::from_integer(number.integer(), dtype) != number) {
+      refuse(given.file, "{} holds {}, which does not fit its dtype {}", what, number.integer(),
+             name_of(dtype));
+    }
+  }
+  numbers.type.dtype = tensor.dtype = dtype;
+  tensor.data = numbers.to_bytes();
+}
+
+void conform(Given& given, std::string_view kind, const ir::Declaration& declared) {
+  const std::string what = fmt::format("{} '{}'", kind, declared.name);
+  const ir::Type stored = declared.type.stored();
+  const ir::Shape& shape = given.tensor.shape;
+  const auto fits = [&](const ir::Shape& other) {
+    return other == ir::with_batch(stored.shape, other.empty() ? 0 : other[0]);
+  };
+  if (!fits(shape)) {
+    std::string_view advice;
+    if (shape.size() == 2 && fits({shape[1], shape[0]})) advice = "; is it transposed?";
+    if (ir::is_batched(stored.shape) && shape == ir::Shape(stored.shape.begin() + 1, stored.shape.end())) {
+      advice = "; a single row needs a first axis of 1";
+    }
+    if (stored != declared.type) advice = "; complex numbers are stored as floats with a last axis of 2";
+    refuse(given.file, "{} is {} here, but the graph declares {}{}", what,
+           describe(given.tensor.dtype, shape), ir::to_string(declared.type), advice);
+  }
+  convert_within_kind(given, what, stored.dtype);
+}
+
+// Something that the job takes and the data has.
+struct Bound {
+  const ir::Declaration* declared = nullptr;
+  Given given{};
+  bool is_state = false;
+
+  [[nodiscard]] bool is_batched() const { return ir::is_batched(declared->type.shape); }
+  [[nodiscard]] Index rows() const { return given.tensor.shape[0]; }
+};
+
+// Inputs come first.
+std::vector<Bound> bind(const Job& job, Data& data) {
+  std::vector<Bound> bound;
+  const auto take = [&](const Declarations& group, std::string_view kind) {
+    for (const ir::Declaration& declared : group) {
+      if (auto found = data.tensors.extract(declared.name)) {
+        conform(found.mapped(), kind, declared);
+        bound.push_back({&declared, std::move(found.mapped()), &group == &job.model.module.state});
+      }
+    }
+  };
+  take(job.inputs, "input");
+  take(job.model.module.params, "parameter");
+  take(job.model.module.state, "state");
+  return bound;
+}
+
+void require_all(const Job& job, const Data& data, const Declarations& group, std::string_view kind) {
+  std::vector<std::string> missing;
+  for (const ir::Declaration& declared : group) {
+    if (!data.tensors.contains(declared.name)) missing.push_back(declared.name);
+  }
+  if (missing.empty()) return;
+
+  const ir::Module& module = job.model.module;
+  std::vector<std::string> strangers;
+  for (const auto& [name, given] : data.tensors) {
+    if (!ir::find(module.inputs, name) && !ir::find(module.params, name)) strangers.push_back(name);
+  }
+  std::string message = fmt::format("{} '{}' has no value; give it as {} with --data{}", kind, missing[0],
+                                    ir::to_string(ir::find(group, missing[0])->type),
+                                    &group == &module.params ? ", or in the graph's 'weights' file" : "");
+  const auto note = [&](std::string_view title, const std::vector<std::string>& names) {
+    const auto shown = std::span(names).first(std::min<std::size_t>(names.size(), 8));
+    if (names.empty()) return;
+    message += fmt::format("\nnote: {} '{}'", title, fmt::join(shown, "', '"));
+    if (shown.size() < names.size()) message += fmt::format(" and {} more", names.size() - shown.size());
+  };
+  note("also missing:", {missing.begin() + 1, missing.end()});
+  note("the data also has", strangers);
+  throw ir::Error(message, {job.model.file.string()});
+}
+
+// Keeps the first `batch` rows of everything that has a batch axis.
+Arguments first_rows(const Job& job, std::vector<Bound> bound, Index batch) {
+  const Index most = job.model.module.max_batch;
+  if (batch < 1 || batch > most) {
+    refuse(job.model.file.string(), "a batch of {} is outside 1 to max_batch, which is {}{}", batch, most,
+           batch > most ? "; raise 'max_batch', or give fewer rows" : "");
+  }
+  Arguments arguments{.batch = batch};
+  for (Bound& item : bound) {
+    Tensor& tensor = item.given.tensor;
+    if (item.is_batched()) {
+      if (item.rows() < batch) {
+        refuse(item.given.file, "'{}' has {}, too few for a batch of {}", item.declared->name,
+               counted(item.rows(), "row"), batch);
+      }
+      tensor.shape[0] = batch;
+      tensor.data.resize(item.declared->type.bytes(batch));
+    }
+    arguments.tensors[item.declared->name] = std::move(tensor);
+  }
+  return arguments;
+}
+
+// For a job that reads nothing with a batch axis, whose results may have one all the same.
+Index rows_of_unread_input(const Job& job, const Data& data) {
+  for (const ir::Declaration& input : job.model.module.inputs) {
+    const auto found = data.tensors.find(input.name);
+    if (!ir::is_batched(input.type.shape) || found == data.tensors.end()) continue;
+    if (const ir::Shape& shape = found->second.tensor.shape; !shape.empty()) return shape[0];
+  }
+  return 1;
+}
+
+}  // namespace
+
+Data read_data(const std::vector<std::string>& sources) {
+  Data data;
+  for (const std::string& source : sources) add_source(data, source);
+  return data;
+}
+
+Arguments arguments_to_run(const Job& job, Data data) {
+  add_weights(data, job.model);
+  require_all(job, data, job.inputs, "input");
+  require_all(job, data, job.model.module.params, "parameter");
+  std::vector<Bound> bound = bind(job, data);
+
+  const auto first = std::ranges::find_if(bound, &Bound::is_batched);
+  const Index batch = first == bound.end() ? rows_of_unread_input(job, data) : first->rows();
+  for (const Bound& item : bound) {
+    // A saved State has max_batch rows, of which a call uses the first.
+    if (item.is_batched() && !item.is_state && item.rows() != batch) {
+      refuse(item.given.file, "'{}' has {}, but '{}' has {}; all inputs share one batch size",
+             item.declared->name, counted(item.rows(), "row"), first->declared->name, batch);
+    }
+  }
+  return first_rows(job, std::move(bound), batch);
+}
+
+Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch) {
+  add_weights(data, job.model);
+  std::vector<Bound> bound = bind(job, data);
+  Index available = job.model.module.max_batch;
+  for (const Bound& item : bound) {
+    if (item.is_batched()) available = std::min(available, item.rows());
+  }
+  Arguments arguments = first_rows(job, std::move(bound), batch.value_or(available));
+  add_random_inputs(job, arguments);
+  return arguments;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,27 @@
+// From the files after `--data` to a job's arguments.
+#pragma once
+
+#include "compiler/cli/job.hpp"
+
+namespace ingot::cli {
+
+struct Given {
+  Tensor tensor{};
+  std::string file{};
+};
+
+struct Data {
+  std::map<std::string, Given, std::less<>> tensors{};
+  std::vector<std::filesystem::path> files{};
+};
+
+// Each source is FILE.safetensors, NAME=FILE.npy or NAME.npy. Later ones override earlier ones.
+Data read_data(const std::vector<std::string>& sources);
+
+// Every input that the job needs and every parameter must be there, and the data sets the batch.
+Arguments arguments_to_run(const Job& job, Data data);
+
+// Takes the first `batch` rows, by default as many as fit. Missing inputs are made up.
+Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch);
+
+}  // namespace ingot::cli

@@ -1,0 +1,298 @@
+// The command line: its words become one of the commands in commands.hpp, and faults become exit statuses.
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstring>
+#include <iostream>
+
+#include "compiler/cli/commands.hpp"
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/text.hpp"
+#include "ir/print.hpp"
+
+namespace ingot::cli {
+namespace {
+
+constexpr int failed = 1;
+constexpr int wrong_call = 2;
+
+// In decimal, whatever zeros it starts with.
+template <class T>
+T parse_number(const std::string& option, std::string_view text, T least,
+               T most = std::numeric_limits<T>::max()) {
+  T number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || !(number >= least && number <= most)) {
+    throw CLI::ValidationError(fmt::format(
+        "{} needs a {}number from {}{}, not '{}'", option, std::is_integral_v<T> ? "whole " : "", least,
+        most == std::numeric_limits<T>::max() ? " up" : fmt::format(" to {}", most), text));
+  }
+  return number;
+}
+
+CLI::Option* add_word(CLI::App& app, const std::string& names, const std::string& placeholder,
+                      const std::string& help, const std::function<void(const std::string&)>& take) {
+  const auto take_each = [=](const CLI::results_t& words) {
+    for (const std::string& word : words) {
+      if (word.empty()) throw CLI::ValidationError(fmt::format("{} is empty", names));
+      take(word);
+    }
+    return true;
+  };
+  return app.add_option(names, take_each, help)->type_name(placeholder);
+}
+
+// An option that may be given many times, with one word each.
+CLI::Option* add_words(CLI::App& app, const std::string& names, const std::string& placeholder,
+                       const std::string& help, const std::function<void(const std::string&)>& take) {
+  return add_word(app, names, placeholder, help, take)->take_all();
+}
+
+template <class T>
+auto into(T& target) {
+  return [&target](const std::string& word) { target = word; };
+}
+
+template <class T>
+auto onto(std::vector<T>& target) {
+  return [&target](const std::string& word) { target.emplace_back(word); };
+}
+
+std::size_t choose(std::string_view what, const std::string& word, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, ir::lowercase(word));
+  if (found != choices.end()) return found - choices.begin();
+  std::string advice = compiler::suggestion(word, choices);
+  if (advice.empty()) advice = "; choose from " + CLI::detail::join(choices, ", ");
+  throw CLI::ValidationError(fmt::format("unknown {} '{}'{}", what, word, advice));
+}
+
+void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
+  app.option_defaults()->group("Options for ONNX models");
+  add_words(app, "--dim", "NAME=N", "Fix the size of a dynamic axis", [&](const std::string& word) {
+    const std::size_t equals = word.rfind('=');
+    if (equals == std::string::npos) throw CLI::ValidationError("--dim needs NAME=N, not '" + word + "'");
+    options.dims[word.substr(0, equals)] = parse_number<Index>("--dim", word.substr(equals + 1), 0);
+  });
+  add_word(app, "--max-batch", "N", "The largest batch (default 256)",
+           [&](const std::string& word) { options.max_batch = parse_number<Index>("--max-batch", word, 1); });
+  add_word(
+      app, "--loss", "cross_entropy|mse", "Append a loss against a new input, 'target'",
+      [&](const std::string& word) {
+        using onnx_import::Loss;
+        options.loss = choose("loss", word, {"cross_entropy", "mse"}) == 0 ? Loss::cross_entropy : Loss::mse;
+      });
+  add_words(app, "--freeze", "PATTERN", "Do not train these parameters; * is any text", onto(options.freeze));
+}
+
+void add_model_options(CLI::App& app, ModelOptions& options) {
+  add_word(app, "GRAPH", "", "A graph (.json) or an ONNX model (.onnx)", into(options.file))->required();
+  add_words(app, "-I", "DIR", "Look here for what the graph's headers include",
+            onto(options.read.include_directories));
+  add_words(app, "-D", "NAME[=VALUE]", "Define a macro for the graph's headers",
+            onto(options.read.definitions));
+  add_onnx_options(app, options.onnx);
+}
+
+void disable_pass(passes::Options& options, const std::string& word) {
+  std::vector<std::string> names;
+  for (const passes::Pass& pass : passes::all_passes()) names.emplace_back(pass.name);
+  const passes::Pass& pass = passes::all_passes()[choose("pass", word, names)];
+  if (!pass.optional)
+    throw CLI::ValidationError(fmt::format("no graph compiles without the pass '{}'", word));
+  options.disabled.emplace(pass.name);
+}
+
+void print_pass(std::string_view pass, int rewrites, const ir::Graph& graph) {
+  fmt::print(stderr, "// after {} ({})\n{}\n", pass, counted(rewrites, "rewrite"),
+             printable_lines(ir::to_string(graph)));
+}
+
+void add_pass_options(CLI::App& app, passes::Options& options) {
+  add_word(app, "-O", "LEVEL", "-O0 turns off every optional pass", [&](const std::string& word) {
+    options.optimise = parse_number("-O", word, 0, 3) > 0;
+  })->take_last();
+  add_words(app, "--disable-pass", "NAME", "Turn off one pass; 'ingot explain' lists them",
+            [&](const std::string& word) { disable_pass(options, word); });
+  app.add_flag_callback(
+      "--print-passes", [&] { options.observe = print_pass; },
+      "Print the graph to standard error after each pass that changes it");
+}
+
+void add_job_options(CLI::App& app, JobOptions& options, std::vector<std::string>& data) {
+  add_words(app, "--data", "FILE", "Tensors: FILE.safetensors, or NAME=FILE.npy", onto(data))
+      ->expected(1, -1)
+      ->allow_extra_args();
+  add_word(app, "--entry", "NAME", "One of the graph's 'entries'", into(options.entry));
+  add_word(app, "--mode", "infer|train|fused", "infer (default); forward and backward; or forward_backward",
+           [&](const std::string& word) {
+             options.mode = static_cast<Mode>(choose("mode", word, {mode_names.begin(), mode_names.end()}));
+           })
+      ->take_last();
+  add_word(app, "--threads", "N", "How many threads (default 1)", [&](const std::string& word) {
+    options.threads = parse_number("--threads", word, 1, 1024);
+  })->take_last();
+  add_word(app, "--seed", "N", "For random ops and values (default 0)", [&](const std::string& word) {
+    options.seed = parse_number<std::uint64_t>("--seed", word, 0);
+  })->take_last();
+  add_pass_options(app, options.passes);
+}
+
+void add_options(CLI::App& app, CompileCommand& command) {
+  add_word(app, "-o,--output", "DIR", "Where to write NAME.hpp and NAME.cpp", into(command.directory))
+      ->required();
+  add_word(app, "--name", "NAME", "Use this instead of the graph's name", into(command.name));
+  add_word(app, "--depfile", "FILE", "List the files that were read, as a Make rule", into(command.depfile));
+  app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
+  add_pass_options(app, command.passes);
+  add_model_options(app, command.model);
+}
+
+void add_options(CLI::App& app, CheckCommand& command) { add_model_options(app, command.model); }
+
+void add_options(CLI::App& app, RunCommand& command) {
+  add_word(app, "-o,--output", "FILE", "Write the results as safetensors, instead of printing them",
+           into(command.output));
+  app.add_flag("--interpret", command.interpret, "Use the reference evaluator, which needs no C++ compiler");
+  add_job_options(app, command.job, command.data);
+  add_model_options(app, command.model);
+}
+
+void add_options(CLI::App& app, BenchCommand& command) {
+  add_word(app, "--batch", "N", "Rows in a call (default: max_batch, or all of the data if that is less)",
+           [&](const std::string& word) { command.batch = parse_number<Index>("--batch", word, 1); });
+  add_word(app, "--seconds", "S", "How long to measure (default 1)", [&](const std::string& word) {
+    command.seconds = parse_number("--seconds", word, 0.001, 3600.0);
+  });
+  app.add_flag("--json", command.json, "Print JSON");
+  add_job_options(app, command.job, command.data);
+  add_model_options(app, command.model);
+}
+
+void add_options(CLI::App& app, ExplainCommand& command) {
+  add_word(app, "--entry", "NAME", "One of the graph's 'entries'", into(command.entry));
+  app.add_flag("--json", command.json, "Print JSON");
+  add_pass_options(app, command.passes);
+  add_model_options(app, command.model);
+}
+
+void add_options(CLI::App& app, ImportCommand& command) {
+  add_word(app, "MODEL", "", "An ONNX model", into(command.model.file))->required();
+  add_word(app, "-o,--output", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
+           into(command.output))
+      ->required();
+  add_onnx_options(app, command.model.onnx);
+}
+
+void add_options(CLI::App& app, OpsCommand& command) {
+  auto* name =
+      add_word(app, "NAME", "", "The op to describe; without it, all are listed", into(command.name));
+  auto* markdown = app.add_flag("--markdown", command.markdown, "Print the whole reference")->excludes(name);
+  app.add_flag("--schema", command.schema, "Print a JSON Schema of the graph format")
+      ->excludes(name, markdown);
+}
+
+// An ONNX option would otherwise be ignored in silence.
+template <class Command>
+void check_onnx_options(const Command& command) {
+  if constexpr (requires { command.model; } && !std::is_same_v<Command, ImportCommand>) {
+    const onnx_import::Options& onnx = command.model.onnx;
+    const bool any = !onnx.dims.empty() || onnx.max_batch != 0 || onnx.loss != onnx_import::Loss::none ||
+                     !onnx.freeze.empty();
+    if (any && !is_onnx(command.model.file)) {
+      throw CLI::ValidationError(
+          "--dim, --max-batch, --loss and --freeze are for .onnx files; edit a graph instead");
+    }
+  }
+}
+
+template <class Command>
+void add_command(CLI::App& parent, const std::string& name, const std::string& summary,
+                 const std::string& example) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& app = *parent.add_subcommand(name, summary)->footer("Example:\n  " + example);
+  add_options(app, *command);
+  app.callback([command] {
+    check_onnx_options(*command);
+    execute(*command);
+  });
+}
+
+void add_commands(CLI::App& app) {
+  add_command<CompileCommand>(app, "compile", "Write a graph as C++", "ingot compile mlp.json -o generated");
+  add_command<CheckCommand>(app, "check", "Validate a graph, and show what it takes and gives",
+                            "ingot check mlp.json");
+  add_command<RunCommand>(
+      app, "run", "Run a graph on tensors from files",
+      "ingot run mlp.json --data weights.safetensors image=images.npy -o out.safetensors");
+  add_command<BenchCommand>(app, "bench", "Time a graph's generated code",
+                            "ingot bench mlp.json --mode fused --batch 256 --threads 2");
+  add_command<ExplainCommand>(app, "explain", "Show what the passes did, the kernels and the memory plan",
+                              "ingot explain mlp.json --json");
+  add_command<ImportCommand>(app, "import", "Turn an ONNX model into a graph and its weights",
+                             "ingot import model.onnx -o model.json --loss cross_entropy");
+  add_command<OpsCommand>(app, "ops", "List the ops, or describe one", "ingot ops conv");
+}
+
+// A word that CLI11 could not place is the likeliest cause of whatever it complains of.
+std::string diagnose(CLI::App& app, const CLI::ParseError& error) {
+  const bool has_command = !app.get_subcommands().empty();
+  CLI::App& scope = has_command ? *app.get_subcommands().front() : app;
+  const std::vector<std::string> unplaced = app.remaining(true);
+  if (unplaced.empty()) return error.what();
+  const std::string& word = unplaced.front();
+  std::vector<std::string> known;
+  if (word.starts_with('-')) {
+    for (const CLI::Option* option : scope.get_options()) known.push_back(option->get_name());
+    return fmt::format("unknown option '{}'{}", word, compiler::suggestion(word, known));
+  }
+  if (has_command) return fmt::format("unexpected argument '{}'", word);
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  return fmt::format("unknown command '{}'{}", word, compiler::suggestion(word, known));
+}
+
+int run(int count, char** words) {
+  CLI::App app("Ingot compiles tensor graphs into C++ that runs and trains them.", "ingot");
+  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.group("Commands");
+  app.require_subcommand(1);
+  app.footer(
+      "Example:\n  ingot compile mlp.json -o generated\n\n'ingot COMMAND --help' shows a command's options.");
+  add_commands(app);
+  if (count == 1) {
+    std::cerr << app.help();
+    return wrong_call;
+  }
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const auto chosen = app.get_subcommands();
+    report(ir::Error(fmt::format("{}\nnote: see 'ingot {}--help'", diagnose(app, error),
+                                 chosen.empty() ? "" : chosen.front()->get_name() + ' ')));
+    return wrong_call;
+  }
+  if (std::fflush(stdout) != 0) ir::fail("cannot write to standard output: {}", std::strerror(errno));
+  return 0;
+}
+
+}  // namespace
+}  // namespace ingot::cli
+
+int main(int count, char** words) {
+  using ingot::cli::report;
+  using ingot::ir::Error;
+  try {
+    return ingot::cli::run(count, words);
+  } catch (const Error& error) {
+    report(error);
+  } catch (const ingot::cli::Report& lines) {
+    report(lines);
+  } catch (const std::bad_alloc&) {
+    report(Error("there is not enough memory"));
+  } catch (const std::logic_error& error) {
+    report(Error(fmt::format("a fault in Ingot itself: {}", error.what())));
+  } catch (const std::exception& error) {
+    report(Error(error.what()));
+  }
+  return ingot::cli::failed;
+}

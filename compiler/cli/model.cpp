@@ -1,0 +1,69 @@
+#include "compiler/cli/model.hpp"
+
+#include <fmt/format.h>
+
+#include "compiler/cli/diagnostics.hpp"
+
+namespace ingot::cli {
+namespace {
+
+onnx_import::Imported translate(const ModelOptions& options) {
+  try {
+    return onnx_import::import_model(options.file, options.onnx);
+  } catch (const std::runtime_error& problems) {
+    throw Report(problems.what());
+  }
+}
+
+}  // namespace
+
+bool is_onnx(const std::filesystem::path& file) {
+  return ir::lowercase(file.extension().string()) == ".onnx";
+}
+
+Model load_model(const ModelOptions& options) {
+  if (is_onnx(options.file)) return import_model(options);
+  return {.file = options.file, .module = compiler::read_graph(options.file, options.read)};
+}
+
+Model import_model(const ModelOptions& options) {
+  onnx_import::Imported imported = translate(options);
+  Model model{
+      .file = options.file, .translation = std::move(imported.graph), .weights = std::move(imported.weights)};
+  try {
+    model.module = compiler::parse_graph(model.translation, options.file, options.read);
+  } catch (const ir::Error& error) {
+    // Its line and column are in a text that the user has never seen.
+    throw ir::Error(error.what(), {options.file.string()});
+  }
+  model.module.files = std::move(imported.files_read);
+  return model;
+}
+
+bool has_results(const ir::Entry& entry) { return !entry.graph.results.empty(); }
+
+std::size_t find_entry(const Model& model, const std::string& name) {
+  const auto& entries = model.module.entries;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i].name == name && (!name.empty() || has_results(entries[i]))) return i;
+    if (!entries[i].name.empty()) names.push_back(entries[i].name);
+  }
+  std::string message = name.empty() ? "the default entry has no outputs, loss or updates"
+                                     : fmt::format("there is no entry '{}'", name);
+  if (!names.empty()) message += fmt::format("; give --entry one of '{}'", fmt::join(names, "', '"));
+  if (names.empty() && !name.empty()) message += "; the graph has no 'entries', so leave out --entry";
+  throw ir::Error(message, {model.file.string()});
+}
+
+void protect(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output) {
+  for (const auto& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(input, output, missing)) {
+      ir::fail("writing '{}' would replace the input '{}'; choose another place for the output",
+               output.string(), input.string());
+    }
+  }
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,35 @@
+// The graph that a command names: a JSON file, or an ONNX model.
+#pragma once
+
+#include "compiler/onnx/import.hpp"
+#include "compiler/reader/reader.hpp"
+
+namespace ingot::cli {
+
+struct ModelOptions {
+  std::filesystem::path file{};
+  compiler::ReadOptions read{};
+  onnx_import::Options onnx{};
+};
+
+struct Model {
+  std::filesystem::path file{};
+  ir::Module module{};
+  // Of an ONNX model: its translation, and the weights that were inside it.
+  std::string translation{};
+  TensorMap weights{};
+};
+
+bool is_onnx(const std::filesystem::path& file);
+Model load_model(const ModelOptions& options);
+// Reads the file as ONNX, whatever it is called.
+Model import_model(const ModelOptions& options);
+
+// The position in `module.entries` of the entry that `--entry` names, or else of the default one.
+std::size_t find_entry(const Model& model, const std::string& name);
+bool has_results(const ir::Entry& entry);
+
+// Refuses to write `output` over a file that the command reads.
+void protect(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
+
+}  // namespace ingot::cli

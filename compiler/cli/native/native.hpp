@@ -1,0 +1,19 @@
+// Runs a job as generated code, in a process of its own.
+#pragma once
+
+#include "compiler/cli/job.hpp"
+
+namespace ingot::cli {
+
+// Gives the job's results in order.
+std::vector<Tensor> run_native(const Job& job, const Arguments& arguments);
+
+// Seconds for one step, in increasing order.
+struct Timings {
+  std::vector<double> groups{};   // means over enough steps to dwarf the clock's cost
+  std::vector<double> singles{};  // each includes one reading of the clock
+};
+
+Timings time_native(const Job& job, const Arguments& arguments, double seconds);
+
+}  // namespace ingot::cli

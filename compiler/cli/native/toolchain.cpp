@@ -1,0 +1,144 @@
+#include "compiler/cli/native/toolchain.hpp"
+
+#include <fstream>
+#include <iomanip>
+#include <set>
+#include <sstream>
+
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/native/cache.hpp"
+#include "compiler/cli/native/process.hpp"
+#include "ingot/atomic_file.hpp"
+
+namespace ingot::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A precompiled header takes about 100 MB, and a program 100 kB.
+constexpr std::size_t toolchains_kept = 4;
+constexpr std::size_t programs_kept = 1000;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// Spaces part words, except within a word that has double quotes around it.
+Words split(const std::string& text) {
+  std::istringstream stream(text);
+  Words words;
+  for (std::string word; stream >> std::quoted(word);) words.push_back(word);
+  return words;
+}
+
+Words operator+(Words a, const Words& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+// The build tree and an installed prefix both have the headers at one place relative to this program.
+fs::path runtime_headers() {
+  fs::path folder =
+      (fs::read_symlink("/proc/self/exe").parent_path() / INGOT_BIN_TO_INCLUDE).lexically_normal();
+  if (!fs::exists(folder / "ingot" / "kernels.hpp")) {
+    ir::fail("the runtime's headers are not in '{}'; install Ingot whole, or use 'ingot run --interpret'",
+             folder.string());
+  }
+  return folder;
+}
+
+// Times count too, since Clang refuses a precompiled header whose sources have been touched.
+std::string fingerprint(const fs::path& folder) {
+  std::error_code missing;
+  std::set<fs::path> files;
+  for (const auto& item : fs::recursive_directory_iterator(folder, missing)) {
+    if (item.is_regular_file()) files.insert(item.path());
+  }
+  std::ostringstream text;
+  for (const fs::path& file : files) {
+    text << file << fs::last_write_time(file).time_since_epoch().count() << std::ifstream(file).rdbuf();
+    text.clear();  // an empty file sets the fail bit
+  }
+  return digest(text.view());
+}
+
+class Toolchain {
+ public:
+  Toolchain() {
+    const std::string chosen = variable("CXX");
+    std::error_code ignored;
+    command_ = fs::is_regular_file(chosen, ignored) ? Words{chosen} : split(chosen);
+    if (command_.empty()) command_ = {"c++"};
+    version_ = run(command_ + Words{"--version"});
+    command_ = command_ + split(INGOT_GENERATED_FLAGS) + Words{"-I", headers_, "-I", INGOT_XSIMD_INCLUDE} +
+               split(variable("INGOT_CXXFLAGS"));
+  }
+
+  // Everything but the source that shapes a program. The predefined macros tell the CPU.
+  [[nodiscard]] std::string identity() const {
+    std::string text = version_ + run(command_ + Words{"-E", "-dM", "-x", "c++", "/dev/null"});
+    for (const std::string& word : command_) text.append(word).push_back('\0');
+    for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "LD_RUN_PATH"}) {
+      text.append(variable(name)).push_back('\0');
+    }
+    text += fingerprint(headers_ / "ingot") + fingerprint(fs::path(INGOT_XSIMD_INCLUDE) / "xsimd");
+    return text.append(harness_header).append(harness_source);
+  }
+
+  // What all programs share: a precompiled header, and the harness.
+  void build_common(const fs::path& folder) const {
+    report_progress(fmt::format("preparing the runtime for {}, once", command_[0]));
+    fs::create_directories(folder / "compiler/cli/native");
+    require(write_atomically(folder / "compiler/cli/native/harness.hpp", harness_header));
+    require(write_atomically(folder / "harness.cpp", harness_source));
+    require(write_atomically(folder / "prelude.hpp",
+                             "#include \"compiler/cli/native/harness.hpp\"\n"
+                             "#include \"ingot/generated.hpp\"\n#include \"ingot/kernels.hpp\"\n"));
+    run(command_ + Words{"-I", folder, "-c", folder / "harness.cpp", "-o", folder / "harness.o"});
+    run(command_ + Words{"-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
+  }
+
+  void build(const fs::path& common, const fs::path& source, const fs::path& program) const {
+    report_progress(fmt::format("building the generated code with {}", command_[0]));
+    run(command_ + Words{"-include", common / "prelude.hpp", source, common / "harness.o", "-o", program});
+  }
+
+ private:
+  static std::string run(const Words& command) {
+    Finished finished;
+    try {
+      finished = run_process(command, Errors::captured);
+    } catch (const std::system_error& error) {
+      ir::fail("{}; install a C++20 compiler or name one in CXX, or use 'ingot run --interpret'",
+               error.what());
+    }
+    if (finished.status == 0) return finished.output;
+    constexpr std::size_t shown = 8000;
+    std::string lines =
+        fmt::format("ingot: error: the C++ compiler {}\nnote: the command was", finished.ending);
+    for (const std::string& word : command) lines.append(" ").append(word);
+    throw Report(lines + '\n' + finished.output.substr(0, shown));
+  }
+
+  fs::path headers_ = runtime_headers();
+  Words command_;
+  std::string version_;
+};
+
+}  // namespace
+
+fs::path build_program(const codegen::Generated& generated, std::string_view driver) {
+  const Toolchain toolchain;
+  const fs::path common = cached(cache_root(), toolchain.identity(), toolchains_kept,
+                                 [&](const fs::path& folder) { toolchain.build_common(folder); });
+  const std::string source = generated.source + std::string(driver);
+  const auto build = [&](const fs::path& folder) {
+    require(write_atomically(folder / (generated.stem + ".hpp"), generated.header));
+    require(write_atomically(folder / "program.cpp", source));
+    toolchain.build(common, folder / "program.cpp", folder / "program");
+  };
+  return cached(common, generated.header + '\0' + source, programs_kept, build) / "program";
+}
+
+}  // namespace ingot::cli

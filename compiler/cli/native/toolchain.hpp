@@ -1,0 +1,17 @@
+// Builds generated code with the system's C++ compiler, once for each text, compiler, runtime and CPU.
+#pragma once
+
+#include <filesystem>
+
+#include "codegen/emit.hpp"
+
+namespace ingot::cli {
+
+// The text of native/harness.hpp and native/harness.cpp.
+extern const std::string_view harness_header;
+extern const std::string_view harness_source;
+
+// Gives a program made of `generated`, the harness, and `driver`, which defines harness::drive.
+std::filesystem::path build_program(const codegen::Generated& generated, std::string_view driver);
+
+}  // namespace ingot::cli
