@@ -1,7 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(xsimd REQUIRED)
-include(GNUInstallDirs)
 
 # The harness is compiled on the user's machine, so `ingot` carries it as text. Its target is for linters.
 file(READ native/harness.hpp harness_header)
@@ -35,7 +34,9 @@ add_custom_command(TARGET ingot POST_BUILD VERBATIM
 
 get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
+_ingot_graph_options(graph_options native)
+list(JOIN graph_options " " graph_options)
 set_property(SOURCE native/toolchain.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_BIN_TO_INCLUDE="${bin_to_include}"
   INGOT_XSIMD_INCLUDE="${xsimd_include}"
-  INGOT_GENERATED_FLAGS="-std=c++20 -O2 -march=native -fno-math-errno -ffp-contract=fast -fopenmp")
+  INGOT_GENERATED_FLAGS="-std=c++20 ${graph_options} -fopenmp")

@@ -42,10 +42,11 @@ constexpr std::string_view frame = R"json({
     "names": {"type": "array", "items": {"$ref": "#/definitions/text"}},
     "flag": {"type": "boolean"},
     "integer": {"type": "integer"},
-    "integers": {"type": ["integer", "array"], "items": {"type": "integer"}},
-    "number": {"anyOf": [{"type": "number"}, {"enum": ["inf", "-inf", "nan"]}]},
+    "integers": {"type": "array", "items": {"type": "integer"}},
+    "per_axis": {"type": ["integer", "array"], "items": {"type": "integer"}},
+    "number": {"anyOf": [{"type": ["number", "boolean"]}, {"enum": ["inf", "-inf", "nan"]}]},
     "numbers": {"type": "array", "items": {"$ref": "#/definitions/number"}},
-    "tensor": {"anyOf": [{"$ref": "#/definitions/number"}, {"type": "boolean"},
+    "tensor": {"anyOf": [{"$ref": "#/definitions/number"},
                          {"type": "array", "items": {"$ref": "#/definitions/tensor"}}]},
     "dtype": {"enum": ["f32", "f64", "i8", "u8", "i16", "i32", "i64", "bool", "c64", "c128", "float32", "float64",
                        "int8", "uint8", "int16", "int32", "int64", "complex64", "complex128"]},
@@ -88,7 +89,7 @@ constexpr std::string_view frame = R"json({
 })json";
 
 std::string_view definition_of(Rule::Kind kind) {
-  constexpr std::array names = {"integer", "integers", "integers", "number",    "numbers", "tensor",
+  constexpr std::array names = {"integer", "integers", "per_axis", "number",    "numbers", "tensor",
                                 "flag",    "dtype",    "shape",    "new_shape", "text"};
   static_assert(names.size() == Rule::text + 1);
   return names.at(kind);

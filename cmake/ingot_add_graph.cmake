@@ -1,0 +1,74 @@
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.22)
+
+# The options that generated code is meant for. They undo a -ffast-math before them, which would break NaN rules
+# and the vector functions.
+function(_ingot_graph_options result arch)
+  set(${result} -O2 -march=${arch} -fno-fast-math -fno-math-errno -ffp-contract=fast PARENT_SCOPE)
+endfunction()
+
+# ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY]
+#                 [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <option>...])
+#
+# Makes a static library of a graph, with the header NAME.hpp. See docs/cmake.md.
+function(ingot_add_graph target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY" "GRAPH;NAME;ARCH" "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "ingot_add_graph(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT DEFINED arg_GRAPH)
+    message(FATAL_ERROR "ingot_add_graph(${target}): name the graph with GRAPH <file>")
+  endif()
+  if(NOT DEFINED arg_NAME)
+    set(arg_NAME "${target}")
+  endif()
+  if(NOT DEFINED arg_ARCH)
+    set(arg_ARCH native)
+  endif()
+  # Any other name would be changed to make a file name of it, and CMake must know the files beforehand.
+  if(NOT arg_NAME MATCHES "^[A-Za-z0-9_][A-Za-z0-9_.-]*$")
+    message(FATAL_ERROR
+      "ingot_add_graph(${target}): '${arg_NAME}' cannot name a header; give a NAME of letters, digits, '_', '-' and '.'")
+  endif()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/ingot_graphs/${target}")
+  set(source "${folder}/${arg_NAME}.cpp")
+  set(header "${folder}/${arg_NAME}.hpp")
+  set(depfile "${folder}/${arg_NAME}.d")
+  get_filename_component(graph "${arg_GRAPH}" ABSOLUTE)
+  set(options ${arg_OPTIONS})
+  foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
+    get_filename_component(directory "${directory}" ABSOLUTE)
+    list(APPEND options -I "${directory}")
+  endforeach()
+  foreach(definition IN LISTS arg_DEFINITIONS)
+    string(REGEX REPLACE "^-D" "" definition "${definition}")
+    list(APPEND options -D "${definition}")
+  endforeach()
+  if(arg_INFERENCE_ONLY)
+    list(APPEND options --inference-only)
+  endif()
+
+  add_custom_command(
+    OUTPUT "${source}" "${header}"
+    COMMAND ingot::ingot compile "${graph}" -o "${folder}" --name "${arg_NAME}" --depfile "${depfile}" ${options}
+    DEPENDS "${graph}" "$<TARGET_FILE:ingot::ingot>"
+    DEPFILE "${depfile}"
+    COMMENT "Compiling graph ${target}"
+    VERBATIM)
+
+  add_library(${target} STATIC "${source}" "${header}")
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${header}" CXX_CLANG_TIDY "")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  target_link_libraries(${target} PUBLIC ingot::kernels)
+  # A source's own options come last, after those of the configuration, the directory and the target.
+  _ingot_graph_options(compile_options "${arg_ARCH}")
+  set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "${compile_options}")
+
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
+  else()
+    message(STATUS "ingot_add_graph(${target}): without OpenMP, further threads need an ingot::ThreadPool")
+  endif()
+endfunction()
