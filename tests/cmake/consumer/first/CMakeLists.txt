@@ -1,0 +1,5 @@
+ingot_add_graph(first GRAPH graph.json)
+install(TARGETS first EXPORT firstTargets INCLUDES DESTINATION include)
+if(NOT INGOT_CHECKOUT AND NOT INGOT_REPOSITORY)
+  install(EXPORT firstTargets DESTINATION lib/cmake/first)
+endif()

@@ -1,0 +1,3 @@
+bool print_both();
+
+int main() { return print_both() ? 0 : 1; }
