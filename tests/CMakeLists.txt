@@ -16,3 +16,4 @@ function(ingot_add_test name)
 endfunction()
 
 add_subdirectory(runtime)
+add_subdirectory(custom)

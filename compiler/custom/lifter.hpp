@@ -24,6 +24,6 @@ class Lifter {
   [[nodiscard]] virtual std::vector<std::filesystem::path> files_read() const = 0;
 };
 
-std::unique_ptr<Lifter> make_lifter(Headers headers);
+std::unique_ptr<Lifter> make_lifter(const Headers& headers);
 
 }  // namespace ingot::custom

@@ -1,0 +1,212 @@
+#include "compiler/custom/library.hpp"
+
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "compiler/custom/operators.hpp"
+#include "ir/build.hpp"
+
+// Where a function here chooses between two formulas, it gives the unused one a harmless operand, which keeps
+// NaN out of the gradient.
+
+namespace ingot::custom {
+namespace {
+
+using ir::Value;
+using std::numbers::pi;
+
+Value apply(std::string_view op, Value x) { return ir::elementwise(op, {x}); }
+Value is_nan(Value x) { return compare("ne", x, x); }
+Value is_infinite(Value x) { return equal(abs(x), HUGE_VAL); }
+Value is_finite(Value x) { return abs(x) < HUGE_VAL; }
+
+// Also of -0, though of no NaN.
+Value sign_bit(Value x) { return where(equal(x, 0), 1 / x, x) < 0; }
+Value unit_sign(Value x) { return where(sign_bit(x), full_like(x, -1), 1); }
+
+Value round_half_away(Value x) {
+  const Value whole = apply("trunc", x);
+  return where(abs(x - whole) >= 0.5, whole + apply("sign", x), whole);
+}
+
+// One Newton step removes the error of rounding the exponent.
+Value cube_root(Value x) {
+  const Value is_special = equal(x, 0) | is_infinite(x);
+  const Value plain = where(is_special, 1, x);
+  const Value root = pow(abs(plain), 1.0 / 3) * apply("sign", plain);
+  return where(is_special, x, root + (plain / square(root) - root) / 3);
+}
+
+// For |t| <= 1. A guess within 0.005, then the series for the angle that remains.
+Value small_arctangent(Value t) {
+  const Value guess = stop_gradient(t / (1 + square(t) * 0.28));
+  const Value tangent = apply("tan", guess);
+  const Value rest = (t - tangent) / (1 + t * tangent);
+  const Value squared = square(rest);
+  return guess + rest * (1 + squared * (-1.0 / 3 + squared * (1.0 / 5 - squared * (1.0 / 7))));
+}
+
+Value arctangent(Value y, Value x) {
+  const Value both_infinite = is_infinite(y) & is_infinite(x);
+  const Value rise = where(both_infinite, unit_sign(y), y);
+  const Value run = where(both_infinite | (equal(y, 0) & equal(x, 0)), unit_sign(x), x);
+  const Value is_steep = abs(rise) > abs(run);
+  const Value angle = small_arctangent(where(is_steep, run, rise) / where(is_steep, rise, run));
+  const Value half_turn = unit_sign(y) * pi;
+  return where(is_steep, half_turn * 0.5 - angle, where(run < 0, half_turn + angle, angle));
+}
+
+Value other_leg(Value x) { return sqrt((1 - x) * (1 + x)); }
+
+// Past 2^28, both inverse hyperbolic functions are log(2x) to the last bit.
+Value inverse_hyperbolic(Value x, Value (*less_one)(Value)) {
+  const Value is_large = x > 0x1p28;
+  return where(is_large, log(where(is_large, x, 1)) + std::numbers::ln2,
+               apply("log1p", less_one(where(is_large, 2, x))));
+}
+
+Value inverse_sinh(Value x) {
+  const Value sign = unit_sign(x);
+  return sign *
+         inverse_hyperbolic(x * sign, [](Value a) { return a + square(a) / (1 + sqrt(1 + square(a))); });
+}
+
+Value inverse_cosh(Value x) {
+  return inverse_hyperbolic(x, [](Value a) { return a - 1 + sqrt(a - 1) * sqrt(a + 1); });
+}
+
+// 1 - erf(x) cancels in the tail, where Laplace's continued fraction takes over. Past 30 it is 0.
+Value complementary_erf(Value x) {
+  constexpr double tail_start = 1.25;
+  const Value in_tail = x > tail_start;
+  const Value far = clamp(x, tail_start, 30);
+  const Value base = square(far) * 2;
+  const int terms = x.dtype() == DType::f32 ? 14 : 64;
+  Value fraction = base + (4 * terms + 1);
+  for (int k = terms; k > 0; --k) fraction = base + (4 * k - 3) - (2 * k - 1) * (2 * k) / fraction;
+  const Value tail = exp(-square(far)) * (far * (2 * std::numbers::inv_sqrtpi) / fraction);
+  return where(in_tail, tail, 1 - apply("erf", x));
+}
+
+struct Arguments {
+  ir::Values values;
+  Scalar type;
+
+  Value operator[](std::size_t i) const { return values[i]; }
+  [[nodiscard]] Value less(Value a, Value b) const { return binary_operator("<", type, a, b); }
+  // As <algorithm> has them: the first of equals, also where a NaN makes them so.
+  [[nodiscard]] Value min(Value a, Value b) const { return where(less(b, a), b, a); }
+  [[nodiscard]] Value max(Value a, Value b) const { return where(less(a, b), b, a); }
+
+  template <class Combine>
+  [[nodiscard]] Value fold(Combine combine) const {
+    Value total = values[0];
+    for (std::size_t i = 1; i < values.size(); ++i) total = combine(total, values[i]);
+    return total;
+  }
+};
+
+using X = const Arguments&;
+
+struct Rule {
+  std::string_view op{};  // the op that does the same, or else:
+  Value (*compose)(X) = nullptr;
+  bool takes_integers = false;
+};
+
+Rule composed(Value (*compose)(X)) { return {.compose = compose}; }
+Rule generic(Value (*compose)(X)) { return {.compose = compose, .takes_integers = true}; }
+
+const std::map<std::string_view, Rule>& rules() {
+  static const std::map<std::string_view, Rule> table{
+      {"abs", {.op = "abs", .takes_integers = true}},
+      {"labs", {.op = "abs", .takes_integers = true}},
+      {"llabs", {.op = "abs", .takes_integers = true}},
+      {"fabs", {"abs"}},
+      {"sqrt", {"sqrt"}},
+      {"exp", {"exp"}},
+      {"exp2", {"exp2"}},
+      {"expm1", {"expm1"}},
+      {"log", {"log"}},
+      {"log2", {"log2"}},
+      {"log1p", {"log1p"}},
+      {"pow", {"pow"}},
+      {"fmod", {"rem"}},
+      {"sin", {"sin"}},
+      {"cos", {"cos"}},
+      {"tan", {"tan"}},
+      {"sinh", {"sinh"}},
+      {"cosh", {"cosh"}},
+      {"tanh", {"tanh"}},
+      {"erf", {"erf"}},
+      {"floor", {"floor"}},
+      {"ceil", {"ceil"}},
+      {"trunc", {"trunc"}},
+      {"rint", {"round"}},
+      {"lrint", {"round"}},
+      {"llrint", {"round"}},
+      {"nearbyint", {"round"}},
+      {"round", composed([](X x) { return round_half_away(x[0]); })},
+      {"lround", composed([](X x) { return round_half_away(x[0]); })},
+      {"llround", composed([](X x) { return round_half_away(x[0]); })},
+      {"log10", composed([](X x) { return log(x[0]) * std::numbers::log10e; })},
+      {"cbrt", composed([](X x) { return cube_root(x[0]); })},
+      {"erfc", composed([](X x) { return complementary_erf(x[0]); })},
+      {"atan2", composed([](X x) { return arctangent(x[0], x[1]); })},
+      {"atan", composed([](X x) { return arctangent(x[0], full_like(x[0], 1)); })},
+      {"asin", composed([](X x) { return arctangent(x[0], other_leg(x[0])); })},
+      {"acos", composed([](X x) { return arctangent(other_leg(x[0]), x[0]); })},
+      {"asinh", composed([](X x) { return inverse_sinh(x[0]); })},
+      {"acosh", composed([](X x) { return inverse_cosh(x[0]); })},
+      {"atanh", composed([](X x) { return (apply("log1p", x[0]) - apply("log1p", -x[0])) * 0.5; })},
+      {"hypot", composed([](X x) { return x.fold([](Value a, Value b) { return binary("hypot", a, b); }); })},
+      {"fma", composed([](X x) { return x[0] * x[1] + x[2]; })},
+      {"lerp", composed([](X x) { return x[0] * (1 - x[2]) + x[1] * x[2]; })},
+      {"fdim", composed([](X x) { return where(x[0] <= x[1], 0, x[0] - x[1]); })},
+      {"fmin", composed([](X x) { return where(is_nan(x[0]), x[1], x.min(x[0], x[1])); })},
+      {"fmax", composed([](X x) { return where(is_nan(x[0]), x[1], x.max(x[0], x[1])); })},
+      {"copysign", composed([](X x) { return abs(x[0]) * unit_sign(x[1]); })},
+      {"signbit", composed([](X x) { return sign_bit(x[0]); })},
+      {"isnan", composed([](X x) { return is_nan(x[0]); })},
+      {"isinf", composed([](X x) { return is_infinite(x[0]); })},
+      {"isfinite", composed([](X x) { return is_finite(x[0]); })},
+      {"min", generic([](X x) { return x.fold([&](Value a, Value b) { return x.min(a, b); }); })},
+      {"max", generic([](X x) { return x.fold([&](Value a, Value b) { return x.max(a, b); }); })},
+      {"clamp", generic([](X x) { return x.min(x.max(x[0], x[1]), x[2]); })},
+  };
+  return table;
+}
+
+const Rule* find_rule(std::string_view name) {
+  constexpr std::string_view builtin = "__builtin_";
+  if (name.starts_with(builtin)) name.remove_prefix(builtin.size());
+  if (!rules().contains(name) && name.ends_with('f')) name.remove_suffix(1);
+  const auto found = rules().find(name);
+  return found == rules().end() ? nullptr : &found->second;
+}
+
+}  // namespace
+
+bool is_in_library(std::string_view name) { return find_rule(name) != nullptr; }
+
+std::string library_names() {
+  std::string names;
+  for (const auto& [name, rule] : rules()) names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
+  return names;
+}
+
+Value call_library(const Expression& call, ir::Values arguments) {
+  const Rule& rule = *find_rule(call.name);
+  // <cmath> works in float where every argument is one, and else in double.
+  const bool all_float = std::ranges::all_of(arguments, [](Value x) { return x.dtype() == DType::f32; });
+  const Scalar type = rule.takes_integers ? call.type : Scalar{all_float ? DType::f32 : DType::f64};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i] = convert(arguments[i], call.operands[i].type, type);
+  }
+  const Value result =
+      rule.compose != nullptr ? rule.compose({arguments, type}) : ir::elementwise(rule.op, arguments);
+  return cast(result, call.type.dtype);
+}
+
+}  // namespace ingot::custom

@@ -1,0 +1,124 @@
+#include "compiler/custom/operators.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "ir/build.hpp"
+
+namespace ingot::custom {
+namespace {
+
+using ir::Value;
+
+Value shift_left(ir::Operand x, ir::Operand count) { return binary("shift_left", x, count); }
+Value shift_right(ir::Operand x, ir::Operand count) { return binary("shift_right", x, count); }
+double sign_bit(DType dtype) { return -std::ldexp(1, width_of(dtype) - 1); }
+
+// Flipping the sign bit turns unsigned order into signed order.
+Value unsigned_compare(std::string_view op, Value a, Value b) {
+  const Value flipped = a + sign_bit(a.dtype());
+  return compare(op, flipped, b + sign_bit(b.dtype()));
+}
+
+// Adding one past the copies of the sign clears them.
+Value unsigned_shift_right(Value x, Value count) {
+  const Value carry = shift_left(2, width_of(x.dtype()) - 1 - count);
+  const Value correction = where(x < 0, carry, 0);
+  return shift_right(x, count) + correction;
+}
+
+// Half the dividend fits the signed type, and twice its quotient is short by 1 at most.
+Value unsigned_quotient(Value a, Value b) {
+  const Value halved = unsigned_shift_right(a, full_like(a, 1)) / b;
+  const Value doubled = halved * 2;
+  const Value estimate = where(b < 0, 0, doubled);
+  return estimate + cast(unsigned_compare("ge", a - estimate * b, b), a.dtype());
+}
+
+// A large number is halved, with the lost bit kept as the lowest, so that it still rounds once.
+Value unsigned_to_real(Value x, DType dtype) {
+  const Value quarter = unsigned_shift_right(x, full_like(x, 2));
+  const Value sticky = cast(compare("ne", quarter * 4, x), x.dtype());
+  const Value large = cast(quarter * 2 + sticky, dtype) * 2;
+  const Value small = cast(x, dtype);
+  return where(x < 0, large, small);
+}
+
+Value real_to_unsigned(Value x) {
+  const Value large = cast(x - 0x1p63, DType::i64) + sign_bit(DType::i64);
+  const Value small = cast(x, DType::i64);
+  return where(x >= 0x1p63, large, small);
+}
+
+// Each run of ones in the mask is the difference of x rounded down at its two ends.
+Value masked(Value x, std::int64_t mask) {
+  Value total = full_like(x, 0);
+  bool in_run = false;
+  for (int bit = 0; bit < width_of(x.dtype()); ++bit) {
+    if (((mask >> bit & 1) != 0) == in_run) continue;
+    in_run = !in_run;
+    const Value rounded = shift_left(shift_right(x, bit), bit);
+    total = in_run ? total + rounded : total - rounded;
+  }
+  return total;
+}
+
+bool is_promoted_bool(Value x) { return x.is("cast") && x.operand(0).dtype() == DType::boolean; }
+
+// The op table has no bitwise ops on integers.
+Value common_bits(Value a, Value b) {
+  if (const auto mask = splat_of(b)) return masked(a, mask->integer());
+  if (const auto mask = splat_of(a)) return masked(b, mask->integer());
+  if (is_promoted_bool(a) && is_promoted_bool(b)) return cast(a.operand(0) & b.operand(0), a.dtype());
+  Value total = full_like(a, 0);
+  for (int from_top = 0; from_top < width_of(a.dtype()); ++from_top) {
+    const Value in_a = shift_left(a, from_top) < 0;
+    const Value bit = cast(in_a & (shift_left(b, from_top) < 0), a.dtype());
+    total = total * 2 + bit;
+  }
+  return total;
+}
+
+}  // namespace
+
+int width_of(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
+
+Value convert(Value x, Scalar from, Scalar to) {
+  const bool needs_value = ir::is_real(to.dtype) || size_of(to.dtype) > size_of(from.dtype);
+  if (from.is_unsigned && needs_value) {
+    if (from.dtype == DType::i64) return unsigned_to_real(x, to.dtype);
+    return cast(masked(cast(x, DType::i64), (std::int64_t{1} << width_of(from.dtype)) - 1), to.dtype);
+  }
+  if (to.is_unsigned && ir::is_real(from.dtype)) return cast(real_to_unsigned(x), to.dtype);
+  return cast(x, to.dtype);
+}
+
+Value unary_operator(std::string_view symbol, Value x) {
+  if (symbol == "-") return -x;
+  if (symbol == "~") return -1 - x;
+  return symbol == "!" ? ~x : x;
+}
+
+Value binary_operator(std::string_view symbol, Scalar type, Value a, Value b) {
+  static const std::map<std::string_view, std::string_view> comparisons{
+      {"==", "eq"}, {"!=", "ne"}, {"<", "lt"}, {"<=", "le"}, {">", "gt"}, {">=", "ge"}};
+  static const std::map<std::string_view, std::string_view> arithmetic{
+      {"+", "add"}, {"-", "sub"},         {"*", "mul"},         {"/", "div"},
+      {"%", "rem"}, {"<<", "shift_left"}, {">>", "shift_right"}};
+
+  if (const auto found = comparisons.find(symbol); found != comparisons.end()) {
+    if (type.is_unsigned) return unsigned_compare(found->second, a, b);
+    const DType dtype = type.dtype == DType::boolean ? DType::i32 : type.dtype;
+    const Value left = cast(a, dtype);
+    return compare(found->second, left, cast(b, dtype));
+  }
+  if (symbol == "&") return common_bits(a, b);
+  if (symbol == "|") return a + (b - common_bits(a, b));
+  if (symbol == "^") return a + (b - common_bits(a, b) * 2);
+  if (type.is_unsigned && symbol == "/") return unsigned_quotient(a, b);
+  if (type.is_unsigned && symbol == "%") return a - unsigned_quotient(a, b) * b;
+  if (type.is_unsigned && symbol == ">>") return unsigned_shift_right(a, b);
+  return binary(arithmetic.at(symbol), a, b);
+}
+
+}  // namespace ingot::custom

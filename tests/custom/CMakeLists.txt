@@ -1,0 +1,5 @@
+if(INGOT_HAS_CLANG)
+  ingot_add_test(custom SOURCES lifting_test.cpp parsing_test.cpp LIBRARIES ingot_custom)
+else()
+  ingot_add_test(custom SOURCES without_clang_test.cpp LIBRARIES ingot_custom)
+endif()
