@@ -3,6 +3,8 @@
 #include "codegen/emit.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/native/toolchain.hpp"
+#include "compiler/custom/verify.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/atomic_file.hpp"
 
@@ -46,6 +48,10 @@ void execute(const CompileCommand& command) {
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");
+  if (command.verify) {
+    custom::verify_source({fs::absolute(source), generated.source}, {fs::absolute(header), generated.header},
+                          include_directories());
+  }
   std::list<AtomicFile> files;
   const auto stage = [&](const fs::path& path, std::string_view text) {
     protect(module.files, path);

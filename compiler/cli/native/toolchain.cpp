@@ -128,6 +128,8 @@ class Toolchain {
 
 }  // namespace
 
+std::vector<fs::path> include_directories() { return {runtime_headers(), INGOT_XSIMD_INCLUDE}; }
+
 fs::path build_program(const codegen::Generated& generated, std::string_view driver) {
   const Toolchain toolchain;
   const fs::path common = cached(cache_root(), toolchain.identity(), toolchains_kept,

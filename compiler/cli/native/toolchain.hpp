@@ -11,6 +11,9 @@ namespace ingot::cli {
 extern const std::string_view harness_header;
 extern const std::string_view harness_source;
 
+// Where the headers are that generated code includes.
+std::vector<std::filesystem::path> include_directories();
+
 // Gives a program made of `generated`, the harness, and `driver`, which defines harness::drive.
 std::filesystem::path build_program(const codegen::Generated& generated, std::string_view driver);
 
