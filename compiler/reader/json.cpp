@@ -1,0 +1,216 @@
+#include "compiler/reader/json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "ir/limits.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+// nlohmann/json keeps no positions, so it reads through an iterator that tells us how far it has come.
+struct WatchedIterator {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = const char&;
+
+  const char* at;
+  const char** furthest;
+
+  reference operator*() const { return *at; }
+  WatchedIterator& operator++() {
+    *furthest = ++at;
+    return *this;
+  }
+  bool operator==(const WatchedIterator& other) const { return at == other.at; }
+};
+
+class TreeBuilder : public nlohmann::json::json_sax_t {
+ public:
+  TreeBuilder(std::string_view text, const std::string& file) : text_(text), place_{&file, 1, 1} {}
+
+  Json build() {
+    nlohmann::json::sax_parse(WatchedIterator{text_.data(), &furthest_},
+                              WatchedIterator{text_.data() + text_.size(), &furthest_}, this,
+                              nlohmann::json::input_format_t::json, true, /*ignore_comments=*/true);
+    return std::move(root_);
+  }
+
+  bool null() override { return add({Json::null}); }
+  bool boolean(bool x) override {
+    return add({.kind = Json::boolean, .literal = ir::Literal::of(x ? 1 : 0)});
+  }
+  bool number_integer(std::int64_t x) override { return add_number({static_cast<double>(x), x}); }
+  bool number_unsigned(std::uint64_t x) override {
+    return x <= INT64_MAX ? number_integer(static_cast<std::int64_t>(x))
+                          : add_number({static_cast<double>(x)});
+  }
+  bool number_float(double x, const std::string& /*text*/) override {
+    return add_number(x == -0x1p63 ? ir::Literal{x} : ir::Literal::of(x));  // that one was rounded into range
+  }
+  bool string(std::string& x) override { return add({.kind = Json::string, .text = std::move(x)}); }
+  bool binary(binary_t& /*bytes*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(Json::object); }
+  bool start_array(std::size_t /*size*/) override { return open(Json::array); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(std::string& name) override {
+    open_.back().key_place = take_token();
+    if (!open_.back().keys.insert(name).second) {
+      fail_at(open_.back().key_place, "the key '{}' is repeated; remove or rename one", name);
+    }
+    open_.back().key = std::move(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    std::string_view cause = error.what();
+    const std::size_t dash = cause.find(" - ");
+    cause.remove_prefix(dash == std::string_view::npos ? cause.find("] ") + 2 : dash + 3);
+    fail_at(take_token(),
+            "this is not valid UTF-8 JSON: {}; look for a missing or spare comma, quote or bracket",
+            cause.substr(0, 200));
+  }
+
+ private:
+  struct Open {
+    Json value;
+    std::unordered_set<std::string> keys{};
+    std::string key{};
+    Place key_place{};
+  };
+
+  void advance(std::size_t to) {
+    for (to = std::min(to, text_.size()); cursor_ < to; ++cursor_) {
+      const bool new_line = text_[cursor_] == '\n';
+      place_.line += new_line ? 1 : 0;
+      place_.column = new_line ? 1 : place_.column + 1;
+    }
+  }
+
+  // The place of the token that the parser has just read, `lookahead` characters ago.
+  Place take_token(std::size_t lookahead = 0) {
+    for (;;) {
+      advance(text_.find_first_not_of(" \t\r\n,:", cursor_));
+      const std::string_view rest = text_.substr(cursor_);
+      const std::size_t end = rest.starts_with("//")
+                                  ? rest.find('\n')
+                                  : rest.find("*/", rest.starts_with("/*") ? 2 : rest.size());
+      if (end == std::string_view::npos) break;
+      advance(cursor_ + end + (rest[1] == '*' ? 2 : 0));
+    }
+    const Place start = place_;
+    advance(furthest_ - text_.data() - lookahead);
+    return start;
+  }
+
+  bool add_number(ir::Literal x) {
+    return attach({.kind = Json::number, .place = take_token(1), .literal = x});
+  }
+
+  bool add(Json value) {
+    value.place = take_token();
+    return attach(std::move(value));
+  }
+
+  bool attach(Json value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+      return true;
+    }
+    Open& parent = open_.back();
+    if (parent.value.kind == Json::object) {
+      value.key = std::move(parent.key);
+      value.place = parent.key_place;
+    }
+    parent.value.items.push_back(std::move(value));
+    return true;
+  }
+
+  bool open(Json::Kind kind) {
+    const Place place = take_token();
+    if (std::ssize(open_) == ir::limits::nesting) {
+      fail_at(place, "values nest more than {} deep; give some inline nodes names", ir::limits::nesting);
+    }
+    open_.push_back({{kind, place}});
+    return true;
+  }
+
+  bool close() {
+    take_token();
+    Json value = std::move(open_.back().value);
+    open_.pop_back();
+    return attach(std::move(value));
+  }
+
+  std::string_view text_;
+  const char* furthest_ = text_.data();
+  std::size_t cursor_ = 0;
+  Place place_;
+  std::vector<Open> open_;
+  Json root_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text, const std::string& file) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  return TreeBuilder(text, file).build();
+}
+
+const Json* Json::find(std::string_view name) const {
+  const auto found = std::ranges::find(members(), name, &Json::key);
+  return found == items.end() ? nullptr : &*found;
+}
+
+const Json& Json::required(std::string_view name) const {
+  const Json* found = find(name);
+  if (found == nullptr)
+    fail_at(place, "{}the key '{}' is missing", key.empty() ? "" : "in '" + key + "', ", name);
+  return *found;
+}
+
+void Json::must_be(std::string_view what) const {
+  fail_at(place, "{} must be {}", key.empty() ? "this" : "'" + key + "'", what);
+}
+
+const std::vector<Json>& Json::members() const {
+  if (kind != object) must_be("an object, in braces");
+  return items;
+}
+
+const std::vector<Json>& Json::elements() const {
+  if (kind != array) must_be("a list, in square brackets");
+  return items;
+}
+
+const std::string& Json::name() const {
+  if (kind != string || text.empty()) must_be("a name, in quotes");
+  return text;
+}
+
+bool Json::flag() const {
+  if (kind != boolean) must_be("true or false");
+  return literal.real != 0;
+}
+
+Index Json::integer() const {
+  if (kind != number || !literal.integer) must_be("an integer");
+  return *literal.integer;
+}
+
+ir::Literal Json::any_number() const {
+  if (kind == number) return literal;
+  const std::string word = ir::lowercase(text);
+  if (word == "inf" || word == "-inf") return {word == "inf" ? HUGE_VAL : -HUGE_VAL};
+  if (word != "nan") must_be(R"(a number, "inf", "-inf" or "nan")");
+  return {std::nan("")};
+}
+
+}  // namespace ingot::compiler

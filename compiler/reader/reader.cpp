@@ -1,0 +1,175 @@
+#include "compiler/reader/reader.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include "compiler/reader/scope.hpp"
+#include "ir/build.hpp"
+#include "ir/limits.hpp"
+#include "ir/schedule.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+namespace fs = std::filesystem;
+using ir::Role;
+using ir::Value;
+
+std::vector<ir::Declaration> declarations(const Elaboration& file, Role role) {
+  std::vector<const Declared*> found;
+  for (const auto& [name, declared] : file.declared) {
+    if (declared.role == role) found.push_back(&declared);
+  }
+  std::ranges::sort(found, {}, [](const Declared* d) { return std::tie(d->order, d->declaration.name); });
+  std::vector<ir::Declaration> result;
+  result.reserve(found.size());
+  for (const Declared* declared : found) result.push_back(declared->declaration);
+  return result;
+}
+
+std::vector<std::string> names_of(const std::vector<ir::Declaration>& declarations) {
+  std::vector<std::string> names;
+  names.reserve(declarations.size());
+  for (const ir::Declaration& declaration : declarations) names.push_back(declaration.name);
+  return names;
+}
+
+// `*` stands for any run of characters.
+bool matches(std::string_view pattern, std::string_view name) {
+  const std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, star))) return false;
+  name.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  for (std::size_t next = 0; (next = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(next + 1)) {
+    const std::size_t found = name.find(pattern.substr(0, next));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + next);
+  }
+  return name.ends_with(pattern);
+}
+
+std::vector<std::string> trained_parameters(const EntrySyntax& entry,
+                                            const std::vector<ir::Declaration>& params) {
+  const std::vector<Expression> patterns = entry.wrt.value_or(std::vector<Expression>{{.name = "*"}});
+  for (const Expression& pattern : patterns) {
+    if (entry.wrt &&
+        std::ranges::none_of(params, [&](const auto& p) { return matches(pattern.name, p.name); })) {
+      fail_at(pattern.place, "'{}' in 'wrt' matches no parameter{}", pattern.name,
+              suggestion(pattern.name, names_of(params)));
+    }
+  }
+  std::vector<std::string> trained;
+  for (const ir::Declaration& param : params) {
+    const auto names_it = [&](const Expression& pattern) { return matches(pattern.name, param.name); };
+    if (param.has_gradient && std::ranges::any_of(patterns, names_it)) trained.push_back(param.name);
+  }
+  return trained;
+}
+
+void add_result(Role role, const std::string& name, Value value) {
+  value.graph().origin = value.node().origin;
+  value.graph().results.push_back({role, name, to_stored(value).id()});
+}
+
+void add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry, const ir::Module& module) {
+  std::map<std::string, Value> updates;
+  for (const auto& [name, written] : entry.updates) {
+    const ir::Declaration* state = find(module.state, name.name);
+    if (state == nullptr) {
+      fail_at(name.place, "'{}' is not declared under 'state'{}", name.name,
+              suggestion(name.name, names_of(module.state)));
+    }
+    const Value value = updates[name.name] = top.resolve(written);
+    if (value.type() != state->type) {
+      fail_at(name.place, "the state '{}' is {}, but its update '{}' is {}", name.name,
+              to_string(state->type), written.name, to_string(value.type()));
+    }
+  }
+  for (const auto& [state, value] : updates) add_result(Role::update, state, value);
+
+  const std::vector<bool> reached = ancestors(file.graph, result_nodes(file.graph));
+  for (auto implied = file.updates.rbegin(); implied != file.updates.rend(); ++implied) {
+    if (reached[implied->cause.id()] && updates.emplace(implied->state, implied->next).second) {
+      add_result(Role::update, implied->state, implied->next);
+    }
+  }
+}
+
+ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& syntax,
+                      const ir::Module& module) {
+  ir::Entry entry{syntax.name};
+  file.graph.results.clear();
+  std::set<std::string> listed;
+  for (const Expression& name : syntax.outputs) {
+    if (!listed.insert(name.name).second) continue;
+    const Value value = top.resolve(name);
+    entry.outputs.push_back({name.name, value.type()});
+    add_result(Role::output, name.name, value);
+  }
+  if (syntax.loss) {
+    const Value loss = top.resolve(*syntax.loss);
+    if (!ir::is_real(loss.dtype()) || loss.is_batched() || ir::count(loss.shape()) != 1) {
+      fail_at(syntax.loss->place,
+              "the loss must be one float with no batch axis, but '{}' is {}; reduce it with mean or sum",
+              syntax.loss->name, to_string(loss.type()));
+    }
+    entry.loss = {syntax.loss->name, loss.type()};
+    entry.trained = trained_parameters(syntax, module.params);
+    add_result(Role::loss, syntax.loss->name, loss);
+  }
+  add_updates(file, top, syntax, module);
+  entry.graph = without_dead_nodes(file.graph);
+  return entry;
+}
+
+}  // namespace
+
+ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOptions& options) {
+  const std::string file_name = file.string();
+  const GraphSyntax syntax = parse_syntax(parse_json(text, file_name));
+  check_calls(syntax);
+
+  Elaboration elaboration{syntax, {{}, options.include_directories, options.definitions}};
+  for (const std::string& header : syntax.includes)
+    elaboration.headers.files.push_back(file.parent_path() / header);
+  const Scope top(elaboration);
+
+  ir::Module module{syntax.name.empty() ? file.stem().string() : syntax.name, syntax.max_batch};
+  module.inputs = declarations(elaboration, Role::input);
+  module.params = declarations(elaboration, Role::param);
+  module.state = declarations(elaboration, Role::state);
+  for (const EntrySyntax& entry : syntax.entries)
+    module.entries.push_back(build_entry(elaboration, top, entry, module));
+  if (std::ranges::all_of(module.entries,
+                          [](const ir::Entry& entry) { return entry.graph.results.empty(); })) {
+    fail_at(syntax.body.place, "the graph computes nothing; name its results under 'outputs' or 'loss'");
+  }
+  if (!syntax.weights.empty()) module.weights = file.parent_path() / syntax.weights;
+  if (elaboration.lifter) module.files = elaboration.lifter->files_read();
+  module.files.insert(module.files.begin(), file);
+  return module;
+}
+
+ir::Module read_graph(const fs::path& file, const ReadOptions& options) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  for (std::array<char, 1 << 14> block{}; stream && std::ssize(text) <= ir::limits::file_bytes;) {
+    stream.read(block.data(), block.size());
+    text.append(block.data(), stream.gcount());
+  }
+  if (std::ssize(text) > ir::limits::file_bytes) {
+    throw ir::Error(
+        fmt::format("the file is larger than the limit of {} MiB; keep big tensors in a weights file",
+                    ir::limits::file_bytes >> 20),
+        {file.string()});
+  }
+  if (!stream.eof())
+    throw ir::Error(fmt::format("cannot read the graph: {}", std::strerror(errno)), {file.string()});
+  return parse_graph(text, file, options);
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,43 @@
+#include <numeric>
+
+#include "compiler/reader/reader.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+// Edit distance, in which swapping two neighbours is one edit.
+std::size_t distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> before(b.size() + 1);
+  std::vector<std::size_t> previous(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    std::swap(before, previous);
+    std::swap(previous, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], before[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr std::size_t longest = 64;
+  std::size_t least = word.size() / 3 + 2;
+  const std::string* nearest = nullptr;
+  for (const std::string& candidate : candidates) {
+    if (word.size() > longest || candidate.size() > longest) continue;
+    const std::size_t edits = distance(ir::lowercase(word), ir::lowercase(candidate));
+    if (edits >= least || edits >= word.size()) continue;
+    least = edits;
+    nearest = &candidate;
+  }
+  return nearest == nullptr ? "" : "; did you mean '" + *nearest + "'?";
+}
+
+}  // namespace ingot::compiler

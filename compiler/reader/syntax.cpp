@@ -1,0 +1,264 @@
+#include "compiler/reader/syntax.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "compiler/reader/reader.hpp"
+#include "ir/limits.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+using Rule = ir::AttributeRule;
+
+constexpr Index format_version = 1;
+
+void check_keys(const Json& object, const std::vector<std::string>& known, std::string_view what = "key") {
+  for (const Json& member : object.members()) {
+    if (ir::contains(known, member.key)) continue;
+    const std::string hint = suggestion(member.key, known);
+    fail_at(member.place, "unknown {} '{}'{}", what, member.key,
+            hint.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : hint);
+  }
+}
+
+// The members of the object under `key`, if there is one. Their keys are names.
+const std::vector<Json>& section(const Json& object, std::string_view key) {
+  static const std::vector<Json> none;
+  const Json* found = object.find(key);
+  if (found == nullptr) return none;
+  for (const Json& member : found->members()) {
+    if (member.key.empty()) fail_at(member.place, "a name must not be empty");
+  }
+  return found->items;
+}
+
+Expression reference(const Json& json) { return {.place = json.place, .name = json.name()}; }
+
+std::vector<Expression> references(const Json* list) {
+  std::vector<Expression> names;
+  if (list == nullptr) return names;
+  for (const Json& item : list->elements()) names.push_back(reference(item));
+  return names;
+}
+
+const ir::Op& parse_op(const Json& json) {
+  const ir::Op* op = ir::find_op(ir::lowercase(json.name()));
+  if (op != nullptr && op->build != nullptr) return *op;
+  std::vector<std::string> names;
+  for (const ir::OpGroup& group : ir::op_table()) {
+    for (const ir::Op& candidate : group.ops) {
+      if (candidate.build != nullptr) names.emplace_back(candidate.name);
+    }
+  }
+  const std::string hint = suggestion(json.text, names);
+  fail_at(json.place, "unknown op '{}'{}", json.text, hint.empty() ? "; `ingot ops` lists them" : hint);
+}
+
+void check_arity(const Expression& node) {
+  const auto& rules = node.op->arguments;
+  const auto least =
+      std::ranges::count_if(rules, [](const auto& rule) { return rule.count != ir::Argument::optional; });
+  const bool unbounded = !rules.empty() && rules.back().count == ir::Argument::many;
+  const Index given = std::ssize(node.arguments);
+  if (given >= (node.op->name == "call" ? 0 : least) && (unbounded || given <= std::ssize(rules))) return;
+  std::vector<std::string_view> names;
+  names.reserve(rules.size());
+  for (const ir::Argument& rule : rules) names.push_back(rule.name);
+  const std::string more = unbounded                   ? " or more"
+                           : least < std::ssize(rules) ? fmt::format(" to {}", rules.size())
+                                                       : "";
+  fail_at(node.place, "{}({}) takes {}{} argument(s) in 'args', but has {}", node.op->name,
+          fmt::join(names, ", "), least, more, given);
+}
+
+Expression parse_expression(const Json& json) {
+  if (json.kind == Json::string) return reference(json);
+  if (json.kind == Json::number) return {.place = json.place, .number = json.literal};
+  if (json.kind != Json::object) json.must_be("a name, a node or a number");
+
+  Expression node{.place = json.place, .op = &parse_op(json.required("op")), .name = json.key};
+  std::vector<std::string> keys;
+  for (const Rule& rule : node.op->attributes) keys.emplace_back(rule.name);
+  keys.insert(keys.end(), {"op", "args", "doc"});
+  if (node.op->declares) keys.emplace_back("share");
+  check_keys(json, keys, "attribute");
+
+  static const std::string built_in = "the op table";
+  for (const Rule& rule : node.op->attributes) {
+    if (const Json* given = json.find(rule.name)) {
+      node.attributes[rule.name] = parse_attribute(*given, rule.kind);
+    } else if (rule.fallback == Rule::required) {
+      fail_at(json.place, "{} needs the attribute '{}'", node.op->name, rule.name);
+    } else if (rule.fallback != Rule::optional) {
+      node.attributes[rule.name] = parse_attribute(parse_json(rule.fallback, built_in), rule.kind);
+    }
+  }
+  if (const Json* share = json.find("share")) node.share = share->name();
+  if (const Json* arguments = json.find("args")) {
+    for (const Json& argument : arguments->elements()) node.arguments.push_back(parse_expression(argument));
+  }
+  check_arity(node);
+  return node;
+}
+
+std::vector<Expression> parse_nodes(const Json& object) {
+  std::vector<Expression> nodes;
+  for (const Json& member : section(object, "nodes")) {
+    try {
+      if (member.kind != Json::object) member.must_be(R"(a node, such as {"op": "identity", "args": ["x"]})");
+      nodes.push_back(parse_expression(member));
+    } catch (const ir::Error& error) {
+      throw ir::Error(fmt::format("node '{}': {}", member.key, error.what()), error.location());
+    }
+  }
+  return nodes;
+}
+
+ir::Init parse_init(const Json& json, DType dtype) {
+  if (json.kind != Json::object) {
+    const ir::Literal value = parse_attribute(json, Rule::number).numbers[0];
+    try {
+      static_cast<void>(value.as(ir::part_of(dtype)));
+    } catch (const ir::Error& error) {
+      throw ir::Error(error.what(), json.place.location());
+    }
+    return {ir::Init::constant, value};
+  }
+  const auto finite = [](const Json& number) {
+    if (number.kind != Json::number) number.must_be("a finite number");
+    return number.literal.real;
+  };
+  const Json& type = json.required("type");
+  if (type.name() == "uniform") {
+    check_keys(json, {"type", "low", "high"});
+    const ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
+    if (init.second < init.first.real) json.required("high").must_be("at least 'low'");
+    return init;
+  }
+  if (type.name() != "normal") type.must_be(R"("normal" or "uniform")");
+  check_keys(json, {"type", "mean", "std"});
+  const Json* mean = json.find("mean");
+  const Json* deviation = json.find("std");
+  if (deviation != nullptr && finite(*deviation) < 0) deviation->must_be("at least 0");
+  return {
+      ir::Init::normal, {mean == nullptr ? 0 : finite(*mean)}, deviation == nullptr ? 1 : finite(*deviation)};
+}
+
+DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
+  std::vector<std::string> keys{"shape", "dtype", "doc"};
+  if (role != ir::Role::state) keys.emplace_back("grad");
+  if (role != ir::Role::input) keys.emplace_back("init");
+  check_keys(json, keys);
+
+  ir::Declaration declaration{json.key};
+  auto& [dtype, shape] = declaration.type;
+  for (const ir::Literal& size : parse_attribute(json.required("shape"), Rule::shape).numbers) {
+    shape.push_back(static_cast<Index>(size.real));
+  }
+  if (const Json* given = json.find("dtype")) {
+    dtype = ir::parse_dtype(parse_attribute(*given, Rule::dtype).text).value_or(dtype);
+  }
+  if (role == ir::Role::param && ir::is_batched(shape)) {
+    fail_at(json.place, "the parameter '{}' cannot have a batch axis; use a fixed size", json.key);
+  }
+
+  const bool differentiable = (ir::kind_of(dtype) & ir::inexact) != 0;
+  const Json* grad = json.find("grad");
+  declaration.has_gradient = grad == nullptr ? role == ir::Role::param && differentiable : grad->flag();
+  if (declaration.has_gradient && !differentiable) {
+    fail_at(json.place, "'{}' is {}, which has no gradient; remove 'grad'", json.key, name_of(dtype));
+  }
+
+  if (const Json* init = json.find("init")) {
+    if (role == ir::Role::state && init->kind == Json::object) init->must_be("a number");
+    declaration.init = parse_init(*init, dtype);
+  } else if (role == ir::Role::param && shape.size() > 1) {
+    double fan_in = shape.size() == 2 ? static_cast<double>(shape[0]) : 1;
+    for (std::size_t axis = 1; shape.size() > 2 && axis < shape.size(); ++axis)
+      fan_in *= static_cast<double>(shape[axis]);
+    declaration.init = ir::Init::for_fan_in(scalar::cast<Index>(fan_in));
+  }
+  return {json.place, declaration};
+}
+
+std::vector<DeclarationSyntax> parse_declarations(const Json& object, std::string_view key, ir::Role role) {
+  std::vector<DeclarationSyntax> declarations;
+  for (const Json& member : section(object, key)) declarations.push_back(parse_declaration(member, role));
+  return declarations;
+}
+
+Body parse_body(const Json& json) {
+  return {.place = json.place,
+          .params = parse_declarations(json, "params", ir::Role::param),
+          .nodes = parse_nodes(json)};
+}
+
+Body parse_function(const Json& json) {
+  check_keys(json, {"args", "params", "nodes", "result", "doc"});
+  Body body = parse_body(json);
+  body.arguments = references(json.find("args"));
+  const Json& result = json.required("result");
+  body.returns_list = result.kind == Json::array;
+  body.results = body.returns_list ? references(&result) : std::vector{reference(result)};
+  if (body.results.empty()) result.must_be("a name, or a list of at least one");
+  return body;
+}
+
+EntrySyntax parse_entry(const Json& json) {
+  EntrySyntax entry{json.key, references(json.find("outputs"))};
+  if (const Json* loss = json.find("loss")) entry.loss = reference(*loss);
+  if (const Json* wrt = json.find("wrt")) {
+    if (!entry.loss) fail_at(wrt->place, "'wrt' needs a 'loss' beside it");
+    entry.wrt = wrt->kind == Json::string ? std::vector{reference(*wrt)} : references(wrt);
+  }
+  for (const Json& update : section(json, "updates")) {
+    entry.updates.push_back({{.place = update.place, .name = update.key}, reference(update)});
+  }
+  return entry;
+}
+
+void check_version(const Json& root) {
+  const Json* version = root.find("version");
+  if (version == nullptr)
+    fail_at(root.place, "the key 'version' is missing; add \"version\": {}", format_version);
+  if (version->integer() > format_version) {
+    fail_at(version->place,
+            "this graph has format version {}, which is newer than version {}, the last that this "
+            "ingot knows; upgrade ingot",
+            version->integer(), format_version);
+  }
+  if (version->integer() < 1) version->must_be("1");
+}
+
+}  // namespace
+
+GraphSyntax parse_syntax(const Json& root) {
+  check_version(root);
+  check_keys(root, {"version", "name", "max_batch", "inputs", "params", "state", "nodes", "functions",
+                    "outputs", "loss", "wrt", "updates", "entries", "weights", "includes", "doc", "$schema"});
+  GraphSyntax graph;
+  if (const Json* name = root.find("name")) graph.name = name->name();
+  if (const Json* weights = root.find("weights")) graph.weights = weights->name();
+  if (const Json* max_batch = root.find("max_batch")) {
+    graph.max_batch = max_batch->integer();
+    if (graph.max_batch < 1 || graph.max_batch > ir::limits::axis) {
+      max_batch->must_be(fmt::format("from 1 to {}", ir::limits::axis));
+    }
+  }
+  for (const Expression& header : references(root.find("includes"))) graph.includes.push_back(header.name);
+  graph.inputs = parse_declarations(root, "inputs", ir::Role::input);
+  graph.state = parse_declarations(root, "state", ir::Role::state);
+  graph.body = parse_body(root);
+  for (const Json& function : section(root, "functions"))
+    graph.functions[function.key] = parse_function(function);
+  graph.entries.push_back(parse_entry(root));
+  for (const Json& entry : section(root, "entries")) {
+    check_keys(entry, {"outputs", "loss", "wrt", "updates", "doc"});
+    graph.entries.push_back(parse_entry(entry));
+  }
+  return graph;
+}
+
+}  // namespace ingot::compiler
