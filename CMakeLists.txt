@@ -12,6 +12,8 @@ add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${INGOT_WARNINGS_AS_ERRORS
 
 add_subdirectory(runtime)
 add_subdirectory(ir)
+add_subdirectory(passes)
+add_subdirectory(codegen)
 add_subdirectory(compiler)
 
 if(INGOT_BUILD_TESTS)

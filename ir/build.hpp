@@ -114,7 +114,7 @@ Value select(Value x, Value bucket, Index buckets);
 // `values` may be left out.
 Value sparse_product(Value indices, Value table, Value values);
 // Row r is x[r] times matrices[route[r]].
-Value routed_product(Value route, Value x, Value matrices);
+Value routed_product(Value route, Value x, Value matrices, std::optional<DType> dtype = {});
 
 // Reductions keep the rank.
 Value reduce(std::string_view op, Value x, Axes axes);

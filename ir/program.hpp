@@ -1,6 +1,7 @@
 // The Program: a shallow tree of loops around kernels, over buffers with fixed places.
 #pragma once
 
+#include "ingot/workspace_needs.hpp"
 #include "ir/layout.hpp"
 #include "ir/module.hpp"
 
@@ -24,6 +25,8 @@ enum class Home : std::uint8_t {
 };
 
 constexpr bool is_arena(Home home) { return home >= Home::call; }
+
+constexpr bool has_memory(Home home) { return home <= Home::constant || is_arena(home); }
 
 struct Buffer {
   Home home = Home::call;
@@ -72,7 +75,6 @@ struct Instruction {
   int index_port = -1;  // of a gather, whose indices count in `index_stride`s
   Index index_stride = 0;
   int fault = -1;  // of a check: its number in Program::faults
-  std::string name{};
 };
 
 struct Store {
@@ -132,15 +134,6 @@ struct Statement {
 
 using Block = std::vector<Statement>;
 
-// In bytes. The fields are those of ingot::WorkspaceNeeds.
-struct Memory {
-  Index fixed = 0;
-  Index per_row = 0;
-  Index tile_per_row = 0;
-  Index tile_most = 0;
-  Index per_further_thread = 0;
-};
-
 struct Function {
   std::string name{};
   Block body{};
@@ -156,7 +149,7 @@ struct Program {
   std::vector<Buffer> buffers{};
   std::vector<Function> functions{};
   std::vector<std::string> faults{};  // the run-time errors, earliest first
-  Memory memory{};
+  WorkspaceNeeds memory{};
   Index snapshot_bytes = 0;
 };
 
@@ -174,6 +167,10 @@ Index kernel_count(const Function& function);
 Index flops(const Kernel& kernel, Index rows);
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);
 std::string_view to_string(Kernel::Kind kind);
+// "copy", "fill", or else the name of its kind.
+std::string_view purpose(const Kernel& kernel);
+// Such as "fc1:dense" and "grad loss:mean".
+std::vector<std::string> fused_nodes(const Kernel& kernel);
 // The loops and kernels, with the nodes that each fused and the buffers that it touches.
 std::string to_string(const Program& program, const Function& function);
 

@@ -90,6 +90,21 @@ std::vector<NodeId> result_nodes(const Graph& graph) {
   return nodes;
 }
 
+Graph without_dead_nodes(const Graph& graph) {
+  const std::vector<bool> live = ancestors(graph, result_nodes(graph));
+  Graph pruned;
+  Values copies(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!live[id]) continue;
+    Values operands;
+    for (const NodeId operand : graph.node(id).operands) operands.push_back(copies[operand]);
+    copies[id] = pruned.copy(graph.node(id), operands);
+  }
+  pruned.results = graph.results;
+  for (Result& result : pruned.results) result.node = copies[result.node].id();
+  return pruned;
+}
+
 Schedule schedule(const Graph& graph, const std::vector<NodeId>& roots, NodeId first) {
   const std::vector<bool> needed = ancestors_from(graph, roots, first);
   Scheduler scheduler(graph, needed, first);

@@ -90,6 +90,8 @@ Tensor evaluate_gather(const Evaluation& e) {
 
 Tensor evaluate_scatter(const Evaluation& e) {
   Sums sums(e.type);
+  for (Index i = 0; e.operands.size() > 2 && i < std::ssize(e[2].elements); ++i)
+    sums.add(i, e[2].elements[i]);
   if (count(e.type.shape) == 0) return sums.rounded();
   for_each_index(e, e.type.shape, [&](Index own, Index named) { sums.add(named, e[1].elements[own]); });
   return sums.rounded();
@@ -125,7 +127,7 @@ std::vector<Op> indexing_ops() {
        .accepts = arithmetic,
        .build = build_scatter_add,
        .build_complex = part_by_part},
-      // scatter(indices, updates) along axes[0].
+      // scatter(indices, updates, [state]) along axes[0]. It adds into zeros, or into the state in place.
       {.name = "scatter",
        .form = Form::scatter,
        .evaluate = evaluate_scatter,

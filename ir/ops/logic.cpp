@@ -87,7 +87,6 @@ std::vector<Op> logic_ops() {
       // checked(ok, x) is x, or the run-time error in `text`.
       {.name = "checked",
        .form = Form::elementwise,
-       .costly = true,
        .evaluate =
            [](const Evaluation& e) {
              if (contains(e[0].elements, Number{})) throw Error(e.attributes.text);

@@ -51,6 +51,11 @@ Value matmul_into(Value a, Value b, DType dtype) {
   return squeeze(contract(lined_up[0], lined_up[1], {k}, dtype), {k});
 }
 
+// The product stays whole for the rewrites. Expanding it once here checks the shapes and gives the type.
+Value whole_matmul(Value a, Value b, DType dtype) {
+  return a.graph().add("matmul", {a, b}, matmul_into(a, b, dtype).type());
+}
+
 Value build_matmul(Call& call) {
   const Value a = call[0];
   const Value b = call[1];
@@ -68,7 +73,7 @@ Value build_matmul(Call& call) {
   if (is_complex(dtype)) return complex_product(a, b, matmul);
   const auto fitted = [&](Value x) { return size_of(x.dtype()) < size_of(dtype) ? x : cast(x, dtype); };
   const Value left = fitted(a);
-  return matmul_into(left, fitted(b), dtype);
+  return whole_matmul(left, fitted(b), dtype);
 }
 
 Value build_gemm(Call& call) {
@@ -109,7 +114,7 @@ Value contract_gradient(const Pullback& p) {
 
 }  // namespace
 
-Value matmul(Value a, Value b) { return matmul_into(a, b, a.dtype()); }
+Value matmul(Value a, Value b) { return whole_matmul(a, b, a.dtype()); }
 
 std::vector<Op> product_ops() {
   return {
@@ -118,7 +123,9 @@ std::vector<Op> product_ops() {
        .arguments = {{"a", Argument::free}, {"b", Argument::free}},
        .attributes = {{"dtype", Rule::dtype, Rule::optional}},
        .accepts = arithmetic,
-       .build = build_matmul},
+       .build = build_matmul,
+       .form = Form::composite,
+       .expand = [](Value root) { return matmul_into(root.operand(0), root.operand(1), root.dtype()); }},
       {.name = "gemm",
        .summary = "alpha·a·b + beta·c.",
        .arguments = {{"a"}, {"b"}, {"c", Argument::value, Argument::optional}},
@@ -138,13 +145,12 @@ std::vector<Op> product_ops() {
        .form = Form::product,
        .evaluate = evaluate_contract,
        .gradient = contract_gradient},
-      // affine(a, b, bias) is the contraction over `axes`, plus the bias.
+      // affine(a, b, bias) is matmul(a, b) + bias.
       {.name = "affine",
        .form = Form::composite,
        .expand =
            [](Value root) {
-             const Value product = contract(root.operand(0), root.operand(1), root.axes(), root.dtype());
-             return reshape(product, root.shape()) + root.operand(2);
+             return matmul_into(root.operand(0), root.operand(1), root.dtype()) + root.operand(2);
            }},
   };
 }

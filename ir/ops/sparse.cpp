@@ -24,8 +24,9 @@ Value sparse_product(Value indices, Value table, Value values) {
   return table.graph().add("sparse_product", with_optional({indices, table}, values), type);
 }
 
-Value routed_product(Value route, Value x, Value matrices) {
-  return x.graph().add("routed_product", {route, x, matrices}, {x.dtype(), {x.size(0), matrices.size(2)}});
+Value routed_product(Value route, Value x, Value matrices, std::optional<DType> dtype) {
+  const Type type{dtype.value_or(x.dtype()), {x.size(0), matrices.size(2)}};
+  return x.graph().add("routed_product", {route, x, matrices}, type);
 }
 
 namespace {
@@ -153,7 +154,8 @@ std::vector<Op> sparse_ops() {
        .arguments = {{"x"}},
        .accepts = numbers,
        .build = build_pairwise_mul},
-      // sparse_product(indices, table, [values]) is multi_hot(indices, values) times the table.
+      // sparse_product(indices, table, [values]) is multi_hot(indices, values) times the table. `flag` says
+      // that its activation has joined it.
       {.name = "sparse_product",
        .form = Form::product,
        .evaluate =
@@ -164,6 +166,12 @@ std::vector<Op> sparse_ops() {
              return sums.rounded();
            },
        .gradient = sparse_product_gradient},
+      // Its operand, which is then computed by the kernel before it instead of by its readers.
+      {.name = "keep",
+       .form = Form::view,
+       .view = [](const Attributes& /*attributes*/, const Shape& /*from*/, const Shape& /*to*/,
+                  const Layout& layout) { return std::optional(layout); },
+       .gradient = [](P p) { return p.upstream; }},
       // sparse_outer(indices, rows, [values]) is the transpose of multi_hot(indices, values) times the rows.
       {.name = "sparse_outer",
        .form = Form::product,

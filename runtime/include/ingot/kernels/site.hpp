@@ -188,5 +188,16 @@ INGOT_INLINE void scatter_add(const At& at, Target view, Indices indices, Value 
   at.template scatter_add<Stride>(view, indices, value);
 }
 
+// Overwrites them instead. Only a failed call does, to put state back, so it goes lane by lane.
+template <Index Stride, class At, class T, Index... Strides, class I, Index... IndexStrides, class Value>
+INGOT_INLINE void scatter(const At& at, View<T, Strides...> view, View<I, IndexStrides...> indices,
+                          Value value) {
+  At place = at;
+  for (int lane = 0; lane < at.live(); ++lane, ++place.index[At::vector_axis]) {
+    const Index chosen = indices.data[place.template offset<IndexStrides...>()];
+    view.data[place.template offset<Strides...>() + chosen * Stride] = value[lane];
+  }
+}
+
 }  // namespace INGOT_ISA
 }  // namespace ingot::rt

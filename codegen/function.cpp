@@ -1,0 +1,276 @@
+#include "codegen/function.hpp"
+
+#include <map>
+
+#include "codegen/kernel_body.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Buffer;
+using ir::BufferId;
+using ir::Home;
+using ir::Statement;
+
+class FunctionWriter {
+ public:
+  FunctionWriter(const EntryInterface& entry, const ir::Program& program, const ir::Function& function,
+                 Shared& shared)
+      : entry_(entry), program_(program), function_(function), shared_(shared) {}
+
+  Text write() {
+    if (function_.name == "prepare") {
+      write_statements();
+      return text_;
+    }
+    text_.list(fmt::format("ingot::Status {}(", function_.name), entry_.parameters(function_.name), ") {");
+    text_.indent();
+    write_checks();
+    text_.blank();
+    write_statements();
+    if (function_.name == "forward")
+      text_.line("call.await_backward({});", entry_.takes_seed("forward") ? "seed" : "");
+    text_.line("return {{}};");
+    text_.close();
+    return text_;
+  }
+
+ private:
+  void write_checks() {
+    const bool is_backward = function_.name == "backward";
+    std::vector<std::string> operands{function_.name == "infer" ? "rt::whole(prepared)"
+                                                                : "rt::whole(params)"};
+    if (!is_backward && !entry_.graph.state.declarations.empty()) operands.emplace_back("rt::whole(state)");
+    if (function_.name.ends_with("backward")) operands.emplace_back("rt::whole(grads)");
+
+    const auto add = [&](std::string_view check, std::string_view what, const Record& record,
+                         const ir::Declaration& span) {
+      const ir::Shape& shape = span.type.shape;
+      const std::string complaint =
+          fmt::format("the size of {} '{}' does not fit {}{}", what, span.name, to_string(span.type),
+                      ir::is_batched(shape) ? ", with one batch for all spans" : "");
+      operands.push_back(fmt::format("rt::{}<{}>({}, {})", check,
+                                     extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1)),
+                                     record.member(span.name), string_literal(complaint)));
+    };
+    const auto is_needed = [&](const ir::Declaration& input) {
+      return ir::contains(function_.inputs, input.name);
+    };
+    const bool has_batch = std::ranges::any_of(entry_.inputs.declarations, [&](const ir::Declaration& input) {
+      return is_needed(input) && ir::is_batched(input.type.shape) && ir::count(input.type.shape) > 0;
+    });
+    // An input that is not needed may still tell the batch.
+    for (const ir::Declaration& input : entry_.inputs.declarations) {
+      if (is_needed(input) || (!has_batch && ir::is_batched(input.type.shape))) {
+        add(is_needed(input) ? "input" : "optional", "input", entry_.inputs, input);
+      }
+    }
+    for (const ir::Declaration& output : entry_.outputs.declarations) {
+      if (!is_backward) add("optional", "output", entry_.outputs, output);
+    }
+    for (const ir::Declaration& gradient : entry_.input_grads.declarations) {
+      if (function_.name.ends_with("backward"))
+        add("optional", "the gradient of", entry_.input_grads, gradient);
+    }
+    if (std::ranges::none_of(operands,
+                             [](const std::string& x) { return x.find(">(in.") != std::string::npos; })) {
+      text_.line("static_cast<void>(in);");
+    }
+    if (!is_backward && entry_.outputs.declarations.empty()) text_.line("static_cast<void>(out);");
+    if (entry_.takes_seed(function_.name) && !uses(Home::seed)) text_.line("static_cast<void>(seed);");
+
+    text_.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program_));
+    if (function_.name == "infer") {
+      text_.line(
+          "if (!prepared.ready) return ingot::Status::failure(\"infer needs a snapshot that prepare has "
+          "filled\");");
+    }
+    text_.open("const rt::Operand operands[] = {{");
+    for (const std::string& operand : operands) text_.line("{},", operand);
+    text_.close("};");
+    text_.line(
+        "if (const auto status = call.{}operands); !status) return status;",
+        is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program_)));
+  }
+
+  [[nodiscard]] std::set<BufferId> touched(const ir::Block& block) const {
+    std::set<BufferId> buffers;
+    ir::for_each_kernel(block, [&](const ir::Kernel& kernel) {
+      for (const ir::Port& port : kernel.ports) buffers.insert(port.access.buffer);
+    });
+    return buffers;
+  }
+
+  [[nodiscard]] bool uses(Home home) const {
+    return std::ranges::any_of(touched(function_.body),
+                               [&](BufferId id) { return program_.buffers[id].home == home; });
+  }
+
+  void write_statements() {
+    for (const ir::Block* block : {&function_.body, &function_.commit, &function_.rollback}) {
+      for (const BufferId id : touched(*block)) {
+        if (program_.buffers[id].home != Home::tile && !pointers_.contains(id)) pointers_[id] = declare(id);
+      }
+    }
+    write(function_.body);
+
+    bool may_fail = false;
+    ir::for_each_kernel(function_.body,
+                        [&](const ir::Kernel& kernel) { may_fail = may_fail || !faults_of(kernel).empty(); });
+    if (may_fail) {
+      text_.open("if (const int fault = call.faults->first(); fault >= 0) {{");
+      write(function_.rollback);
+      text_.open("static constexpr const char* messages[] = {{");
+      for (const std::string& message : program_.faults) text_.line("{},", string_literal(message));
+      text_.close("};");
+      text_.line("return ingot::Status::failure(messages[fault]);");
+      text_.close();
+    }
+    write(function_.commit);
+  }
+
+  std::string table(const Buffer& buffer) {
+    std::vector<std::string> elements;
+    for (const ir::Number number : buffer.elements) elements.push_back(literal(number, buffer.type.dtype));
+    std::string& name = shared_.table_by_contents[fmt::format("{}", fmt::join(elements, ","))];
+    if (name.empty()) {
+      name = shared_.table_names.claim(buffer.name);
+      shared_.tables.list(fmt::format("constexpr {} {}[] = {{", cpp_type(buffer.type.dtype), name), elements,
+                          "};");
+    }
+    return "table::" + name;
+  }
+
+  // An expression for the buffer's start, which is declared here if it is in an arena.
+  std::string declare(BufferId id) {
+    const Buffer& buffer = program_.buffers[id];
+    const std::string_view type = cpp_type(buffer.type.dtype);
+    const auto local = [&](const std::string& value) {
+      std::string name = locals_.claim(buffer.name);
+      text_.line("auto* const {} = {};  // {}", name, value, to_string(buffer.type));
+      return name;
+    };
+    switch (buffer.home) {
+      case Home::caller: {
+        const Record& record = entry_.record_of(buffer.role);
+        const std::string data = record.member(buffer.name) + ".data()";
+        return ir::is_complex(find(record.declarations, buffer.name)->type.dtype) ? "rt::parts(" + data + ')'
+                                                                                  : data;
+      }
+      case Home::constant:
+        return table(buffer);
+      case Home::positions:
+        return "0";
+      case Home::batch_size:
+        return "call.rows";
+      case Home::seed:
+        return function_.name == "backward" ? "static_cast<ingot::Index>(call.forward_seed())"
+                                            : "static_cast<ingot::Index>(seed)";
+      case Home::call:
+        return local(fmt::format("call.buffer<{}>({})", type, buffer.offset));
+      case Home::batch:
+        return local(fmt::format("call.batch_buffer<{}>({})", type, buffer.offset));
+      case Home::tile:
+        return local(fmt::format("tile.buffer<{}>({})", type, buffer.offset));
+      case Home::snapshot:
+        break;
+    }
+    return local(
+        fmt::format("rt::snapshot_buffer<{}>(prepared, {})", type, entry_.snapshot_offset + buffer.offset));
+  }
+
+  void write(const ir::Block& block) {
+    for (auto statement = block.begin(); statement != block.end();) {
+      const std::vector<BufferId>& only_for = statement->only_for;
+      std::vector<std::string> conditions;
+      for (const BufferId id : only_for) {
+        const Buffer& output = program_.buffers[id];
+        conditions.push_back('!' + entry_.record_of(output.role).member(output.name) + ".empty()");
+      }
+      if (!only_for.empty()) text_.open("if ({}) {{", fmt::join(conditions, " || "));
+      for (; statement != block.end() && statement->only_for == only_for; ++statement) {
+        if (statement->kind == Statement::run) write_call(statement->kernel);
+        if (statement->kind == Statement::tiles) write_tiles(*statement);
+        if (statement->kind == Statement::steps) write_steps(*statement);
+      }
+      if (!only_for.empty()) text_.close();
+    }
+  }
+
+  void write_tiles(const Statement& loop) {
+    std::vector<std::string> sums;
+    for (const auto& [id, offset] : loop.accumulators) {
+      sums.push_back(
+          fmt::format("{{{}, {}, {}}}", pointers_[id], ir::count(program_.buffers[id].type.shape), offset));
+    }
+    text_.list(fmt::format("rt::for_tiles<{}, {}>(call, {{", loop.count, loop.rows_per_thread), sums,
+               "}, [&](const rt::Tile& tile) {");
+    text_.indent();
+    const auto outside = pointers_;
+    for (const auto& [id, offset] : loop.accumulators)
+      pointers_[id] = fmt::format("tile.share_of({}, {})", pointers_[id], offset);
+    for (const BufferId id : touched(loop.body)) {
+      if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
+    }
+    in_tile_ = true;
+    write(loop.body);
+    in_tile_ = false;
+    pointers_ = outside;
+    text_.close("});");
+  }
+
+  void write_steps(const Statement& loop) {
+    const std::string step = steps_.emplace_back(locals_.claim("step"));
+    if (loop.backwards) {
+      text_.open("for (ingot::Index {0} = {1}; {0} >= 0; --{0}) {{", step, loop.count - 1);
+    } else {
+      text_.open("for (ingot::Index {0} = 0; {0} < {1}; ++{0}) {{", step, loop.count);
+    }
+    write(loop.body);
+    text_.close();
+    steps_.pop_back();
+  }
+
+  [[nodiscard]] std::string address(const ir::Port& port) const {
+    const ir::Access& access = port.access;
+    std::string text = pointers_.at(access.buffer);
+    const auto add = [&](Index amount, std::string_view unit) {
+      if (amount == 0) return;
+      const std::string size = std::to_string(std::abs(amount));
+      text += amount < 0 ? " - " : " + ";
+      text += unit.empty() ? size : size == "1" ? std::string(unit) : fmt::format("{} * {}", unit, size);
+    };
+    add(access.layout.offset, "");
+    if (in_tile_ && program_.buffers[access.buffer].home != Home::tile) add(port.row_stride, "tile.first");
+    for (std::size_t depth = 0; depth < access.step_strides.size(); ++depth)
+      add(access.step_strides[depth], steps_[depth]);
+    return text;
+  }
+
+  void write_call(const ir::Kernel& kernel) {
+    std::vector<std::string> arguments{in_tile_ ? "tile" : "call"};
+    for (const ir::Port& port : kernel.ports) arguments.push_back(address(port));
+    for (const int fault : faults_of(kernel)) arguments.push_back(std::to_string(fault));
+    text_.list(fmt::format("kernel::{}(", shared_.kernels.define(program_, kernel)), arguments, ");");
+  }
+
+  const EntryInterface& entry_;
+  const ir::Program& program_;
+  const ir::Function& function_;
+  Shared& shared_;
+  Text text_;
+  Scope locals_{{"params", "grads", "state", "prepared", "in", "out", "input_grads", "workspace", "seed",
+                 "call", "tile", "operands", "status", "fault", "faults", "flush", "messages"}};
+  std::map<BufferId, std::string> pointers_;
+  std::vector<std::string> steps_;
+  bool in_tile_ = false;
+};
+
+}  // namespace
+
+Text function_text(const EntryInterface& entry, const ir::Program& program, const ir::Function& function,
+                   Shared& shared) {
+  return FunctionWriter(entry, program, function, shared).write();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,165 @@
+#include "codegen/interface.hpp"
+#include "codegen/text.hpp"
+#include "ingot/generated.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Declaration;
+
+std::string shape_comment(const Record& record, const Declaration& member) {
+  const bool renamed = record.names.at(member.name) != member.name;
+  return fmt::format("// {}{}", renamed ? "'" + comment_text(member.name) + "' " : "",
+                     to_string(member.type));
+}
+
+// A struct that owns its tensors, with the table that describes them.
+void write_arrays(Text& text, const Record& record, Index max_batch, bool initialised = false) {
+  text.open("struct {} {{", record.type);
+  for (const Declaration& member : record.declarations) {
+    const DType dtype = member.type.dtype;
+    const std::string array = fmt::format("{}, {}", cpp_type(dtype), ir::count(member.type.shape, max_batch));
+    const ir::Number start = initialised ? member.init.first.as(ir::part_of(dtype)) : ir::Number{};
+    const std::string value = start == ir::Number{} ? "{}"
+                                                    : fmt::format(" = ingot::filled<{}>({})", array,
+                                                                  literal(start, ir::part_of(dtype)));
+    text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name), value,
+              shape_comment(record, member));
+  }
+  if (!record.declarations.empty()) text.blank();
+  text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{", record.declarations.size());
+  text.open("return {{{{");
+  for (const Declaration& member : record.declarations) {
+    const auto& [dtype, shape] = member.type;
+    const std::string name = string_literal(member.name);
+    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}){}}},",
+              member.name.find('\0') == std::string::npos
+                  ? name
+                  : fmt::format("{{{}, {}}}", name, member.name.size()),
+              dtype == DType::boolean ? "boolean" : name_of(dtype), shape.size(),
+              fmt::join(ir::with_batch(shape, max_batch), ", "), record.type, record.names.at(member.name),
+              ir::is_batched(shape) ? ", true" : "");
+  }
+  text.close("}};");
+  text.close();
+  text.close("};");
+  text.blank();
+}
+
+void write_spans(Text& text, const Record& record, std::string_view qualifier) {
+  text.open("struct {} {{", record.type);
+  for (const Declaration& member : record.declarations) {
+    text.line("std::span<{}{}> {}{{}};  {}", qualifier, cpp_type(member.type.dtype),
+              record.names.at(member.name), shape_comment(record, member));
+  }
+  text.close("};");
+  text.blank();
+}
+
+void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
+  text.open("struct WorkspaceNeeds {{");
+  text.line("static constexpr ingot::Index max_batch = {};", max_batch);
+  for (const std::string_view service : {"infer", "forward_and_backward", "forward_backward"}) {
+    const auto program = std::ranges::find(entry.compiled.programs, service, service_of);
+    const WorkspaceNeeds needs =
+        program == entry.compiled.programs.end() ? WorkspaceNeeds{} : program->memory;
+    text.line("static constexpr ingot::WorkspaceNeeds {}{{{}, {}, {}, {}, {}}};", service, needs.fixed,
+              needs.per_row, needs.tile_per_row, needs.tile_most, needs.per_further_thread);
+  }
+  text.close("};");
+  text.line("using Workspace = ingot::Workspace<WorkspaceNeeds>;");
+  text.blank();
+}
+
+std::string_view summary_of(std::string_view function) {
+  if (function == "infer") return "Computes the outputs from a snapshot.";
+  if (function == "forward")
+    return "Computes the outputs and the loss, and keeps what `backward` needs in the workspace.";
+  if (function == "backward")
+    return "Adds the loss's gradient to `grads`. It takes the parameters and inputs of its `forward`.";
+  return "Both at once, tile by tile: the fast way to train.";
+}
+
+void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
+  if (!entry.name_space.empty()) text.line("namespace {} {{", entry.name_space);
+  text.blank();
+  text.line("// The batch follows from the spans' sizes.");
+  write_spans(text, entry.inputs, "const ");
+  text.line("// An output that is left empty is not written.");
+  write_spans(text, entry.outputs, "");
+  if (!entry.input_grads.declarations.empty()) {
+    text.line("// Overwritten, unless left empty.");
+    write_spans(text, entry.input_grads, "");
+  }
+  write_workspace(text, entry, max_batch);
+
+  if (entry.entry.loss && entry.graph.trains) {
+    std::vector<std::string> names;
+    for (const std::string& name : entry.entry.trained) names.push_back(string_literal(name));
+    text.line("// The gradients that `backward` touches.");
+    text.list(fmt::format("inline constexpr std::array<std::string_view, {}> trained{{", names.size()), names,
+              "};");
+    if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those");
+    text.blank();
+  }
+  for (const ir::Program& program : entry.compiled.programs) {
+    for (const ir::Function& function : program.functions) {
+      if (function.name == "prepare") continue;
+      text.line("// {}", summary_of(function.name));
+      text.list(fmt::format("ingot::Status {}(", function.name), entry.parameters(function.name), ");");
+    }
+  }
+  text.blank();
+  if (!entry.name_space.empty()) text.line("}}  // namespace {}", entry.name_space);
+  text.blank();
+}
+
+bool has_complex(const ir::Module& module) {
+  const auto any = [](const std::vector<Declaration>& list) {
+    return std::ranges::any_of(list, [](const Declaration& x) { return ir::is_complex(x.type.dtype); });
+  };
+  return any(module.inputs) || any(module.params) || any(module.state) ||
+         std::ranges::any_of(module.entries, [&](const ir::Entry& entry) { return any(entry.outputs); });
+}
+
+}  // namespace
+
+std::string emit_header(const ir::Compiled& compiled) {
+  const ir::Module& module = compiled.module;
+  const GraphInterface graph(compiled);
+  Text text;
+  text.line("{}\n#pragma once\n", banner(module));
+  if (has_complex(module)) text.line("#include <complex>\n");
+  text.line("#include \"ingot/generated.hpp\"\n");
+  text.line("static_assert(ingot::generated_code_version == {},", generated_code_version);
+  text.line(
+      "              \"this code was generated for another version of Ingot's runtime: generate it "
+      "again\");\n");
+  text.line("inline namespace ingot_graphs {{\nnamespace {} {{\n", graph.name_space);
+  text.line("inline constexpr ingot::Index max_batch = {};\n", module.max_batch);
+
+  write_arrays(text, graph.params, module.max_batch);
+  if (graph.trains) write_arrays(text, graph.grads, module.max_batch);
+  if (!module.state.empty()) {
+    text.line("// A call updates it in place. Assign a new one to reset it.");
+    write_arrays(text, graph.state, module.max_batch, true);
+  }
+  if (graph.infers) {
+    text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");
+    text.open("struct Prepared {{");
+    text.line("alignas(64) std::array<std::byte, {}> bytes{{}};", std::max<Index>(graph.snapshot_bytes, 1));
+    text.line("bool ready = false;");
+    text.close("};");
+    text.blank();
+  }
+  text.line("void init(Params& params, std::uint64_t seed);");
+  if (graph.trains) text.line("void zero_grads(Grads& grads);");
+  if (graph.infers) text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
+  text.blank();
+  for (const EntryInterface& entry : entry_interfaces(compiled, graph))
+    write_entry(text, entry, module.max_batch);
+  text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
+  return text.str();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,57 @@
+// The generated API's names and signatures, which the header and the source share.
+#pragma once
+
+#include "codegen/names.hpp"
+#include "ir/program.hpp"
+
+namespace ingot::codegen {
+
+// One generated struct, and the parameter through which functions reach it.
+struct Record {
+  std::string type;
+  std::string variable;
+  std::vector<ir::Declaration> declarations{};
+  Members names{};
+
+  // Such as "params.fc1_weight".
+  [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }
+};
+
+struct GraphInterface {
+  explicit GraphInterface(const ir::Compiled& compiled);
+
+  std::string name_space;
+  Record params;
+  Record grads;
+  Record state;
+  bool infers = false;
+  bool trains = false;
+  Index snapshot_bytes = 0;
+};
+
+struct EntryInterface {
+  const GraphInterface& graph;
+  const ir::Entry& entry;
+  const ir::CompiledEntry& compiled;
+  std::string name_space;  // empty for the default entry
+  Record inputs;
+  Record outputs;
+  Record input_grads;
+  Index snapshot_offset = 0;  // of its own part of Prepared
+
+  [[nodiscard]] const Record& record_of(ir::Role role) const;
+  [[nodiscard]] bool takes_seed(std::string_view function) const;
+  [[nodiscard]] std::vector<std::string> parameters(std::string_view function) const;
+};
+
+// Those that have any programs.
+std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
+
+// The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
+std::string_view service_of(const ir::Program& program);
+
+std::string emit_header(const ir::Compiled& compiled);
+std::string emit_source(const ir::Compiled& compiled);
+std::string banner(const ir::Module& module);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "codegen/names.hpp"
+#include "codegen/text.hpp"
+#include "ir/program.hpp"
+
+namespace ingot::codegen {
+
+// The source's kernel functions. Equal kernels are written once, whatever buffers they run on.
+class Kernels {
+ public:
+  // The function's name. It takes the scope, an argument for each port, and the numbers of the kernel's
+  // faults.
+  std::string define(const ir::Program& program, const ir::Kernel& kernel);
+
+  [[nodiscard]] const Text& text() const { return text_; }
+
+ private:
+  Text text_;
+  Scope names_{{"rt", "ingot", "std", "Axes", "View"}};
+  std::unordered_map<std::string, std::string> by_definition_;
+};
+
+}  // namespace ingot::codegen

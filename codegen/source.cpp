@@ -1,0 +1,98 @@
+#include "codegen/function.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+void write_init(Text& text, const Record& params) {
+  text.open("void init([[maybe_unused]] Params& params, [[maybe_unused]] std::uint64_t seed) {{");
+  for (const auto& [name, type, has_gradient, init] : params.declarations) {
+    const DType part = ir::part_of(type.dtype);
+    if (init.kind == ir::Init::constant) {
+      text.line("{}.fill({});", params.member(name), literal(init.first.as(part), part));
+      continue;
+    }
+    const std::string data = params.member(name) + ".data()";
+    const auto number = [](double x) { return literal(ir::Number::from_real(x, DType::f64), DType::f64); };
+    text.list(fmt::format("rt::Draws(seed, {}).{}(", string_literal(name),
+                          init.kind == ir::Init::normal ? "normal" : "uniform"),
+              {part == type.dtype ? data : "rt::parts(" + data + ')',
+               std::to_string(ir::count(type.stored().shape)), number(init.first.real), number(init.second)},
+              ");");
+  }
+  text.close();
+  text.blank();
+}
+
+void write_zero_grads(Text& text, const Record& grads, const std::vector<std::string>& names) {
+  text.open("void zero_grads({}Grads& grads) {{", names.empty() ? "[[maybe_unused]] " : "");
+  for (const std::string& name : names) text.line("{}.fill({{}});", grads.member(name));
+  text.close();
+  text.blank();
+}
+
+void write_prepare(Text& text, const std::vector<EntryInterface>& entries, Shared& shared) {
+  text.open("ingot::Status prepare([[maybe_unused]] const Params& params, Prepared& prepared) {{");
+  text.line("rt::Faults faults;");
+  text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
+  text.line("const rt::FlushDenormals flush;");
+  text.line("prepared.ready = false;");
+  for (const EntryInterface& entry : entries) {
+    for (const ir::Program& program : entry.compiled.programs) {
+      if (service_of(program) != "infer") continue;
+      if (entries.size() > 1) text.open("{{");
+      text.append(function_text(entry, program, program.functions[0], shared));
+      if (entries.size() > 1) text.close();
+    }
+  }
+  text.line("prepared.ready = true;");
+  text.line("return {{}};");
+  text.close();
+  text.blank();
+}
+
+void write_entry(Text& text, const EntryInterface& entry, Shared& shared) {
+  const bool is_named = !entry.name_space.empty();
+  if (is_named) text.line("namespace {} {{\n", entry.name_space);
+  if (is_named && entry.entry.loss && entry.graph.trains)
+    write_zero_grads(text, entry.graph.grads, entry.entry.trained);
+  for (const ir::Program& program : entry.compiled.programs) {
+    for (const ir::Function& function : program.functions) {
+      if (function.name == "prepare") continue;
+      text.append(function_text(entry, program, function, shared));
+      text.blank();
+    }
+  }
+  if (is_named) text.line("}}  // namespace {}\n", entry.name_space);
+}
+
+}  // namespace
+
+std::string emit_source(const ir::Compiled& compiled) {
+  const GraphInterface graph(compiled);
+  const std::vector<EntryInterface> entries = entry_interfaces(compiled, graph);
+  Shared shared;
+  Text functions;
+  write_init(functions, graph.params);
+  if (graph.trains) {
+    std::vector<std::string> names;
+    for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
+    write_zero_grads(functions, graph.grads, names);
+  }
+  if (graph.infers) write_prepare(functions, entries, shared);
+  for (const EntryInterface& entry : entries) write_entry(functions, entry, shared);
+
+  Text text;
+  text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
+  text.line("#include \"ingot/kernels.hpp\"\n");
+  text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
+  text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
+  if (!shared.table_by_contents.empty())
+    text.line("namespace table {{\n\n{}\n}}  // namespace table\n", shared.tables.str());
+  text.line("namespace kernel {{\n\n{}\n}}  // namespace kernel\n}}  // namespace\n",
+            shared.kernels.text().str());
+  text.append(functions);
+  text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
+  return text.str();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,131 @@
+#include "ir/program.hpp"
+
+#include <fmt/format.h>
+
+#include "ir/op.hpp"
+
+namespace ingot::ir {
+namespace {
+
+Index extent(const Shape& axes, Index rows) {
+  Index total = 1;
+  for (const Index size : axes) total *= size < 0 ? -size * rows : size;
+  return total;
+}
+
+std::string describe(const Program& program, const Kernel& kernel) {
+  std::vector<std::string> axes;
+  for (const Shape& group : kernel.axes) {
+    std::vector<std::string> sizes;
+    for (const Index size : group)
+      sizes.push_back(size >= 0       ? std::to_string(size)
+                      : size == batch ? "batch"
+                                      : fmt::format("batch*{}", -size));
+    axes.push_back(fmt::format("[{}]", fmt::join(sizes, ",")));
+  }
+  std::vector<std::string> results;
+  for (const Port& port : kernel.ports) {
+    const Buffer& buffer = program.buffers[port.access.buffer];
+    if (port.use == Port::reads || port.use == Port::scratch) continue;
+    results.push_back((port.use == Port::adds ? "+" : "") +
+                      std::string(buffer.role == Role::param_grad ? "grad." : "") + buffer.name);
+  }
+  return fmt::format("{} {} {} -> {}", purpose(kernel), fmt::join(axes, ""),
+                     fmt::join(fused_nodes(kernel), ", "), fmt::join(results, ", "));
+}
+
+void print(const Program& program, const Block& block, const std::string& indent, std::string& text) {
+  for (const Statement& statement : block) {
+    text += indent;
+    if (statement.kind == Statement::run) text += describe(program, statement.kernel);
+    if (statement.kind == Statement::tiles) text += fmt::format("for each tile of {} rows:", statement.count);
+    if (statement.kind == Statement::steps) {
+      text +=
+          fmt::format("for each of {} steps{}:", statement.count, statement.backwards ? ", backwards" : "");
+    }
+    text += '\n';
+    print(program, statement.body, indent + "  ", text);
+  }
+}
+
+}  // namespace
+
+std::string_view purpose(const Kernel& kernel) {
+  if (kernel.kind != Kernel::map || kernel.body.size() != 1 || kernel.body[0].kind == Instruction::gather)
+    return to_string(kernel.kind);
+  return kernel.body[0].kind == Instruction::load ? "copy" : "fill";
+}
+
+std::vector<std::string> fused_nodes(const Kernel& kernel) {
+  std::vector<std::string> nodes;
+  for (const auto& origin : kernel.origins) {
+    nodes.push_back(fmt::format("{}{}{}", origin->is_gradient ? "grad " : "", origin->name,
+                                origin->op.empty() ? "" : ":" + origin->op));
+  }
+  return nodes;
+}
+
+Index kernel_count(const Function& function) {
+  Index total = 0;
+  for (const Block* block : {&function.body, &function.commit})
+    for_each_kernel(*block, [&](const Kernel& /*kernel*/) { ++total; });
+  return total;
+}
+
+Index flops(const Kernel& kernel, Index rows) {
+  const auto size = [&](std::size_t group) {
+    return group < kernel.axes.size() ? extent(kernel.axes[group], rows) : 1;
+  };
+  Index per_element = 0;
+  for (const Instruction& x : kernel.body) {
+    if (x.kind == Instruction::apply || x.kind == Instruction::reduce) ++per_element;
+  }
+  switch (kernel.kind) {
+    case Kernel::product:
+      return size(0) * size(1) * size(3) * (2 * size(2) + per_element);
+    case Kernel::routed_product:
+    case Kernel::routed_outer:
+      return size(1) * size(3) * (2 * size(2) + per_element);
+    case Kernel::sparse_product:
+    case Kernel::sparse_outer:
+      return size(0) * size(3) * (size(1) + per_element);
+    default:
+      return size(0) * size(1) * per_element;
+  }
+}
+
+Index bytes_touched(const Program& program, const Kernel& kernel, Index rows) {
+  Index total = 0;
+  std::vector<BufferId> seen;
+  for (const Port& port : kernel.ports) {
+    const Buffer& buffer = program.buffers[port.access.buffer];
+    if (!has_memory(buffer.home) || contains(seen, port.access.buffer)) continue;
+    seen.push_back(port.access.buffer);
+    Index bytes = buffer.type.bytes(rows);
+    // Of a sequence, one step's share.
+    for (const Index stride : port.access.step_strides) {
+      if (stride != 0)
+        bytes = std::min(bytes, std::abs(stride) * Type{buffer.type.dtype}.bytes() *
+                                    (is_batched(buffer.type.shape) ? rows : 1));
+    }
+    total += bytes;
+  }
+  return total;
+}
+
+std::string_view to_string(Kernel::Kind kind) {
+  constexpr std::array names = {
+      "map",          "map_in_order",   "map_rows",     "map_columns", "product", "pack", "routed_product",
+      "routed_outer", "sparse_product", "sparse_outer", "pack_table"};
+  return names.at(kind);
+}
+
+std::string to_string(const Program& program, const Function& function) {
+  std::string text;
+  print(program, function.body, "  ", text);
+  if (!function.commit.empty()) text += "  unless something failed:\n";
+  print(program, function.commit, "    ", text);
+  return text;
+}
+
+}  // namespace ingot::ir

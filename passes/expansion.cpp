@@ -1,0 +1,74 @@
+// The passes that always run: they leave only what kernels can compute.
+#include "passes/rewrite.hpp"
+#include "passes/rewrites.hpp"
+
+namespace ingot::passes {
+namespace {
+
+Replacement drop_identity(Value root, const Readers& /*readers*/) {
+  if (!root.is("identity")) return std::nullopt;
+  return root.operand(0);
+}
+
+Replacement take_known_branch(Value root, const Readers& /*readers*/) {
+  if (!root.is("where")) return std::nullopt;
+  const auto condition = splat_of(root.operand(0));
+  if (!condition) return std::nullopt;
+  return root.operand(condition->integer() != 0 ? 1 : 2);
+}
+
+// An empty tensor has nothing to compute, and a sum of no terms is zero.
+Replacement zero_for_empty(Value root, const Readers& /*readers*/) {
+  const Form form = root.op().form;
+  if (root.is("constant") || root.is("carry")) return std::nullopt;
+  const auto is_empty = [&](NodeId id) { return ir::contains(root.graph().node(id).type.shape, 0); };
+  const bool sums = form == Form::reduction || form == Form::product || form == Form::scatter;
+  if (!is_empty(root.id()) && !(sums && std::ranges::any_of(root.node().operands, is_empty)))
+    return std::nullopt;
+  return full_like(root, 0);
+}
+
+// A product kernel runs its vectors along a fixed axis of one operand alone, and reuses them down the other's
+// rows.
+bool suits_product_kernel(Value contraction) {
+  Index column = contraction.rank() - 1;
+  while (column >= 0 && contraction.size(column) == 1) --column;
+  if (contraction.axes().empty() || column < 0 || contraction.size(column) == ir::batch) return false;
+  return contraction.operand(0).size(column) == 1 || contraction.operand(1).size(column) == 1;
+}
+
+}  // namespace
+
+void set_training(Graph& graph, bool training) {
+  rewrite(graph, {[&](Value root, const Readers& /*readers*/) -> Replacement {
+            if (!root.is("training")) return std::nullopt;
+            return full_like(root, training ? 1 : 0);
+          }});
+}
+
+int remove_trivial_nodes(Graph& graph) {
+  return rewrite(graph, {drop_identity, take_known_branch, zero_for_empty});
+}
+
+int expand_for_gradient(Graph& graph) {
+  return rewrite(graph, {[](Value root, const Readers& /*readers*/) -> Replacement {
+                   if (root.op().expand == nullptr || root.op().gradient != nullptr) return std::nullopt;
+                   return root.op().expand(root);
+                 }});
+}
+
+int expand_composites(Graph& graph) {
+  return rewrite(graph, {[](Value root, const Readers& /*readers*/) -> Replacement {
+                   if (root.op().expand == nullptr) return std::nullopt;
+                   return root.op().expand(root);
+                 }});
+}
+
+int lower_thin_products(Graph& graph) {
+  return rewrite(graph, {[](Value root, const Readers& /*readers*/) -> Replacement {
+                   if (!root.is("contract") || suits_product_kernel(root)) return std::nullopt;
+                   return as_sum_of_products(root);
+                 }});
+}
+
+}  // namespace ingot::passes

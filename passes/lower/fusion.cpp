@@ -1,0 +1,256 @@
+#include "passes/lower/fusion.hpp"
+
+#include <set>
+
+#include "ir/build.hpp"
+#include "ir/op.hpp"
+
+namespace ingot::passes {
+
+using ir::Form;
+using ir::NodeId;
+using ir::Shape;
+using ir::Value;
+
+Value without_aliases(Value x) {
+  while (x.is("keep") ||
+         (x.is("reshape") && ir::without_units(x.shape()) == ir::without_units(x.operand(0).shape()))) {
+    x = x.operand(0);
+  }
+  return x;
+}
+
+bool is_pointwise(Value x) { return x.op().form == Form::elementwise || x.op().form == Form::gather; }
+
+bool accumulates(Value x) {
+  if (x.op().form == Form::scatter || x.is("sparse_outer") || x.is("routed_outer")) return true;
+  return (x.is("sum") || x.is("contract")) && !x.is_batched() &&
+         std::ranges::any_of(x.operands(), &Value::is_batched);
+}
+
+namespace {
+
+// These keep kernels readable and quick to compile.
+constexpr int most_in_cone = 96;
+constexpr std::size_t most_in_group = 192;
+constexpr int most_recomputed = 12;
+
+// The axes in which `narrow` has size 1, counted among those of `wide` that have not.
+ir::Axes spread_axes(const Shape& wide, const Shape& narrow) {
+  ir::Axes axes;
+  for (Index axis = 0, counted = 0; axis < std::ssize(wide); ++axis) {
+    if (wide[axis] == 1) continue;
+    if (narrow[axis] == 1) axes.push_back(counted);
+    ++counted;
+  }
+  return axes;
+}
+
+// Whether the reader takes this operand from registers, if they share a kernel.
+bool reads_directly(Value reader, Index operand) {
+  const Form form = reader.op().form;
+  if (form == Form::scatter) return operand == (reader.arity() == 1 ? 0 : 1);
+  return form == Form::elementwise || form == Form::reduction;
+}
+
+class Fuser {
+ public:
+  Fuser(ir::Graph& graph, const Phases& phases, bool enabled)
+      : graph_(graph), phases_(phases), enabled_(enabled), facts_(graph.size()) {
+    fusion_.group_of.assign(graph.size(), no_group);
+    fusion_.stored.assign(graph.size(), false);
+  }
+
+  Fusion run() {
+    find_roots();
+    for (const ir::Item& item : phases_.items) for_each_node(item, [&](NodeId id) { visit(graph_[id]); });
+    for (const ir::Result& result : graph_.results) store(graph_[result.node]);
+    return std::move(fusion_);
+  }
+
+ private:
+  struct Facts {
+    NodeId base = ir::no_node;    // the node under all views
+    bool root = false;            // it gets a kernel at its own place in the schedule
+    bool recomputed = false;      // it is cheap, and reads at most one tensor of its own size
+    NodeId source = ir::no_node;  // that tensor
+    int size = 0;                 // of the expression that is still waiting
+    int ready = -1;               // the time from which it is in memory
+  };
+
+  struct Cone {
+    std::set<NodeId> members;
+    std::vector<Value> direct;  // leaves that may come from registers
+    std::vector<Value> in_memory;
+  };
+
+  void find_roots() {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Value x = graph_[id];
+      const bool is_view = x.op().form == Form::view;
+      facts_[id].base = is_view ? facts_[x.operand(0).id()].base : id;
+      const bool is_alias = is_view && !x.is("keep") && without_aliases(x) != x;
+      for (Index i = 0; i < x.arity(); ++i) {
+        const Value operand = x.operand(i);
+        const bool crosses =
+            operand.node().loop != x.node().loop ||
+            (phases_.functions == Functions::prepare_and_infer && phases_.of[operand.id()] != phases_.of[id]);
+        if (!enabled_ || crosses || !(is_alias || reads_directly(x, i)))
+          facts_[facts_[operand.id()].base].root = true;
+      }
+    }
+    for (const ir::Result& result : graph_.results) facts_[facts_[result.node].base].root = true;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (is_pointwise(graph_[id])) measure(graph_[id]);
+    }
+  }
+
+  void measure(Value x) {
+    Facts& facts = facts_[x.id()];
+    std::set<NodeId> seen;
+    std::set<NodeId> sources;
+    int recomputed_size = facts.size = 1;
+    for (const Value written : x.is("gather") ? ir::Values{} : x.operands()) {
+      const Value operand = without_aliases(written);
+      const Facts& inner = facts_[operand.id()];
+      if (!seen.insert(operand.id()).second || splat_of(operand) || operand.is("broadcast")) continue;
+      if (!inner.root) facts.size += inner.size;
+      if (inner.recomputed) recomputed_size += inner.size;
+      if (!inner.recomputed || inner.source != ir::no_node)
+        sources.insert(inner.recomputed ? inner.source : operand.id());
+    }
+    facts.root = facts.root || facts.size > most_in_cone;
+    facts.recomputed =
+        !facts.root && !x.op().costly && sources.size() <= 1 && recomputed_size <= most_recomputed;
+    if (facts.recomputed && !sources.empty()) facts.source = *sources.begin();
+  }
+
+  void store(Value x) { fusion_.stored[facts_[x.id()].base] = true; }
+  [[nodiscard]] int ready(Value x) const { return facts_[facts_[x.id()].base].ready; }
+
+  void visit(Value x) {
+    const Form form = x.op().form;
+    if (form == Form::view || form == Form::source || (is_pointwise(x) && !facts_[x.id()].root)) return;
+    Cone cone;
+    if (is_pointwise(x)) {
+      grow(cone, x);
+    } else {
+      add_operands(cone, x);
+    }
+    if (is_pointwise(x) || form == Form::reduction || form == Form::scatter || form == Form::product) {
+      cone.members.insert(x.id());
+      place(cone, x);
+      return;
+    }
+    for (const Value leaf : cone.in_memory) store(leaf);
+    if (form != Form::loop_part) facts_[x.id()].ready = ++clock_;
+  }
+
+  void add_operands(Cone& cone, Value x) {
+    for (Index i = 0; i < x.arity(); ++i) {
+      const Value operand = without_aliases(x.operand(i));
+      if (!reads_directly(x, i)) {
+        cone.in_memory.push_back(operand);
+      } else if (is_pointwise(operand) && fusion_.group_of[operand.id()] == no_group) {
+        grow(cone, operand);
+      } else {
+        cone.direct.push_back(operand);
+      }
+    }
+  }
+
+  void grow(Cone& cone, Value x) {
+    if (cone.members.insert(x.id()).second) add_operands(cone, x);
+  }
+
+  // Whether the kernel has the leaf in registers: a value of its own, or a row's value broadcast back along
+  // the row.
+  [[nodiscard]] bool is_within(Value leaf, int group) const {
+    if (!leaf.is("broadcast")) return fusion_.group_of[leaf.id()] == group;
+    const Group& kernel = fusion_.groups[group];
+    return fusion_.group_of[without_aliases(leaf.operand(0)).id()] == group &&
+           ir::without_units(leaf.shape()) == kernel.shape &&
+           spread_axes(leaf.shape(), leaf.operand(0).shape()) == kernel.reduced;
+  }
+
+  // The group that the cone of `root` can join, if any.
+  [[nodiscard]] int host_of(const Cone& cone, Value root, const Group& own) const {
+    if (!enabled_ || cone.direct.empty() || own.anchor != ir::no_node || own.closed) return no_group;
+    const Value latest = *std::ranges::max_element(cone.direct, {}, [&](Value x) { return ready(x); });
+    const int group = fusion_.group_of[facts_[latest.id()].base];
+    if (group == no_group) return no_group;
+    const Group& host = fusion_.groups[group];
+    if (host.closed || host.nodes.size() + cone.members.size() > most_in_group ||
+        graph_.node(host.starter).loop != root.node().loop ||
+        phases_.of[host.starter] != phases_.of[root.id()]) {
+      return no_group;
+    }
+    const auto is_earlier = [&](Value leaf) { return ready(leaf) < ready(latest); };
+    if (!std::ranges::all_of(cone.in_memory, is_earlier) ||
+        !std::ranges::all_of(cone.direct,
+                             [&](Value leaf) { return is_earlier(leaf) || is_within(leaf, group); })) {
+      return no_group;
+    }
+    if (own.reduced.empty()) return group;
+    // A reduction down the columns would make a plain map walk against its memory.
+    const bool along_rows = own.reduced.back() == std::ssize(own.shape) - 1;
+    const bool fits =
+        host.reduced.empty() ? along_rows && host.anchor == ir::no_node : host.reduced == own.reduced;
+    return fits && host.shape == own.shape ? group : no_group;
+  }
+
+  static Group group_for(Value root) {
+    Group group{.starter = root.id(), .shape = ir::without_units(root.shape()), .closed = accumulates(root)};
+    const Form form = root.op().form;
+    if (form == Form::product || form == Form::scatter) group.anchor = root.id();
+    if (form == Form::reduction || form == Form::scatter)
+      group.shape = ir::without_units(root.operand(0).shape());
+    if (form == Form::reduction) {
+      group.reduced = spread_axes(root.operand(0).shape(), root.shape());
+      group.closed = root.operand(0).is_batched() && !root.is_batched();
+    }
+    // A sparse kernel has one axis of rows, which an epilogue's operands might not merge into.
+    if (root.is("sparse_product") && root.rank() > 2) group.closed = true;
+    return group;
+  }
+
+  void place(const Cone& cone, Value root) {
+    const Group own = group_for(root);
+    int group = host_of(cone, root, own);
+    if (group == no_group) {
+      group = static_cast<int>(fusion_.groups.size());
+      fusion_.groups.push_back(own);
+      start_times_.push_back(++clock_);
+    } else {
+      ++fusion_.joins;
+    }
+    Group& kernel = fusion_.groups[group];
+    if (!own.reduced.empty()) kernel.reduced = own.reduced;
+    for (const NodeId id : cone.members) {
+      if (facts_[id].recomputed) continue;
+      kernel.nodes.push_back(id);
+      fusion_.group_of[id] = group;
+      facts_[id].ready = start_times_[group];
+    }
+    for (const Value leaf : cone.in_memory) store(leaf);
+    for (const Value leaf : cone.direct) {
+      if (!is_within(leaf, group)) store(leaf);
+    }
+  }
+
+  ir::Graph& graph_;
+  const Phases& phases_;
+  bool enabled_;
+  std::vector<Facts> facts_;
+  std::vector<int> start_times_;
+  int clock_ = 0;
+  Fusion fusion_;
+};
+
+}  // namespace
+
+Fusion fuse(ir::Graph& graph, const Phases& phases, bool enabled) {
+  return Fuser(graph, phases, enabled).run();
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,150 @@
+#include "passes/lower/kernel_builder.hpp"
+
+#include <cmath>
+
+namespace ingot::passes {
+namespace {
+
+using ir::Axes;
+using ir::Kernel;
+using ir::Port;
+
+// The type whose lanes set the kernel's step: the narrowest float, else the narrowest integer.
+DType lead_type(const Kernel& kernel) {
+  const auto rank = [](const ir::Instruction& x) {
+    return std::tuple(x.dtype == DType::boolean, !ir::is_real(x.dtype), size_of(x.dtype));
+  };
+  const DType lead = std::ranges::min(kernel.body, {}, rank).dtype;
+  return lead == DType::boolean ? DType::u8 : lead;
+}
+
+}  // namespace
+
+ir::Access without_unit_axes(ir::Access access, const ir::Shape& shape) {
+  ir::Shape strides;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) strides.push_back(access.layout.strides[axis]);
+  }
+  access.layout.strides = strides;
+  return access;
+}
+
+int KernelBuilder::add_port(ir::Access access, Port::Use use, GroupMask groups, Port::Kind kind) {
+  access.layout.strides.resize(extents_.size());
+  for (std::size_t i = kernel.fixed_ports; shares_ports_ && use == Port::reads && i < kernel.ports.size();
+       ++i) {
+    if (kernel.ports[i].use == use && kernel.ports[i].access == access && masks_[i] == groups)
+      return static_cast<int>(i);
+  }
+  const Index row_stride = ir::is_batched(extents_) ? access.layout.strides[0] : 0;
+  kernel.ports.push_back({std::move(access), kind, use, row_stride});
+  masks_.push_back(kind == Port::view ? groups : 0);
+  return static_cast<int>(kernel.ports.size()) - 1;
+}
+
+void KernelBuilder::end_fixed_ports(std::shared_ptr<const ir::Origin> origin) {
+  kernel.fixed_ports = static_cast<int>(kernel.ports.size());
+  kernel.origins = {std::move(origin)};
+  shares_ports_ = true;
+}
+
+int KernelBuilder::add(ir::Instruction instruction) {
+  kernel.body.push_back(std::move(instruction));
+  return static_cast<int>(kernel.body.size()) - 1;
+}
+
+// The inner axis of a merged pair stands for both from then on.
+Axes KernelBuilder::merged(const Axes& axes, GroupMask group) {
+  Axes result;
+  for (const Index axis : axes) {
+    bool merges = !result.empty() && extents_[axis] > 0;
+    for (std::size_t port = 0; merges && port < kernel.ports.size(); ++port) {
+      merges =
+          (masks_[port] & group) == 0 || stride(port, result.back()) == stride(port, axis) * extents_[axis];
+    }
+    if (merges) {
+      extents_[axis] *= extents_[result.back()];
+      result.pop_back();
+    }
+    result.push_back(axis);
+  }
+  return result;
+}
+
+Index KernelBuilder::add_unit_axis() {
+  extents_.push_back(1);
+  for (Port& port : kernel.ports) port.access.layout.strides.push_back(port.use == Port::reads ? 0 : 1);
+  return std::ssize(extents_) - 1;
+}
+
+// Instructions per element, roughly.
+double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
+  constexpr double lanes = 16;
+  constexpr double across_lanes = 6;
+  const auto extent = static_cast<double>(extents_[axis] < 0 ? -extents_[axis] * max_batch_ : extents_[axis]);
+  const double vectors = std::ceil(extent / lanes);
+  double cost = vectors * static_cast<double>(kernel.body.size()) + (is_reduced ? across_lanes : 0);
+  for (std::size_t port = 0; port < kernel.ports.size(); ++port) {
+    const Index step = stride(port, axis);
+    if (step != 0 && step != 1) cost += 2 * extent;
+  }
+  for (const ir::Instruction& x : kernel.body) {
+    if (x.index_port >= 0 && stride(x.index_port, axis) != 0) cost += 2 * extent;
+  }
+  for (const ir::Store& store : kernel.stores) {
+    if (store.index_port < 0) continue;
+    if (stride(store.index_port, axis) != 0) cost += 2 * extent;
+    if (stride(store.index_port, axis) == 0 && stride(store.port, axis) == 0)
+      return HUGE_VAL;  // all lanes would meet
+  }
+  return cost / extent;
+}
+
+Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
+  Axes kept = ir::all_axes(std::ssize(extents_));
+  std::erase_if(kept, [&](Index axis) { return ir::contains(reduced, axis); });
+  if (!in_order) {
+    std::ranges::stable_sort(kept, std::greater{},
+                             [&](Index axis) { return std::abs(stride(kernel.stores[0].port, axis)); });
+  }
+  std::vector<Axes> groups{merged(kept, all_groups), merged(reduced, all_groups)};
+
+  std::size_t best_group = 0;
+  Index best_axis = -1;
+  double least = HUGE_VAL;
+  for (const std::size_t group : {0, 1}) {
+    for (const Index axis : groups[group]) {
+      const double cost = cost_of_vectors_along(axis, group == 1);
+      if (cost <= least && cost != HUGE_VAL)
+        std::tie(least, best_group, best_axis) = std::tuple(cost, group, axis);
+    }
+  }
+  if (best_axis < 0) best_axis = add_unit_axis();
+  std::erase(groups[best_group], best_axis);
+  groups[best_group].push_back(best_axis);
+
+  kernel.types = {lead_type(kernel)};
+  if (!reduced.empty())
+    return finish(best_group == 1 ? Kernel::map_rows : Kernel::map_columns, groups, all_groups);
+  return finish(in_order ? Kernel::map_in_order : Kernel::map, {groups[0]}, all_groups);
+}
+
+Kernel KernelBuilder::finish(Kernel::Kind kind, const std::vector<Axes>& groups, GroupMask unmerged) {
+  kernel.kind = kind;
+  kernel.tileable = ir::is_batched(extents_);
+  std::vector<ir::Shape> strides(kernel.ports.size());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const GroupMask bit = 1U << group;
+    const Axes axes = (unmerged & bit) != 0 ? groups[group] : merged(groups[group], bit);
+    kernel.axes.push_back(ir::permuted(extents_, axes));
+    for (std::size_t port = 0; port < strides.size(); ++port) {
+      if ((masks_[port] & bit) == 0) continue;
+      for (const Index axis : axes) strides[port].push_back(stride(port, axis));
+    }
+  }
+  for (std::size_t port = 0; port < strides.size(); ++port)
+    kernel.ports[port].access.layout.strides = strides[port];
+  return std::move(kernel);
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,163 @@
+// Where values are. Destinations travel backwards, from results, concats and loops through views, so that a
+// kernel can write straight to where its value is wanted. Accesses travel forwards, from buffers through
+// views.
+#include "ir/build.hpp"
+#include "ir/loop.hpp"
+#include "ir/op.hpp"
+#include "passes/lower/lowering.hpp"
+
+namespace ingot::passes {
+
+using ir::Access;
+using ir::Home;
+using ir::Layout;
+using ir::NodeId;
+using ir::Role;
+using ir::Value;
+
+std::string name_of(Value x) {
+  const ir::Origin& origin = *x.node().origin;
+  return origin.is_gradient ? origin.name + ".grad" : origin.name;
+}
+
+Index innermost_axis(const ir::Shape& shape) {
+  Index axis = std::ssize(shape) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
+Access Lowering::new_buffer(const ir::Type& type, const std::string& name) {
+  program_.buffers.push_back({ir::is_batched(type.shape) ? Home::batch : Home::call, type, name});
+  return {static_cast<ir::BufferId>(program_.buffers.size() - 1), Layout::dense(type.shape)};
+}
+
+Access Lowering::new_buffer(Value x) { return new_buffer(x.type(), name_of(x)); }
+
+Access Lowering::caller_buffer(Role role, const std::string& name, const ir::Type& type) {
+  const auto [found, is_new] = caller_buffers_.emplace(std::pair(role, name), program_.buffers.size());
+  if (is_new) program_.buffers.push_back({Home::caller, type, name, role});
+  return {found->second, Layout::dense(type.shape)};
+}
+
+Destination Lowering::destination_of(const ir::Result& result) {
+  const Role role = result.role == Role::loss     ? Role::output
+                    : result.role == Role::update ? Role::state
+                                                  : result.role;
+  return {caller_buffer(role, result.name, graph_.node(result.node).type), role == Role::param_grad,
+          role == Role::output || role == Role::input_grad};
+}
+
+Access Lowering::at_step(Access sequence, Value slice, NodeId loop) {
+  std::size_t depth = 0;
+  for (NodeId outer = graph_.parent_of(loop); outer != ir::no_node; outer = graph_.parent_of(outer)) ++depth;
+  const auto axis = sequence.layout.strides.begin() + ir::step_axis(slice.shape());
+  sequence.step_strides.resize(depth + 1);
+  sequence.step_strides[depth] = *axis;
+  sequence.layout.strides.erase(axis);
+  return sequence;
+}
+
+// Where each step puts the value that `exit` takes out of its loop.
+Destination Lowering::destination_within(Value exit) {
+  const Destination whole = destinations_[exit.id()].value_or(Destination{});
+  if (exit.is("total")) return {whole.access, true};
+  return {at_step(whole.access, exit.operand(1), exit.operand(0).node().loop), whole.adds};
+}
+
+void Lowering::offer(Value x, const Destination& destination, NodeId loop, int phase) {
+  if (destinations_[x.id()] || x.node().loop != loop || phases_.of[x.id()] != phase) return;
+  if (!destination.is_exclusive() || uses_[x.id()] == 1) destinations_[x.id()] = destination;
+}
+
+void Lowering::pass_destinations_back(const ir::Schedule& items) {
+  for (auto item = items.rbegin(); item != items.rend(); ++item) {
+    for (const NodeId exit : item->exits) pass_into_loop(graph_[exit]);
+    pass_destinations_back(item->body);
+    pass_destination_back(graph_[item->node]);
+  }
+}
+
+void Lowering::pass_into_loop(Value exit) {
+  if (exit.is("last")) return;
+  std::optional<Destination>& own = destinations_[exit.id()];
+  if (!own || own->optional) own = {new_buffer(exit)};
+  offer(exit.operand(1), destination_within(exit), exit.operand(0).node().loop, phases_.of[exit.id()]);
+}
+
+void Lowering::pass_destination_back(Value x) {
+  std::optional<Destination>& own = destinations_[x.id()];
+  // Strides can seldom merge what was transposed, so the producer had better write in the new order.
+  const bool may_need_copy = x.is("reshape") && x.operand(0).is("transpose") && without_aliases(x) == x;
+  if (!own && (x.is("concat") || may_need_copy)) own = {new_buffer(x)};
+  if (!own) return;
+
+  Destination inner = *own;
+  Layout& layout = inner.access.layout;
+  const auto pass_to = [&](Value operand) { offer(operand, inner, x.node().loop, phases_.of[x.id()]); };
+  if (x.is("concat") && x.attributes().flag) {
+    const Index stride = layout.strides[x.axis()];
+    for (const Value piece : x.operands()) {
+      layout.strides[x.axis()] = piece.size(x.axis()) == 1 ? 0 : stride;
+      pass_to(piece);
+      layout.offset += piece.size(x.axis()) * stride;
+    }
+  } else if (x.is("transpose")) {
+    layout.strides = ir::permuted(layout.strides, ir::inverse(x.axes()));
+    pass_to(x.operand(0));
+  } else if (x.is("reshape") || x.is("keep")) {
+    const auto reshaped = layout.reshaped(x.shape(), x.operand(0).shape());
+    if (!reshaped) return;
+    layout = *reshaped;
+    pass_to(x.operand(0));
+  }
+}
+
+const Access& Lowering::access(Value x) {
+  if (accesses_[x.id()].buffer == ir::no_buffer) accesses_[x.id()] = locate(x);
+  return accesses_[x.id()];
+}
+
+Access Lowering::locate(Value x) {
+  const ir::Attributes& attributes = x.attributes();
+  if (x.is("argument")) return caller_buffer(attributes.role, attributes.text, x.type());
+  if (x.is("step")) return at_step(access(x.operand(1)), x, x.node().loop);
+  if (x.op().form == ir::Form::view) {
+    const Value operand = x.operand(0);
+    const auto seen_in = [&](const Access& base) {
+      return x.op().view(attributes, operand.shape(), x.shape(), base.layout);
+    };
+    Access result = access(operand);
+    if (!seen_in(result)) result = copy_in(operand, block_of(x));
+    result.layout = seen_in(result).value_or(Layout{});
+    return result;
+  }
+  if (x.op().form != ir::Form::source) {
+    throw std::logic_error(
+        fmt::format("the {} of node '{}' is read before it is stored", x.op().name, name_of(x)));
+  }
+  Access result = new_buffer(x);
+  ir::Buffer& buffer = program_.buffers.back();
+  buffer.home = x.is("constant")     ? Home::constant
+                : x.is("seed")       ? Home::seed
+                : x.is("batch_size") ? Home::batch_size
+                                     : Home::positions;
+  buffer.elements = attributes.numbers;
+  if (splat_of(x)) {
+    buffer.type.shape.clear();
+    std::ranges::fill(result.layout.strides, 0);
+  }
+  return result;
+}
+
+Access Lowering::in_memory(Value x) {
+  const Access found = access(x);
+  return has_memory(program_.buffers[found.buffer].home) ? found : copy_in(x, block_of(x));
+}
+
+Access Lowering::copy_in(Value x, ir::Block& block) {
+  Access copy = new_buffer(x);
+  deliver(x, {copy}, block);
+  return copy;
+}
+
+}  // namespace ingot::passes

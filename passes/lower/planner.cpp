@@ -1,0 +1,184 @@
+// Views were settled by the lowering. Every other buffer goes in place over an operand at its last use, into
+// the space of dead buffers, or into fresh space.
+#include <map>
+#include <numeric>
+
+#include "passes/lower/arena.hpp"
+#include "passes/lower/program_passes.hpp"
+
+namespace ingot::passes {
+namespace {
+
+using ir::Buffer;
+using ir::BufferId;
+using ir::Home;
+using ir::Port;
+using ir::Statement;
+
+class Planner {
+ public:
+  Planner(ir::Program& program, Index max_batch)
+      : program_(program), buffers_(program.buffers), max_batch_(max_batch) {}
+
+  int plan(bool reuse) {
+    for (const ir::Function& function : program_.functions) {
+      for (const ir::Block* block : {&function.body, &function.commit, &function.rollback}) time(*block);
+    }
+    stretch_over_loops();
+    if (reuse) {
+      for (const auto& [now, kernel] : kernels_) find_in_place(*kernel, now);
+    }
+
+    WorkspaceNeeds& memory = program_.memory;
+    program_.snapshot_bytes = place(Home::snapshot, reuse);
+    memory.fixed = place(Home::call, reuse);
+    memory.per_row = place(Home::batch, reuse);
+    memory.tile_per_row = place(Home::tile, reuse);
+    for (const auto& [id, rows] : tile_rows_) {
+      memory.tile_most = std::max(memory.tile_most, (buffers_[id].offset + buffers_[id].bytes) * rows);
+    }
+    const Index live = live_bytes();
+    for (ir::Function& function : program_.functions) {
+      if (function.name == "prepare") continue;
+      function.live_bytes = live;
+      function.workspace_bytes = memory.bytes(1, max_batch_);
+    }
+    return reused_;
+  }
+
+ private:
+  struct Span {
+    int first;
+    int last;
+    const Statement* loop;
+  };
+
+  void time(const ir::Block& block) {
+    for (const Statement& statement : block) {
+      const int now = ++clock_;
+      if (statement.kind != Statement::run) {
+        time(statement.body);
+        loops_.push_back({now, ++clock_, &statement});
+        continue;
+      }
+      kernels_.emplace_back(now, &statement.kernel);
+      for (const Port& port : statement.kernel.ports) {
+        Buffer& buffer = buffers_[port.access.buffer];
+        if (buffer.first > buffer.last) buffer.first = now;
+        buffer.last = now;
+      }
+    }
+  }
+
+  // What outlives one turn of a loop lives through all of it.
+  void stretch_over_loops() {
+    for (const auto& [first, last, loop] : loops_) {
+      for (const BufferId id : Footprint(*loop).all()) {
+        Buffer& buffer = buffers_[id];
+        if (buffer.home == Home::tile && loop->kind == Statement::tiles) tile_rows_[id] = loop->count;
+        if (buffer.first > first && buffer.last < last) continue;
+        buffer.first = std::min(buffer.first, first);
+        buffer.last = std::max(buffer.last, last);
+      }
+    }
+  }
+
+  // Whether the kernel reads `id` only element for element as it writes `store`.
+  static bool reads_in_step(const ir::Kernel& kernel, BufferId id, const Port& store) {
+    for (int i = 0; i < std::ssize(kernel.ports); ++i) {
+      const ir::Access& access = kernel.ports[i].access;
+      if (access.buffer != id) continue;
+      const auto indexes = [&](const ir::Instruction& x) {
+        return x.index_port == i || (x.index_port >= 0 && x.port == i);
+      };
+      if (i < kernel.fixed_ports || kernel.ports[i].use != Port::reads ||
+          access.layout != store.access.layout || access.step_strides != store.access.step_strides ||
+          std::ranges::any_of(kernel.body, indexes)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void find_in_place(const ir::Kernel& kernel, int now) {
+    if (kernel.kind == ir::Kernel::map_in_order) return;
+    std::set<BufferId> taken;
+    for (const ir::Store& store : kernel.stores) {
+      const Port& port = kernel.ports[store.port];
+      Buffer& result = buffers_[port.access.buffer];
+      const auto writes_it = [&](const Port& other) { return other.access.buffer == port.access.buffer; };
+      if (!is_arena(result.home) || result.first != now || port.use != Port::writes ||
+          kernel.body[store.value].per_row || std::ranges::count_if(kernel.ports, writes_it) > 1) {
+        continue;
+      }
+      for (const Port& source : kernel.ports) {
+        const BufferId id = source.access.buffer;
+        const Buffer& operand = buffers_[id];
+        if (operand.last == now && operand.first < now && operand.home == result.home &&
+            operand.type.dtype == result.type.dtype && operand.type.bytes() == result.type.bytes() &&
+            reads_in_step(kernel, id, port) && taken.insert(id).second) {
+          result.in_place_over = id;
+          ++reused_;
+          break;
+        }
+      }
+    }
+  }
+
+  // Gives the arena's size.
+  Index place(Home home, bool reuse) {
+    std::vector<BufferId> order;
+    for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
+      if (buffers_[id].home == home && buffers_[id].first <= buffers_[id].last) order.push_back(id);
+    }
+    std::ranges::stable_sort(order, {}, [&](BufferId id) { return buffers_[id].first; });
+
+    // A chain of in-place results is one block.
+    std::vector<Lifetime> blocks;
+    std::map<BufferId, std::size_t> block_of;
+    for (const BufferId id : order) {
+      Buffer& buffer = buffers_[id];
+      buffer.bytes = aligned_size(buffer.type.bytes(), home == Home::batch || home == Home::tile);
+      block_of[id] =
+          buffer.in_place_over == ir::no_buffer ? blocks.size() : block_of.at(buffer.in_place_over);
+      if (buffer.in_place_over == ir::no_buffer) blocks.push_back({buffer.bytes, reuse ? buffer.first : 0});
+      blocks[block_of[id]].last = reuse ? buffer.last : clock_;
+    }
+    const Arena arena = lay_out(blocks);
+    for (const BufferId id : order) buffers_[id].offset = arena.offsets[block_of[id]];
+    reused_ += arena.reused;
+    return arena.bytes;
+  }
+
+  [[nodiscard]] Index live_bytes() const {
+    std::vector<Index> changes(clock_ + 2);
+    for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
+      const Buffer& buffer = buffers_[id];
+      if (buffer.bytes == 0 || buffer.home == Home::snapshot) continue;
+      const Index rows = buffer.home == Home::call    ? 1
+                         : buffer.home == Home::batch ? max_batch_
+                                                      : std::min(max_batch_, tile_rows_.at(id));
+      changes[buffer.first + (buffer.in_place_over == ir::no_buffer ? 0 : 1)] += buffer.bytes * rows;
+      changes[buffer.last + 1] -= buffer.bytes * rows;
+    }
+    std::partial_sum(changes.begin(), changes.end(), changes.begin());
+    return aligned_size(std::ranges::max(changes), false);
+  }
+
+  ir::Program& program_;
+  std::vector<Buffer>& buffers_;
+  Index max_batch_;
+  int clock_ = 0;
+  int reused_ = 0;
+  std::vector<Span> loops_;  // inner ones first
+  std::vector<std::pair<int, const ir::Kernel*>> kernels_;
+  std::map<BufferId, Index> tile_rows_;
+};
+
+}  // namespace
+
+int plan_memory(ir::Program& program, Index max_batch, bool reuse) {
+  return Planner(program, max_batch).plan(reuse);
+}
+
+}  // namespace ingot::passes

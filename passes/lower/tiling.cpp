@@ -1,0 +1,135 @@
+// Rows of a batch are independent, so a run of kernels goes tile by tile while its activations are still in
+// cache.
+//
+// Statements are sorted into stages, each as early as its buffers allow. Odd stages are tile loops; even ones
+// hold what has no batch axis or needs all rows. A sum over the batch is complete in the stage after the loop
+// that adds to it.
+#include <bit>
+#include <map>
+
+#include "passes/lower/program_passes.hpp"
+
+namespace ingot::passes {
+namespace {
+
+using ir::Block;
+using ir::BufferId;
+using ir::Statement;
+
+constexpr Index cache_bytes = Index{512} << 10;  // what a tile may expect of L2
+constexpr Index fewest_rows_for_steps = 8;       // each step reads the weights again
+constexpr Index work_per_thread = 1'000'000;  // in multiply-adds' worth: less does not repay waking a thread
+
+bool has_rows(const ir::Buffer& buffer) { return ir::is_batched(buffer.type.shape); }
+
+std::map<int, Block> sort_into_stages(const ir::Program& program, Block statements) {
+  // The stages from which a buffer may be added to, read, and overwritten.
+  struct Times {
+    int assigned = 0;
+    int complete = 0;
+    int last_read = 0;
+  };
+  std::map<BufferId, Times> times;
+  std::map<int, Block> stages;
+  for (Statement& statement : statements) {
+    const Footprint footprint(statement);
+    int stage = 0;
+    for (const BufferId id : footprint.read) stage = std::max(stage, times[id].complete);
+    for (const BufferId id : footprint.added)
+      stage = std::max({stage, times[id].assigned, times[id].last_read});
+    for (const BufferId id : footprint.written)
+      stage = std::max({stage, times[id].complete, times[id].last_read});
+    if ((stage % 2 == 1) != footprint.tileable) ++stage;
+
+    const auto done = [&](BufferId id) {
+      return stage + (footprint.tileable && !has_rows(program.buffers[id]) ? 1 : 0);
+    };
+    for (const BufferId id : footprint.read) times[id].last_read = std::max(times[id].last_read, done(id));
+    for (const BufferId id : footprint.added) times[id].complete = std::max(times[id].complete, done(id));
+    for (const BufferId id : footprint.written) times[id].assigned = times[id].complete = done(id);
+    stages[stage].push_back(std::move(statement));
+  }
+  return stages;
+}
+
+Index work_per_row(const ir::Program& program, const Block& block) {
+  Index work = 0;
+  for (const Statement& statement : block) {
+    if (statement.kind == Statement::steps) {
+      work += statement.count * work_per_row(program, statement.body);
+    } else {
+      work += flops(statement.kernel, 1) + bytes_touched(program, statement.kernel, 2) -
+              bytes_touched(program, statement.kernel, 1);
+    }
+  }
+  return work;
+}
+
+Statement tile_loop(ir::Program& program, Block body) {
+  Statement loop{.kind = Statement::tiles, .body = std::move(body)};
+  const Footprint footprint(loop);
+  Index row_bytes = 1;
+  Index shared_bytes = 0;
+  for (const BufferId id : footprint.all()) {
+    const ir::Buffer& buffer = program.buffers[id];
+    if (buffer.home == ir::Home::caller || is_arena(buffer.home))
+      (has_rows(buffer) ? row_bytes : shared_bytes) += buffer.type.bytes();
+  }
+  // Each tile streams the weights once, so a tile is no smaller than they are, even if it then outgrows the
+  // cache.
+  const bool has_steps =
+      std::ranges::any_of(loop.body, [](const Statement& s) { return s.kind == Statement::steps; });
+  const Index rows =
+      std::max(std::max(cache_bytes, shared_bytes) / row_bytes, has_steps ? fewest_rows_for_steps : 1);
+  loop.count = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min<Index>(rows, 1 << 16))));
+
+  Index private_bytes = 0;
+  for (const BufferId id : footprint.added) {
+    if (has_rows(program.buffers[id])) continue;
+    loop.accumulators.push_back({id, private_bytes});
+    private_bytes += (program.buffers[id].type.bytes() + 63) / 64 * 64;
+  }
+  program.memory.per_further_thread = std::max(program.memory.per_further_thread, private_bytes);
+  loop.rows_per_thread = 1 + (work_per_thread + 8 * private_bytes) / (work_per_row(program, loop.body) + 1);
+  return loop;
+}
+
+// A buffer that one tile loop alone touches needs only a tile's rows.
+void shrink_local_buffers(ir::Program& program) {
+  std::map<BufferId, int> users;
+  std::set<BufferId> in_tiles;
+  for (const ir::Function& function : program.functions) {
+    for (const Block* block : {&function.body, &function.commit, &function.rollback}) {
+      for (const Statement& statement : *block) {
+        for (const BufferId id : Footprint(statement).all()) {
+          ++users[id];
+          if (statement.kind == Statement::tiles) in_tiles.insert(id);
+        }
+      }
+    }
+  }
+  for (const BufferId id : in_tiles) {
+    if (users[id] == 1 && program.buffers[id].home == ir::Home::batch)
+      program.buffers[id].home = ir::Home::tile;
+  }
+}
+
+}  // namespace
+
+int tile_batch(ir::Program& program) {
+  int loops = 0;
+  for (ir::Function& function : program.functions) {
+    for (auto& [stage, statements] : sort_into_stages(program, std::exchange(function.body, {}))) {
+      if (stage % 2 == 0) {
+        std::ranges::move(statements, std::back_inserter(function.body));
+      } else {
+        function.body.push_back(tile_loop(program, std::move(statements)));
+        ++loops;
+      }
+    }
+  }
+  shrink_local_buffers(program);
+  return loops;
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,32 @@
+// All that a generated header includes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ingot/status.hpp"
+#include "ingot/tensor_info.hpp"
+#include "ingot/workspace.hpp"
+
+namespace ingot {
+
+// Goes up whenever generated code and the runtime stop fitting each other.
+inline constexpr int generated_code_version = 1;
+
+template <class T>
+inline constexpr T infinity = std::numeric_limits<T>::infinity();
+template <class T>
+inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+
+// The initial value of a member of State.
+template <class T, std::size_t N>
+std::array<T, N> filled(T value) {
+  std::array<T, N> elements;
+  elements.fill(value);
+  return elements;
+}
+
+}  // namespace ingot

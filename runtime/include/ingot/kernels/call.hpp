@@ -1,0 +1,153 @@
+// One call of a generated function: its checks, its share of the workspace and its outcome.
+#pragma once
+
+#include "ingot/generated.hpp"
+#include "ingot/kernels/scope.hpp"
+#include "ingot/kernels/view.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+// Memory of the caller's that a call touches.
+struct Operand {
+  static constexpr Index any_rows = 0;
+  static constexpr Index misfit = -1;
+
+  const void* data;
+  std::size_t bytes;
+  bool written;
+  Index rows;  // that its size implies
+  const char* complaint;
+};
+
+// `Size` is in elements, and may be `batch * k`.
+template <Index Size, class T>
+INGOT_INLINE Operand input(std::span<T> span, const char* complaint) {
+  const auto size = static_cast<Index>(span.size());
+  Index rows = size == Size ? Operand::any_rows : Operand::misfit;
+  if constexpr (Size < 0) rows = size > 0 && size % -Size == 0 ? size / -Size : Operand::misfit;
+  return {span.data(), span.size_bytes(), !std::is_const_v<T>, rows, complaint};
+}
+
+// The same for a span that may be left empty.
+template <Index Size, class T>
+INGOT_INLINE Operand optional(std::span<T> span, const char* complaint) {
+  Operand operand = input<Size>(span, complaint);
+  if (span.empty()) operand.rows = Operand::any_rows;
+  return operand;
+}
+
+template <class T>
+INGOT_INLINE Operand whole(T& object) {
+  return {&object, sizeof object, !std::is_const_v<T>, Operand::any_rows, nullptr};
+}
+
+class Call : public Scope {
+ public:
+  // Any call uses up the `forward` before it.
+  INGOT_INLINE Call(WorkspaceState& workspace, WorkspaceNeeds needs)
+      : Scope{1, 0, workspace.options.threads, &faults_},
+        workspace_(workspace),
+        needs_(needs),
+        forward_batch_(std::exchange(workspace.forward_batch, 0)) {}
+
+  // Checks everything before anything is written, and finds the batch.
+  template <std::size_t N>
+  INGOT_INLINE Status begin(Serves function, const Operand (&operands)[N],
+                            Index known_rows = Operand::any_rows) {
+    if (workspace_.memory == nullptr)
+      return Status::failure("the workspace has less memory than Workspace::bytes");
+    if (!includes(workspace_.options.serves, function)) {
+      return Status::failure("the workspace was not made to serve this function");
+    }
+#pragma GCC unroll 8
+    for (const Operand& operand : operands) {
+      if (known_rows == Operand::any_rows) known_rows = operand.rows;
+      if (operand.rows == Operand::misfit ||
+          (operand.rows != Operand::any_rows && operand.rows != known_rows)) {
+        return Status::failure(operand.complaint);
+      }
+    }
+    rows = known_rows == Operand::any_rows ? 1 : known_rows;
+    if (rows > workspace_.options.batch) {
+      return Status::failure("the batch is larger than max_batch, or than the workspace was made for");
+    }
+    return any_overlap(operands) ? Status::failure("an output overlaps an input or another output")
+                                 : Status{};
+  }
+
+  template <std::size_t N>
+  INGOT_INLINE Status begin_backward(const Operand (&operands)[N]) {
+    if (forward_batch_ == 0)
+      return Status::failure("backward must directly follow a successful forward on its workspace");
+    return begin(Serves::forward_and_backward, operands, forward_batch_);
+  }
+
+  INGOT_INLINE void await_backward(std::uint64_t seed = 0) {
+    workspace_.forward_batch = rows;
+    workspace_.forward_seed = seed;
+  }
+
+  [[nodiscard]] INGOT_INLINE std::uint64_t forward_seed() const { return workspace_.forward_seed; }
+
+  template <class T>
+  [[nodiscard]] INGOT_INLINE T* buffer(Index offset) const {
+    return reinterpret_cast<T*>(workspace_.memory + offset);
+  }
+
+  // A buffer with a row for each of the batch. Its offset is per row too.
+  template <class T>
+  [[nodiscard]] INGOT_INLINE T* batch_buffer(Index offset) const {
+    return buffer<T>(needs_.fixed + offset * rows);
+  }
+
+  [[nodiscard]] INGOT_INLINE std::byte* tile_memory(int thread) const {
+    return buffer<std::byte>(needs_.shared_bytes(rows) + thread * needs_.tile_bytes(rows));
+  }
+
+  // For each thread but the first.
+  [[nodiscard]] INGOT_INLINE std::byte* sum_memory(int thread) const {
+    return tile_memory(threads.count) + (thread - 1) * needs_.per_further_thread;
+  }
+
+ private:
+  template <std::size_t N>
+  INGOT_INLINE static bool any_overlap(const Operand (&operands)[N]) {
+    bool found = false;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < N; ++i) {
+#pragma GCC unroll 8
+      for (std::size_t j = 0; j < i; ++j) {
+        const Operand& a = operands[i];
+        const Operand& b = operands[j];
+        const auto gap = reinterpret_cast<std::uintptr_t>(a.data) - reinterpret_cast<std::uintptr_t>(b.data);
+        found |=
+            (a.written || b.written) && (gap < b.bytes || 0 - gap < a.bytes) && a.bytes != 0 && b.bytes != 0;
+      }
+    }
+    return found;
+  }
+
+  Faults faults_;
+  WorkspaceState& workspace_;
+  WorkspaceNeeds needs_;
+  Index forward_batch_;
+  FlushDenormals flush_;
+};
+
+// A buffer in a Prepared.
+template <class T, class Snapshot>
+INGOT_INLINE auto* snapshot_buffer(Snapshot& prepared, Index offset) {
+  return reinterpret_cast<std::conditional_t<std::is_const_v<Snapshot>, const T, T>*>(prepared.bytes.data() +
+                                                                                      offset);
+}
+
+// The parts of complex numbers, in pairs.
+template <class Complex>
+INGOT_INLINE auto* parts(Complex* numbers) {
+  using Part = typename Complex::value_type;
+  return reinterpret_cast<std::conditional_t<std::is_const_v<Complex>, const Part, Part>*>(numbers);
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ingot/scalar.hpp"
+
+namespace ingot {
+
+// What one function needs of a workspace, in bytes. The parts lie in this order, each on a cache line.
+struct WorkspaceNeeds {
+  Index fixed = 0;
+  Index per_row = 0;
+  Index tile_per_row = 0;        // for each thread, and each row of its tile
+  Index tile_most = 0;           // for each thread, however large the batch
+  Index per_further_thread = 0;  // its own copy of the sums over the batch
+
+  static constexpr Index alignment = 64;
+  static constexpr Index aligned(Index bytes) { return (bytes + alignment - 1) / alignment * alignment; }
+
+  [[nodiscard]] constexpr Index shared_bytes(Index batch) const { return fixed + aligned(per_row * batch); }
+  [[nodiscard]] constexpr Index tile_bytes(Index batch) const {
+    return aligned(tile_per_row * batch < tile_most ? tile_per_row * batch : tile_most);
+  }
+  [[nodiscard]] constexpr Index bytes(Index threads, Index batch) const {
+    return shared_bytes(batch) + threads * tile_bytes(batch) + (threads - 1) * per_further_thread;
+  }
+};
+
+}  // namespace ingot
