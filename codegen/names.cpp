@@ -1,5 +1,7 @@
 #include "codegen/names.hpp"
 
+#include <array>
+
 #include "codegen/reserved.hpp"
 
 namespace ingot::codegen {
