@@ -4,4 +4,8 @@
 #include "ingot/kernels/init.hpp"
 #include "ingot/kernels/map.hpp"
 #include "ingot/kernels/math.hpp"
+#include "ingot/kernels/pack.hpp"
+#include "ingot/kernels/product.hpp"
+#include "ingot/kernels/routed.hpp"
+#include "ingot/kernels/sparse.hpp"
 #include "ingot/kernels/tiles.hpp"

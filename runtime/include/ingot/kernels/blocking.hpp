@@ -1,0 +1,194 @@
+// The loops around the microkernel: blocks of rows for the registers, and blocks of depth for the caches.
+#pragma once
+
+#include "ingot/kernels/microkernel.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// The part of a panel that is swept again for each block of rows. It is to stay in the second-level cache.
+inline constexpr Index panel_bytes = 256 * 1024;
+
+// The partial sums that wait on the stack between blocks of depth.
+inline constexpr Index tile_bytes = 32 * 1024;
+
+// Rows beyond this would not have a general register each, or might share one set of the first-level cache.
+inline constexpr int scattered_rows = 8;
+
+// The most rows for which `vectors` sums each leave registers for the operands.
+constexpr int tallest_block(int vectors, bool rows_are_adjacent) {
+  return least(vector_registers * 3 / 4 / vectors, rows_are_adjacent ? 16 : scattered_rows);
+}
+
+// The heights of the blocks that cover `Extent` rows: `tall` while they last, then `low`, then single rows.
+template <Index Extent, int Tallest, int Vectors>
+struct Heights {
+  static constexpr int tall = Extent > 0 ? ceil_div(Extent, ceil_div(Extent, Tallest)) : Tallest;
+  static constexpr int low = Extent % tall == 0 ? 0 : Extent > 0 ? Extent % tall : Vectors > 2 ? 2 : 4;
+  static constexpr bool single = Extent < 0 && low != 0 && (Extent % low != 0 || tall % low != 0);
+};
+
+// Depth in blocks along one axis: the outermost whose inner axes fit in a block. Loops' strides in B count
+// multiples of the `Scale` that each panel states.
+template <auto Loops, Index BlockDepth>
+class StridedDepth {
+  static constexpr int cut_axis() {
+    int axis = 0;
+    while (Loops.volume(axis + 1) < 0 || Loops.volume(axis + 1) > BlockDepth) ++axis;
+    return axis;
+  }
+
+  static constexpr int axis = cut_axis();
+  static constexpr Index extent = Loops.extent[axis];
+  static constexpr Index longest = BlockDepth / Loops.volume(axis + 1);
+  static constexpr Index length = extent < 0 ? longest : ceil_div(extent, ceil_div(extent, longest));
+  static constexpr auto outer = Loops.slice(0, axis);
+
+  static constexpr auto inner(Index scale) {
+    auto loops = Loops.slice(axis, Loops.rank);
+    loops.extent[0] = extent > 0 && extent % length == 0 ? length : batch;
+    for (Index& stride : loops.b) stride *= scale;
+    return loops;
+  }
+
+ public:
+  static constexpr bool blocked = axis > 0 || extent != length;
+
+  INGOT_INLINE explicit StridedDepth(Index rows) : rows_(rows) {}
+
+  [[nodiscard]] INGOT_INLINE Index blocks() const {
+    constexpr Index volume = outer.volume();
+    return resolve(volume, rows_) * cuts();
+  }
+
+  [[nodiscard]] INGOT_INLINE Offsets origin(Index block) const {
+    const Offsets start = locate<outer>(block / cuts(), rows_);
+    return {start.a + first(block) * Loops.a[axis], start.b + first(block) * Loops.b[axis]};
+  }
+
+  template <Index Scale>
+  [[nodiscard]] INGOT_INLINE auto steps(Index block) const {
+    return StridedSteps<inner(Scale)>{least(length, resolve(extent, rows_) - first(block))};
+  }
+
+ private:
+  [[nodiscard]] INGOT_INLINE Index cuts() const { return ceil_div(resolve(extent, rows_), length); }
+  [[nodiscard]] INGOT_INLINE Index first(Index block) const {
+    return (axis > 0 ? block % cuts() : block) * length;
+  }
+
+  Index rows_;
+};
+
+// B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors.
+template <class TB, class Columns, Index PackedDepth>
+struct PanelsOfB {
+  static constexpr int readable(int width) {
+    return PackedDepth > 0 ? round_up(width, Columns::Sum::width) : width;
+  }
+  static constexpr Index scale(int width) { return PackedDepth > 0 ? readable(width) : 1; }
+
+  INGOT_INLINE const TB* operator[](Index panel) const {
+    return data + panel * Columns::width * most(PackedDepth, 1);
+  }
+
+  const TB* data;
+};
+
+// Computes a range of rows and panels of one matrix product. `Rows` says where A's rows and their results
+// lie.
+template <class Terms, class Columns, class Rows, class Depth, class B>
+struct BlockedProduct {
+  using Sum = typename Terms::Sum;
+  using Height = typename Rows::Height;
+
+  // Rows that go through all panels together.
+  static constexpr Index chunk = tile_bytes / sizeof(Sum) / Columns::vectors / Height::tall * Height::tall;
+
+  template <class Epilogue>
+  INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
+    Sum tile[(Depth::blocked ? chunk : Height::tall) * Columns::vectors];
+    const Index blocks = depth.blocks();
+    if constexpr (Columns::count == 1) panels = {0, 1};
+    for (Index first = row_range.begin; first < row_range.end; first += chunk) {
+      const Index end = least(first + chunk, row_range.end);
+      for (Index panel = panels.begin; panel < panels.end; ++panel) {
+        for (Index block = 0; block < blocks; ++block) {
+          for (Index row = first; row < end;) {
+            Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
+            const int height = Columns::is_whole(panel)
+                                   ? multiply_next<Columns::width>({row, end}, panel, block, sums)
+                                   : multiply_next<Columns::last_width>({row, end}, panel, block, sums);
+            if (block + 1 == blocks) {
+              rows.each_site(row, height, [&](auto at, int i) INGOT_INLINE_LAMBDA {
+                Columns::finish(at, panel, sums + i * Columns::vectors, epilogue);
+              });
+            }
+            row += height;
+          }
+        }
+      }
+    }
+  }
+
+  // Multiplies the tallest block that the remaining rows fill, and returns its height.
+  template <int Width>
+  INGOT_INLINE int multiply_next(Range remaining, Index panel, Index block, Sum* sums) const {
+    const Index count = remaining.end - remaining.begin;
+    if constexpr (Height::single) {
+      if (count < Height::low) return multiply<Width, 1>(remaining.begin, panel, block, sums);
+    }
+    if constexpr (Height::low != 0) {
+      if (count < Height::tall) return multiply<Width, Height::low>(remaining.begin, panel, block, sums);
+    }
+    return multiply<Width, Height::tall>(remaining.begin, panel, block, sums);
+  }
+
+  template <int Width, int Count>
+  INGOT_INLINE int multiply(Index row, Index panel, Index block, Sum* sums) const {
+    constexpr Index scale = B::scale(Width);
+    const Offsets origin = depth.origin(block);
+    multiply_block<Terms, B::readable(Width), Columns::vectors>(
+        rows.template block<Count>(row, origin.a), b[panel] + origin.b * scale,
+        depth.template steps<scale>(block), sums, block > 0);
+    return Count;
+  }
+
+  Rows rows;
+  Depth depth;
+  B b;
+};
+
+// How the depth of a product is taken, given the strides of its depth axes in A and, unless packed, in B.
+template <class Shape, bool IsPacked, auto Loops>
+struct DepthPlan {
+  using TA = typename Shape::A;
+  using TB = typename Shape::B;
+  using Columns = ProductPanels<Shape>;
+
+  static constexpr int group = IsPacked ? dot_group<TA, TB, typename Shape::C> : 1;
+  static constexpr int last = Loops.rank - 1;
+  static constexpr bool gathered = group > 1 && (Loops.a[last] != 1 || Loops.extent[last] % group != 0);
+
+  static constexpr auto in_groups() {
+    auto loops = gathered ? decltype(Loops){1, {round_up(Loops.volume(), group)}, {1}, {1}} : Loops;
+    loops.extent[loops.rank - 1] /= group;
+    loops.a[loops.rank - 1] *= group;
+    loops.b[loops.rank - 1] *= group;
+    return loops;
+  }
+
+  using Terms =
+      std::conditional_t<group == 1, SingleTerms<TA, TB, typename Shape::C>,
+                         std::conditional_t<gathered, GatheredTerms<TA, TB, Loops>, GroupedTerms<TA, TB>>>;
+  using Depth = StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes)>;
+  using B = PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume(), group) : 0>;
+
+  template <class Rows>
+  using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B>;
+};
+
+}  // namespace detail
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

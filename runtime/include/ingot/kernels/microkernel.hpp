@@ -1,0 +1,195 @@
+// The register-blocked core of every dense product. It knows no epilogue, so like products share its code.
+#pragma once
+
+#include "ingot/kernels/dot.hpp"
+#include "ingot/kernels/product_shape.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// Independent sums that keep two multiply-add units with a latency of four busy.
+inline constexpr int chains_wanted = 8;
+
+template <class T>
+INGOT_INLINE Vec<T> multiply_add(Vec<T> sum, Vec<T> a, Vec<T> b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return Vec<T>(xsimd::fma(a.part[0], b.part[0], sum.part[0]));
+  } else {
+    return sum + a * b;
+  }
+}
+
+// One term at each step, with both operands widened to the sum's type.
+template <class TA, class TB, class TC>
+struct SingleTerms {
+  using Sum = Vec<TC>;
+
+  INGOT_INLINE static Sum from_a(const TA* row, Index offset) { return static_cast<TC>(row[offset]); }
+
+  template <int Live>
+  INGOT_INLINE static Sum from_b(const TB* step, int vector) {
+    return convert<TC>(load_lanes<lanes<TC>, Live>(step + vector * lanes<TC>));
+  }
+
+  INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) { return multiply_add(sum, a, b); }
+};
+
+// As many narrow integers at each step as fill a lane. They are neighbours in A, and packing made them so in
+// B.
+template <class TA, class TB>
+struct GroupedTerms {
+  using Sum = Vec<std::int32_t>;
+
+  INGOT_INLINE static Sum from_a(const TA* row, Index offset) {
+    std::int32_t group = 0;
+    __builtin_memcpy(&group, row + offset, sizeof group);
+    return group;
+  }
+
+  template <int Live>
+  INGOT_INLINE static Sum from_b(const TB* step, int vector) {
+    return Sum(to_batch<std::int32_t>(Batch<TB>::load_unaligned(step + vector * lanes<TB>).data));
+  }
+
+  INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) {
+    return Sum(add_dot<TA, TB>(sum.part[0], a.part[0], b.part[0]));
+  }
+};
+
+// The same where a group is scattered in A, or cut short by the end of the depth. Offsets count depth.
+template <class TA, class TB, auto Depth>
+struct GatheredTerms : GroupedTerms<TA, TB> {
+  INGOT_INLINE static Vec<std::int32_t> from_a(const TA* row, Index depth) {
+    constexpr Index end = Depth.volume();
+    std::uint32_t group = 0;
+#pragma GCC unroll 4
+    for (Index i = 0; i < Index{4 / sizeof(TA)}; ++i) {
+      const std::make_unsigned_t<TA> bits = depth + i < end ? row[locate<Depth>(depth + i, 0).a] : 0;
+      group |= std::uint32_t{bits} << (8 * sizeof(TA) * i);
+    }
+    return static_cast<std::int32_t>(group);
+  }
+};
+
+// A block of A's rows that lie at equal distances.
+template <class T, int Height, Index Stride>
+struct EvenRows {
+  static constexpr int height = Height;
+  INGOT_INLINE const T* operator[](int row) const { return first + row * Stride; }
+
+  const T* first;
+};
+
+// A block of A's rows that lie anywhere.
+template <class T, int Height>
+struct ListedRows {
+  static constexpr int height = Height;
+  INGOT_INLINE const T* operator[](int row) const { return rows[row]; }
+
+  const T* rows[Height];
+};
+
+// Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
+template <int Chains, Index Extent, class Visit>
+INGOT_INLINE void deal(Index count, const Visit& visit) {
+  constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
+  const Index end = Extent > 0 ? Extent : count;
+  Index i = 0;
+  if constexpr (Extent > 0 && Extent <= 4) {
+#pragma GCC unroll 4
+    for (; i < Extent; ++i) visit(i % chains, i);
+  } else {
+    for (; i + chains <= end; i += chains) {
+#pragma GCC unroll 8
+      for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
+    }
+    if constexpr (Extent % chains != 0) {
+      for (; i < end; ++i) visit(0, i);
+    }
+  }
+}
+
+// Depth as nested loops. The outermost takes `count` turns, unless its extent is static.
+template <auto Loops>
+struct StridedSteps {
+  template <int Chains, int Axis = 0, class Visit>
+  INGOT_INLINE void each(const Visit& visit, Offsets at = {}) const {
+    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis]>(
+        count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+          const Offsets next{at.a + i * Loops.a[Axis], at.b + i * Loops.b[Axis]};
+          if constexpr (Axis + 1 == Loops.rank) {
+            visit(chain, next);
+          } else {
+            this->template each<Chains, Axis + 1>(visit, next);
+          }
+        });
+  }
+
+  Index count;
+};
+
+// Depth as a list of positions along one axis.
+template <Index StrideA, Index StrideB>
+struct ListedSteps {
+  template <int Chains, class Visit>
+  INGOT_INLINE void each(const Visit& visit) const {
+    deal<Chains, batch>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+      visit(chain, Offsets{positions[i] * StrideA, positions[i] * StrideB});
+    });
+  }
+
+  const std::int32_t* positions;
+  Index count;
+};
+
+// Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
+// or are added to it. A small block splits the depth into several chains, so that it is not bound by latency.
+template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
+INGOT_KERNEL void multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
+                                 bool accumulate) {
+  using Sum = typename Terms::Sum;
+  constexpr int height = Rows::height;
+  constexpr int vectors = ceil_div(Width, Sum::width);
+  constexpr int last_lanes = Width - (vectors - 1) * Sum::width;
+  constexpr int size = height * vectors;
+  constexpr int chains = most(1, chains_wanted / size);
+
+  Sum sums[chains * size];
+#pragma GCC unroll 32
+  for (int i = 0; i < chains * size; ++i) sums[i] = typename Sum::Element{0};
+
+  steps.template each<chains>([&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
+    Sum columns[vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v + 1 < vectors; ++v) columns[v] = Terms::template from_b<Sum::width>(b + at.b, v);
+    columns[vectors - 1] = Terms::template from_b<last_lanes>(b + at.b, vectors - 1);
+#pragma GCC unroll 16
+    for (int row = 0; row < height; ++row) {
+      const Sum factor = Terms::from_a(a[row], at.a);
+#pragma GCC unroll 4
+      for (int v = 0; v < vectors; ++v) {
+        Sum& sum = sums[chain * size + row * vectors + v];
+        sum = Terms::add(sum, factor, columns[v]);
+      }
+    }
+  });
+
+  if constexpr (chains > 1) {
+#pragma GCC unroll 8
+    for (int i = chains * size - 1; i >= size; --i) {
+      Sum& parent = sums[(i / size - 1) / 2 * size + i % size];  // the chains form a binary tree
+      parent = parent + sums[i];
+    }
+  }
+  if (accumulate) {
+#pragma GCC unroll 32
+    for (int i = 0; i < size; ++i) sums[i] = sums[i] + tile[i / vectors * Pitch + i % vectors];
+  }
+#pragma GCC unroll 32
+  for (int i = 0; i < size; ++i) tile[i / vectors * Pitch + i % vectors] = sums[i];
+}
+
+}  // namespace detail
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

@@ -1,0 +1,138 @@
+// Copies a matrix into panels, each of which a product then reads from start to end.
+#pragma once
+
+#include "ingot/kernels/dot.hpp"
+#include "ingot/kernels/product_shape.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// Swaps the odd runs of Size lanes in `low` with the even ones in `high`.
+template <int Size, class T, int... Lane>
+INGOT_INLINE void swap_runs(Batch<T>& low, Batch<T>& high, std::integer_sequence<int, Lane...> /*lanes*/) {
+  const Native<T> x = to_native(low);
+  const Native<T> y = to_native(high);
+  low = to_batch<T>(__builtin_shufflevector(x, y, ((Lane & Size) != 0 ? lanes<T> + Lane - Size : Lane)...));
+  high = to_batch<T>(__builtin_shufflevector(x, y, ((Lane & Size) != 0 ? lanes<T> + Lane : Lane + Size)...));
+}
+
+template <class T, int Size = lanes<T> / 2>
+INGOT_INLINE void transpose_registers(Batch<T>* square) {
+#pragma GCC unroll 8
+  for (int pair = 0; pair < lanes<T> / 2; ++pair) {
+    const int low = pair / Size * 2 * Size + pair % Size;
+    swap_runs<Size>(square[low], square[low + Size], Sequence<lanes<T>>{});
+  }
+  if constexpr (Size > 1) transpose_registers<T, Size / 2>(square);
+}
+
+// Turns `columns` runs of `depth` elements into `depth` vectors, padded with zeros. Its strides are arguments
+// so that a program holds it once.
+template <class T>
+INGOT_KERNEL void transpose_square(const T* from, Index column_stride, int columns, int depth, T* to,
+                                   Index pitch) {
+  constexpr int size = lanes<T>;
+  Batch<T> square[size];
+  if (columns == size && depth == size) {
+#pragma GCC unroll 16
+    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load_unaligned(from + i * column_stride);
+  } else {
+    T padded[size][size] = {};
+    for (int i = 0; i < columns; ++i) load_first(from + i * column_stride, depth).store_unaligned(padded[i]);
+#pragma GCC unroll 16
+    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load_unaligned(padded[i]);
+  }
+  transpose_registers(square);
+#pragma GCC unroll 16
+  for (int i = 0; i < size; ++i) {
+    if (i < depth) square[i].store_unaligned(to + i * pitch);
+  }
+}
+
+// A panel holds, for each `Group` steps of depth, each column's elements side by side, in whole vectors of
+// sums. Stack and Depth are loops whose `a` strides are the source's.
+template <class T, class Columns, int Group, auto Stack, auto Depth, Index ColumnStride, Index MatrixSize>
+struct PackTask {
+  static constexpr int vector = Columns::Sum::width;
+  static constexpr Index depth = Depth.volume();
+  static constexpr Index line = Depth.extent[Depth.rank - 1];
+  static constexpr bool plain = Group == 1 && vector == lanes<T>;
+  static constexpr bool transposing =
+      plain && sizeof(T) >= 4 && ColumnStride != 1 && Depth.a[Depth.rank - 1] == 1;
+  static_assert(depth > 0, "a packed operand has a static depth");
+
+  template <int Width>
+  INGOT_INLINE static void pack_panel(const T* from, T* to) {
+    constexpr int pitch = round_up(Width, vector);
+    if constexpr (transposing) {
+      for (int column = 0; column < Width; column += vector) {
+        for (Index start = 0; start < depth; start += line) {
+          const T* source = from + locate<Depth>(start, 0).a + column * ColumnStride;
+          for (Index i = 0; i < line; i += vector) {
+            transpose_square(source + i, ColumnStride, least(vector, Width - column), least(vector, line - i),
+                             to + (start + i) * pitch + column, pitch);
+          }
+        }
+      }
+    } else if constexpr (plain && ColumnStride == 1) {
+      for (Index step = 0; step < depth; ++step) {
+        const auto row = load_lanes<pitch, Width>(from + locate<Depth>(step, 0).a);
+        store_lanes<pitch>(to + step * pitch, row);
+      }
+    } else {
+      for (Index step = 0; step < round_up(depth, Group); ++step) {
+        const Index source = locate<Depth>(step, 0).a;
+        T* target = to + step / Group * Group * pitch + step % Group;
+        for (int column = 0; column < pitch; ++column) {
+          target[column * Group] =
+              step < depth && column < Width ? from[source + column * ColumnStride] : T{0};
+        }
+      }
+    }
+  }
+
+  INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
+    const PackTask task = *static_cast<const PackTask*>(operands);
+    for (Index matrix = region.stack.begin; matrix < region.stack.end; ++matrix) {
+      for (Index panel = region.panels.begin; panel < region.panels.end; ++panel) {
+        const T* from = task.source + locate<Stack>(matrix, rows).a + panel * Columns::width * ColumnStride;
+        T* to = task.packed + matrix * MatrixSize + panel * Columns::width * round_up(depth, Group);
+        if (Columns::is_whole(panel)) {
+          pack_panel<Columns::width>(from, to);
+        } else {
+          pack_panel<Columns::last_width>(from, to);
+        }
+      }
+    }
+  }
+
+  INGOT_INLINE void operator()(const Scope& scope) const {
+    constexpr Index matrices = Stack.volume();
+    const Index stack = resolve(matrices, scope.rows);
+    constexpr Index steps_per_vector = 4;
+    const Index steps = stack * depth * ceil_div(Columns::columns, vector) * steps_per_vector;
+    run_region(scope, steps, {{0, stack}, {0, 1}, {0, Columns::count}}, 1, *this);
+  }
+
+  const T* source;
+  T* packed;
+};
+
+}  // namespace detail
+
+// Packs `b`, with strides (stack..., depth..., column), for any product of this shape, whatever its rows.
+template <class Shape, class B>
+inline void pack(const Scope& scope, B b, Packed<typename Shape::B> packed) {
+  using namespace detail;
+  using Stack = typename Shape::Stack;
+  using Depth = typename Shape::Depth;
+  static_assert(B::rank == Stack::rank + Depth::rank + 1, "B has strides for the stack, depth and columns");
+  PackTask<typename Shape::B, ProductPanels<Shape>,
+           dot_group<typename Shape::A, typename Shape::B, typename Shape::C>, walk_of<Stack>(B::strides),
+           walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1], packed_size<Shape>>{
+      b.data, packed.data}(scope);
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

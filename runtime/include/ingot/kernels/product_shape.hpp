@@ -1,0 +1,212 @@
+// The shape of a product, and how its axes and columns are laid out for the kernels that compute it.
+#pragma once
+
+#include "ingot/kernels/loops.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+// C[stack, rows, column] = sum over depth of A[stack, rows, depth] * B[stack, depth, column].
+template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, Index ColumnCount>
+struct Product {
+  using A = TA;
+  using B = TB;
+  using C = TC;
+  using Stack = StackAxes;
+  using Rows = RowAxes;
+  using Depth = DepthAxes;
+  static constexpr Index columns = ColumnCount;
+};
+
+// A matrix as pack or pack_table left it. The layout depends on the instruction set; the size does not.
+template <class T>
+struct Packed {
+  INGOT_INLINE constexpr Packed(T* pointer) : data(pointer) {}
+
+  T* data;
+};
+
+namespace detail {
+
+template <class Operand>
+inline constexpr bool is_packed = false;
+template <class T>
+inline constexpr bool is_packed<Packed<T>> = true;
+
+INGOT_INLINE constexpr Index ceil_div(Index x, Index divisor) { return (x + divisor - 1) / divisor; }
+INGOT_INLINE constexpr Index round_up(Index x, Index step) { return ceil_div(x, step) * step; }
+INGOT_INLINE constexpr Index least(Index a, Index b) { return a < b ? a : b; }
+INGOT_INLINE constexpr Index most(Index a, Index b) { return a < b ? b : a; }
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int vector_registers = 32;
+#else
+inline constexpr int vector_registers = 16;
+#endif
+
+// Columns, cut into panels whose sums of type T take at most MaxVectors registers for each row.
+template <class T, Index Columns, int MaxVectors>
+struct Panels {
+  using Sum = Vec<T>;
+  static constexpr Index columns = Columns;
+  static constexpr int width = least(Columns, MaxVectors* lanes<T>);
+  static constexpr int vectors = ceil_div(width, lanes<T>);
+  static constexpr Index count = ceil_div(Columns, width);
+  static constexpr int last_width = Columns - (count - 1) * width;
+
+  INGOT_INLINE static constexpr bool is_whole(Index panel) {
+    return last_width == width || panel + 1 < count;
+  }
+
+  // Hands one row of a panel to an epilogue, which is instantiated once for whole vectors and once for the
+  // tail.
+  template <class At, class Epilogue>
+  INGOT_INLINE static void finish(At at, Index panel, const Sum* sums, const Epilogue& epilogue) {
+    constexpr int tail = Columns % lanes<T>;
+    const int whole = (is_whole(panel) ? width : last_width) / lanes<T>;
+    at.index[At::vector_axis] = panel * width;
+    if constexpr (Columns >= lanes<T>) {
+      for (int i = 0; i < whole; ++i, at.index[At::vector_axis] += lanes<T>) epilogue(at, sums[i]);
+    }
+    if constexpr (tail != 0) {
+      if (panel + 1 == count) epilogue(at.template covering<tail>(), sums[whole]);
+    }
+  }
+};
+
+template <class Shape>
+using ProductPanels = Panels<typename Shape::C, Shape::columns, vector_registers / 8>;
+
+// The elements that a packed B takes for each element of the stack.
+template <class Shape>
+inline constexpr Index packed_size = std::is_floating_point_v<typename Shape::B>
+                                         ? Shape::Depth::extent* round_up(Shape::columns,
+                                                                          64 / sizeof(typename Shape::B))
+                                         : round_up(Shape::Depth::extent, 4) * round_up(Shape::columns, 64);
+
+// Offsets, or strides, in the two operands.
+struct Offsets {
+  Index a = 0;
+  Index b = 0;
+};
+
+// Some of a product's axes as nested loops, outermost first. There is always at least one.
+template <int Capacity>
+struct Walk {
+  int rank = 0;
+  Index extent[Capacity] = {};
+  Index a[Capacity] = {};
+  Index b[Capacity] = {};
+
+  // The turns of the loops from `first` inwards; negative if that depends on the batch.
+  [[nodiscard]] constexpr Index volume(int first = 0) const {
+    return first < rank ? extent[first] * volume(first + 1) : 1;
+  }
+
+  [[nodiscard]] constexpr Walk slice(int first, int end) const {
+    Walk result{.rank = end > first ? end - first : 1, .extent = {1}};
+    for (int axis = first; axis < end; ++axis) {
+      result.extent[axis - first] = extent[axis];
+      result.a[axis - first] = a[axis];
+      result.b[axis - first] = b[axis];
+    }
+    return result;
+  }
+};
+
+// The fewest loops that cover the axes. A null `b` stands for a dense operand whose last stride is `b_step`.
+template <class Extents>
+constexpr auto walk_of(const Index* a, const Index* b = nullptr, Index b_step = 0) {
+  Walk<Extents::rank + 1> walk{.rank = 1, .extent = {1}};
+  for (int axis = 0; axis < Extents::rank; ++axis) {
+    const Index extent = Extents::extents[axis];
+    if (extent == 1) continue;
+    Index dense = b_step;
+    for (int inner = axis + 1; inner < Extents::rank; ++inner) dense *= Extents::extents[inner];
+    const Index b_stride = b != nullptr ? b[axis] : dense;
+    int last = walk.rank - 1;
+    const bool continues =
+        extent > 0 && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
+    if (walk.extent[last] != 1 && !continues) walk.extent[last = walk.rank++] = 1;
+    walk.extent[last] *= extent;
+    walk.a[last] = a[axis];
+    walk.b[last] = b_stride;
+  }
+  return walk;
+}
+
+// Where the loops stand after `turn` turns.
+template <auto Loops, int Axis = Loops.rank - 1>
+INGOT_INLINE Offsets locate(Index turn, Index rows) {
+  if constexpr (Axis == 0) {
+    return {turn * Loops.a[0], turn * Loops.b[0]};
+  } else {
+    const std::size_t extent = resolve(Loops.extent[Axis], rows);
+    const Offsets outer = locate<Loops, Axis - 1>(turn / extent, rows);
+    const Index index = turn % extent;
+    return {outer.a + index * Loops.a[Axis], outer.b + index * Loops.b[Axis]};
+  }
+}
+
+// Sets the site's indices from `First` on to those of element `flat` of the axes.
+template <class Extents, int First, int Axis = Extents::rank - 1, class At>
+INGOT_INLINE void place(At& at, Index flat, Index rows) {
+  if constexpr (Axis == 0) {
+    at.index[First] = flat;
+  } else if constexpr (Axis > 0) {
+    const std::size_t extent = resolve(Extents::extents[Axis], rows);
+    at.index[First + Axis] = flat % extent;
+    place<Extents, First, Axis - 1>(at, flat / extent, rows);
+  }
+}
+
+// A share of a product's output.
+struct Region {
+  Range stack;
+  Range rows;
+  Range panels;
+};
+
+using RegionRunner = void (*)(Index rows, const Region& region, const void* operands);
+
+// Below this many operations on vectors for each, waking threads costs more than they save.
+inline constexpr Index steps_per_thread = 16384;
+
+// Cuts the region along whichever side divides most evenly, and its rows only at multiples of `row_step`.
+[[gnu::noinline]] inline void share_region(const Scope& scope, Index steps, const Region& whole,
+                                           Index row_step, RegionRunner run, const void* operands) {
+  const Index threads = least(scope.threads.count, steps / steps_per_thread);
+  const auto largest_share = [=](Index extent, Index step) {
+    return static_cast<double>(ceil_div(ceil_div(extent, step), threads) * step) /
+           static_cast<double>(extent);
+  };
+  Range Region::*side = &Region::stack;
+  Index step = 1;
+  if (largest_share(whole.panels.end, 1) < largest_share(whole.stack.end, 1)) side = &Region::panels;
+  if (largest_share(whole.rows.end, row_step) < largest_share((whole.*side).end, 1)) {
+    side = &Region::rows;
+    step = row_step;
+  }
+  const Index turns = ceil_div((whole.*side).end, step);
+  const Index parts = least(threads, turns);
+  parallel(scope.threads, static_cast<int>(parts), [&](int part) {
+    Region share = whole;
+    share.*side = {turns * part / parts * step, least(turns * (part + 1) / parts * step, (whole.*side).end)};
+    run(scope.rows, share, operands);
+  });
+}
+
+// Calls Task::run on the whole region, or on a share of it for each thread if `steps` is enough work.
+template <class Task>
+INGOT_INLINE void run_region(const Scope& scope, Index steps, const Region& whole, Index row_step,
+                             const Task& task) {
+  if (scope.threads.count > 1 && steps >= 2 * steps_per_thread) {
+    share_region(scope, steps, whole, row_step, Task::run, &task);
+  } else {
+    Task::run(scope.rows, whole, &task);
+  }
+}
+
+}  // namespace detail
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt
