@@ -68,14 +68,14 @@ Initializers::Initializers(const ModelGraph& graph) : all_(graph.initializers) {
 Value Initializers::declare(const std::string& name, const SharedTensor& tensor, Draft& draft) const {
   const Index count = product(tensor->shape);
   const bool is_weight = weights_.contains(name) || name.ends_with("weight") || name.ends_with("bias");
-  const bool is_scale = tensor->shape.empty() || (count <= 1 && !is_weight);
+  const bool is_scale = count <= 1 && !is_weight;
   const bool is_small_integer = count <= limit::known_elements && !is_float(tensor->dtype);
   if (is_scale || is_small_integer) {
     Value constant = draft.constant(tensor);
     constant.node->name = name;
     return constant;
   }
-  const bool is_fixed = statistics_.contains(name) || (!weights_.contains(name) && is_mask(*tensor));
+  const bool is_fixed = statistics_.contains(name) || (!is_weight && is_mask(*tensor));
   return draft.parameter(name, tensor, is_float(tensor->dtype) && !is_fixed);
 }
 

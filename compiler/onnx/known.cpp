@@ -47,9 +47,9 @@ Scalar converted(From x, DType dtype) {
 // Unordered if it depends on the batch, which is at least 1.
 std::partial_ordering compare(const Scalar& a, const Scalar& b) {
   if (a.times_batch == b.times_batch) return a.integer <=> b.integer;
-  if (b.times_batch) return 0 <=> compare(b, a);
-  return a.integer > std::max<Index>(b.integer, 0) ? std::partial_ordering::greater
-                                                   : std::partial_ordering::unordered;
+  if (a.times_batch && a.integer > std::max<Index>(b.integer, 0)) return std::partial_ordering::greater;
+  if (b.times_batch && b.integer > std::max<Index>(a.integer, 0)) return std::partial_ordering::less;
+  return std::partial_ordering::unordered;
 }
 
 std::optional<bool> fold_comparison(std::string_view op, std::partial_ordering order) {

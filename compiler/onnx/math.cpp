@@ -179,7 +179,7 @@ Value argmax(const Value& x, Index axis) {
   return x.draft().op("argmax", {x}, {{"axis", json(stored_axis(x.shape, axis))}}, DType::i64, shape);
 }
 
-Value matmul(Value a, Value b) {
+Value matmul(const Value& a, const Value& b) {
   if (a.rank() == 1) {
     const Value row = matmul(unsqueeze(a, {0}), b);
     return squeeze(row, {b.rank() == 1 ? -1 : -2});
@@ -207,9 +207,9 @@ Value matmul(Value a, Value b) {
   const auto by_example = [&](const Shape& of) {
     return Shape{batch_dim} + shape_of(sizes_of(padded(of, rank_of(shape))));
   };
-  Value& batched = batch_axis(a.shape) ? a : b;
-  batched = relabel(batched, by_example(batched.shape));
-  return relabel(write(a, b, by_example(shape)), shape);
+  const Value left = batch_axis(a.shape) ? relabel(a, by_example(a.shape)) : a;
+  const Value right = batch_axis(b.shape) ? relabel(b, by_example(b.shape)) : b;
+  return relabel(write(left, right, by_example(shape)), shape);
 }
 
 Values scan(const Values& carries, const Values& sequences, bool reverse,

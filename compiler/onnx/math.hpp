@@ -37,7 +37,7 @@ Value reduce(std::string_view op, const Value& x, const Ints& axes, bool keep_ax
 // An op that keeps the shape of its first operand and works along one axis, as softmax does.
 Value along(std::string_view op, const Values& operands, Index axis, Attributes attributes = {});
 Value argmax(const Value& x, Index axis);
-Value matmul(Value a, Value b);
+Value matmul(const Value& a, const Value& b);
 
 // Loops along axis 0 of the sequences. `step` gets the carries, then one step of each sequence, and gives the
 // next carries, then whatever is to be stacked along a new axis 0. The scan's results are in that order too.

@@ -285,7 +285,7 @@ Model read_model(const fs::path& path) {
     if (is_standard(opset.domain())) model.opset = opset.version();
   }
   for (const auto& function : source.functions()) {
-    model.local_functions.push_back(qualified(function.domain(), function.name()));
+    model.local_functions.insert(qualified(function.domain(), function.name()));
   }
   Reader reader(path);
   model.graph = reader.graph(source.graph());

@@ -2,18 +2,20 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "compiler/onnx/shape.hpp"
 #include "ingot/tensor_file.hpp"
 
 namespace ingot::onnx_import {
 
-using Ints = std::vector<Index>;
 using Reals = std::vector<double>;
 
 // What could not be read, and why. It is an error only once something needs it.
@@ -60,7 +62,7 @@ struct ModelGraph {
 struct Model {
   Index opset = 0;
   ModelGraph graph;
-  std::vector<std::string> local_functions;  // named as ModelNode::op names them
+  std::set<std::string> local_functions;  // named as ModelNode::op names them
   std::vector<std::filesystem::path> files_read;
 };
 

@@ -83,6 +83,7 @@ class Printer {
     std::vector<NamedValue> results = interface.outputs;
     if (interface.loss) results.push_back(*interface.loss);
     std::vector<const Node*> roots;
+    roots.reserve(results.size());
     for (const auto& [name, value] : results) roots.push_back(name_result(name, value));
     find_needed(roots);
     name_nodes();

@@ -93,8 +93,8 @@ Value Translator::look_up(const std::string& name) {
   refuse("nothing before it defines '{}'", name);
 }
 
-void Translator::bind(const std::string& name, Binding binding) {
-  if (name.empty() || scopes_.back().try_emplace(name, std::move(binding)).second) return;
+void Translator::bind(const std::string& name, const Binding& binding) {
+  if (name.empty() || scopes_.back().try_emplace(name, binding).second) return;
   report(fmt::format("the name '{}' is given to two values", name));
 }
 
@@ -102,7 +102,7 @@ void Translator::bind(const std::string& name, Binding binding) {
 const Operator* Translator::find_operator(const ModelNode& node) {
   const auto found = operators().find(node.op);
   if (found == operators().end()) {
-    const bool is_local = std::ranges::count(model_.local_functions, node.op) > 0;
+    const bool is_local = model_.local_functions.contains(node.op);
     report(located(node, is_local ? "the model's own functions are not supported; expand them first with "
                                     "onnx.inliner.inline_local_functions"
                                   : "this op is not supported"));

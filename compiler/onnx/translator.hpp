@@ -24,7 +24,7 @@ class Translator {
   struct AlreadyReported {};
 
   Value look_up(const std::string& name);
-  void bind(const std::string& name, Binding binding);
+  void bind(const std::string& name, const Binding& binding);
   const Operator* find_operator(const ModelNode& node);
   void translate_node(const ModelNode& node);
   Values apply(const Operator& op, const ModelNode& node);

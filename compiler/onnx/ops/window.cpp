@@ -117,15 +117,22 @@ Value window_op(std::string_view op, const Values& operands, Index channels, con
   add("stride", &Window::stride, op == "conv" ? Ints(windows.size(), 1) : each(windows, &Window::size));
   add("padding", &Window::low, Ints(windows.size(), 0));
   add("dilation", &Window::dilation, Ints(windows.size(), 1));
-  const Shape shape = Shape{x.dim(0), channels} + shape_of(each(windows, &Window::output));
-  return x.draft().op(op, operands, attributes, x.dtype(), shape);
+  const Shape image = Shape{channels} + shape_of(each(windows, &Window::output));
+  const auto apply = [&](const Values& images) -> Values {
+    Values args = operands;
+    args.front() = images.front();
+    return {x.draft().op(op, args, attributes, x.dtype(), Shape{images.front().dim(0)} + image)};
+  };
+  if (!x.dim(0).batched || x.dim(0) == batch_dim) return apply({x}).front();
+  // Each example has several images, as a video has frames, and a loop takes them in turn.
+  const Value frames = relabel(x, Shape{x.dim(0).size, batch_dim} + part(x.shape, 1, x.rank()));
+  return relabel(scan({}, {frames}, false, apply).front(), Shape{x.dim(0)} + image);
 }
 
 Value convolve(const Operation& o, Value x, const Value& weights, Windows windows) {
   const Index groups = o.integer("group", 1);
   if (windows.size() > 2) refuse("{} spatial axes are not supported", windows.size());
-  if (x.shape != x.node->stored_shape)
-    refuse_dynamic_batch(fmt::format("its images are {}", describe(x.shape)));
+
   if (groups < 1 || times(weights.size(1), groups) != x.size(1) || weights.size(0) % groups != 0) {
     refuse("the weights {} in {} groups do not fit {}", describe(weights.shape), groups, describe(x.shape));
   }
@@ -188,7 +195,7 @@ Windows pool_windows(const Operation& o) {
 
 // The maximum or the mean of each window, with `fill` for the padding.
 Value pool(std::string_view op, Value x, Windows windows, const Scalar& fill) {
-  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) && x.shape == x.node->stored_shape &&
+  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) && !x.dim(1).batched &&
                           each(windows, &Window::dilation) == Ints(windows.size(), 1);
   const auto pads_itself = [](const Window& w) { return pads_evenly(w) && 2 * w.low <= w.size; };
   if (!has_own_op || !std::ranges::all_of(windows, pads_itself)) x = padded_beforehand(x, windows, fill);
