@@ -17,3 +17,4 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(custom)
+add_subdirectory(onnx)

@@ -1,0 +1,57 @@
+#include "tests/onnx/support.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <random>
+
+#include "compiler/onnx/known.hpp"
+#include "compiler/reader/reader.hpp"
+#include "ir/evaluate.hpp"
+
+namespace ingot::onnx_import::testing {
+
+namespace fs = std::filesystem;
+
+const fs::path& scratch_folder() {
+  static const struct Folder {
+    fs::path path = fs::temp_directory_path() / fmt::format("ingot-onnx-{}", std::random_device{}());
+    Folder() { fs::create_directory(path); }
+    ~Folder() { fs::remove_all(path); }
+  } folder;
+  return folder.path;
+}
+
+TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size) {
+  const ir::Module module = compiler::parse_graph(imported.graph, "imported.json");
+  const auto argument = [&](ir::Role role, const std::string& name) {
+    const Tensor& tensor = (role == ir::Role::input ? inputs : imported.weights).at(name);
+    return ir::Tensor::from_bytes({tensor.dtype, tensor.shape}, tensor.data);
+  };
+  const ir::Graph& graph = module.entries.front().graph;
+  const auto values = ir::evaluate(graph, {.argument = argument, .batch_size = batch_size});
+  TensorMap results;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    results[graph.results[i].name] = {values[i].type.dtype, values[i].type.shape, values[i].to_bytes()};
+  }
+  return results;
+}
+
+std::string difference(const Tensor& actual, const Tensor& expected) {
+  if (actual.dtype != expected.dtype || actual.shape != expected.shape) {
+    return fmt::format("{} is not {}", ingot::describe(actual.dtype, actual.shape),
+                       ingot::describe(expected.dtype, expected.shape));
+  }
+  for (Index i = 0; i < product(expected.shape); ++i) {
+    const Scalar a = element(actual, i);
+    const Scalar e = element(expected, i);
+    const bool is_close =
+        std::isfinite(e.real) && std::abs(a.real - e.real) <= 1e-7 + 1e-3 * std::abs(e.real);
+    if (a == e || (is_float(expected.dtype) && (is_close || (std::isnan(a.real) && std::isnan(e.real)))))
+      continue;
+    return fmt::format("element {} is {}, not {}", i, a.real, e.real);
+  }
+  return {};
+}
+
+}  // namespace ingot::onnx_import::testing

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "compiler/onnx/import.hpp"
+#include "tests/support/catch.hpp"
+
+namespace ingot::onnx_import::testing {
+
+// Catch2 2 and 3 name their own matcher differently.
+inline auto contains(const std::string& part) {
+  return Catch::Matchers::Predicate<std::string>(
+      [part](const std::string& text) { return text.find(part) != std::string::npos; }, "contains " + part);
+}
+
+// A folder of this process's own, removed when it ends.
+const std::filesystem::path& scratch_folder();
+
+// The outputs and the loss, from the reference evaluator.
+TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size = 1);
+
+// Empty if the two agree within the tolerance of ONNX's own test runner.
+std::string difference(const Tensor& actual, const Tensor& expected);
+
+}  // namespace ingot::onnx_import::testing
