@@ -3,6 +3,10 @@ include(CMakePackageConfigHelpers)
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/ingot")
 
+if(INGOT_EXECUTABLE)
+  message(FATAL_ERROR "A package needs its own compiler: leave out INGOT_EXECUTABLE, or set INGOT_INSTALL=OFF")
+endif()
+
 set_target_properties(ingot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(ingot_kernels PROPERTIES EXPORT_NAME kernels)
 install(TARGETS ingot ingot_kernels ingot_files ingot_training

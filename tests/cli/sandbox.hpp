@@ -49,7 +49,8 @@ inline std::string read(const fs::path& path) {
 }
 
 inline void save(const fs::path& path, TensorMap tensors) {
-  REQUIRE(write_safetensors(path, TensorFile{std::move(tensors), {}}));
+  const TensorFile file{std::move(tensors), {}};
+  REQUIRE(write_safetensors(path, file));
 }
 
 inline TensorMap load(const fs::path& path) {
