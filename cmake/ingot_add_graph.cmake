@@ -26,9 +26,9 @@ function(ingot_add_graph target)
     set(arg_ARCH native)
   endif()
   # Any other name would be changed to make a file name of it, and CMake must know the files beforehand.
-  if(NOT arg_NAME MATCHES "^[A-Za-z0-9_][A-Za-z0-9_.-]*$")
+  if(NOT arg_NAME MATCHES "^[A-Za-z0-9_][A-Za-z0-9_-]*$")
     message(FATAL_ERROR
-      "ingot_add_graph(${target}): '${arg_NAME}' cannot name a header; give a NAME of letters, digits, '_', '-' and '.'")
+      "ingot_add_graph(${target}): '${arg_NAME}' cannot name a header; give a NAME of letters, digits, '_' and '-'")
   endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/ingot_graphs/${target}")
