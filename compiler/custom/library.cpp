@@ -190,12 +190,6 @@ const Rule* find_rule(std::string_view name) {
 
 bool is_in_library(std::string_view name) { return find_rule(name) != nullptr; }
 
-std::string library_names() {
-  std::string names;
-  for (const auto& [name, rule] : rules()) names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
-  return names;
-}
-
 Value call_library(const Expression& call, ir::Values arguments) {
   const Rule& rule = *find_rule(call.name);
   // <cmath> works in float where every argument is one, and else in double.

@@ -8,8 +8,6 @@ namespace ingot::custom {
 
 // C's spellings, such as "expf", are known too.
 bool is_in_library(std::string_view name);
-// For messages: "abs, acos, ...".
-std::string library_names();
 // Applies an Expression::library to the values of its operands.
 ir::Value call_library(const Expression& call, ir::Values arguments);
 

@@ -293,8 +293,9 @@ class Translator {
   Expression library_call(const clang::CallExpr& e, const std::string& name) {
     if (name == "__assert_fail") refuse(at(&e), "'assert' cannot be lifted; remove it, or define NDEBUG");
     if (!is_in_library(name)) {
-      refuse(at(&e), "'{}' is not among the standard functions that can be lifted, which are {}", name,
-             library_names());
+      refuse(at(&e),
+             "'{}' is not among the standard functions that can be lifted; docs/custom-ops.md lists them",
+             name);
     }
     Expressions operands;
     for (const clang::Expr* argument : e.arguments()) {
