@@ -1,0 +1,3 @@
+if(INGOT_HAS_CLANG)
+  add_subdirectory(custom_op)
+endif()
