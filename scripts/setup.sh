@@ -10,7 +10,10 @@ build_packages=(
   libonnx-dev libprotobuf-dev
   libopenmpi-dev
 )
-test_packages=(git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema dataset-fashion-mnist libonnx-testdata)
+test_packages=(
+  git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema
+  dataset-fashion-mnist libonnx-testdata
+)
 
 # Installs those of the named packages that are missing, and says which.
 install_packages() {

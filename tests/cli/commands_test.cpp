@@ -102,6 +102,17 @@ TEST_CASE_METHOD(Sandbox, "explain lists every pass and every function") {
   expect(ingot({"explain", "net.json", "--entry", "drew"}), 1, {"no entry 'drew'", "'draw'"});
 }
 
+TEST_CASE_METHOD(Sandbox, "an imported graph runs as its model does") {
+  fs::copy(INGOT_ONNX_TEST_DATA "/pytorch-converted/test_Linear/model.onnx", "linear.onnx");
+  save("in", {{"0", Tensor{DType::f32, {4, 10}, std::vector<std::byte>(160, std::byte{0x3F})}}});
+  fs::create_directory("graph");
+  expect(ingot({"import", "linear.onnx", "-o", "graph/linear.json", "--loss", "mse", "--freeze", "2"}), 0);
+  expect(ingot({"check", "graph/linear.json"}), 0, {"target", "frozen", "trains 1 parameter"});
+  const Finished direct = ingot({"run", "linear.onnx", "--data", "in", "--interpret"});
+  expect(direct, 0, {"f32[4,8]"});
+  CHECK(ingot({"run", "graph/linear.json", "--data", "in", "--interpret"}).output == direct.output);
+}
+
 TEST_CASE_METHOD(Sandbox, "import refuses what is no model, and writes nothing") {
   fs::copy("net.json", "model.onnx");
   expect(ingot({"import", "model.onnx", "-o", "model.json"}), 1, {"model.onnx", "error:"});

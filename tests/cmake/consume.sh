@@ -73,6 +73,22 @@ generators() {
   check_rebuilds "with make"
 }
 
+headers() {
+  install_and_move "my prefix"
+  local second="my project/second"
+  mkdir "$second/more headers"
+  echo 'constexpr float factor = 5;' >"$second/more headers/factor.hpp"
+  printf '#include "factor.hpp"\ninline float scale(float x) { return x * factor + OFFSET; }\n' >"$second/scale.hpp"
+  echo '{"version": 1, "includes": ["scale.hpp"], "inputs": {"x": {"shape": ["batch", 2]}}, "outputs": ["y"],
+    "nodes": {"y": {"op": "custom", "function": "scale", "args": ["x"]}}}' >"$second/graph.json"
+  configure "my build" -G Ninja
+  expect_output "my build" "[-3 6][-2 13]"
+  expect_compiled "my build" ""
+  echo 'constexpr float factor = 6;' >"$second/more headers/factor.hpp"
+  expect_compiled "my build" "second"
+  expect_output "my build" "[-3 6][-3 15]"
+}
+
 embedded() {
   # Building the whole compiler again would take minutes, so that is only planned.
   configure whole -G Ninja -DINGOT_CHECKOUT="$checkout"

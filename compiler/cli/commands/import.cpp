@@ -14,16 +14,14 @@ void execute(const ImportCommand& command) {
   ModelOptions options = command.model;
   options.onnx.weights_file = weights_file.filename().string();
   Model model = import_model(options);
-  const bool has_weights = !model.module.weights.empty();
   protect(model.module.files, command.output);
   protect(model.module.files, weights_file);
 
   AtomicFile graph(command.output);
   require(graph.stage(model.translation));
-  if (has_weights) require(write_safetensors(weights_file, TensorFile{std::move(model.weights), {}}));
+  require(write_safetensors(weights_file, TensorFile{std::move(model.weights), {}}));
   require(graph.commit());
-  fmt::print("wrote {}{}\n", printable(command.output.string()),
-             has_weights ? " and " + printable(weights_file.string()) : "");
+  fmt::print("wrote {} and {}\n", printable(command.output.string()), printable(weights_file.string()));
 }
 
 }  // namespace ingot::cli
