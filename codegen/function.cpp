@@ -167,11 +167,10 @@ class FunctionWriter {
         return function_.name == "backward" ? "static_cast<ingot::Index>(call.forward_seed())"
                                             : "static_cast<ingot::Index>(seed)";
       case Home::call:
-        return local(fmt::format("call.buffer<{}>({})", type, buffer.offset));
       case Home::batch:
-        return local(fmt::format("call.batch_buffer<{}>({})", type, buffer.offset));
+        return local(fmt::format("call.buffer<{}>({}, {})", type, buffer.offset, buffer.offset_per_row));
       case Home::tile:
-        return local(fmt::format("tile.buffer<{}>({})", type, buffer.offset));
+        return local(fmt::format("tile.buffer<{}>({})", type, buffer.offset_per_row));
       case Home::snapshot:
         break;
     }

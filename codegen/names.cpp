@@ -76,9 +76,10 @@ std::vector<std::string> entry_namespaces(const ir::Module& module) {
 }
 
 std::string file_stem(std::string_view name) {
-  const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '_' || c == '-'; };
-  return !name.empty() && name[0] != '-' && std::ranges::all_of(name, is_plain) ? std::string(name)
-                                                                                : identifier(name);
+  const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '_' || c == '-' || c == '.'; };
+  return !name.empty() && name[0] != '-' && name[0] != '.' && std::ranges::all_of(name, is_plain)
+             ? std::string(name)
+             : identifier(name);
 }
 
 std::string string_literal(std::string_view text) {

@@ -36,6 +36,8 @@ struct Origin {
   std::string name{};  // the named node, or the one around an inline node
   std::string op{};
   Location location{};
+  std::string
+      stem{};  // for naming its buffers: an inline node is called after its first operand, as in "fc1.relu"
   bool is_gradient = false;
 };
 

@@ -17,7 +17,7 @@ enum class Home : std::uint8_t {
   positions,
   batch_size,
   seed,
-  // The arenas. In `batch` and `tile`, offsets and sizes are per row.
+  // The arenas. `call` and `batch` share one, and each thread has a `tile`.
   call,
   batch,
   tile,
@@ -37,10 +37,17 @@ struct Buffer {
 
   // From the memory planner. A buffer that nothing touches has first > last.
   Index offset = 0;
-  Index bytes = 0;
+  Index offset_per_row = 0;
+  Index bytes = 0;  // per row, in `batch` and `tile`
   int first = 1;
   int last = 0;
   BufferId in_place_over = no_buffer;
+
+  // Where it lies in its arena, when the batch or the tile has `rows` rows.
+  [[nodiscard]] Index begin(Index rows) const { return offset + offset_per_row * rows; }
+  [[nodiscard]] Index end(Index rows) const {
+    return begin(rows) + bytes * (is_batched(type.shape) ? rows : 1);
+  }
 };
 
 struct Access {
@@ -151,6 +158,7 @@ struct Program {
   std::vector<std::string> faults{};  // the run-time errors, earliest first
   WorkspaceNeeds memory{};
   Index snapshot_bytes = 0;
+  Index max_batch = 1;
 };
 
 // Calls `visit` for each kernel, in order.

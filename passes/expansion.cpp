@@ -34,7 +34,13 @@ bool suits_product_kernel(Value contraction) {
   Index column = contraction.rank() - 1;
   while (column >= 0 && contraction.size(column) == 1) --column;
   if (contraction.axes().empty() || column < 0 || contraction.size(column) == ir::batch) return false;
-  return contraction.operand(0).size(column) == 1 || contraction.operand(1).size(column) == 1;
+  const Index side = contraction.operand(0).size(column) == 1 ? 1 : 0;
+  const Value vectors = contraction.operand(side);
+  const Value factors = contraction.operand(1 - side);
+  if (factors.size(column) != 1) return false;
+  // Without rows, a matrix that is new in each row of the batch would be packed for a single use.
+  const bool has_rows = !ir::collapsed_axes(factors.shape(), vectors.shape()).empty();
+  return has_rows || !vectors.is_batched() || !contraction.is_batched();
 }
 
 }  // namespace

@@ -119,6 +119,8 @@ Replacement sink_total(Value root, const Readers& readers) {
     return for_all_steps(
         x, scan.operand(0), [&](Value operand) { return stack(scan, operand); }, true);
   }
+  // A batch of terms is most likely stacked for a product as well.
+  if (x.is_batched()) return squeeze(sum(stack(scan, x), {1}), {1});
   const bool is_linear = x.op().form == Form::view || x.is("concat") || (x.is("add") && readers.single(x));
   if (!is_linear) return std::nullopt;
   Values totals;

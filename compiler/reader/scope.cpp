@@ -30,6 +30,14 @@ Value distinct(Value x) {
   return make_complex(re, identity(imaginary_part(x)));
 }
 
+std::string stem_of(const Expression& node, const std::string& path) {
+  const Expression* subject = &node;
+  while (subject->name.empty() && !subject->arguments.empty()) subject = subject->arguments.data();
+  return subject == &node || subject->name.empty()
+             ? ""
+             : fmt::format("{}{}.{}", path, subject->name, node.op->name);
+}
+
 // Gives the faults of `action` a place, unless they have one.
 template <class Action>
 auto at(const Place& place, const std::string& subject, Action action) {
@@ -323,8 +331,8 @@ Value Scope::build(const Expression& node, std::size_t named, int& inline_count)
     }
   }
 
-  file_.graph.origin =
-      std::make_shared<ir::Origin>(ir::Origin{name, std::string(node.op->name), node.place.location()});
+  file_.graph.origin = std::make_shared<ir::Origin>(
+      ir::Origin{name, std::string(node.op->name), node.place.location(), stem_of(node, position_.path)});
   return at(node.place, "node '" + name + "'", [&] {
     for (Index i = 0; i < std::ssize(node.arguments); ++i) {
       if (call[i]) continue;

@@ -3,65 +3,104 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
+#include <ranges>
 
 namespace ingot::passes {
 namespace {
 
 constexpr Index cache_line = 64;
 
-Index round_up(Index x, Index multiple) { return (x + multiple - 1) / multiple * multiple; }
+Index round_up(Index x, Index multiple) { return x + (multiple - x % multiple) % multiple; }
+Index alignment_of(const Lifetime& block) {
+  return block.bytes < cache_line ? Index{sizeof(double)} : cache_line;
+}
+bool meet(const Lifetime& a, const Lifetime& b) { return a.first <= b.last && b.first <= a.last; }
 
-// Each block goes into the smallest gap between the blocks that it meets in time. Quadratic.
-Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_t>& order) {
-  Arena arena{std::vector<Index>(blocks.size())};
+Affine end_of(const Lifetime& block, Affine offset) {
+  (block.per_row ? offset.per_row : offset.fixed) += block.bytes;
+  return offset;
+}
+
+// A line that lies above others for all numbers of rows, which it does if it does at both ends.
+class Ceiling {
+ public:
+  explicit Ceiling(Index most_rows) : most_rows_(most_rows) {}
+
+  void cover(Affine line) {
+    for_one_ = std::max(for_one_, line.at(1));
+    for_most_ = std::max(for_most_, line.at(most_rows_));
+  }
+
+  [[nodiscard]] Affine line(Index alignment) const {
+    const Index steps = std::max<Index>(most_rows_ - 1, 1);
+    const Index slope = round_up(round_up(for_most_ - for_one_, steps) / steps, alignment);
+    return {round_up(for_one_, alignment) - slope, slope};
+  }
+
+ private:
+  Index most_rows_;
+  Index for_one_ = 0;
+  Index for_most_ = 0;
+};
+
+// Each block goes into the smallest gap between the blocks that it meets in time, for the largest batch. That
+// gives an order from bottom to top, which then holds for every batch. Quadratic.
+Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_t>& order, Index most_rows) {
+  const auto size = [&](std::size_t index) { return end_of(blocks[index], {}).at(most_rows); };
+  Arena arena{std::vector<Affine>(blocks.size())};
   std::multimap<Index, std::size_t> placed;
+  Index top = 0;
   for (const std::size_t index : order) {
-    const Lifetime& block = blocks[index];
-    const Index alignment = block.bytes < cache_line ? 1 : cache_line;
     Index best = -1;
     Index best_gap = 0;
     Index free = 0;
     for (const auto& [offset, other] : placed) {
-      if (blocks[other].last < block.first || block.last < blocks[other].first) continue;
+      if (!meet(blocks[index], blocks[other])) continue;
       const Index gap = offset - free;
-      if (gap >= block.bytes && (best < 0 || gap < best_gap)) std::tie(best, best_gap) = std::pair(free, gap);
-      free = std::max(free, round_up(offset + blocks[other].bytes, alignment));
+      if (gap >= size(index) && (best < 0 || gap < best_gap)) std::tie(best, best_gap) = std::pair(free, gap);
+      free = std::max(free, offset + size(other));
     }
-    arena.offsets[index] = best < 0 ? free : best;
-    placed.emplace(arena.offsets[index], index);
-    arena.reused += arena.offsets[index] < arena.bytes ? 1 : 0;
-    arena.bytes = std::max(arena.bytes, arena.offsets[index] + block.bytes);
+    const Index offset = placed.emplace(best < 0 ? free : best, index)->first;
+    arena.reused += offset < top ? 1 : 0;
+    top = std::max(top, offset + size(index));
   }
+
+  Ceiling total(most_rows);
+  for (auto block = placed.begin(); block != placed.end(); ++block) {
+    const std::size_t index = block->second;
+    Ceiling floor(most_rows);
+    for (const auto& [offset, lower] : std::ranges::subrange(placed.begin(), block)) {
+      if (meet(blocks[index], blocks[lower])) floor.cover(end_of(blocks[lower], arena.offsets[lower]));
+    }
+    arena.offsets[index] = floor.line(alignment_of(blocks[index]));
+    total.cover(end_of(blocks[index], arena.offsets[index]));
+  }
+  arena.bytes = total.line(sizeof(double));
   return arena;
 }
 
-// Each block takes the smallest dead block that holds it. For graphs too large for the above.
+// Each block takes the place of a dead one of its size. For graphs too large for the above.
 Arena recycle(const std::vector<Lifetime>& blocks) {
   Arena arena;
-  using Slot = std::pair<Index, Index>;  // bytes and offset
-  std::multimap<int, Slot> busy_until;
-  std::set<Slot> free;
+  std::map<std::pair<Index, bool>, std::multimap<int, Affine>>
+      places;  // by size, then by when they fall free
   for (const Lifetime& block : blocks) {
-    for (; !busy_until.empty() && busy_until.begin()->first < block.first;
-         busy_until.erase(busy_until.begin())) {
-      free.insert(busy_until.begin()->second);
-    }
-    Slot slot{round_up(block.bytes, cache_line), arena.bytes};
-    if (const auto found = free.lower_bound({block.bytes, 0}); found != free.end()) {
-      slot = free.extract(found).value();
+    auto& alike = places[{block.bytes, block.per_row}];
+    if (!alike.empty() && alike.begin()->first < block.first) {
+      arena.offsets.push_back(alike.extract(alike.begin()).mapped());
       ++arena.reused;
+    } else {
+      arena.offsets.push_back({arena.bytes.fixed, round_up(arena.bytes.per_row, alignment_of(block))});
+      arena.bytes = end_of(block, arena.offsets.back());
     }
-    arena.offsets.push_back(slot.second);
-    arena.bytes = std::max(arena.bytes, slot.second + slot.first);
-    busy_until.emplace(block.last, slot);
+    alike.emplace(block.last, arena.offsets.back());
   }
   return arena;
 }
 
 }  // namespace
 
-Arena lay_out(const std::vector<Lifetime>& blocks) {
+Arena lay_out(const std::vector<Lifetime>& blocks, Index most_rows) {
   constexpr std::size_t most_for_best_fit = 3000;
   if (blocks.size() > most_for_best_fit) return recycle(blocks);
 
@@ -78,11 +117,13 @@ Arena lay_out(const std::vector<Lifetime>& blocks) {
     std::vector<std::size_t> order(blocks.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
-      return std::pair(blocks[index].bytes >= cache_line, priority(blocks[index]));
+      Lifetime whole = blocks[index];
+      whole.bytes = end_of(whole, {}).at(most_rows);
+      return std::pair(blocks[index].bytes >= cache_line, priority(whole));
     });
-    arenas.push_back(best_fit(blocks, order));
+    arenas.push_back(best_fit(blocks, order, most_rows));
   }
-  return *std::ranges::min_element(arenas, {}, &Arena::bytes);
+  return *std::ranges::min_element(arenas, {}, [&](const Arena& arena) { return arena.bytes.at(most_rows); });
 }
 
 Index aligned_size(Index bytes, bool per_row) {

@@ -75,7 +75,9 @@ class Fuser {
     bool recomputed = false;      // it is cheap, and reads at most one tensor of its own size
     NodeId source = ir::no_node;  // that tensor
     int size = 0;                 // of the expression that is still waiting
-    int ready = -1;               // the time from which it is in memory
+    int read_by = no_group;       // the last kernel that loads all of it
+    bool is_output = false;
+    int ready = -1;  // the time from which it is in memory
   };
 
   struct Cone {
@@ -99,7 +101,12 @@ class Fuser {
           facts_[facts_[operand.id()].base].root = true;
       }
     }
-    for (const ir::Result& result : graph_.results) facts_[facts_[result.node].base].root = true;
+    for (const ir::Result& result : graph_.results) {
+      Facts& facts = facts_[facts_[result.node].base];
+      facts.root = true;
+      facts.is_output =
+          facts.is_output || result.role == ir::Role::output || result.role == ir::Role::input_grad;
+    }
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (is_pointwise(graph_[id])) measure(graph_[id]);
     }
@@ -173,30 +180,49 @@ class Fuser {
            spread_axes(leaf.shape(), leaf.operand(0).shape()) == kernel.reduced;
   }
 
-  // The group that the cone of `root` can join, if any.
-  [[nodiscard]] int host_of(const Cone& cone, Value root, const Group& own) const {
-    if (!enabled_ || cone.direct.empty() || own.anchor != ir::no_node || own.closed) return no_group;
+  // Whether the cone of `root` could run as a part of the group.
+  [[nodiscard]] bool can_join(const Cone& cone, Value root, int group) const {
+    if (group == no_group) return false;
+    const Group& host = fusion_.groups[group];
+    const auto is_earlier = [&](Value leaf) { return ready(leaf) < start_times_[group]; };
+    return !host.closed && host.nodes.size() + cone.members.size() <= most_in_group &&
+           graph_.node(host.starter).loop == root.node().loop &&
+           phases_.of[host.starter] == phases_.of[root.id()] &&
+           std::ranges::all_of(cone.in_memory, is_earlier) &&
+           std::ranges::all_of(cone.direct,
+                               [&](Value leaf) { return is_earlier(leaf) || is_within(leaf, group); });
+  }
+
+  // The kernel that computes the cone's latest leaf, if the cone can join it.
+  [[nodiscard]] int producer_of(const Cone& cone, Value root, const Group& own) const {
     const Value latest = *std::ranges::max_element(cone.direct, {}, [&](Value x) { return ready(x); });
     const int group = fusion_.group_of[facts_[latest.id()].base];
-    if (group == no_group) return no_group;
-    const Group& host = fusion_.groups[group];
-    if (host.closed || host.nodes.size() + cone.members.size() > most_in_group ||
-        graph_.node(host.starter).loop != root.node().loop ||
-        phases_.of[host.starter] != phases_.of[root.id()]) {
-      return no_group;
-    }
-    const auto is_earlier = [&](Value leaf) { return ready(leaf) < ready(latest); };
-    if (!std::ranges::all_of(cone.in_memory, is_earlier) ||
-        !std::ranges::all_of(cone.direct,
-                             [&](Value leaf) { return is_earlier(leaf) || is_within(leaf, group); })) {
-      return no_group;
-    }
+    if (!can_join(cone, root, group)) return no_group;
     if (own.reduced.empty()) return group;
     // A reduction down the columns would make a plain map walk against its memory.
+    const Group& host = fusion_.groups[group];
     const bool along_rows = own.reduced.back() == std::ssize(own.shape) - 1;
     const bool fits =
         host.reduced.empty() ? along_rows && host.anchor == ir::no_node : host.reduced == own.reduced;
     return fits && host.shape == own.shape ? group : no_group;
+  }
+
+  // Else a plain map that reads the same tensor. Outputs stay apart, as the caller may want only some.
+  [[nodiscard]] int sibling_of(const Cone& cone, Value root, const Group& own) const {
+    int group = no_group;
+    for (const Value leaf : cone.direct) group = std::max(group, facts_[facts_[leaf.id()].base].read_by);
+    if (!own.reduced.empty() || facts_[root.id()].is_output || !can_join(cone, root, group)) return no_group;
+    const Group& host = fusion_.groups[group];
+    const bool fits = host.shape == own.shape && host.reduced.empty() && host.anchor == ir::no_node;
+    return fits && std::ranges::none_of(host.nodes, [&](NodeId id) { return facts_[id].is_output; })
+               ? group
+               : no_group;
+  }
+
+  [[nodiscard]] int host_of(const Cone& cone, Value root, const Group& own) const {
+    if (!enabled_ || cone.direct.empty() || own.anchor != ir::no_node || own.closed) return no_group;
+    const int producer = producer_of(cone, root, own);
+    return producer != no_group ? producer : sibling_of(cone, root, own);
   }
 
   static Group group_for(Value root) {
@@ -234,7 +260,9 @@ class Fuser {
     }
     for (const Value leaf : cone.in_memory) store(leaf);
     for (const Value leaf : cone.direct) {
-      if (!is_within(leaf, group)) store(leaf);
+      if (is_within(leaf, group)) continue;
+      store(leaf);
+      if (!leaf.is("broadcast") && !splat_of(leaf)) facts_[facts_[leaf.id()].base].read_by = group;
     }
   }
 

@@ -117,7 +117,7 @@ class Lowering::Body {
 
  private:
   [[nodiscard]] bool is_per_row(const ir::Shape& shape) const;
-  [[nodiscard]] bool group_has_one_result() const;
+  [[nodiscard]] bool suits(const Destination& wanted, ir::Value x, Index column) const;
   ir::Instruction compute(ir::Value x);
 
   Lowering& lowering_;

@@ -101,22 +101,24 @@ void Lowering::Body::store_results(Index column) {
   for (const ir::NodeId id : results) {
     const Value x = lowering_.graph_[id];
     const int instruction = value(x);
-    bool suitable = false;
-    if (const auto& wanted = lowering_.destinations_[id]) {
-      // A strided store is no worse than the copy that it saves, unless it slows a product or other readers.
-      const Shape strides = without_unit_axes(wanted->access, x.shape()).layout.strides;
-      const bool contiguous = strides.empty() || strides[column < 0 ? strides.size() - 1 : column] == 1;
-      suitable = (contiguous || (column < 0 && lowering_.uses_[id] == 1)) &&
-                 (!wanted->optional || group_has_one_result());
-    }
-    const Destination place = lowering_.settle(x, suitable);
+    // Two sums into one tensor could meet in different threads.
+    const auto& wanted = lowering_.destinations_[id];
+    const auto adds_there = [&](const Port& other) {
+      return other.use == Port::adds && other.access.buffer == wanted->access.buffer;
+    };
+    const Destination place = lowering_.settle(
+        x, wanted && suits(*wanted, x, column) && std::ranges::none_of(builder_.kernel.ports, adds_there));
     builder_.kernel.stores.push_back({instruction, port(place.access, x.shape(), use_of(place))});
   }
 }
 
-bool Lowering::Body::group_has_one_result() const {
-  return std::ranges::count_if(group_.nodes, [&](ir::NodeId id) { return lowering_.fusion_.stored[id]; }) ==
-         1;
+bool Lowering::Body::suits(const Destination& wanted, Value x, Index column) const {
+  const auto is_stored = [&](ir::NodeId id) { return lowering_.fusion_.stored[id]; };
+  if (wanted.optional && std::ranges::count_if(group_.nodes, is_stored) > 1) return false;
+  // A strided store is no worse than the copy that it saves, unless it slows a product or other readers.
+  const Shape strides = without_unit_axes(wanted.access, x.shape()).layout.strides;
+  const bool contiguous = strides.empty() || strides[column < 0 ? strides.size() - 1 : column] == 1;
+  return contiguous || (column < 0 && lowering_.uses_[x.id()] == 1);
 }
 
 Destination Lowering::settle(Value x, bool suitable) {

@@ -17,7 +17,7 @@ using ir::Value;
 
 std::string name_of(Value x) {
   const ir::Origin& origin = *x.node().origin;
-  return origin.is_gradient ? origin.name + ".grad" : origin.name;
+  return (origin.stem.empty() ? origin.name : origin.stem) + (origin.is_gradient ? ".grad" : "");
 }
 
 Index innermost_axis(const ir::Shape& shape) {

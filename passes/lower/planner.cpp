@@ -29,14 +29,15 @@ class Planner {
       for (const auto& [now, kernel] : kernels_) find_in_place(*kernel, now);
     }
 
+    program_.max_batch = max_batch_;
     WorkspaceNeeds& memory = program_.memory;
-    program_.snapshot_bytes = place(Home::snapshot, reuse);
-    memory.fixed = place(Home::call, reuse);
-    memory.per_row = place(Home::batch, reuse);
-    memory.tile_per_row = place(Home::tile, reuse);
-    for (const auto& [id, rows] : tile_rows_) {
-      memory.tile_most = std::max(memory.tile_most, (buffers_[id].offset + buffers_[id].bytes) * rows);
-    }
+    program_.snapshot_bytes = place({Home::snapshot}, 1, reuse).fixed;
+    const Affine shared = place({Home::call, Home::batch}, max_batch_, reuse);
+    memory.fixed = shared.fixed;
+    memory.per_row = shared.per_row;
+    memory.tile_per_row = place({Home::tile}, 2, reuse).per_row;  // all of it is per row
+    for (const auto& [id, rows] : tile_rows_)
+      memory.tile_most = std::max(memory.tile_most, buffers_[id].end(rows));
     const Index live = live_bytes();
     for (ir::Function& function : program_.functions) {
       if (function.name == "prepare") continue;
@@ -126,10 +127,11 @@ class Planner {
   }
 
   // Gives the arena's size.
-  Index place(Home home, bool reuse) {
+  Affine place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
     std::vector<BufferId> order;
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
-      if (buffers_[id].home == home && buffers_[id].first <= buffers_[id].last) order.push_back(id);
+      if (ir::contains(homes, buffers_[id].home) && buffers_[id].first <= buffers_[id].last)
+        order.push_back(id);
     }
     std::ranges::stable_sort(order, {}, [&](BufferId id) { return buffers_[id].first; });
 
@@ -138,14 +140,19 @@ class Planner {
     std::map<BufferId, std::size_t> block_of;
     for (const BufferId id : order) {
       Buffer& buffer = buffers_[id];
-      buffer.bytes = aligned_size(buffer.type.bytes(), home == Home::batch || home == Home::tile);
+      const bool has_rows = ir::is_batched(buffer.type.shape);
+      buffer.bytes = aligned_size(buffer.type.bytes(), has_rows);
       block_of[id] =
           buffer.in_place_over == ir::no_buffer ? blocks.size() : block_of.at(buffer.in_place_over);
-      if (buffer.in_place_over == ir::no_buffer) blocks.push_back({buffer.bytes, reuse ? buffer.first : 0});
+      if (buffer.in_place_over == ir::no_buffer)
+        blocks.push_back({buffer.bytes, has_rows, reuse ? buffer.first : 0});
       blocks[block_of[id]].last = reuse ? buffer.last : clock_;
     }
-    const Arena arena = lay_out(blocks);
-    for (const BufferId id : order) buffers_[id].offset = arena.offsets[block_of[id]];
+    const Arena arena = lay_out(blocks, most_rows);
+    for (const BufferId id : order) {
+      buffers_[id].offset = arena.offsets[block_of[id]].fixed;
+      buffers_[id].offset_per_row = arena.offsets[block_of[id]].per_row;
+    }
     reused_ += arena.reused;
     return arena.bytes;
   }

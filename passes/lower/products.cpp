@@ -76,7 +76,7 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
   }
   Access result = unplaced;
   result.buffer = kernel.ports[1].access.buffer =
-      new_buffer({b.dtype(), shape}, name_of(b) + ".packed").buffer;
+      new_buffer({b.dtype(), shape}, program_.buffers[source.buffer].name + ".packed").buffer;
   packings_.emplace(source.buffer, Packing{kernel, result, b.node().loop});
   emit(std::move(kernel), block_of(b));
   return result;

@@ -12,7 +12,8 @@ using ir::Port;
 
 class Rehearsal {
  public:
-  explicit Rehearsal(const ir::Program& program) : buffers_(program.buffers), intact_(buffers_.size()) {}
+  Rehearsal(const ir::Program& program, Index rows)
+      : buffers_(program.buffers), rows_(rows), intact_(buffers_.size()) {}
 
   void run(const ir::Block& block, int depth = 0) {
     constexpr int deepest_repeated = 6;
@@ -49,17 +50,20 @@ class Rehearsal {
   void claim(BufferId id) {
     const ir::Buffer& buffer = buffers_[id];
     if (!is_arena(buffer.home) || intact_[id]) return;
-    auto& owners = owners_[buffer.home];  // by where they end
-    for (auto other = owners.upper_bound(buffer.offset);
-         other != owners.end() && buffers_[other->second].offset < buffer.offset + buffer.type.bytes();) {
+    auto& owners =
+        owners_[buffer.home == ir::Home::batch ? ir::Home::call : buffer.home];  // by where they end
+    const Index end = buffer.begin(rows_) + buffer.type.bytes(rows_);
+    for (auto other = owners.upper_bound(buffer.begin(rows_));
+         other != owners.end() && buffers_[other->second].begin(rows_) < end;) {
       intact_[other->second] = false;
       other = owners.erase(other);
     }
-    owners[buffer.offset + buffer.type.bytes()] = id;
+    owners[end] = id;
     intact_[id] = true;
   }
 
   const std::vector<ir::Buffer>& buffers_;
+  Index rows_;
   std::vector<bool> intact_;
   std::map<ir::Home, std::map<Index, BufferId>> owners_;
 };
@@ -67,10 +71,13 @@ class Rehearsal {
 }  // namespace
 
 void verify_memory(const ir::Program& program) {
-  Rehearsal rehearsal(program);
-  for (const ir::Function& function : program.functions) {
-    for (const ir::Block* block : {&function.body, &function.commit, &function.rollback})
-      rehearsal.run(*block);
+  // Offsets are linear in the batch, so its two extremes speak for all sizes.
+  for (const Index rows : {Index{1}, program.max_batch}) {
+    Rehearsal rehearsal(program, rows);
+    for (const ir::Function& function : program.functions) {
+      for (const ir::Block* block : {&function.body, &function.commit, &function.rollback})
+        rehearsal.run(*block);
+    }
   }
 }
 

@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-// What one function needs of a workspace, in bytes. The parts lie in this order, each on a cache line.
+// What one function needs of a workspace, in bytes. The first two make up what all threads share.
 struct WorkspaceNeeds {
   Index fixed = 0;
   Index per_row = 0;
@@ -15,7 +15,7 @@ struct WorkspaceNeeds {
   static constexpr Index alignment = 64;
   static constexpr Index aligned(Index bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
-  [[nodiscard]] constexpr Index shared_bytes(Index batch) const { return fixed + aligned(per_row * batch); }
+  [[nodiscard]] constexpr Index shared_bytes(Index batch) const { return aligned(fixed + per_row * batch); }
   [[nodiscard]] constexpr Index tile_bytes(Index batch) const {
     return aligned(tile_per_row * batch < tile_most ? tile_per_row * batch : tile_most);
   }

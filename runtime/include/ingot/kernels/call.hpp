@@ -91,14 +91,8 @@ class Call : public Scope {
   [[nodiscard]] INGOT_INLINE std::uint64_t forward_seed() const { return workspace_.forward_seed; }
 
   template <class T>
-  [[nodiscard]] INGOT_INLINE T* buffer(Index offset) const {
-    return reinterpret_cast<T*>(workspace_.memory + offset);
-  }
-
-  // A buffer with a row for each of the batch. Its offset is per row too.
-  template <class T>
-  [[nodiscard]] INGOT_INLINE T* batch_buffer(Index offset) const {
-    return buffer<T>(needs_.fixed + offset * rows);
+  [[nodiscard]] INGOT_INLINE T* buffer(Index offset, Index per_row = 0) const {
+    return reinterpret_cast<T*>(workspace_.memory + (offset + per_row * rows));
   }
 
   [[nodiscard]] INGOT_INLINE std::byte* tile_memory(int thread) const {
