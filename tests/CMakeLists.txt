@@ -5,6 +5,9 @@ target_include_directories(ingot_test_main PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(ingot_test_main PUBLIC Catch2::Catch2)
 target_compile_options(ingot_test_main PRIVATE -O0)
 
+add_library(ingot_test_values STATIC support/values.cpp)
+target_link_libraries(ingot_test_values PUBLIC ingot_compiler)
+
 # Tests build unoptimised, which is several times quicker, unless OPTIONS says otherwise.
 function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;OPTIONS")
@@ -17,6 +20,7 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(custom)
+add_subdirectory(random)
 add_subdirectory(onnx)
 add_subdirectory(cli)
 if(INGOT_INSTALL)

@@ -1,0 +1,15 @@
+find_package(xsimd REQUIRED)
+get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
+list(GET xsimd_include 0 xsimd_include)
+
+add_executable(hunt generator.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp)
+target_link_libraries(hunt PRIVATE ingot_test_values ingot_commands ${CMAKE_DL_LIBS})
+set_source_files_properties(generator.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
+set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS
+  INGOT_CXX="${CMAKE_CXX_COMPILER}" INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_XSIMD_INCLUDE="${xsimd_include}")
+
+file(GLOB found CONFIGURE_DEPENDS found/*.json)
+add_test(NAME hunt_found COMMAND hunt files 12 ${found})
+add_test(NAME hunt_passes COMMAND hunt passes 0 500)
+add_test(NAME hunt_compiled COMMAND hunt compiled 0 5)

@@ -1,0 +1,48 @@
+// What the hunt and the generated code's callers share.
+#pragma once
+
+#include <cstring>
+#include <new>
+#include <span>
+
+#include "ingot/tensor_info.hpp"
+#include "ingot/workspace.hpp"
+
+namespace ingot::hunt {
+
+// Becomes whichever span it initialises.
+struct Bytes : std::span<std::byte> {
+  template <class T>
+  operator std::span<T>() const {
+    return {reinterpret_cast<T*>(data()), size() / sizeof(T)};
+  }
+};
+
+class Bridge {
+ public:
+  WorkspaceOptions options{};
+  std::uint64_t seed = 0;
+
+  // Memory that is all NaN, and ends at a page that cannot be touched.
+  virtual Bytes allocate(std::size_t size, std::size_t alignment) = 0;
+  // The caller's tensor in such memory, or nothing. `role` is an ir::Role.
+  virtual Bytes span(int role, std::string_view name) = 0;
+  // Puts the caller's tensors into a struct's members.
+  virtual void lend(int role, void* object, std::span<const TensorInfo> members) = 0;
+
+  template <class T>
+  T& make() {
+    return *new (allocate(sizeof(T), alignof(T)).data()) T;
+  }
+  template <class T>
+  T& make(int role) {
+    T& object = make<T>();
+    lend(role, &object, T::tensors());
+    return object;
+  }
+
+ protected:
+  ~Bridge() = default;
+};
+
+}  // namespace ingot::hunt

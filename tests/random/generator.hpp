@@ -1,0 +1,73 @@
+// Grows one body of a sketch. Draws need not be valid: the reader judges each, and gives its type.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "ir/op.hpp"
+#include "tests/random/dice.hpp"
+#include "tests/random/sketch.hpp"
+
+namespace ingot::hunt {
+
+class Generator {
+ public:
+  Generator(Sketch& sketch, Dice& dice, int& names, int depth)
+      : dice(dice), sketch_(sketch), names_(names), depth_(depth) {}
+
+  void grow_top_level();
+
+  // Throws ir::Error where the reader refuses the node.
+  Named add(std::string_view op, const std::vector<Named>& arguments, const std::string& attributes = "");
+  Named fresh(const ir::Type& type);
+  // One that exists already, more often than not.
+  Named of_type(const ir::Type& type);
+  // A value, or a number, that broadcasts to x.
+  Named partner(const Named& x);
+  // Mostly from `low` to `high`.
+  Named indices(const ir::Shape& shape, Index low, Index high);
+  Named positive(const Named& x);
+  Index size();
+  ir::Shape shape();
+  DType dtype();
+  Index axis(const Named& x);
+
+  Named call(const Named& x);
+  Named scan(const Named& x);
+  // Some value that x may depend on.
+  Named source_of(const Named& x);
+
+  Dice& dice;
+
+ private:
+  std::string new_name(char letter) { return letter + std::to_string(names_++); }
+  void grow(Index steps);
+  void draw(std::string_view op);
+  Named operand_for(const ir::Op& op);
+  std::vector<Named> result_types(const Step& step, const std::vector<Named>& arguments);
+  Named shaped_like(Named x, const ir::Type& type);
+  void add_loss_term(Named x);
+  void add_updates();
+  std::string define_function(const std::vector<Named>& arguments, Index carries);
+
+  Sketch& sketch_;
+  int& names_;
+  int depth_;
+  Body body_;
+  std::vector<Named> pool_;
+};
+
+// Adds a node of the op, with x as its main operand.
+Named apply_op(Generator& g, const ir::Op& op, const Named& x);
+
+template <class T>
+std::string attribute(std::string_view key, const T& value) {
+  if constexpr (std::is_same_v<T, ir::Shape>) {
+    return fmt::format(", \"{}\": [{}]", key, fmt::join(value, ", "));
+  } else if constexpr (std::is_same_v<T, DType>) {
+    return fmt::format(R"(, "{}": "{}")", key, name_of(value));
+  } else {
+    return fmt::format(", \"{}\": {}", key, value);
+  }
+}
+
+}  // namespace ingot::hunt

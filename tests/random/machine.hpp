@@ -1,0 +1,16 @@
+// Runs a Program as its generated code would, on real arenas, with every access checked against its buffer.
+// That tries fusion, tiling and the memory plan at a hundredth of the cost of a C++ compiler.
+#pragma once
+
+#include "ir/program.hpp"
+#include "tests/support/values.hpp"
+
+namespace ingot::hunt {
+
+// The caller's tensors. An output that is missing is not wanted.
+using Memory = std::map<test::Key, std::vector<std::byte>>;
+
+// Runs the functions in turn. Gives the message of a run-time error, or nothing.
+std::string run_program(const ir::Program& program, Memory& memory, Index rows, std::int64_t seed);
+
+}  // namespace ingot::hunt

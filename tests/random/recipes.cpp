@@ -1,0 +1,281 @@
+// How to draw each op's further operands and attributes. An op with no recipe gets what its row asks for.
+#include <map>
+
+#include "ir/error.hpp"
+#include "tests/random/generator.hpp"
+
+namespace ingot::hunt {
+namespace {
+
+using ir::Shape;
+using G = Generator&;
+using X = const Named&;
+using Op = std::string_view;
+
+Index rank_of(X x) { return std::ssize(x.type.shape); }
+
+Index size_from_end(X x, Index place = 1) {
+  if (rank_of(x) < place || x.type.shape[rank_of(x) - place] == ir::batch) ir::fail("no such fixed axis");
+  return x.type.shape[rank_of(x) - place];
+}
+
+Index fixed_axis(G g, X x) {
+  size_from_end(x);
+  const Index axis = g.axis(x);
+  return x.type.shape[axis] == ir::batch ? 1 : axis;
+}
+
+Shape with_size(Shape shape, Index axis, Index size) {
+  shape[axis] = size;
+  return shape;
+}
+
+// A number from `low` to `high` for each fixed axis of x, or mostly `low`.
+Shape per_axis(G g, X x, Index low, Index high) {
+  Shape numbers;
+  for (const Index size : x.type.shape)
+    numbers.push_back(size == ir::batch || g.dice.percent(50) ? low : g.dice.between(low, high));
+  return numbers;
+}
+
+Index divisor_of(G g, Index n) {
+  Shape divisors{1};
+  for (Index d = 2; d <= n; ++d) divisors.insert(divisors.end(), n % d == 0 ? 2 : 0, d);
+  return g.dice.pick(divisors);
+}
+
+Named mask_for(G g, X x) {
+  return g.dice.percent(50) ? g.partner({"", {DType::boolean, x.type.shape}}) : g.add("gt", {x, g.partner(x)});
+}
+
+std::string drawn_attribute(G g, const ir::AttributeRule& rule, X x) {
+  using Rule = ir::AttributeRule;
+  if (rule.kind == Rule::flag) return attribute(rule.name, g.dice.percent(50));
+  if (rule.kind == Rule::dtype) return attribute(rule.name, g.dtype());
+  if (rule.kind == Rule::shape) return attribute(rule.name, shape_json(g.shape()));
+  if (rule.name == "axis") return attribute(rule.name, g.axis(x));
+  if (rule.name == "size") return attribute(rule.name, g.size());
+  if (rule.name == "rate" || rule.name == "low") return attribute(rule.name, 0.25);
+  if (rule.name == "axes") {
+    ir::Axes axes = ir::all_axes(rank_of(x));
+    std::erase_if(axes, [&](Index /*axis*/) { return g.dice.percent(55); });
+    return attribute(rule.name, axes.empty() && rank_of(x) > 0 ? ir::Axes{-1} : axes);
+  }
+  return rule.fallback == Rule::required ? attribute(rule.name, g.dice.pick({1.0, 2.0, 2.5, 3.0})) : "";
+}
+
+Named by_its_row(G g, Op name, X x) {
+  const ir::Op& op = *ir::find_op(name);
+  std::vector<Named> arguments;
+  bool has_x = false;
+  for (const ir::Argument& rule : op.arguments) {
+    if (rule.count == ir::Argument::optional && g.dice.percent(60)) break;
+    arguments.push_back(rule.use == ir::Argument::condition ? mask_for(g, x)
+                        : std::exchange(has_x, true)        ? g.partner(x)
+                                                            : x);
+  }
+  if (arguments.size() == 2 && g.dice.percent(30)) std::swap(arguments[0], arguments[1]);
+  std::string attributes;
+  for (const ir::AttributeRule& rule : op.attributes) attributes += drawn_attribute(g, rule, x);
+  return g.add(name, arguments, attributes);
+}
+
+Named on_positive(G g, Op op, X x) { return by_its_row(g, op, g.positive(x)); }
+Named by_positive(G g, Op op, X x) { return g.add(op, {x, g.positive(g.partner(x))}); }
+Named shift(G g, Op op, X x) { return g.add(op, {x, g.add("clamp", {g.of_type(x.type), {"0"}, {"7"}})}); }
+
+Named constant(G g, Op op, X x) {
+  Shape values(size_from_end(x));
+  for (Index& value : values) value = g.dice.between(0, 4);
+  return g.add(op, {}, attribute("value", values) + attribute("dtype", x.type.dtype));
+}
+
+Named combination(G g, Op op, X x) {
+  return g.add(op, {x, g.partner(x), g.partner(x)}, attribute("weights", Shape{2, g.dice.between(0, 1), 1}));
+}
+
+Named reshape(G g, Op op, X x) {
+  Shape shape(ir::is_batched(x.type.shape) ? 1 : 0, ir::batch);
+  Index left = ir::count(x.type.shape);
+  for (Index axes = g.dice.between(0, 2); axes > 0; --axes) left /= shape.emplace_back(divisor_of(g, left));
+  if (left != 1) shape.push_back(left);
+  return g.add(op, {x}, attribute("shape", shape_json(shape)));
+}
+
+Named transpose(G g, Op op, X x) {
+  ir::Axes order = ir::all_axes(rank_of(x));
+  for (Index i = ir::is_batched(x.type.shape) ? 1 : 0; i < rank_of(x); ++i)
+    std::swap(order[i], order[g.dice.between(i, rank_of(x) - 1)]);
+  return g.add(op, {x}, attribute("perm", order));
+}
+
+Named broadcast(G g, Op op, X x) {
+  Shape shape = x.type.shape;
+  for (Index& size : shape) size = size == 1 ? g.size() : size;
+  ir::Axes dims = ir::all_axes(rank_of(x) + 1);
+  const Index added = g.dice.between(0, rank_of(x));
+  shape.insert(shape.begin() + added, added == 0 && g.dice.percent(50) ? ir::batch : g.size());
+  dims.erase(dims.begin() + added);
+  return g.add(op, {x}, attribute("shape", shape_json(shape)) + attribute("dims", dims));
+}
+
+Named slice(G g, Op op, X x) {
+  const Index axis = fixed_axis(g, x);
+  const Index size = x.type.shape[axis];
+  const Index low = g.dice.between(0, size / 2);
+  const Index high = g.dice.between(std::min(low + 1, size), size);
+  const Index step = g.dice.pick({1, 1, 1, 1, 2, 3, -1, -2});
+  return g.add(op, {x},
+               attribute("axis", axis) + attribute("start", step > 0 ? low : high - 1) +
+                   attribute("stop", step > 0 ? high : low - 1 - size) + attribute("step", step));
+}
+
+Named concat(G g, Op op, X x) {
+  const Index axis = fixed_axis(g, x);
+  std::vector pieces{x};
+  for (Index more = g.dice.pick({1, 1, 2}); more > 0; --more) {
+    const Shape shape = g.dice.percent(60) ? x.type.shape : with_size(x.type.shape, axis, g.size());
+    const Named piece = g.of_type({x.type.dtype, shape});
+    pieces.insert(pieces.begin() + g.dice.between(0, 1), piece);
+  }
+  return g.add(op, pieces, attribute("axis", axis));
+}
+
+Named pad(G g, Op op, X x) {
+  std::string attributes = attribute("low", per_axis(g, x, 0, 2));
+  attributes += attribute("high", per_axis(g, x, 0, 2));
+  return g.add(op, {x}, attributes + attribute("value", g.dice.between(0, 1)));
+}
+
+Named indexed(G g, Op op, X x) {
+  const Index axis = fixed_axis(g, x);
+  const Index size = x.type.shape[axis];
+  const Shape picked = with_size(x.type.shape, axis, axis == 0 && g.dice.percent(40) ? ir::batch : g.size());
+  const Shape shape = op == "take_along_axis" ? picked
+                      : op == "scatter_add"   ? Shape{picked[axis]}
+                      : g.dice.percent(50)    ? g.shape()
+                                              : Shape(g.dice.between(0, 1), picked[axis]);
+  std::vector arguments{x, g.indices(shape, g.dice.percent(30) ? -size : 0, size - 1)};
+  if (op == "scatter_add") arguments.push_back(g.of_type({x.type.dtype, picked}));
+  return g.add(op, arguments, attribute("axis", axis));
+}
+
+Named select(G g, Op op, X x) {
+  const Index buckets = divisor_of(g, size_from_end(x));
+  return g.add(op, {x, g.indices({x.type.shape[0]}, 0, buckets - 1)}, attribute("buckets", buckets));
+}
+
+Named multi_hot(G g, Op op, X x) {
+  const Index size = g.size() + 1;
+  std::vector arguments{g.indices(x.type.shape, -1, size - 1)};
+  if (g.dice.percent(40)) arguments.push_back(x);
+  return g.add(op, arguments, attribute("size", size) + attribute("dtype", x.type.dtype));
+}
+
+Named matmul(G g, Op op, X x) {
+  const bool on_right = rank_of(x) > 1 && g.dice.percent(25);
+  Shape shape{size_from_end(x, on_right ? 2 : 1), g.size()};
+  if (g.dice.percent(10)) shape.pop_back();
+  const bool transposed = shape.size() == 2 && g.dice.percent(25);
+  if (on_right != transposed) std::ranges::reverse(shape);
+  if (rank_of(x) > 2 && shape.size() == 2 && g.dice.percent(50)) {
+    shape.insert(shape.begin(), x.type.shape.begin(), x.type.shape.end() - 2);
+    if (g.dice.percent(30)) shape[g.dice.between(0, rank_of(x) - 3)] = 1;
+  }
+  const bool exact = ir::is_integer(x.type.dtype);
+  Named other = g.of_type({exact ? g.dice.pick({x.type.dtype, DType::i8, DType::i16}) : x.type.dtype, shape});
+  if (transposed) other = g.add("transpose", {other});
+  return g.add(op, {on_right ? other : x, on_right ? x : other},
+               exact         ? attribute("dtype", g.dice.pick({DType::i32, DType::i32, DType::i16, DType::i64}))
+               : op == "gemm" ? attribute("alpha", 0.5)
+                              : "");
+}
+
+Named conv(G g, Op op, X x) {
+  if (rank_of(x) < 3) ir::fail("no spatial axis");
+  const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1]);
+  Shape shape{groups * g.size(), x.type.shape[1] / groups};
+  while (std::ssize(shape) < rank_of(x)) shape.push_back(g.dice.between(1, 3));
+  std::vector arguments{x, g.of_type({x.type.dtype, shape})};
+  if (g.dice.percent(50)) arguments.push_back(g.of_type({x.type.dtype, {shape[0]}}));
+  std::string attributes = attribute("groups", groups) + attribute("padding", g.dice.between(0, 2));
+  for (const char* key : {"stride", "dilation"}) attributes += attribute(key, g.dice.pick({1, 1, 2}));
+  return g.add(op, arguments, attributes);
+}
+
+Named pool(G g, Op op, X x) {
+  std::string attributes = attribute("size", g.dice.between(2, 3));
+  if (g.dice.percent(50)) attributes += attribute("stride", g.dice.between(1, 3));
+  return g.add(op, {x}, attributes + attribute("padding", g.dice.between(0, 1)));
+}
+
+Named norm(G g, Op op, X x) {
+  const Index axis = fixed_axis(g, x);
+  std::vector arguments{x};
+  for (Index more = g.dice.between(0, 2); more > 0; --more)
+    arguments.push_back(g.of_type({x.type.dtype, {x.type.shape[axis]}}));
+  return g.add(op, arguments, attribute("axis", axis) + attribute("eps", 0.1));
+}
+
+Named attention(G g, Op op, X x) {
+  const std::vector arguments{x, g.of_type(x.type), g.of_type(x.type)};
+  return g.add(op, arguments, attribute("causal", g.dice.percent(50)));
+}
+
+Named cross_entropy(G g, Op op, X x) {
+  const Index classes = size_from_end(x);
+  if (g.dice.percent(30)) return g.add(op, {x, g.partner(x)});
+  const Index low = g.dice.between(-1, 0);
+  return g.add(op, {x, g.indices({x.type.shape.begin(), x.type.shape.end() - 1}, low, classes - 1)},
+               low < 0 ? attribute("ignore", low) : "");
+}
+
+const std::map<Op, Named (*)(G, Op, X)> recipes = {
+    {"sqrt", on_positive},
+    {"rsqrt", on_positive},
+    {"log", on_positive},
+    {"log2", on_positive},
+    {"log1p", on_positive},
+    {"reciprocal", on_positive},
+    {"pow", on_positive},
+    {"div", by_positive},
+    {"rem", by_positive},
+    {"shift_left", shift},
+    {"shift_right", shift},
+    {"constant", constant},
+    {"linear_combination", combination},
+    {"reshape", reshape},
+    {"transpose", transpose},
+    {"broadcast", broadcast},
+    {"slice", slice},
+    {"concat", concat},
+    {"pad", pad},
+    {"tile", [](G g, Op op, X x) { return g.add(op, {x}, attribute("reps", per_axis(g, x, 1, 3))); }},
+    {"gather", indexed},
+    {"take_along_axis", indexed},
+    {"scatter_add", indexed},
+    {"select", select},
+    {"multi_hot", multi_hot},
+    {"matmul", matmul},
+    {"gemm", matmul},
+    {"conv", conv},
+    {"max_pool", pool},
+    {"avg_pool", pool},
+    {"layer_norm", norm},
+    {"rms_norm", norm},
+    {"batch_norm", [](G g, Op op, X x) { return g.add(op, {x}, attribute("eps", 2)); }},
+    {"attention", attention},
+    {"cross_entropy", cross_entropy},
+    {"grad", [](G g, Op op, X x) { return g.add(op, {x, g.source_of(x)}); }},
+    {"call", [](G g, Op /*op*/, X x) { return g.call(x); }},
+    {"scan", [](G g, Op /*op*/, X x) { return g.scan(x); }},
+};
+
+}  // namespace
+
+Named apply_op(Generator& g, const ir::Op& op, const Named& x) {
+  const auto recipe = recipes.find(op.name);
+  return (recipe == recipes.end() ? by_its_row : recipe->second)(g, op.name, x);
+}
+
+}  // namespace ingot::hunt

@@ -1,0 +1,159 @@
+#include "tests/random/trial.hpp"
+
+#include <cmath>
+
+#include "compiler/reader/reader.hpp"
+#include "ir/error.hpp"
+#include "tests/random/dice.hpp"
+
+namespace ingot::hunt {
+namespace {
+
+using ir::Number;
+using ir::Role;
+using ir::Tensor;
+using test::Tensors;
+
+constexpr double tolerance = 5e-4;
+constexpr double earlier_gradient = 0.25;  // which a call must add to
+
+void in_precision(ir::Type& type, DType real) { type.dtype = ir::is_real(type.dtype) ? real : type.dtype; }
+
+Tensors results_in(DType real, const ir::Graph& graph, test::Data data, bool training, double scale) {
+  ir::Graph other;
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    ir::Node node = graph.node(id);
+    in_precision(node.type, real);
+    ir::Values operands;
+    for (const ir::NodeId operand : node.operands) operands.push_back(other[operand]);
+    other.copy(node, operands);
+  }
+  other.results = graph.results;
+  for (auto& [key, tensor] : data.tensors) {
+    if (!ir::is_real(tensor.type.dtype)) continue;
+    tensor.type.dtype = real;
+    for (Number& x : tensor.elements) x = Number::from_real(x.real() * scale, real);
+  }
+  return test::results_of(other, data, training);
+}
+
+Tensor plus(Tensor tensor, double amount) {
+  for (Number& x : tensor.elements) x = Number::from_real(x.real() + amount, tensor.type.dtype);
+  return tensor;
+}
+
+}  // namespace
+
+Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::parse_graph(json, "graph.json")) {
+  Dice dice(~seed);
+  data = test::random_data(module, dice.between(1, std::min<Index>(module.max_batch, 7)), seed, -20, 20);
+  tile_rows_ = dice.pick({1, 2, 3, 4, 8});
+  options_.optimise = dice.percent(88);
+  for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
+    options_.disabled.emplace(dice.pick(passes::all_passes()).name);
+  for (const bool training : {false, true}) {
+    references_[training] = compiler::reference_graph(module, module.entries[0], training);
+    try {
+      expected_[training] = test::results_of(references_[training], data, training);
+    } catch (const ir::Error&) {
+      fails_[training] = true;
+    }
+  }
+}
+
+ir::Compiled Trial::compile(compiler::CompileOptions options) const {
+  options.passes.optimise = options_.optimise;
+  options.passes.disabled = options_.disabled;
+  ir::Compiled compiled = compiler::compile(module, options).compiled;
+  for (ir::Program& program : compiled.entries[0].programs) {
+    for (ir::Function& function : program.functions) {
+      for (ir::Statement& loop : function.body) {
+        if (loop.kind != ir::Statement::tiles) continue;
+        loop.count = std::min(loop.count, tile_rows_);
+        loop.rows_per_thread = 1;
+      }
+    }
+  }
+  return compiled;
+}
+
+// Values that differ by a few roundings must give the same results, too.
+bool Trial::is_fair(bool training) const {
+  for (const auto& [real, scale] :
+       {std::pair{DType::f64, 1.0}, {DType::f32, 1.0}, {DType::f32, 1 + 3e-7}, {DType::f32, 1 - 7e-7}}) {
+    try {
+      const Tensors other = results_in(real, references_[training], data, training, scale);
+      if (!test::difference(expected_[training], other, tolerance / 8).empty()) return false;
+    } catch (const ir::Error&) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Trial::compare(const std::string& what, bool training, const Tensors& actual) const {
+  const std::string difference = test::difference(expected_[training], actual, tolerance);
+  if (difference.empty()) return;
+  if (!is_fair(training)) throw Unfair{};
+  throw std::logic_error(fmt::format("{}: {} (batch {})", what, difference, data.batch));
+}
+
+void Trial::check_run(const std::string& what, bool training, bool all_outputs, const Runner& run) const {
+  Memory memory;
+  for (const auto& [key, tensor] : data.tensors) memory[key] = tensor.to_bytes();
+  const Memory before = memory;
+  Dice dice(data.seed + 1);
+  const ir::Graph& graph = references_[training];
+  for (const auto& [role, name, node] : graph.results) {
+    const ir::Type type{graph.node(node).type.dtype, ir::with_batch(graph.node(node).type.shape, data.batch)};
+    if (role == Role::param_grad) {
+      memory[{role, name}] = plus(Tensor::zeros(type), earlier_gradient).to_bytes();
+    } else if (role != Role::update && (all_outputs || dice.percent(50))) {
+      memory[{role == Role::loss ? Role::output : role, name}].assign(type.bytes(), std::byte{0xFF});
+    }
+  }
+  const std::string error = run(memory);
+  for (const auto& [key, bytes] : before) {
+    const bool is_updated = error.empty() && key.first == Role::state &&
+                            (fails_[training] || expected_[training].contains(key));
+    if (!is_updated && memory[key] != bytes) throw std::logic_error(what + ": it changed '" + key.second + "'");
+  }
+  // An error is certain only where a result depends on the faulty element.
+  if (fails_[training]) return;
+  if (!error.empty()) {
+    if (!is_fair(training)) throw Unfair{};
+    throw std::logic_error(what + ": it failed with: " + error);
+  }
+  Tensors actual;
+  for (const auto& [key, tensor] : expected_[training]) {
+    if (!memory.contains(key)) continue;
+    actual[key] = Tensor::from_bytes(tensor.type, memory[key]);
+    if (key.first == Role::param_grad) actual[key] = plus(actual[key], -earlier_gradient);
+  }
+  compare(what, training, actual);
+}
+
+void Trial::check_passes() const {
+  for (const bool training : {false, true}) {
+    if (training && !module.entries[0].loss) continue;
+    std::vector<std::pair<std::string, ir::Graph>> stages;
+    compiler::CompileOptions options{.inference = !training, .separate = training, .fused = training};
+    options.passes.observe = [&](std::string_view pass, int /*rewrites*/, const ir::Graph& graph) {
+      stages.emplace_back(pass, graph);
+    };
+    const ir::Compiled compiled = compile(options);
+    const auto results = [&](const ir::Graph& graph) { return test::results_of(graph, data, training); };
+    if (!fails_[training] && !stages.empty() &&
+        !test::difference(expected_[training], results(stages.back().second), tolerance).empty()) {
+      for (const auto& [pass, graph] : stages) compare("after " + pass, training, results(graph));
+    }
+    for (const ir::Program& program : compiled.entries[0].programs) {
+      for (const bool all_outputs : {true, false}) {
+        check_run(program.functions.back().name, training, all_outputs,
+                  [&](Memory& memory) { return run_program(program, memory, data.batch, data.seed); });
+      }
+    }
+  }
+}
+
+}  // namespace ingot::hunt
