@@ -95,7 +95,7 @@ Replacement slice_before_computing(Value root, const Readers& readers) {
     return std::nullopt;
   }
   return Region(root.operand(0), readers).rebuild(root.shape(), [&](Value leaf) {
-    return root.graph().copy(root.node(), {leaf});
+    return slice(leaf, root.axis(), root.attributes().start, root.size(root.axis()), root.attributes().step);
   });
 }
 
