@@ -44,7 +44,8 @@ Names all_ops() {
 
 Index Generator::size() {
   if (dice.between(0, 149) == 0) return 0;
-  return dice.percent(80) ? dice.pick({1, 2, 2, 3, 3, 4, 4, 5, 6}) : dice.pick({7, 8, 12, 15, 16, 17, 33, 66});
+  return dice.percent(80) ? dice.pick({1, 2, 2, 3, 3, 4, 4, 5, 6})
+                          : dice.pick({7, 8, 12, 15, 16, 17, 33, 66});
 }
 
 ir::Shape Generator::shape() {
@@ -86,7 +87,8 @@ std::vector<Named> Generator::result_types(const Step& step, const std::vector<N
   return results;
 }
 
-Named Generator::add(std::string_view op, const std::vector<Named>& arguments, const std::string& attributes) {
+Named Generator::add(std::string_view op, const std::vector<Named>& arguments,
+                     const std::string& attributes) {
   Step step{new_name('n'), std::string(op), {}, attributes};
   for (const Named& x : arguments) step.arguments.push_back(x.name);
   step.results = result_types(step, arguments);
@@ -125,7 +127,8 @@ Named Generator::partner(const Named& x) {
   }
   if (dice.percent(40)) {
     for (Index& extent : type.shape) extent = dice.percent(50) ? 1 : extent;
-    while (!type.shape.empty() && type.shape[0] == 1 && dice.percent(70)) type.shape.erase(type.shape.begin());
+    while (!type.shape.empty() && type.shape[0] == 1 && dice.percent(70))
+      type.shape.erase(type.shape.begin());
   }
   return of_type(type);
 }
@@ -170,12 +173,14 @@ Named Generator::shaped_like(Named x, const ir::Type& type) {
 std::string Generator::define_function(const std::vector<Named>& arguments, Index carries) {
   if (depth_ == 2) ir::fail("too deep");
   Generator inner(sketch_, dice, names_, depth_ + 1);
-  for (const Named& x : arguments) inner.body_.arguments.push_back(inner.pool_.emplace_back(Named{new_name('a'), x.type}).name);
+  for (const Named& x : arguments)
+    inner.body_.arguments.push_back(inner.pool_.emplace_back(Named{new_name('a'), x.type}).name);
   inner.grow(dice.between(1, 4));
   const Named latest = inner.pool_.back();
   std::vector<Named> results;
   for (Index i = 0; i < carries; ++i) {
-    Named next = dice.percent(30) ? inner.of_type(arguments[i].type) : inner.shaped_like(latest, arguments[i].type);
+    Named next =
+        dice.percent(30) ? inner.of_type(arguments[i].type) : inner.shaped_like(latest, arguments[i].type);
     if (ir::is_real(next.type.dtype) && dice.percent(60))
       next = inner.add("tanh", {inner.add("add", {next, Named(inner.pool_[i])})});
     results.push_back(next);
@@ -200,7 +205,8 @@ Named Generator::scan(const Named& x) {
   const Index carries = dice.pick({0, 1, 1, 1, 2, 2});
   const Index sequences = dice.pick({1, 1, 2});
   std::vector<Named> arguments;
-  for (Index i = 0; i < carries; ++i) arguments.push_back(dice.percent(80) ? of_type(slice) : dice.pick(pool_));
+  for (Index i = 0; i < carries; ++i)
+    arguments.push_back(dice.percent(80) ? of_type(slice) : dice.pick(pool_));
   for (Index i = 0; i < sequences; ++i) arguments.push_back(i == 0 ? x : of_type(x.type));
   if (dice.percent(40)) arguments.push_back(dice.percent(50) ? of_type(slice) : dice.pick(pool_));
   std::vector<Named> inside = arguments;

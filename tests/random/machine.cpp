@@ -52,7 +52,8 @@ struct Pointer {
       number = sum.rounded().elements[0];
     }
     ir::with_element_type(buffer->type.dtype, [&]<class T>(T /*zero*/) {
-      const T x = std::is_floating_point_v<T> ? static_cast<T>(number.real()) : static_cast<T>(number.integer());
+      const T x =
+          std::is_floating_point_v<T> ? static_cast<T>(number.real()) : static_cast<T>(number.integer());
       std::memcpy(at(position), &x, sizeof x);
     });
   }
@@ -61,7 +62,11 @@ struct Pointer {
 class KernelRun {
  public:
   KernelRun(const Kernel& kernel, std::vector<Pointer> ports, Index rows, int& fault)
-      : kernel_(kernel), ports_(std::move(ports)), axes_(kernel.axes), fault_(fault), values_(kernel.body.size()) {
+      : kernel_(kernel),
+        ports_(std::move(ports)),
+        axes_(kernel.axes),
+        fault_(fault),
+        values_(kernel.body.size()) {
     axes_.resize(4);
     for (Shape& group : axes_) {
       for (Index& extent : group) extent = extent < 0 ? -extent * rows : extent;
@@ -112,12 +117,15 @@ class KernelRun {
     return sum;
   }
 
-  [[nodiscard]] Number load(int port, const Groups& groups) const { return ports_[port].load(position(port, groups)); }
+  [[nodiscard]] Number load(int port, const Groups& groups) const {
+    return ports_[port].load(position(port, groups));
+  }
 
   // Where the right operand of a product, or a sparse one's table, has the present element.
   [[nodiscard]] Index matrix_position(int port) const {
     const bool is_table = kernel_.kind >= Kernel::sparse_product;
-    if (ports_[port].port->kind != Port::packed) return position(port, is_table ? Groups{2, 3} : Groups{0, 2, 3});
+    if (ports_[port].port->kind != Port::packed)
+      return position(port, is_table ? Groups{2, 3} : Groups{0, 2, 3});
     const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back();
     return stack + place_[2] * ir::count(axes_[3]) + place_[3];
   }
@@ -136,12 +144,14 @@ class KernelRun {
     if (x.kind == Instruction::constant) return x.number;
     if (x.kind == Instruction::product) return sum_;
     if (x.kind == Instruction::reduce) return reduce(x);
-    if (x.kind != Instruction::apply) return ports_[x.port].load(indexed(x.port, x.index_port, x.index_stride));
+    if (x.kind != Instruction::apply)
+      return ports_[x.port].load(indexed(x.port, x.index_port, x.index_stride));
     const DType dtype = kernel_.body[x.operands.back()].dtype;
     std::array<Number, 3> operands{};
     for (std::size_t k = 0; k < x.operands.size(); ++k) {
       operands.at(k) = value(x.operands[k]);
-      if (kernel_.body[x.operands[k]].dtype != dtype) operands[k] = Number::from_integer(operands[k].integer(), dtype);
+      if (kernel_.body[x.operands[k]].dtype != dtype)
+        operands[k] = Number::from_integer(operands[k].integer(), dtype);
     }
     if (x.fault < 0) return apply(*x.op, dtype, x.dtype, operands);
     if (operands[0] == Number{}) fault_ = std::min(fault_, x.fault);
@@ -225,7 +235,9 @@ class KernelRun {
 
   void pack() {
     each(0, [&] {
-      each(2, [&] { each(3, [&] { ports_[1].store(matrix_position(1), ports_[0].load(matrix_position(0))); }); });
+      each(2, [&] {
+        each(3, [&] { ports_[1].store(matrix_position(1), ports_[0].load(matrix_position(0))); });
+      });
     });
   }
 
@@ -249,7 +261,8 @@ class KernelRun {
       each(1, [&] {
         const Index slot = place_[0] * ir::count(axes_[1]) + place_[1];
         place_[2] = ports_[0].load(slot).integer();
-        if (place_[2] >= 0) visit(has_values ? ports_[1].load(slot) : Number::from_integer(1, kernel_.types[0]));
+        if (place_[2] >= 0)
+          visit(has_values ? ports_[1].load(slot) : Number::from_integer(1, kernel_.types[0]));
       });
     };
     each(0, [&] {
@@ -278,8 +291,7 @@ class Machine {
  public:
   Machine(const ir::Program& program, Memory& memory, Index rows, std::int64_t seed)
       : program_(program), memory_(memory), rows_(rows), seed_(seed) {
-    arenas_[Home::call].assign(program.memory.fixed, poison);
-    arenas_[Home::batch].assign(program.memory.per_row * rows, poison);
+    arenas_[Home::call].assign(program.memory.shared_bytes(rows), poison);
     arenas_[Home::snapshot].assign(program.snapshot_bytes, poison);
   }
 
@@ -299,7 +311,8 @@ class Machine {
 
   void run(const ir::Block& block) {
     for (const Statement& s : block) {
-      if (!s.only_for.empty() && std::ranges::none_of(s.only_for, [&](auto id) { return is_wanted(id); })) continue;
+      if (!s.only_for.empty() && std::ranges::none_of(s.only_for, [&](auto id) { return is_wanted(id); }))
+        continue;
       if (s.kind == Statement::run) run(s.kernel);
       if (s.kind == Statement::tiles) run_tiles(s);
       for (Index i = 0; s.kind == Statement::steps && i < s.count; ++i) {
@@ -339,11 +352,11 @@ class Machine {
     if (buffer.home == Home::caller && is_wanted(port.access.buffer))
       pointer.bytes = memory_.at({buffer.role, buffer.name});
     if (!is_arena(buffer.home)) return pointer;
-    const Index rows = buffer.home == Home::tile ? tile_rows_ : buffer.home == Home::batch ? rows_ : 1;
-    const std::span<std::byte> arena = arenas_[buffer.home];
-    if (buffer.offset * rows + buffer.type.bytes(rows) > std::ssize(arena))
+    const Index rows = buffer.home == Home::tile ? tile_rows_ : rows_;
+    const std::span<std::byte> arena = arenas_[buffer.home == Home::batch ? Home::call : buffer.home];
+    if (buffer.begin(rows) + buffer.type.bytes(rows) > std::ssize(arena))
       throw std::logic_error(fmt::format("the buffer '{}' leaves its arena", buffer.name));
-    pointer.bytes = arena.subspan(buffer.offset * rows, buffer.type.bytes(rows));
+    pointer.bytes = arena.subspan(buffer.begin(rows), buffer.type.bytes(rows));
     return pointer;
   }
 

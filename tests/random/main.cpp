@@ -17,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view usage = R"(usage: hunt passes FIRST COUNT            random graphs, without a C++ compiler
+constexpr std::string_view usage =
+    R"(usage: hunt passes FIRST COUNT            random graphs, without a C++ compiler
        hunt compiled FIRST COUNT [FLAG...]  random graphs as generated code
        hunt files SEEDS FILE...             these graphs, each with that many seeds, without a C++ compiler
        hunt show SEED                       prints a random graph
@@ -94,8 +95,9 @@ class Hunt {
         fmt::print("seed {}: {}\n", seed, complaints[i]);
         // Each candidate costs a build, so that waits until this seed is asked for alone.
         if (count > 1) continue;
-        report(seed, group[i].second,
-               [&](const Sketch& sketch) { return check_compiled({{seed, sketch}}, folder, flags)[0]; });
+        report(seed, group[i].second, [&](const Sketch& sketch) {
+          return check_compiled({{seed, sketch}}, folder, flags)[0];
+        });
       }
     }
     fs::remove_all(folder);
@@ -113,7 +115,8 @@ class Hunt {
   }
 
   [[nodiscard]] int finish() const {
-    fmt::print("{} passed, {} failed, {} discarded as too sensitive to rounding\n", passed_, failed_, discarded_);
+    fmt::print("{} passed, {} failed, {} discarded as too sensitive to rounding\n", passed_, failed_,
+               discarded_);
     return failed_ == 0 && passed_ > 0 ? 0 : 1;
   }
 
@@ -123,8 +126,8 @@ class Hunt {
     return is_failure(complaint);
   }
 
-  static Names check_compiled(const std::vector<std::pair<std::int64_t, Sketch>>& group, const fs::path& folder,
-                              const Names& flags) {
+  static Names check_compiled(const std::vector<std::pair<std::int64_t, Sketch>>& group,
+                              const fs::path& folder, const Names& flags) {
     Names complaints;
     Names written;
     const auto trial = [&](std::size_t i) { return Trial(to_json(group[i].second), group[i].first); };
@@ -142,7 +145,8 @@ class Hunt {
     return complaints;
   }
 
-  static void report(std::int64_t seed, const Sketch& sketch, const std::function<std::string(const Sketch&)>& check) {
+  static void report(std::int64_t seed, const Sketch& sketch,
+                     const std::function<std::string(const Sketch&)>& check) {
     const Sketch small = shrink(sketch, [&](const Sketch& s) { return is_valid(s) && is_failure(check(s)); });
     fmt::print("seed {}: {}\n{}\n", seed, check(small), to_json(small));
   }

@@ -33,7 +33,8 @@ std::string caller_source(const ir::Compiled& compiled) {
   if (entry.loss && ir::find(outputs, entry.loss->name) == nullptr) outputs.push_back(*entry.loss);
   const std::string state =
       compiled.module.state.empty() ? "" : fmt::format("b.make<State>({}), ", static_cast<int>(Role::state));
-  std::string text = fmt::format(R"(
+  std::string text =
+      fmt::format(R"(
 extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
   using namespace {0};
   const Params& params = b.make<Params>({1});
@@ -46,8 +47,8 @@ extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
     status = prepare(params, prepared);
     if (status) status = infer(prepared, {4}in, out, workspace{5});
   }})",
-                                 compiled.module.name, static_cast<int>(Role::param), spans(Role::input, own.inputs),
-                                 spans(Role::output, outputs), state, own.takes_seed_in_inference ? ", b.seed" : "");
+                  compiled.module.name, static_cast<int>(Role::param), spans(Role::input, own.inputs),
+                  spans(Role::output, outputs), state, own.takes_seed_in_inference ? ", b.seed" : "");
   if (entry.loss) {
     const std::string input_grads = spans(Role::input_grad, own.inputs);
     text += fmt::format(R"( else if (b.options.serves == ingot::Serves::forward_backward) {{
@@ -124,10 +125,25 @@ std::string build_library(const fs::path& folder, const std::vector<std::string>
   all << "#include \"tests/random/bridge.hpp\"\n";
   for (const std::string& name : names) all << "#include \"" << name << ".cpp\"\n";
   all.close();
-  cli::Words command{INGOT_CXX, "-std=c++20", "-O0", "-march=native", "-fno-math-errno", "-ffp-contract=fast",
-                     "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-shared", "-fPIC", "-fopenmp",
-                     "-I" INGOT_SOURCE_DIR, "-I" INGOT_SOURCE_DIR "/runtime/include", "-I" INGOT_XSIMD_INCLUDE,
-                     folder / "all.cpp", "-o", folder / "all.so"};
+  cli::Words command{INGOT_CXX,
+                     "-std=c++20",
+                     "-O0",
+                     "-march=native",
+                     "-fno-math-errno",
+                     "-ffp-contract=fast",
+                     "-Wall",
+                     "-Wextra",
+                     "-Wpedantic",
+                     "-Werror",
+                     "-shared",
+                     "-fPIC",
+                     "-fopenmp",
+                     "-I" INGOT_SOURCE_DIR,
+                     "-I" INGOT_SOURCE_DIR "/runtime/include",
+                     "-I" INGOT_XSIMD_INCLUDE,
+                     folder / "all.cpp",
+                     "-o",
+                     folder / "all.so"};
   command.insert(command.end(), flags.begin(), flags.end());
   const cli::Finished finished = cli::run_process(command, cli::Errors::captured);
   return finished.status == 0 ? "" : "the C++ compiler " + finished.ending + '\n' + finished.output;
@@ -152,7 +168,8 @@ void check_library(const Trial& trial, const fs::path& folder, const std::string
         return error;
       };
       for (const bool all_outputs : {true, false})
-        trial.check_run(fmt::format("compiled {} on {}", function, threads), serves != Serves::infer, all_outputs, call);
+        trial.check_run(fmt::format("compiled {} on {}", function, threads), serves != Serves::infer,
+                        all_outputs, call);
     }
   }
 }

@@ -45,7 +45,8 @@ Index divisor_of(G g, Index n) {
 }
 
 Named mask_for(G g, X x) {
-  return g.dice.percent(50) ? g.partner({"", {DType::boolean, x.type.shape}}) : g.add("gt", {x, g.partner(x)});
+  return g.dice.percent(50) ? g.partner({"", {DType::boolean, x.type.shape}})
+                            : g.add("gt", {x, g.partner(x)});
 }
 
 std::string drawn_attribute(G g, const ir::AttributeRule& rule, X x) {
@@ -186,7 +187,7 @@ Named matmul(G g, Op op, X x) {
   Named other = g.of_type({exact ? g.dice.pick({x.type.dtype, DType::i8, DType::i16}) : x.type.dtype, shape});
   if (transposed) other = g.add("transpose", {other});
   return g.add(op, {on_right ? other : x, on_right ? x : other},
-               exact         ? attribute("dtype", g.dice.pick({DType::i32, DType::i32, DType::i16, DType::i64}))
+               exact ? attribute("dtype", g.dice.pick({DType::i32, DType::i32, DType::i16, DType::i64}))
                : op == "gemm" ? attribute("alpha", 0.5)
                               : "");
 }
@@ -266,7 +267,10 @@ const std::map<Op, Named (*)(G, Op, X)> recipes = {
     {"batch_norm", [](G g, Op op, X x) { return g.add(op, {x}, attribute("eps", 2)); }},
     {"attention", attention},
     {"cross_entropy", cross_entropy},
-    {"grad", [](G g, Op op, X x) { return g.add(op, {x, g.source_of(x)}); }},
+    {"grad",
+     [](G g, Op op, X x) {
+       return g.add(op, {x, g.source_of(x)});
+     }},
     {"call", [](G g, Op /*op*/, X x) { return g.call(x); }},
     {"scan", [](G g, Op /*op*/, X x) { return g.scan(x); }},
 };

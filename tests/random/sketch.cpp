@@ -84,7 +84,9 @@ void add_removals(const Sketch& sketch, List& (*list_of)(Sketch&), std::vector<S
 
 // The step becomes a leaf, or its readers get one of its arguments.
 void add_cuts(const Sketch& sketch, Index function, Index index, std::vector<Sketch>& found) {
-  const auto body_of = [&](auto& whole) -> auto& { return function < 0 ? whole.top : whole.functions[function]; };
+  const auto body_of = [&](auto& whole) -> auto& {
+    return function < 0 ? whole.top : whole.functions[function];
+  };
   const Step& step = body_of(sketch).steps[index];
   if (step.results[0].name == step.name) {
     Body& body = body_of(found.emplace_back(sketch));
@@ -104,9 +106,12 @@ void add_cuts(const Sketch& sketch, Index function, Index index, std::vector<Ske
 
 std::vector<Sketch> smaller_ones(const Sketch& sketch) {
   std::vector<Sketch> found;
-  add_removals<Names>(sketch, [](Sketch& s) -> Names& { return s.loss_terms; }, found);
-  add_removals<Names>(sketch, [](Sketch& s) -> Names& { return s.top.results; }, found);
-  add_removals<decltype(sketch.updates)>(sketch, [](Sketch& s) -> auto& { return s.updates; }, found);
+  add_removals<Names>(
+      sketch, [](Sketch& s) -> Names& { return s.loss_terms; }, found);
+  add_removals<Names>(
+      sketch, [](Sketch& s) -> Names& { return s.top.results; }, found);
+  add_removals<decltype(sketch.updates)>(
+      sketch, [](Sketch & s) -> auto& { return s.updates; }, found);
   for (Index function = -1; function < std::ssize(sketch.functions); ++function) {
     const Body& body = function < 0 ? sketch.top : sketch.functions[function];
     for (Index i = std::ssize(body.steps) - 1; i >= 0; --i) add_cuts(sketch, function, i, found);
@@ -131,11 +136,13 @@ std::string to_json(const Sketch& sketch) {
                                     list_json(function.results)));
   }
   Names updates;
-  for (const auto& [state, next] : sketch.updates) updates.push_back(fmt::format(R"("{}": "{}")", state, next));
+  for (const auto& [state, next] : sketch.updates)
+    updates.push_back(fmt::format(R"("{}": "{}")", state, next));
   Body top = sketch.top;
   if (!sketch.loss_terms.empty()) {
     const Names ones(sketch.loss_terms.size(), "1");
-    top.steps.push_back({"loss", "linear_combination", sketch.loss_terms, ", \"weights\": " + list_json(ones)});
+    top.steps.push_back(
+        {"loss", "linear_combination", sketch.loss_terms, ", \"weights\": " + list_json(ones)});
   }
   return fmt::format("{{\n  \"version\": 1, \"max_batch\": {},\n{}{}{}  \"outputs\": {}{}\n}}\n",
                      sketch.max_batch, section_json("functions", functions), body_json(top),

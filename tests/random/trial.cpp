@@ -46,8 +46,11 @@ Tensor plus(Tensor tensor, double amount) {
 
 Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::parse_graph(json, "graph.json")) {
   Dice dice(~seed);
-  data = test::random_data(module, dice.between(1, std::min<Index>(module.max_batch, 7)), seed, -20, 20);
-  tile_rows_ = dice.pick({1, 2, 3, 4, 8});
+  // Mostly a few rows, which is quick, and sometimes enough to fill vectors and register blocks.
+  const bool is_large = dice.percent(15);
+  const Index batch = is_large ? dice.pick({15, 16, 17, 31, 33, 40, 65}) : dice.between(1, 7);
+  data = test::random_data(module, std::min(batch, module.max_batch), seed, -20, 20);
+  tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
     options_.disabled.emplace(dice.pick(passes::all_passes()).name);
@@ -114,9 +117,10 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
   }
   const std::string error = run(memory);
   for (const auto& [key, bytes] : before) {
-    const bool is_updated = error.empty() && key.first == Role::state &&
-                            (fails_[training] || expected_[training].contains(key));
-    if (!is_updated && memory[key] != bytes) throw std::logic_error(what + ": it changed '" + key.second + "'");
+    const bool is_updated =
+        error.empty() && key.first == Role::state && (fails_[training] || expected_[training].contains(key));
+    if (!is_updated && memory[key] != bytes)
+      throw std::logic_error(what + ": it changed '" + key.second + "'");
   }
   // An error is certain only where a result depends on the faulty element.
   if (fails_[training]) return;

@@ -14,8 +14,9 @@ using ir::Tensor;
 
 Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index low, Index high) {
   Data data{{}, batch, seed};
-  for (const auto& [role, declarations] :
-       {std::pair{Role::input, &module.inputs}, {Role::param, &module.params}, {Role::state, &module.state}}) {
+  for (const auto& [role, declarations] : {std::pair{Role::input, &module.inputs},
+                                           {Role::param, &module.params},
+                                           {Role::state, &module.state}}) {
     for (const ir::Declaration& declaration : *declarations) {
       const auto [dtype, shape] = declaration.type.stored();
       Tensor tensor = Tensor::zeros({dtype, ir::with_batch(shape, batch)});
@@ -25,7 +26,8 @@ Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index
         tensor.elements[i] =
             ir::is_real(dtype)
                 ? Number::from_real(std::ldexp(3.0 * static_cast<double>(bits), -24) - 1.5, dtype)
-                : Number::from_integer(dtype == DType::boolean ? bits % 2 : low + bits % (high - low + 1), dtype);
+                : Number::from_integer(dtype == DType::boolean ? bits % 2 : low + bits % (high - low + 1),
+                                       dtype);
       }
       data.tensors[{role, declaration.name}] = tensor;
     }
@@ -61,9 +63,9 @@ std::string difference(const Tensors& expected, const Tensors& actual, double to
     }
     for (Index i = 0; i < std::ssize(wanted.elements); ++i) {
       const double x = wanted.as_double(i);
-      const bool agrees = ir::is_real(got.type.dtype)
-                              ? !std::isfinite(x) || std::abs(x - got.as_double(i)) <= tolerance * (1 + largest)
-                              : wanted.elements[i] == got.elements[i];
+      const bool agrees = ir::is_real(got.type.dtype) ? !std::isfinite(x) || std::abs(x - got.as_double(i)) <=
+                                                                                 tolerance * (1 + largest)
+                                                      : wanted.elements[i] == got.elements[i];
       if (!agrees) return fmt::format("{} has {} at {}, not {}", name, got.as_double(i), i, x);
     }
   }

@@ -18,7 +18,8 @@ struct Data {
   std::int64_t seed = 0;
 };
 
-// Reals lie within ±1.5, and integers from `low` to `high`. A tensor's values depend on its name and the seed.
+// Reals lie within ±1.5, and integers from `low` to `high`. A tensor's values depend on its name and the
+// seed.
 Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index low = 0, Index high = 1);
 
 // The terms of a gradient are added up.
