@@ -1,6 +1,8 @@
 // From Programs to C++ text. The emitter decides nothing.
 #pragma once
 
+#include <functional>
+
 #include "ir/program.hpp"
 
 namespace ingot::codegen {
@@ -11,6 +13,9 @@ struct Generated {
   std::string source;
 };
 
-Generated emit(const ir::Compiled& compiled);
+// For instruments: gives a C++ declaration that is in scope for exactly the kernel's call.
+using Probe = std::function<std::string(const ir::Kernel&)>;
+
+Generated emit(const ir::Compiled& compiled, const Probe& probe = {});
 
 }  // namespace ingot::codegen

@@ -250,7 +250,9 @@ class FunctionWriter {
     std::vector<std::string> arguments{in_tile_ ? "tile" : "call"};
     for (const ir::Port& port : kernel.ports) arguments.push_back(address(port));
     for (const int fault : faults_of(kernel)) arguments.push_back(std::to_string(fault));
+    if (shared_.probe) text_.open("{{ {}", shared_.probe(kernel));
     text_.list(fmt::format("kernel::{}(", shared_.kernels.define(program_, kernel)), arguments, ");");
+    if (shared_.probe) text_.close();
   }
 
   const EntryInterface& entry_;

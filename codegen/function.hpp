@@ -11,6 +11,7 @@ struct Shared {
   Text tables;
   Scope table_names;
   std::unordered_map<std::string, std::string> table_by_contents;
+  Probe probe;
 };
 
 // A function's definition. A `prepare` becomes statements instead, for the one function that prepares all

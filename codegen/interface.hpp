@@ -1,6 +1,7 @@
 // The generated API's names and signatures, which the header and the source share.
 #pragma once
 
+#include "codegen/emit.hpp"
 #include "codegen/names.hpp"
 #include "ir/program.hpp"
 
@@ -51,7 +52,7 @@ std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const
 std::string_view service_of(const ir::Program& program);
 
 std::string emit_header(const ir::Compiled& compiled);
-std::string emit_source(const ir::Compiled& compiled);
+std::string emit_source(const ir::Compiled& compiled, const Probe& probe);
 std::string banner(const ir::Module& module);
 
 }  // namespace ingot::codegen

@@ -67,10 +67,11 @@ void write_entry(Text& text, const EntryInterface& entry, Shared& shared) {
 
 }  // namespace
 
-std::string emit_source(const ir::Compiled& compiled) {
+std::string emit_source(const ir::Compiled& compiled, const Probe& probe) {
   const GraphInterface graph(compiled);
   const std::vector<EntryInterface> entries = entry_interfaces(compiled, graph);
   Shared shared;
+  shared.probe = probe;
   Text functions;
   write_init(functions, graph.params);
   if (graph.trains) {

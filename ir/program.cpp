@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ir/op.hpp"
+#include "ir/outline.hpp"
 
 namespace ingot::ir {
 namespace {
@@ -14,15 +15,6 @@ Index extent(const Shape& axes, Index rows) {
 }
 
 std::string describe(const Program& program, const Kernel& kernel) {
-  std::vector<std::string> axes;
-  for (const Shape& group : kernel.axes) {
-    std::vector<std::string> sizes;
-    for (const Index size : group)
-      sizes.push_back(size >= 0       ? std::to_string(size)
-                      : size == batch ? "batch"
-                                      : fmt::format("batch*{}", -size));
-    axes.push_back(fmt::format("[{}]", fmt::join(sizes, ",")));
-  }
   std::vector<std::string> results;
   for (const Port& port : kernel.ports) {
     const Buffer& buffer = program.buffers[port.access.buffer];
@@ -30,8 +22,8 @@ std::string describe(const Program& program, const Kernel& kernel) {
     results.push_back((port.use == Port::adds ? "+" : "") +
                       std::string(buffer.role == Role::param_grad ? "grad." : "") + buffer.name);
   }
-  return fmt::format("{} {} {} -> {}", purpose(kernel), fmt::join(axes, ""),
-                     fmt::join(fused_nodes(kernel), ", "), fmt::join(results, ", "));
+  return fmt::format("{} {} -> {}", outline(kernel), fmt::join(fused_nodes(kernel), ", "),
+                     fmt::join(results, ", "));
 }
 
 void print(const Program& program, const Block& block, const std::string& indent, std::string& text) {

@@ -34,6 +34,7 @@ struct BenchCommand {
   std::vector<std::string> data{};
   std::optional<Index> batch{};
   double seconds = 1;
+  bool profile = false;
   bool json = false;
 };
 

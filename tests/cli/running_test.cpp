@@ -105,6 +105,24 @@ TEST_CASE_METHOD(Sandbox, "bench makes up what is missing, and takes the first r
   expect(bench("3"), 1, {"2 rows, too few"});
 }
 
+TEST_CASE_METHOD(Sandbox, "a profile names each kernel's nodes, and counts a loop's steps") {
+  write("loop.json", R"({
+    "version": 1, "inputs": {"h": {"shape": [8, 64]}, "xs": {"shape": [8, 50, 64]}},
+    "functions": {"cell": {"args": ["h", "x"], "result": ["next"], "nodes": {
+      "say \"mix\"": {"op": "dense", "args": [{"op": "mul", "args": ["h", "x"]}], "size": 64, "bias": false},
+      "next": {"op": "identity", "args": ["say \"mix\""]}}}},
+    "nodes": {"loop": {"op": "scan", "args": ["h", "xs"], "function": "cell"}}, "outputs": ["loop.next"]})");
+  expect(ingot({"bench", "loop.json", "--profile", "--seconds=0.01"}), 0,
+         {"GFLOP/s", " x50", R"(loop.say "mix":dense)", "outside kernels"});
+
+  const Finished call = ingot({"bench", "loop.json", "--profile", "--seconds=0.05", "--json"});
+  expect(call, 0, {R"(loop.say \"mix\":dense)"});
+  const std::string product = call.output.substr(call.output.find(R"("kernel": "product)"));
+  CHECK(json_number(product, "flops") == 50 * 2 * 8 * 64 * 64);
+  CHECK(json_number(product, "share") > 0);
+  CHECK(json_number(product, "share") <= 1);
+}
+
 TEST_CASE("an index's range is traced back from its checks") {
   const ir::Module module = compiler::parse_graph(R"({
     "version": 1,

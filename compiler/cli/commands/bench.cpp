@@ -1,9 +1,12 @@
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/data.hpp"
 #include "compiler/cli/native/native.hpp"
 #include "compiler/cli/text.hpp"
+#include "compiler/onnx/json_text.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -21,13 +24,48 @@ std::string time_text(double microseconds) {
   return fmt::format("{:.2f} s", microseconds / 1e6);
 }
 
+double gigaflops(const KernelShare& row, double step_us) {
+  return row.share > 0 ? static_cast<double>(row.kernel.flops) / (row.share * step_us * 1e3) : 0;
+}
+
+std::string profile_text(const Profile& profile, double step_us) {
+  const auto percent = [](double share) { return fmt::format("{:4.1f}%", 100 * share); };
+  Rows rows = {{"time", "share", "GFLOP/s", "kernel", "nodes"}};
+  for (const KernelShare& row : profile.kernels) {
+    const KernelSummary& kernel = row.kernel;
+    const double rate = gigaflops(row, step_us);
+    rows.push_back({time_text(row.share * step_us), percent(row.share),
+                    rate > 0 ? fmt::format("{:7.1f}", rate) : "",
+                    kernel.kind + (kernel.steps > 1 ? fmt::format(" x{}", kernel.steps) : ""),
+                    fmt::format("{}", fmt::join(kernel.nodes, ", "))});
+  }
+  rows.push_back({time_text(profile.elsewhere * step_us), percent(profile.elsewhere), "", "outside kernels"});
+  return "\nkernels, as shares of the fastest call\n" + table(rows);
+}
+
+std::string profile_json(const Profile& profile, double step_us) {
+  using onnx_import::json;
+  std::vector<std::string> rows;
+  for (const KernelShare& row : profile.kernels) {
+    std::vector<std::string> nodes;
+    for (const std::string& node : row.kernel.nodes) nodes.push_back(json(node));
+    rows.push_back(fmt::format(R"({{"function": {}, "kernel": {}, "nodes": [{}], "flops": {}, )"
+                               R"("us": {:.4f}, "share": {:.4f}, "gflops": {:.2f}}})",
+                               json(row.function), json(row.kernel.kind), fmt::join(nodes, ", "),
+                               row.kernel.flops, row.share * step_us, row.share, gigaflops(row, step_us)));
+  }
+  return fmt::format(", \"kernels\": [\n  {}]", fmt::join(rows, ",\n  "));
+}
+
 }  // namespace
 
 void execute(const BenchCommand& command) {
   const Model model = load_model(command.model);
   const Job job(model, command.job);
   const Arguments arguments = arguments_to_time(job, read_data(command.data), command.batch);
-  const Timings timings = time_native(job, arguments, command.seconds);
+  const Profile profile = command.profile ? profile_native(job, arguments, command.seconds)
+                                          : Profile{time_native(job, arguments, command.seconds)};
+  const Timings& timings = profile.timings;
 
   const std::string_view mode = mode_names.at(static_cast<std::size_t>(job.options.mode));
   const double median = microseconds_at(timings.groups, 0.5);
@@ -36,10 +74,10 @@ void execute(const BenchCommand& command) {
   const double worst = microseconds_at(timings.singles, 1);
   if (command.json) {
     fmt::print(R"({{"mode": "{}", "batch": {}, "threads": {}, "calls": {}, )"
-               R"("median_us": {:.4f}, "min_us": {:.4f}, "p999_us": {:.4f}, "max_us": {:.4f}}})"
+               R"("median_us": {:.4f}, "min_us": {:.4f}, "p999_us": {:.4f}, "max_us": {:.4f}{}}})"
                "\n",
-               mode, arguments.batch, job.options.threads, timings.singles.size(), median, least, tail,
-               worst);
+               mode, arguments.batch, job.options.threads, timings.singles.size(), median, least, tail, worst,
+               command.profile ? profile_json(profile, least) : "");
     return;
   }
   const double rows_per_second = 1e6 * static_cast<double>(arguments.batch) / median;
@@ -49,6 +87,7 @@ void execute(const BenchCommand& command) {
                     {"fastest", time_text(least)},
                     {"99.9th percentile", time_text(tail)},
                     {"worst", time_text(worst), "of " + counted(std::ssize(timings.singles), "call")}}));
+  if (command.profile) fmt::print("{}", profile_text(profile, least));
 }
 
 }  // namespace ingot::cli

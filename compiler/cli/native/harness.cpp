@@ -1,7 +1,10 @@
 #include "compiler/cli/native/harness.hpp"
 
+#include <sys/time.h>
+
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -28,6 +31,33 @@ void write_record(std::string_view name, const void* data, std::size_t size) {
   write_sized(data, size);
 }
 
+// While it lives, a timer interrupts the main thread and counts the site that it is in. Signals do not queue,
+// so time in which another process has the CPU counts once at most.
+class Sampler {
+ public:
+  explicit Sampler(std::span<std::atomic<long>> counts) {
+    counts_ = counts.data();
+    std::signal(SIGALRM, [](int /*signal*/) { ++counts_.load()[InSite::current()]; });
+    set_period(period_us);
+  }
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler() {
+    set_period(0);
+    std::signal(SIGALRM, SIG_IGN);
+  }
+
+ private:
+  static constexpr int period_us = 101;
+
+  static void set_period(int microseconds) {
+    const itimerval timer{{0, microseconds}, {0, microseconds}};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+  }
+
+  static inline std::atomic<std::atomic<long>*> counts_;
+};
+
 // The step is in another translation unit, so the compiler cannot hoist or drop any of its calls.
 class Timer {
  public:
@@ -39,11 +69,23 @@ class Timer {
     constexpr double shortest_group = 20e-6;
     const std::vector<double> warm_up = sample(1, seconds / 10, 2);
     const double fastest = std::max(*std::min_element(warm_up.begin(), warm_up.end()), 1e-8);
-    const int group = 1 + static_cast<int>(shortest_group / fastest);
-    const std::vector<double> groups = sample(group, group == 1 ? seconds : seconds / 2, 5);
-    const std::vector<double> singles = group == 1 ? groups : sample(1, seconds / 2, 5);
+    group_ = 1 + static_cast<int>(shortest_group / fastest);
+    const std::vector<double> groups = sample(group_, group_ == 1 ? seconds : seconds / 2, 5);
+    const std::vector<double> singles = group_ == 1 ? groups : sample(1, seconds / 2, 5);
     if (status_) write_record(group_times, groups.data(), groups.size() * sizeof(double));
     if (status_) write_record(single_times, singles.data(), singles.size() * sizeof(double));
+    return status_;
+  }
+
+  // After `measure`, since the interruptions slow the step down.
+  Status profile(double seconds, std::size_t sites) {
+    std::vector<std::atomic<long>> counts(sites);
+    {
+      const Sampler sampler(counts);
+      sample(group_, seconds, 1);
+    }
+    const std::vector<double> samples(counts.begin(), counts.end());
+    if (status_) write_record(site_samples, samples.data(), samples.size() * sizeof(double));
     return status_;
   }
 
@@ -66,12 +108,13 @@ class Timer {
   Status (*step_)(void*);
   void* context_;
   Status status_;
+  int group_ = 1;
 };
 
 // Each tensor is an allocation of its own, so that a sanitizer sees an access past its end.
 class StandardStreams final : public Session {
  public:
-  explicit StandardStreams(double seconds) : seconds_(seconds) {
+  StandardStreams(double seconds, std::size_t sites) : seconds_(seconds), sites_(sites) {
     for (Bytes name, bytes; read_sized(name) && read_sized(bytes);) {
       arguments_.push_back({{reinterpret_cast<char*>(name.data), name.size}, bytes});
     }
@@ -115,7 +158,11 @@ class StandardStreams final : public Session {
 
  private:
   Status run_erased(Status (*step)(void*), void* context) override {
-    if (seconds_ > 0) return Timer(step, context).measure(seconds_);
+    if (seconds_ > 0) {
+      Timer timer(step, context);
+      const Status status = timer.measure(seconds_);
+      return status && sites_ > 0 ? timer.profile(seconds_, sites_) : status;
+    }
     if (const Status status = step(context); !status) return status;
     for (const Record& record : results_) write_record(record.name, record.bytes.data, record.bytes.size);
     return {};
@@ -129,6 +176,7 @@ class StandardStreams final : public Session {
   }
 
   double seconds_;
+  std::size_t sites_;
   std::vector<void*> blocks_;
   std::vector<Record> arguments_;
   std::vector<Record> results_;
@@ -136,7 +184,7 @@ class StandardStreams final : public Session {
 
 Status serve(char** words) {
   try {
-    StandardStreams session(std::strtod(words[4], nullptr));
+    StandardStreams session(std::strtod(words[4], nullptr), std::strtoul(words[5], nullptr, 10));
     session.batch = std::strtol(words[1], nullptr, 10);
     session.threads = static_cast<int>(std::strtol(words[2], nullptr, 10));
     session.seed = std::strtoull(words[3], nullptr, 10);
@@ -150,7 +198,7 @@ Status serve(char** words) {
 }  // namespace ingot::harness
 
 int main(int count, char** words) {
-  if (count != 5) return EXIT_FAILURE;
+  if (count != 6) return EXIT_FAILURE;
   if (const ingot::Status status = ingot::harness::serve(words); !status) {
     std::fputs(status.message(), stdout);
     return ingot::harness::call_failed;

@@ -1,12 +1,14 @@
 // The fixed half of the programs that `run` and `bench` build. It is text inside `ingot`, and is compiled on
 // the user's machine.
 //
-//   program BATCH THREADS SEED SECONDS
+//   program BATCH THREADS SEED SECONDS SITES
 //
 // Standard input and output are each a run of records: a name and then bytes, each after its 64-bit length.
 // With SECONDS above 0, the program times its step and gives the times instead of its results.
+// With SITES above 0 too, it then samples which of that many sites the step is in.
 #pragma once
 
+#include <atomic>
 #include <new>
 #include <span>
 
@@ -21,6 +23,30 @@ inline constexpr int call_failed = 3;
 // Records of doubles, in seconds for one step: the means of groups of steps, and steps timed one by one.
 inline constexpr std::string_view group_times = "groups";
 inline constexpr std::string_view single_times = "singles";
+// A record of doubles: for each site, how many samples found the calling thread in it.
+inline constexpr std::string_view site_samples = "samples";
+
+// Marks its scope as a site. That costs two stores, where reading a clock would dwarf a small kernel.
+class InSite {
+ public:
+  static constexpr int none = 0;
+
+  explicit InSite(int site) { enter(site); }
+  InSite(const InSite&) = delete;
+  InSite& operator=(const InSite&) = delete;
+  ~InSite() { enter(none); }
+
+  static int current() { return current_.load(std::memory_order_relaxed); }
+
+ private:
+  static void enter(int site) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    current_.store(site, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
+  static constinit inline thread_local std::atomic<int> current_ = none;
+};
 
 // Becomes whichever span it initialises.
 struct Bytes {

@@ -1,6 +1,7 @@
 #include "compiler/cli/native/native.hpp"
 
 #include <cstring>
+#include <numeric>
 
 #include "compiler/cli/native/driver.hpp"
 #include "compiler/cli/native/harness.hpp"
@@ -11,15 +12,18 @@
 namespace ingot::cli {
 namespace {
 
-std::filesystem::path build(const Job& job) {
+ir::Compiled compile(const Job& job) {
   const Mode mode = job.options.mode;
-  const auto compilation = compiler::compile(job.model.module, {.passes = job.options.passes,
-                                                                .inference = mode == Mode::infer,
-                                                                .separate = mode == Mode::train,
-                                                                .fused = mode == Mode::fused,
-                                                                .only_entry = job.entry.name});
-  return build_program(codegen::emit(compilation.compiled),
-                       driver_source(job, compilation.compiled.entries[job.entry_index]));
+  const compiler::CompileOptions options = {.passes = job.options.passes,
+                                            .inference = mode == Mode::infer,
+                                            .separate = mode == Mode::train,
+                                            .fused = mode == Mode::fused,
+                                            .only_entry = job.entry.name};
+  return compiler::compile(job.model.module, options).compiled;
+}
+
+std::filesystem::path build(const Job& job, const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
+  return build_program(codegen::emit(compiled, probe), driver_source(job, compiled.entries[job.entry_index]));
 }
 
 void write_sized(std::FILE* file, const void* data, std::uint64_t size) {
@@ -37,9 +41,14 @@ std::string_view take_sized(std::string_view& rest) {
 
 using Records = std::map<std::string, std::string, std::less<>>;
 
-Records exchange(const Job& job, const Arguments& arguments, double seconds) {
-  const Words command = {build(job), std::to_string(arguments.batch), std::to_string(job.options.threads),
-                         std::to_string(job.options.seed), fmt::format("{}", seconds)};
+Records exchange(const std::filesystem::path& program, const Job& job, const Arguments& arguments,
+                 double seconds = 0, std::size_t sites = 0) {
+  const Words command = {program,
+                         std::to_string(arguments.batch),
+                         std::to_string(job.options.threads),
+                         std::to_string(job.options.seed),
+                         fmt::format("{}", seconds),
+                         std::to_string(sites)};
   const File input = temporary_file();
   for (const auto& [name, tensor] : arguments.tensors) {
     write_sized(input.get(), name.data(), name.size());
@@ -59,18 +68,24 @@ Records exchange(const Job& job, const Arguments& arguments, double seconds) {
   return records;
 }
 
-std::vector<double> sorted_times(const Records& records, std::string_view name) {
+std::vector<double> numbers(const Records& records, std::string_view name) {
   const std::string& bytes = records.at(std::string(name));
-  std::vector<double> times(bytes.size() / sizeof(double));
-  std::memcpy(times.data(), bytes.data(), bytes.size());
-  std::ranges::sort(times);
-  return times;
+  std::vector<double> values(bytes.size() / sizeof(double));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+Timings timings_in(const Records& records) {
+  Timings timings = {numbers(records, harness::group_times), numbers(records, harness::single_times)};
+  std::ranges::sort(timings.groups);
+  std::ranges::sort(timings.singles);
+  return timings;
 }
 
 }  // namespace
 
 std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
-  Records records = exchange(job, arguments, 0);
+  Records records = exchange(build(job, compile(job)), job, arguments);
   std::vector<Tensor> results;
   for (const JobResult& result : job.results) {
     // Batched state comes with max_batch rows, and the gradient of an input that nothing reads does not come.
@@ -82,8 +97,34 @@ std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
 }
 
 Timings time_native(const Job& job, const Arguments& arguments, double seconds) {
-  const Records records = exchange(job, arguments, seconds);
-  return {sorted_times(records, harness::group_times), sorted_times(records, harness::single_times)};
+  return timings_in(exchange(build(job, compile(job)), job, arguments, seconds));
+}
+
+Profile profile_native(const Job& job, const Arguments& arguments, double seconds) {
+  const ir::Compiled compiled = compile(job);
+  Profile profile;
+  std::map<const ir::Kernel*, std::size_t> sites;  // from 1; the rest are harness::InSite::none
+  for (const ir::Program& program : compiled.entries[job.entry_index].programs) {
+    for (const ir::Function& function : program.functions) {
+      if (function.name == "prepare") continue;
+      for (const auto& [kernel, summary] : list_kernels(program, function, arguments.batch)) {
+        profile.kernels.push_back({function.name, summary});
+        sites[kernel] = profile.kernels.size();
+      }
+    }
+  }
+  const auto probe = [&](const ir::Kernel& kernel) {
+    return fmt::format("const ingot::harness::InSite ingot_site({});", sites[&kernel]);
+  };
+  const Records records =
+      exchange(build(job, compiled, probe), job, arguments, seconds, profile.kernels.size() + 1);
+
+  const std::vector<double> samples = numbers(records, harness::site_samples);
+  const double total = std::max(std::reduce(samples.begin(), samples.end()), 1.0);
+  for (std::size_t i = 0; i < profile.kernels.size(); ++i) profile.kernels[i].share = samples[i + 1] / total;
+  profile.elsewhere = samples[harness::InSite::none] / total;
+  profile.timings = timings_in(records);
+  return profile;
 }
 
 }  // namespace ingot::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/cli/job.hpp"
+#include "compiler/cli/kernel_list.hpp"
 
 namespace ingot::cli {
 
@@ -15,5 +16,19 @@ struct Timings {
 };
 
 Timings time_native(const Job& job, const Arguments& arguments, double seconds);
+
+struct KernelShare {
+  std::string function{};
+  KernelSummary kernel{};
+  double share = 0;  // of the calling thread's time
+};
+
+struct Profile {
+  Timings timings{};
+  std::vector<KernelShare> kernels{};  // in the order in which they run
+  double elsewhere = 0;                // the share that is in none of them
+};
+
+Profile profile_native(const Job& job, const Arguments& arguments, double seconds);
 
 }  // namespace ingot::cli

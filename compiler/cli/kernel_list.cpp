@@ -1,0 +1,36 @@
+#include "compiler/cli/kernel_list.hpp"
+
+#include "ir/outline.hpp"
+
+namespace ingot::cli {
+namespace {
+
+// `around` tells the loops that enclose the block.
+void append(const ir::Program& program, const ir::Block& block, Index batch, const KernelSummary& around,
+            std::vector<ListedKernel>& list) {
+  for (const ir::Statement& statement : block) {
+    KernelSummary summary = around;
+    if (statement.kind == ir::Statement::tiles) summary.tiled = true;
+    if (statement.kind == ir::Statement::steps) summary.steps *= statement.count;
+    append(program, statement.body, batch, summary, list);
+    if (statement.kind != ir::Statement::run) continue;
+
+    const ir::Kernel& kernel = statement.kernel;
+    summary.kind = ir::outline(kernel);
+    summary.nodes = ir::fused_nodes(kernel);
+    summary.flops = summary.steps * ir::flops(kernel, batch);
+    summary.bytes = summary.steps * ir::bytes_touched(program, kernel, batch);
+    list.push_back({&kernel, summary});
+  }
+}
+
+}  // namespace
+
+std::vector<ListedKernel> list_kernels(const ir::Program& program, const ir::Function& function,
+                                       Index batch) {
+  std::vector<ListedKernel> list;
+  for (const ir::Block* block : {&function.body, &function.commit}) append(program, *block, batch, {}, list);
+  return list;
+}
+
+}  // namespace ingot::cli
