@@ -6,7 +6,6 @@
 #include <set>
 #include <sstream>
 
-#include "compiler/cli/native/process.hpp"
 #include "compiler/onnx/model.hpp"
 #include "compiler/onnx/operators.hpp"
 #include "tests/onnx/support.hpp"
@@ -88,21 +87,7 @@ TEST_CASE("a spread of ONNX's node tests pass as generated code") {
                "resize_upsample_scales_cubic", "scatternd", "sce_mean_weight_ii_3d", "slice_neg_steps");
   INFO(name);
   const Case each(data_folder / "node" / ("test_" + name));
-  const Imported imported = each.import();
-  const fs::path graph = scratch_folder() / "graph.json";
-  const fs::path data = scratch_folder() / "data.safetensors";
-  const fs::path results = scratch_folder() / "results.safetensors";
-  std::ofstream(graph) << imported.graph;
-  TensorFile file{each.inputs, {}};
-  file.tensors.insert(imported.weights.begin(), imported.weights.end());
-  REQUIRE(write_safetensors(data, file));
-
-  const auto run =
-      cli::run_process({INGOT_PROGRAM, "run", graph, "--data", data, "-o", results}, cli::Errors::captured);
-  INFO(run.output);
-  REQUIRE(run.status == 0);
-  REQUIRE(read_safetensors(results, file));
-  each.check(file.tensors);
+  each.check(run_compiled(each.import(), each.inputs));
 }
 
 TEST_CASE("the manual lists every op") {

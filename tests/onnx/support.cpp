@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <fstream>
 #include <random>
 
+#include "compiler/cli/native/process.hpp"
 #include "compiler/onnx/known.hpp"
 #include "compiler/reader/reader.hpp"
 #include "ir/evaluate.hpp"
@@ -35,6 +37,23 @@ TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batc
     results[graph.results[i].name] = {values[i].type.dtype, values[i].type.shape, values[i].to_bytes()};
   }
   return results;
+}
+
+TensorMap run_compiled(const Imported& imported, const TensorMap& inputs) {
+  const fs::path graph = scratch_folder() / "graph.json";
+  const fs::path data = scratch_folder() / "data.safetensors";
+  const fs::path results = scratch_folder() / "results.safetensors";
+  std::ofstream(graph) << imported.graph;
+  TensorFile file{inputs, {}};
+  file.tensors.insert(imported.weights.begin(), imported.weights.end());
+  REQUIRE(write_safetensors(data, file));
+
+  const auto run =
+      cli::run_process({INGOT_PROGRAM, "run", graph, "--data", data, "-o", results}, cli::Errors::captured);
+  INFO(run.output);
+  REQUIRE(run.status == 0);
+  REQUIRE(read_safetensors(results, file));
+  return file.tensors;
 }
 
 std::string difference(const Tensor& actual, const Tensor& expected) {

@@ -20,6 +20,9 @@ const std::filesystem::path& scratch_folder();
 // The outputs and the loss, from the reference evaluator.
 TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size = 1);
 
+// The outputs, from generated code.
+TensorMap run_compiled(const Imported& imported, const TensorMap& inputs);
+
 // Empty if the two agree within the tolerance of ONNX's own test runner.
 std::string difference(const Tensor& actual, const Tensor& expected);
 
