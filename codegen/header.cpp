@@ -49,7 +49,8 @@ void write_arrays(Text& text, const Record& record, Index max_batch, bool initia
 void write_spans(Text& text, const Record& record, std::string_view qualifier) {
   text.open("struct {} {{", record.type);
   for (const Declaration& member : record.declarations) {
-    text.line("std::span<{}{}> {}{{}};  {}", qualifier, cpp_type(member.type.dtype),
+    const char* span = ir::count(member.type.shape) == 1 ? "ingot::ScalarSpan" : "std::span";
+    text.line("{}<{}{}> {}{{}};  {}", span, qualifier, cpp_type(member.type.dtype),
               record.names.at(member.name), shape_comment(record, member));
   }
   text.close("};");

@@ -3,21 +3,10 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
 #include "ingot/training.hpp"
 #include "wave.hpp"
-
-namespace {
-
-void require(const auto& result) {
-  if (result) return;
-  std::fprintf(stderr, "%s\n", result.message());
-  std::exit(1);
-}
-
-}  // namespace
 
 int main() {
   std::array<float, wave::max_batch> x{};
@@ -36,8 +25,8 @@ int main() {
   std::array<float, wave::max_batch> y{};
   for (int step = 0; step < 3000; ++step) {
     wave::zero_grads(*grads);
-    require(wave::forward_backward(*params, {.x = x, .target = target}, {.y = y}, *grads, workspace));
-    require(optimiser.step());
+    wave::forward_backward(*params, {.x = x, .target = target}, {.y = y}, *grads, workspace).or_exit();
+    optimiser.step().or_exit();
   }
 
   float worst = 0;

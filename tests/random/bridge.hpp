@@ -12,8 +12,8 @@ namespace ingot::hunt {
 
 // Becomes whichever span it initialises.
 struct Bytes : std::span<std::byte> {
-  template <class T>
-  operator std::span<T>() const {
+  template <class Span, class T = typename Span::element_type>
+  operator Span() const {
     return {reinterpret_cast<T*>(data()), size() / sizeof(T)};
   }
 };

@@ -53,8 +53,8 @@ struct Bytes {
   std::byte* data = nullptr;
   std::size_t size = 0;
 
-  template <class T>
-  operator std::span<T>() const {
+  template <class Span, class T = typename Span::element_type>
+  operator Span() const {
     return {reinterpret_cast<T*>(data), size / sizeof(T)};
   }
 };

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 #include "ingot/status.hpp"
 #include "ingot/tensor_info.hpp"
@@ -20,6 +21,17 @@ template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();
 template <class T>
 inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+
+// The span of a tensor with one element, or one for each row, which a plain variable can also fill.
+template <class T>
+struct ScalarSpan : std::span<T> {
+  using std::span<T>::span;
+  constexpr ScalarSpan(std::span<T> elements) : std::span<T>(elements) {}
+  // Never a temporary, which would be gone before the call.
+  template <class Variable>
+  requires std::is_convertible_v<Variable (*)[], T (*)[]>
+  constexpr ScalarSpan(Variable& variable) : std::span<T>(&variable, 1) {}
+};
 
 // The initial value of a member of State.
 template <class T, std::size_t N>

@@ -23,6 +23,9 @@ class [[nodiscard]] Result {
 
   explicit operator bool() const { return !message_; }
   [[nodiscard]] const char* message() const { return message_ ? message_->c_str() : "ok"; }
+  void or_exit() const {
+    if (message_) Status::failure(message()).or_exit();
+  }
 
  private:
   std::optional<std::string> message_;
