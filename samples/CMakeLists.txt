@@ -1,3 +1,12 @@
+add_library(sample_common STATIC common/options.cpp common/progress.cpp)
+target_include_directories(sample_common PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(sample_common PUBLIC ingot::training)
+
+add_subdirectory(cart_pole)
+add_subdirectory(distortion)
+add_subdirectory(fashion_mnist)
+add_subdirectory(oscillator)
+add_subdirectory(transformer)
 if(INGOT_HAS_CLANG)
   add_subdirectory(custom_op)
 endif()

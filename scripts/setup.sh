@@ -8,7 +8,7 @@ build_packages=(
   libxsimd-dev nlohmann-json3-dev libcli11-dev libfmt-dev zlib1g-dev
   libclang-dev libclang-cpp-dev llvm-dev
   libonnx-dev libprotobuf-dev
-  libopenmpi-dev
+  libopenmpi-dev libsndfile1-dev
 )
 test_packages=(
   git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema

@@ -1,0 +1,12 @@
+# A short run of each sample, which must learn. docs/samples.md has what the full runs reach.
+function(add_sample_test sample comparison bound)
+  add_test(NAME sample_${sample}
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/reaches.sh" ${comparison} ${bound} "$<TARGET_FILE:${sample}>" ${ARGN})
+endfunction()
+
+add_sample_test(fashion_mnist above 80 --steps 200 --threads 1)
+add_sample_test(fashion_mnist_cnn above 78 --steps 200 --threads 1)
+add_sample_test(transformer below 4.2 --steps 200 --threads 1 --length 50)
+add_sample_test(oscillator below 0.01 --steps 3000)
+add_sample_test(distortion below 10 --steps 100)
+add_sample_test(cart_pole above 150 --rounds 12)
