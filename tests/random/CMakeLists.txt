@@ -2,8 +2,9 @@ find_package(xsimd REQUIRED)
 get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
 
-add_executable(hunt generator.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp)
-target_link_libraries(hunt PRIVATE ingot_test_values ingot_commands ${CMAKE_DL_LIBS})
+add_executable(hunt generator.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
+  "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp")
+target_link_libraries(hunt PRIVATE ingot_test_values ${CMAKE_DL_LIBS})
 set_source_files_properties(generator.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS

@@ -1,0 +1,186 @@
+// What fusion, tiling, the planner and the emitter promise, seen in the Program and in its source.
+#include <fmt/format.h>
+
+#include "codegen/emit.hpp"
+#include "compiler/pipeline.hpp"
+#include "passes/lower/program_passes.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/notation.hpp"
+
+namespace ingot::test {
+namespace {
+
+using ir::Kernel;
+using ir::Program;
+
+ir::Compiled compiled(const std::string& text, const passes::Options& options = {}, Index max_batch = 256) {
+  return compiler::compile(module_of(text, max_batch), {options}).compiled;
+}
+
+Program inference(const std::string& text, const passes::Options& options = {}) {
+  return compiled(text, options).entries[0].programs.front();
+}
+
+Program fused_training(const std::string& text, const passes::Options& options = {}, Index max_batch = 256) {
+  return compiled(text, options, max_batch).entries[0].programs.back();
+}
+
+Index count_kernels(const ir::Block& block, Kernel::Kind kind) {
+  Index count = 0;
+  for_each_kernel(block, [&](const Kernel& kernel) { count += kernel.kind == kind ? 1 : 0; });
+  return count;
+}
+
+Index occurrences(std::string_view text, std::string_view word) {
+  Index count = 0;
+  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) ++count;
+  return count;
+}
+
+TEST_CASE("row-wise composites are one kernel each, also when written from primitives") {
+  const std::string value = GENERATE(
+      "y = softmax(x)", "y = log_softmax(x, gt(x, 0))", "y = layer_norm(x, gain, bias)", "y = rms_norm(x, gain)",
+      "y = gelu(x)", "y = gelu_tanh(x)", "y = cross_entropy(x, label)",
+      "e = exp(sub(x, max(x, axes=[1], keepdims=true))); y = div(e, sum(e, axes=[1], keepdims=true))",
+      "c = sub(x, mean(x, axes=[1], keepdims=true)); v = mean(mul(c, c), axes=[1], keepdims=true);"
+      "y = add(mul(div(c, sqrt(add(v, 1e-5))), gain), bias)",
+      "y = mul(mul(x, rsqrt(add(mean(square(x), axes=[1], keepdims=true), 1e-6))), gain)",
+      "y = mul(mul(0.5, x), add(1, tanh(mul(0.79788, add(x, mul(0.044715, pow(x, 3)))))))",
+      "y = sub(logsumexp(x, axes=[1]), sum(mul(x, target), axes=[1]))");
+  const std::string text =
+      "x: f32[batch,40]; target: f32[batch,40]; label: i32[batch]; gain: f32[40]; bias: f32[40];" + value;
+  const Program program = inference(text);
+  INFO(value << '\n' << to_string(program, program.functions[1]));
+  CHECK(kernel_count(program.functions[1]) == 1);
+  CHECK(kernel_count(inference(text, {.disabled = {"fuse-kernels"}}).functions[1]) > 1);
+}
+
+TEST_CASE("a bias and an activation join their product, which reads its operands through views") {
+  const std::string value = GENERATE("d = dense(x, size=32); y = gelu(d)",
+                                     "y = matmul(slice(x, start=60, stop=-1000, step=-2), transpose(w))");
+  CAPTURE(value);
+  CHECK(kernel_count(inference("x: f32[batch,64]; w: f32[20,31];" + value).functions[1]) == 1);
+}
+
+const std::string perspective_net = R"(
+  us: i16[batch,32]; them: i16[batch,32]; bucket: i32[batch]; target: f32[batch,1];
+  own = dense(multi_hot(us, size=768), size=128, share=table);
+  other = dense(multi_hot(them, size=768), size=128, share=table);
+  all = dense(screlu(concat(own, other)), size=128);
+  last = dense(crelu(select(all, bucket, buckets=8)), size=8);
+  y = sigmoid(select(last, bucket, buckets=8));
+  loss = mean(abs_pow(sub(y, target), power=2.6));
+)";
+
+TEST_CASE("a sparse net computes no dense features, no concat and no other bucket") {
+  for (const Program& program : compiled(perspective_net).entries[0].programs) {
+    for (const ir::Function& function : program.functions) {
+      INFO(to_string(program, function));
+      CHECK(count_kernels(function.body, Kernel::product) == 0);
+      for_each_kernel(function.body, [&](const Kernel& kernel) {
+        for (const ir::Port& port : kernel.ports) {
+          const ir::Shape& shape = program.buffers[port.access.buffer].type.shape;
+          if (ir::is_batched(shape)) CHECK(ir::count(shape) <= 128);
+        }
+      });
+    }
+  }
+}
+
+TEST_CASE("with tiles, the workspace of a sparse net does not grow with the batch") {
+  const auto bytes = [](Index max_batch, const passes::Options& options = {}) {
+    return fused_training(perspective_net, options, max_batch).functions[0].workspace_bytes;
+  };
+  CHECK(bytes(163'840) == bytes(16'384));
+  CHECK(bytes(163'840, {.disabled = {"tile-batch"}}) > 5 * bytes(163'840));
+}
+
+TEST_CASE("what depends on parameters alone is done in prepare, or before the tiles") {
+  const std::string text = R"(
+    i: i32[batch,4]; w: f32[64,16]; shared: f32[8,16];
+    y = matmul(multi_hot(i, size=64), exp(add(w, tile(shared, reps=[8,1])))); loss = sum_squares(y))";
+  for (const Program& program : compiled(text).entries[0].programs) {
+    for (const ir::Statement& statement : program.functions.back().body) {
+      if (statement.kind != ir::Statement::tiles && program.functions.back().name != "infer") continue;
+      for (const ir::BufferId id : passes::Footprint(statement).all())
+        CHECK(program.buffers[id].name != "shared");
+    }
+  }
+}
+
+std::string layers(int count) {
+  std::string text = R"(
+    def block(x) -> out { up = dense(layer_norm(x), size=48); down = dense(gelu(up), size=16); out = add(x, down); }
+    x: f32[batch,16]; b0 = call(x, function=block);)";
+  for (int i = 1; i < count; ++i) text += fmt::format("b{} = call(b{}.out, function=block);", i, i - 1);
+  return text + fmt::format("y = identity(b{}.out); loss = sum_squares(y)", count - 1);
+}
+
+TEST_CASE("equal kernels are emitted once") {
+  const auto definitions = [](int count) {
+    return occurrences(codegen::emit(compiled(layers(count))).source, "const rt::Scope& scope");
+  };
+  REQUIRE(definitions(4) > 10);
+  CHECK(definitions(12) == definitions(4));
+}
+
+TEST_CASE("the planner reuses memory, to within 5% of what is live at once") {
+  for (const Program& program : compiled(layers(6)).entries[0].programs) {
+    const ir::Function& function = program.functions.back();
+    CAPTURE(function.name);
+    CHECK(function.workspace_bytes >= function.live_bytes);
+    CHECK(function.workspace_bytes * 100 <= function.live_bytes * 105);
+  }
+  CHECK(inference(layers(12)).functions[1].workspace_bytes == inference(layers(4)).functions[1].workspace_bytes);
+  CHECK(inference(layers(12), {.disabled = {"reuse-memory"}}).functions[1].workspace_bytes >
+        5 * inference(layers(12)).functions[1].workspace_bytes);
+}
+
+TEST_CASE("the check of a memory plan notices live buffers that overlap") {
+  Program program = fused_training(layers(2));
+  passes::verify_memory(program);
+  for (ir::Buffer& buffer : program.buffers) buffer.offset = buffer.offset_per_row = 0;
+  CHECK_THROWS_AS(passes::verify_memory(program), std::logic_error);
+}
+
+std::string recurrent(Index steps) {
+  return fmt::format(R"(
+    def cell(h, x) -> next, out {{
+      in = dense(x, size=32); own = dense(h, size=32); next = tanh(add(in, own)); out = dense(next, size=16);
+    }}
+    h: f32[batch,32]; x: f32[batch,{},8]; s = scan(h, x, function=cell); y = identity(s.out); loss = sum_squares(y))",
+                     steps);
+}
+
+TEST_CASE("a scan's source does not grow with its steps") {
+  const auto statements = [](Index steps) { return occurrences(codegen::emit(compiled(recurrent(steps))).source, ";"); };
+  CHECK(statements(100'000) == statements(1'000));
+}
+
+TEST_CASE("only the products of a carry stay in a scan's loops") {
+  Index inside = 0;
+  const Program program = fused_training(recurrent(100));
+  const auto count_in = [&](const ir::Statement& statement) {
+    if (statement.kind == ir::Statement::steps) inside += count_kernels(statement.body, Kernel::product);
+  };
+  for (const ir::Statement& statement : program.functions[0].body) {
+    count_in(statement);
+    std::ranges::for_each(statement.body, count_in);
+  }
+  INFO(to_string(program, program.functions[0]));
+  CHECK(inside == 2);  // one forward, and one backward
+}
+
+TEST_CASE("an update of one row of a large state costs that row") {
+  const Program program = inference(R"(
+    state cache: f32[10000,64]; at: i32[1]; row: f32[1,64];
+    more = scatter_add(cache, at, row); next cache = more; y = gather(more, at))");
+  const ir::Function& infer = program.functions[1];
+  CHECK(infer.workspace_bytes < 4096);
+  for (const ir::Block* block : {&infer.body, &infer.commit, &infer.rollback}) {
+    for_each_kernel(*block, [](const Kernel& kernel) { CHECK(ir::count(kernel.axes[0]) <= 64); });
+  }
+}
+
+}  // namespace
+}  // namespace ingot::test

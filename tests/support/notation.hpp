@@ -1,0 +1,18 @@
+// A short way to write graph files in tests:
+//
+//   x: f32[batch,4]; w: f32[4,3]; state total: f32[3];
+//   def cell(h, v) -> next { next = tanh(add(h, v)); }
+//   y = sum(matmul(x, w), axes=[0]); next total = y;
+//
+// A declaration is an input if it has a batch axis or holds integers, else a parameter. All floats have
+// gradients. The outputs are the nodes whose names start with y, and the loss is the one called loss.
+#pragma once
+
+#include "ir/module.hpp"
+
+namespace ingot::test {
+
+std::string json_of(std::string_view notation, Index max_batch = 256);
+ir::Module module_of(std::string_view notation, Index max_batch = 256);
+
+}  // namespace ingot::test
