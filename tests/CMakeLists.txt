@@ -20,6 +20,7 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(generated)
 add_subdirectory(custom)
 add_subdirectory(random)
 add_subdirectory(onnx)

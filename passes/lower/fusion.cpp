@@ -207,13 +207,13 @@ class Fuser {
     return fits && host.shape == own.shape ? group : no_group;
   }
 
-  // Else a plain map that reads the same tensor. Outputs stay apart, as the caller may want only some.
+  // Else a map of the same kind over the same tensor. Outputs stay apart, as the caller may want only some.
   [[nodiscard]] int sibling_of(const Cone& cone, Value root, const Group& own) const {
     int group = no_group;
     for (const Value leaf : cone.direct) group = std::max(group, facts_[facts_[leaf.id()].base].read_by);
-    if (!own.reduced.empty() || facts_[root.id()].is_output || !can_join(cone, root, group)) return no_group;
+    if (facts_[root.id()].is_output || !can_join(cone, root, group)) return no_group;
     const Group& host = fusion_.groups[group];
-    const bool fits = host.shape == own.shape && host.reduced.empty() && host.anchor == ir::no_node;
+    const bool fits = host.shape == own.shape && host.reduced == own.reduced && host.anchor == ir::no_node;
     return fits && std::ranges::none_of(host.nodes, [&](NodeId id) { return facts_[id].is_output; })
                ? group
                : no_group;

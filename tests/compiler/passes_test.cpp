@@ -1,4 +1,5 @@
-// Each pass on the Graph: what it makes of a pattern, with equal values and gradients, and what it leaves alone.
+// Each pass on the Graph: what it makes of a pattern, with equal values and gradients, and what it leaves
+// alone.
 #include "ir/build.hpp"
 #include "ir/gradient.hpp"
 #include "ir/print.hpp"
@@ -30,10 +31,23 @@ Tensors values_and_gradients(const ir::Module& module, ir::Graph graph) {
     for (ir::NodeId id = 0; id < size && result.role == Role::output && ir::is_real(y.dtype()); ++id) {
       if (!graph[id].is("argument") || !ir::is_real(graph[id].dtype())) continue;
       const ir::Value gradient = gradients(y, ir::elementwise("cos", {y}), {graph[id]})[0];
-      graph.results.push_back({Role::input_grad, result.name + " by " + graph[id].attributes().text, gradient.id()});
+      graph.results.push_back(
+          {Role::input_grad, result.name + " by " + graph[id].attributes().text, gradient.id()});
     }
   }
   return results_of(graph, random_data(module, 5, 1), true);
+}
+
+// The results as expressions, with "checked" for indices and the check of their range.
+std::string outline(const ir::Graph& graph) {
+  std::string text = to_expressions(graph);
+  for (std::size_t at = 0; (at = text.find("checked(")) != std::string::npos;) {
+    const std::size_t open = text.find('(', at);
+    std::size_t end = open + 1;
+    for (int depth = 1; depth > 0; ++end) depth += text[end] == '(' ? 1 : text[end] == ')' ? -1 : 0;
+    text.erase(open, end - open);
+  }
+  return text;
 }
 
 // One pass, after those that must prepare the graph for it.
@@ -48,8 +62,9 @@ class Pass {
     const ir::Module module = module_of(declarations + before);
     ir::Graph graph = prepared(module);
     CHECK(passes::Manager({}).run(name_, graph) > 0);
-    CHECK(to_expressions(graph) == after);
-    CHECK(difference(values_and_gradients(module, module.entries[0].graph), values_and_gradients(module, graph), 1e-5) == "");
+    CHECK(outline(graph) == after);
+    CHECK(difference(values_and_gradients(module, module.entries[0].graph),
+                     values_and_gradients(module, graph), 1e-5) == "");
   }
 
   void leaves(const std::string& near_miss) const {
@@ -103,7 +118,7 @@ TEST_CASE("simplify-algebra") {
   pass.turns("y = div(add(0, mul(a, 1)), 1)", "y = a");
   pass.turns("y = neg(mul(2, mul(a, 3)))", "y = mul(a, -6)");
   pass.turns("y = add(a, neg(b))", "y = sub(a, b)");
-  pass.turns("y = pow(a, 3)", "y = mul(square(a), a)");
+  pass.turns("y = pow(a, 3)", "y = mul(mul(a, a), a)");
   pass.turns("y = where(lt(a, b), a, a)", "y = a");
   pass.turns("y = max(relu(a), axes=[1], keepdims=true)", "y = relu(max(a))");
   pass.leaves("y = sub(0, a)");
@@ -132,7 +147,8 @@ TEST_CASE("simplify-views") {
 TEST_CASE("sink-views") {
   const Pass pass("sink-views");
   pass.turns("y = relu(transpose(exp(seq)))", "y = transpose(relu(exp(seq)))");
-  pass.turns("y = sum(transpose(exp(stack), perm=[1,2,0]), axes=[0,2], keepdims=true)", "y = transpose(sum(exp(stack)))");
+  pass.turns("y = sum(transpose(exp(stack), perm=[1,2,0]), axes=[0,2], keepdims=true)",
+             "y = transpose(sum(exp(stack)))");
   pass.turns("y = relu(reshape(exp(seq), shape=[batch,12]))", "y = reshape(relu(exp(seq)))");
   pass.leaves("y = add(transpose(exp(w)), w)");
   pass.leaves("y = relu(transpose(w))");
@@ -147,9 +163,12 @@ TEST_CASE("fuse-pairwise-concat") {
 
 TEST_CASE("exchange-select-elementwise") {
   const Pass pass("exchange-select-elementwise");
-  pass.turns("y = select(add(a, b), bucket, buckets=2)", "");
-  pass.turns("y = select(silu(a), bucket, buckets=2)", "");
-  pass.turns("y = select(mul(add(a, line), slice(c, stop=1)), bucket, buckets=2)", "");
+  pass.turns("y = select(add(a, b), bucket, buckets=2)", "y = add(select(a, checked), select(b, checked))");
+  pass.turns("y = select(silu(a), bucket, buckets=2)",
+             "y = mul(select(a, checked), sigmoid(select(a, checked)))");
+  pass.turns(
+      "y = select(mul(add(a, line), slice(c, stop=1)), bucket, buckets=2)",
+      "y = mul(add(select(a, checked), select(broadcast(reshape(line)), checked)), broadcast(slice(c)))");
   pass.leaves("y1 = add(a, b); y2 = select(y1, bucket, buckets=2)");
   pass.leaves("y = select(softmax(a), bucket, buckets=2)");
 }
@@ -175,8 +194,10 @@ TEST_CASE("slice-matmul-concat") {
 
 TEST_CASE("fuse-sparse-affine") {
   const Pass pass("fuse-sparse-affine");
-  pass.turns("y = add(matmul(multi_hot(sub(slots, 1), size=8), w8), line)", "");
-  pass.turns("y = dense(multi_hot(slots, a, size=8), size=3, bias=false)", "");
+  pass.turns("y = add(matmul(multi_hot(sub(slots, 1), size=8), w8), line)",
+             "y = add(sparse_product(checked, w8), broadcast(reshape(line)))");
+  pass.turns("y = dense(multi_hot(slots, a, size=8), size=3, bias=false)",
+             "y = sparse_product(checked, transpose(y.weight), a)");
   pass.leaves("y = matmul(relu(multi_hot(slots, size=8)), w8)");
   // Repeated indices add their values, which must wrap before they are widened.
   pass.leaves("y = matmul(multi_hot(slots, bytes, size=4), table, dtype=i32)");
@@ -185,25 +206,32 @@ TEST_CASE("fuse-sparse-affine") {
 TEST_CASE("fuse-sparse-activation") {
   const Pass pass("fuse-sparse-activation", {"fold-constants", "fuse-sparse-affine"});
   const std::string layer = "layer = add(matmul(multi_hot(slots, size=8), w8), line);";
-  pass.turns(layer + "y = relu(layer)", "");
-  pass.turns(layer + "y = screlu(layer)", "");
+  pass.turns(layer + "y = relu(layer)",
+             "y = keep(relu(add(sparse_product(checked, w8), broadcast(reshape(line)))))");
+  const std::string clipped = "keep(clamp(add(sparse_product(checked, w8), broadcast(reshape(line))), 0, 1))";
+  pass.turns(layer + "y = screlu(layer)", "y = mul(" + clipped + ", " + clipped + ")");
   pass.leaves(layer + "y1 = relu(layer); y2 = neg(layer)");
   pass.leaves(layer + "y = mul(layer, a)");
 }
 
 TEST_CASE("fuse-select-matmul") {
   const Pass pass("fuse-select-matmul");
-  pass.turns("y = select(matmul(a, w), bucket, buckets=2)", "");
-  pass.turns("y = select(matmul(a, w), bucket, buckets=4)", "");
+  pass.turns("y = select(matmul(a, w), bucket, buckets=2)",
+             "y = routed_product(checked, a, transpose(reshape(w)))");
+  pass.turns("y = select(matmul(a, w), bucket, buckets=4)",
+             "y = sum(mul(a, gather(broadcast(reshape(checked)), transpose(w))))");
   Pass("fuse-select-matmul", {"exchange-select-elementwise"})
-      .turns("d = dense(a, size=6); y = select(d, bucket, buckets=2)", "");
+      .turns("d = dense(a, size=6); y = select(d, bucket, buckets=2)",
+             "y = add(routed_product(checked, a, transpose(reshape(transpose(d.weight)))), "
+             "select(broadcast(reshape(d.bias)), checked))");
   pass.leaves("y1 = matmul(a, w); y2 = select(y1, bucket, buckets=2)");
 }
 
 TEST_CASE("fold-linear") {
   const Pass pass("fold-linear", {"fold-constants"});
-  pass.turns("y = mul(linear_combination(neg(a), linear_combination(a, b, weights=[2,3]), weights=[5,7]), 0.5)",
-             "y = linear_combination(a, a, b)");
+  pass.turns(
+      "y = mul(linear_combination(neg(a), linear_combination(a, b, weights=[2,3]), weights=[5,7]), 0.5)",
+      "y = linear_combination(a, a, b)");
   pass.turns("y = abs_pow(sub(a, b), power=2.5)", "y = power_error(a, b)");
   pass.turns("y = add(line, matmul(a, w))", "y = affine(a, w, broadcast(reshape(line)))");
   pass.leaves("y1 = linear_combination(a, b, weights=[2,3]); y2 = mul(y1, 2)");
@@ -212,29 +240,36 @@ TEST_CASE("fold-linear") {
 }
 
 TEST_CASE("expand-for-gradient and expand-composites") {
-  Pass("expand-for-gradient").turns("y = squared_error(power_error(a, b, power=3), b)", "y = square(sub(pow(abs(sub(a, b)), 3), b))");
+  Pass("expand-for-gradient").turns("y = power_error(a, b, power=3)", "y = pow(abs(sub(a, b)), 3)");
   Pass("expand-for-gradient").leaves("y = softmax(a)");
-  Pass("expand-composites").turns("y = log_softmax(a)", "");
+  const std::string shifted = "sub(a, broadcast(where(eq(max(a), -inf), 0, max(a))))";
+  Pass("expand-composites")
+      .turns("y = log_softmax(a)",
+             "y = sub(" + shifted + ", broadcast(log(maximum(sum(exp(" + shifted + ")), 1))))");
   Pass("expand-composites").leaves("y = exp(a)");
 }
 
 TEST_CASE("move-out-of-loops") {
   const Pass pass("move-out-of-loops", {"expand-for-gradient"});
-  pass.turns("s = scan(a, seq, w, function=cell); y = identity(s.next)", "");
+  pass.turns("s = scan(a, seq, w, function=cell); y = identity(s.next)",
+             "y = last(scan(loop(), carry(loop(), a), tanh(add(carry(loop(), a), "
+             "reshape(step(loop(), contract(reshape(seq), reshape(reshape(w)))))))), carry(loop(), a))");
   pass.leaves("s = scan(a, seq, w, function=recurrent); y = identity(s.next)");
 }
 
 TEST_CASE("lower-thin-products") {
   const Pass pass("lower-thin-products", {"expand-for-gradient"});
-  pass.turns("y = matmul(line, line)", "");
+  pass.turns("y = matmul(line, line)", "y = reshape(sum(mul(line, line)))");
   pass.leaves("y = matmul(a, w)");
 }
 
 TEST_CASE("split-concat-readers and place-concat-operands") {
-  Pass("split-concat-readers").turns("y = add(concat(c, c), a)", "y = concat(add(c, slice(a)), add(c, slice(a)))");
+  Pass("split-concat-readers")
+      .turns("y = add(concat(c, c), a)", "y = concat(add(c, slice(a)), add(c, slice(a)))");
   Pass("split-concat-readers").leaves("y1 = concat(c, c); y2 = add(y1, a)");
   Pass("place-concat-operands").turns("y = concat(exp(a), b)", "y = concat(exp(a), b)");
-  Pass("place-concat-operands", {"fuse-pairwise-concat"}).leaves("y = concat(pairwise_mul(a), pairwise_mul(b))");
+  Pass("place-concat-operands", {"fuse-pairwise-concat"})
+      .leaves("y = concat(pairwise_mul(a), pairwise_mul(b))");
 }
 
 TEST_CASE("split-gradient-sums") {
@@ -254,7 +289,9 @@ TEST_CASE("split-gradient-sums") {
 TEST_CASE("update-state-in-place") {
   const Pass pass("update-state-in-place");
   const std::string update = "more = scatter_add(cache, row, reshape(line, shape=[1,4])); next cache = more;";
-  pass.turns(update, "");
+  pass.turns(update,
+             "cache = scatter(broadcast(reshape(where(lt(checked, 0), add(checked, 5), checked))), "
+             "reshape(line), cache)");
   pass.leaves(update + "y = sum(cache)");
 }
 

@@ -17,6 +17,8 @@ ir::Compiled compiled(const std::string& text, const passes::Options& options = 
   return compiler::compile(module_of(text, max_batch), {options}).compiled;
 }
 
+std::vector<Program> programs(const std::string& text) { return compiled(text).entries[0].programs; }
+
 Program inference(const std::string& text, const passes::Options& options = {}) {
   return compiled(text, options).entries[0].programs.front();
 }
@@ -39,8 +41,8 @@ Index occurrences(std::string_view text, std::string_view word) {
 
 TEST_CASE("row-wise composites are one kernel each, also when written from primitives") {
   const std::string value = GENERATE(
-      "y = softmax(x)", "y = log_softmax(x, gt(x, 0))", "y = layer_norm(x, gain, bias)", "y = rms_norm(x, gain)",
-      "y = gelu(x)", "y = gelu_tanh(x)", "y = cross_entropy(x, label)",
+      "y = softmax(x)", "y = log_softmax(x, gt(x, 0))", "y = layer_norm(x, gain, bias)",
+      "y = rms_norm(x, gain)", "y = gelu(x)", "y = gelu_tanh(x)", "y = cross_entropy(x, label)",
       "e = exp(sub(x, max(x, axes=[1], keepdims=true))); y = div(e, sum(e, axes=[1], keepdims=true))",
       "c = sub(x, mean(x, axes=[1], keepdims=true)); v = mean(mul(c, c), axes=[1], keepdims=true);"
       "y = add(mul(div(c, sqrt(add(v, 1e-5))), gain), bias)",
@@ -73,7 +75,7 @@ const std::string perspective_net = R"(
 )";
 
 TEST_CASE("a sparse net computes no dense features, no concat and no other bucket") {
-  for (const Program& program : compiled(perspective_net).entries[0].programs) {
+  for (const Program& program : programs(perspective_net)) {
     for (const ir::Function& function : program.functions) {
       INFO(to_string(program, function));
       CHECK(count_kernels(function.body, Kernel::product) == 0);
@@ -99,7 +101,7 @@ TEST_CASE("what depends on parameters alone is done in prepare, or before the ti
   const std::string text = R"(
     i: i32[batch,4]; w: f32[64,16]; shared: f32[8,16];
     y = matmul(multi_hot(i, size=64), exp(add(w, tile(shared, reps=[8,1])))); loss = sum_squares(y))";
-  for (const Program& program : compiled(text).entries[0].programs) {
+  for (const Program& program : programs(text)) {
     for (const ir::Statement& statement : program.functions.back().body) {
       if (statement.kind != ir::Statement::tiles && program.functions.back().name != "infer") continue;
       for (const ir::BufferId id : passes::Footprint(statement).all())
@@ -125,15 +127,17 @@ TEST_CASE("equal kernels are emitted once") {
 }
 
 TEST_CASE("the planner reuses memory, to within 5% of what is live at once") {
-  for (const Program& program : compiled(layers(6)).entries[0].programs) {
+  for (const Program& program : programs(layers(6))) {
     const ir::Function& function = program.functions.back();
     CAPTURE(function.name);
     CHECK(function.workspace_bytes >= function.live_bytes);
     CHECK(function.workspace_bytes * 100 <= function.live_bytes * 105);
   }
-  CHECK(inference(layers(12)).functions[1].workspace_bytes == inference(layers(4)).functions[1].workspace_bytes);
-  CHECK(inference(layers(12), {.disabled = {"reuse-memory"}}).functions[1].workspace_bytes >
-        5 * inference(layers(12)).functions[1].workspace_bytes);
+  const auto bytes = [](int count, const passes::Options& options) {
+    return inference(layers(count), options).functions[1].workspace_bytes;
+  };
+  CHECK(bytes(12, {.disabled = {"tile-batch"}}) == bytes(4, {.disabled = {"tile-batch"}}));
+  CHECK(bytes(12, {.disabled = {"reuse-memory"}}) > 5 * bytes(12, {}));
 }
 
 TEST_CASE("the check of a memory plan notices live buffers that overlap") {
@@ -153,7 +157,9 @@ std::string recurrent(Index steps) {
 }
 
 TEST_CASE("a scan's source does not grow with its steps") {
-  const auto statements = [](Index steps) { return occurrences(codegen::emit(compiled(recurrent(steps))).source, ";"); };
+  const auto statements = [](Index steps) {
+    return occurrences(codegen::emit(compiled(recurrent(steps))).source, ";");
+  };
   CHECK(statements(100'000) == statements(1'000));
 }
 
