@@ -7,12 +7,13 @@ function(_ingot_graph_options result arch)
   set(${result} -O2 -march=${arch} -fno-fast-math -fno-math-errno -ffp-contract=fast PARENT_SCOPE)
 endfunction()
 
-# ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY]
+# ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY] [EMBED_WEIGHTS]
 #                 [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <option>...])
 #
 # Makes a static library of a graph, with the header NAME.hpp. See docs/cmake.md.
 function(ingot_add_graph target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY" "GRAPH;NAME;ARCH" "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY;EMBED_WEIGHTS" "GRAPH;NAME;ARCH"
+    "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "ingot_add_graph(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -47,6 +48,9 @@ function(ingot_add_graph target)
   endforeach()
   if(arg_INFERENCE_ONLY)
     list(APPEND options --inference-only)
+  endif()
+  if(arg_EMBED_WEIGHTS)
+    list(APPEND options --embed-weights)
   endif()
 
   add_custom_command(

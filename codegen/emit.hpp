@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <span>
 
 #include "ir/program.hpp"
 
@@ -16,6 +18,9 @@ struct Generated {
 // For instruments: gives a C++ declaration that is in scope for exactly the kernel's call.
 using Probe = std::function<std::string(const ir::Kernel&)>;
 
-Generated emit(const ir::Compiled& compiled, const Probe& probe = {});
+// The bytes of every parameter, and of any of the state.
+using Weights = std::map<std::string, std::span<const std::byte>>;
+
+Generated emit(const ir::Compiled& compiled, const Probe& probe = {}, const Weights* embedded = nullptr);
 
 }  // namespace ingot::codegen

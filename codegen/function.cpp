@@ -23,7 +23,8 @@ class FunctionWriter {
       write_statements();
       return text_;
     }
-    text_.list(fmt::format("ingot::Status {}(", function_.name), entry_.parameters(function_.name), ") {");
+    text_.list(fmt::format("ingot::Status {}(", public_name(function_.name)),
+               entry_.parameters(function_.name), ") {");
     text_.indent();
     write_checks();
     text_.blank();
@@ -38,8 +39,8 @@ class FunctionWriter {
  private:
   void write_checks() {
     const bool is_backward = function_.name == "backward";
-    std::vector<std::string> operands{function_.name == "infer" ? "rt::whole(prepared)"
-                                                                : "rt::whole(params)"};
+    std::vector<std::string> operands{public_name(function_.name) == "infer" ? "rt::whole(prepared)"
+                                                                             : "rt::whole(params)"};
     if (!is_backward && !entry_.graph.state.declarations.empty()) operands.emplace_back("rt::whole(state)");
     if (function_.name.ends_with("backward")) operands.emplace_back("rt::whole(grads)");
 
@@ -47,12 +48,17 @@ class FunctionWriter {
                          const ir::Declaration& span) {
       const ir::Shape& shape = span.type.shape;
       const std::string complaint =
-          fmt::format("the size of {} '{}' does not fit {}{}", what, span.name, to_string(span.type),
+          fmt::format("the size of {} '{}' does not fit {}{}", what, span.name,
+                      &record == &entry_.accumulators ? ir::to_string(shape) : to_string(span.type),
                       ir::is_batched(shape) ? ", with one batch for all spans" : "");
       operands.push_back(fmt::format("rt::{}<{}>({}, {})", check,
                                      extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1)),
                                      record.member(span.name), string_literal(complaint)));
     };
+    for (const ir::Declaration& rows : entry_.accumulators.declarations) {
+      if (function_.name != "infer_from_accumulators") break;
+      add("input", "the accumulators of", entry_.accumulators, rows);
+    }
     const auto is_needed = [&](const ir::Declaration& input) {
       return ir::contains(function_.inputs, input.name);
     };
@@ -80,7 +86,7 @@ class FunctionWriter {
     if (entry_.takes_seed(function_.name) && !uses(Home::seed)) text_.line("static_cast<void>(seed);");
 
     text_.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program_));
-    if (function_.name == "infer") {
+    if (public_name(function_.name) == "infer") {
       text_.line(
           "if (!prepared.ready) return ingot::Status::failure(\"infer needs a snapshot that prepare has "
           "filled\");");
@@ -152,6 +158,11 @@ class FunctionWriter {
     };
     switch (buffer.home) {
       case Home::caller: {
+        if (buffer.role == ir::Role::saturation) return '&' + buffer.name;
+        if (buffer.role == ir::Role::accumulator) {
+          return local(fmt::format("rt::sums_in<{}>({}.data())", type,
+                                   entry_.accumulators.member(ir::input_of_accumulator(buffer.name))));
+        }
         const Record& record = entry_.record_of(buffer.role);
         const std::string data = record.member(buffer.name) + ".data()";
         return ir::is_complex(find(record.declarations, buffer.name)->type.dtype) ? "rt::parts(" + data + ')'
@@ -261,7 +272,8 @@ class FunctionWriter {
   Shared& shared_;
   Text text_;
   Scope locals_{{"params", "grads", "state", "prepared", "in", "out", "input_grads", "workspace", "seed",
-                 "call", "tile", "operands", "status", "fault", "faults", "flush", "messages"}};
+                 "call", "tile", "operands", "status", "fault", "faults", "flush", "messages", "accumulators",
+                 "misfits"}};
   std::map<BufferId, std::string> pointers_;
   std::vector<std::string> steps_;
   bool in_tile_ = false;

@@ -1,3 +1,5 @@
+#include "codegen/accumulators.hpp"
+#include "codegen/embedding.hpp"
 #include "codegen/interface.hpp"
 #include "codegen/text.hpp"
 #include "ingot/generated.hpp"
@@ -74,6 +76,8 @@ void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
 
 std::string_view summary_of(std::string_view function) {
   if (function == "infer") return "Computes the outputs from a snapshot.";
+  if (function == "infer_from_accumulators")
+    return "The same from accumulators, whose inputs may be left empty.";
   if (function == "forward")
     return "Computes the outputs and the loss, and keeps what `backward` needs in the workspace.";
   if (function == "backward")
@@ -103,11 +107,13 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
     if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those");
     text.blank();
   }
+  if (!entry.compiled.accumulators.empty()) declare_accumulators(text, entry);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "prepare") continue;
+      if (function.name == "prepare" || function.name == "update_accumulator") continue;
       text.line("// {}", summary_of(function.name));
-      text.list(fmt::format("ingot::Status {}(", function.name), entry.parameters(function.name), ");");
+      text.list(fmt::format("ingot::Status {}(", public_name(function.name)), entry.parameters(function.name),
+                ");");
     }
   }
   text.blank();
@@ -125,7 +131,7 @@ bool has_complex(const ir::Module& module) {
 
 }  // namespace
 
-std::string emit_header(const ir::Compiled& compiled) {
+std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   const ir::Module& module = compiled.module;
   const GraphInterface graph(compiled);
   Text text;
@@ -149,13 +155,19 @@ std::string emit_header(const ir::Compiled& compiled) {
     text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");
     text.open("struct Prepared {{");
     text.line("alignas(64) std::array<std::byte, {}> bytes{{}};", std::max<Index>(graph.snapshot_bytes, 1));
+    if (graph.weight_casts > 0) text.line("ingot::SaturationLog<{}> saturation{{}};", graph.weight_casts);
     text.line("bool ready = false;");
     text.close("};");
     text.blank();
   }
   text.line("void init(Params& params, std::uint64_t seed);");
   if (graph.trains) text.line("void zero_grads(Grads& grads);");
-  if (graph.infers) text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
+  if (embeds) declare_embedded(text, graph);
+  if (graph.infers) {
+    text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
+    text.line("// The weights that `prepare` cast to an integer type that cannot hold them.");
+    text.line("std::span<const ingot::Saturation> saturated(const Prepared& prepared);");
+  }
   text.blank();
   for (const EntryInterface& entry : entry_interfaces(compiled, graph))
     write_entry(text, entry, module.max_batch);

@@ -28,6 +28,7 @@ struct GraphInterface {
   bool infers = false;
   bool trains = false;
   Index snapshot_bytes = 0;
+  std::size_t weight_casts = 0;
 };
 
 struct EntryInterface {
@@ -38,6 +39,7 @@ struct EntryInterface {
   Record inputs;
   Record outputs;
   Record input_grads;
+  Record accumulators;        // its shapes are the inputs' without their slots
   Index snapshot_offset = 0;  // of its own part of Prepared
 
   [[nodiscard]] const Record& record_of(ir::Role role) const;
@@ -48,11 +50,14 @@ struct EntryInterface {
 // Those that have any programs.
 std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
 
+// Both forms of `infer` go by that name.
+std::string_view public_name(std::string_view function);
+
 // The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
 std::string_view service_of(const ir::Program& program);
 
-std::string emit_header(const ir::Compiled& compiled);
-std::string emit_source(const ir::Compiled& compiled, const Probe& probe);
+std::string emit_header(const ir::Compiled& compiled, bool embeds);
+std::string emit_source(const ir::Compiled& compiled, const Probe& probe, const Weights* embedded);
 std::string banner(const ir::Module& module);
 
 }  // namespace ingot::codegen

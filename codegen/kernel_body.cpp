@@ -59,7 +59,9 @@ class BodyWriter {
     for (int i = 0; i < std::ssize(body_); ++i) {
       if (body_[i].kind != Instruction::reduce) continue;
       Sweep sweep{"at"};
-      const std::string term = vector(sweep, body_[i].operands[0]);
+      std::vector<std::string> operands;
+      for (const int operand : body_[i].operands) operands.push_back(vector(sweep, operand));
+      const std::string term = operands.size() == 1 ? operands[0] : fmt::format("rt::factors({})", fmt::join(operands, ", "));
       outer_.known[i] = variable(i);
       outer_.text.open("const auto {} = row.{}([&](auto{}) {{", variable(i), body_[i].op->spelling,
                        sweep.uses_site ? " at" : "");

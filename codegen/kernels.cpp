@@ -14,32 +14,8 @@ std::string axes_type(const ir::Shape& axes) {
   return fmt::format("Axes<{}>", fmt::join(extents, ", "));
 }
 
-std::string port_type(const ir::Buffer& buffer, const Port& port) {
-  const std::string element =
-      (port.use == Port::reads ? "const " : "") + std::string(cpp_type(buffer.type.dtype));
-  if (port.kind == Port::pointer) return element + '*';
-  if (port.kind == Port::packed) return fmt::format("rt::Packed<{}>", element);
-  std::string strides;
-  for (const Index stride : port.access.layout.strides) strides += fmt::format(", {}", stride);
-  if (has_memory(buffer.home)) return fmt::format("View<{}{}>", element, strides);
-  return fmt::format("rt::Positions<{}{}>", cpp_type(buffer.type.dtype), strides);
-}
-
 bool is_map(const Kernel& kernel) { return kernel.kind < Kernel::product; }
 bool is_sparse(const Kernel& kernel) { return kernel.kind >= Kernel::sparse_product; }
-
-// The runtime call's template arguments.
-std::string shape_of(const Kernel& kernel) {
-  const auto& axes = kernel.axes;
-  std::vector<std::string> arguments;
-  for (const DType dtype : kernel.types) arguments.emplace_back(cpp_type(dtype));
-  for (std::size_t group = 0; group < axes.size(); ++group) {
-    const bool is_single = is_sparse(kernel) || group == 3;
-    arguments.push_back(is_single ? extent(axes[group].empty() ? 1 : axes[group][0])
-                                  : axes_type(axes[group]));
-  }
-  return fmt::format("{}", fmt::join(arguments, ", "));
-}
 
 Text definition(const ir::Program& program, const Kernel& kernel, std::string_view name,
                 const std::vector<std::string>& ports) {
@@ -105,6 +81,29 @@ std::string name_for(const ir::Program& program, const Kernel& kernel) {
 }
 
 }  // namespace
+
+std::string port_type(const ir::Buffer& buffer, const Port& port) {
+  const std::string element =
+      (port.use == Port::reads ? "const " : "") + std::string(cpp_type(buffer.type.dtype));
+  if (port.kind == Port::pointer) return element + '*';
+  if (port.kind == Port::packed) return fmt::format("rt::Packed<{}>", element);
+  std::string strides;
+  for (const Index stride : port.access.layout.strides) strides += fmt::format(", {}", stride);
+  if (has_memory(buffer.home)) return fmt::format("View<{}{}>", element, strides);
+  return fmt::format("rt::Positions<{}{}>", cpp_type(buffer.type.dtype), strides);
+}
+
+std::string shape_of(const Kernel& kernel) {
+  const auto& axes = kernel.axes;
+  std::vector<std::string> arguments;
+  for (const DType dtype : kernel.types) arguments.emplace_back(cpp_type(dtype));
+  for (std::size_t group = 0; group < axes.size(); ++group) {
+    const bool is_single = is_sparse(kernel) || group == 3;
+    arguments.push_back(is_single ? extent(axes[group].empty() ? 1 : axes[group][0])
+                                  : axes_type(axes[group]));
+  }
+  return fmt::format("{}", fmt::join(arguments, ", "));
+}
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel) {
   std::vector<std::string> anonymous;

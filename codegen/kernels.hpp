@@ -21,4 +21,8 @@ class Kernels {
   std::unordered_map<std::string, std::string> by_definition_;
 };
 
+std::string port_type(const ir::Buffer& buffer, const ir::Port& port);
+// The runtime call's template arguments.
+std::string shape_of(const ir::Kernel& kernel);
+
 }  // namespace ingot::codegen

@@ -65,12 +65,14 @@ std::vector<std::string> entry_namespaces(const ir::Module& module) {
   std::vector<std::string_view> names;
   for (auto entry = module.entries.begin() + 1; entry != module.entries.end(); ++entry)
     names.emplace_back(entry->name);
-  auto namespaces =
-      claim_all(names, {"Params",  "Grads",      "State",     "Prepared",       "Inputs",
-                        "Outputs", "InputGrads", "Workspace", "WorkspaceNeeds", "Axes",
-                        "View",    "max_batch",  "trained",   "init",           "zero_grads",
-                        "prepare", "infer",      "forward",   "backward",       "forward_backward",
-                        "kernel",  "table",      "rt",        "ingot",          "std"});
+  // clang-format off
+  auto namespaces = claim_all(names, {
+      "Params", "Grads", "State", "Prepared", "Inputs", "Outputs", "InputGrads", "Workspace", "WorkspaceNeeds",
+      "Accumulator", "Accumulators", "accumulator_for", "Axes", "View", "max_batch", "trained", "init",
+      "zero_grads", "prepare", "saturated", "infer", "forward", "backward", "forward_backward",
+      "refresh_accumulator", "update_accumulator", "embedded", "embedded_params", "load_embedded_state",
+      "kernel", "table", "rt", "ingot", "std"});
+  // clang-format on
   namespaces.insert(namespaces.begin(), "");
   return namespaces;
 }

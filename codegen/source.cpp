@@ -1,3 +1,5 @@
+#include "codegen/accumulators.hpp"
+#include "codegen/embedding.hpp"
 #include "codegen/function.hpp"
 
 namespace ingot::codegen {
@@ -30,22 +32,35 @@ void write_zero_grads(Text& text, const Record& grads, const std::vector<std::st
   text.blank();
 }
 
-void write_prepare(Text& text, const std::vector<EntryInterface>& entries, Shared& shared) {
+void write_prepare(Text& text, const GraphInterface& graph, const std::vector<EntryInterface>& entries,
+                   Shared& shared) {
   text.open("ingot::Status prepare([[maybe_unused]] const Params& params, Prepared& prepared) {{");
   text.line("rt::Faults faults;");
   text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
   text.line("const rt::FlushDenormals flush;");
   text.line("prepared.ready = false;");
+  if (graph.weight_casts > 0) text.line("prepared.saturation = {{}};");
   for (const EntryInterface& entry : entries) {
     for (const ir::Program& program : entry.compiled.programs) {
       if (service_of(program) != "infer") continue;
       if (entries.size() > 1) text.open("{{");
+      const std::vector<ir::WeightCast>& casts = entry.compiled.weight_casts;
+      if (!casts.empty()) text.line("std::int64_t misfits[{}];", casts.size());
       text.append(function_text(entry, program, program.functions[0], shared));
+      for (std::size_t i = 0; i < casts.size(); ++i) {
+        text.line("prepared.saturation.add({{{}, {}, misfits[{}]}});", string_literal(casts[i].parameter),
+                  string_literal(casts[i].node), i);
+      }
       if (entries.size() > 1) text.close();
     }
   }
   text.line("prepared.ready = true;");
   text.line("return {{}};");
+  text.close();
+  text.blank();
+  text.open("std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
+  text.line("return {{{}}};",
+            graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
   text.close();
   text.blank();
 }
@@ -57,7 +72,8 @@ void write_entry(Text& text, const EntryInterface& entry, Shared& shared) {
     write_zero_grads(text, entry.graph.grads, entry.entry.trained);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "prepare") continue;
+      if (function.name == "update_accumulator") define_accumulators(text, entry, program, function);
+      if (function.name == "prepare" || function.name == "update_accumulator") continue;
       text.append(function_text(entry, program, function, shared));
       text.blank();
     }
@@ -67,7 +83,7 @@ void write_entry(Text& text, const EntryInterface& entry, Shared& shared) {
 
 }  // namespace
 
-std::string emit_source(const ir::Compiled& compiled, const Probe& probe) {
+std::string emit_source(const ir::Compiled& compiled, const Probe& probe, const Weights* embedded) {
   const GraphInterface graph(compiled);
   const std::vector<EntryInterface> entries = entry_interfaces(compiled, graph);
   Shared shared;
@@ -79,11 +95,12 @@ std::string emit_source(const ir::Compiled& compiled, const Probe& probe) {
     for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
     write_zero_grads(functions, graph.grads, names);
   }
-  if (graph.infers) write_prepare(functions, entries, shared);
+  if (graph.infers) write_prepare(functions, graph, entries, shared);
   for (const EntryInterface& entry : entries) write_entry(functions, entry, shared);
 
   Text text;
   text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
+  if (embedded != nullptr) text.line("#include <bit>\n#include <cstring>\n");
   text.line("#include \"ingot/kernels.hpp\"\n");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
@@ -92,8 +109,10 @@ std::string emit_source(const ir::Compiled& compiled, const Probe& probe) {
   text.line("namespace kernel {{\n\n{}\n}}  // namespace kernel\n}}  // namespace\n",
             shared.kernels.text().str());
   text.append(functions);
-  text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
-  return text.str();
+  std::string source = text.str();
+  if (embedded != nullptr) append_embedded(source, graph, *embedded);
+  source += fmt::format("}}  // namespace {}\n}}  // namespace ingot_graphs\n", graph.name_space);
+  return source;
 }
 
 }  // namespace ingot::codegen

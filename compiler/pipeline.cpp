@@ -2,6 +2,7 @@
 
 #include "ir/op.hpp"
 #include "ir/schedule.hpp"
+#include "passes/inference.hpp"
 #include "passes/lower/lower.hpp"
 #include "passes/rewrites.hpp"
 
@@ -85,9 +86,30 @@ void reduce_to_primitives(Graph& graph, passes::Manager& manager) {
        "sink-views", "simplify-algebra", "move-out-of-loops", "split-concat-readers"},
       graph);
   if (manager.run("lower-thin-products", graph) > 0) clean_up(graph, manager);
+  manager.run("use-dot-products", graph);
   manager.run("place-concat-operands", graph);
   manager.run("split-gradient-sums", graph);
   manager.run("update-state-in-place", graph);
+}
+
+// Adds what else the inference Program computes. Each part is rewritten alone, and counts for no pass.
+void join_companions(Graph& graph, const Graph& as_written, const ir::Module& module,
+                     const CompileOptions& options, ir::CompiledEntry& compiled) {
+  const auto add = [&](Graph companion) {
+    passes::Manager manager({options.passes.optimise, options.passes.disabled});
+    rewrite_as_written(companion, manager);
+    reduce_to_primitives(companion, manager);
+    passes::join(graph, companion);
+  };
+  const passes::SaturationCounts saturation = passes::count_saturation(as_written);
+  compiled.weight_casts = saturation.casts;
+  if (!saturation.casts.empty()) add(saturation.graph);
+  if (!options.incremental) return;
+  const passes::Incremental incremental = passes::start_from_accumulators(as_written, compiled.inputs);
+  compiled.accumulators = incremental.types;
+  if (incremental.types.empty()) return;
+  add(incremental.graph);
+  compiled.inputs_beside_accumulators = reached_inputs(module, incremental.graph);
 }
 
 void compile_programs(const ir::Module& module, const ir::Entry& entry, const CompileOptions& options,
@@ -97,6 +119,7 @@ void compile_programs(const ir::Module& module, const ir::Entry& entry, const Co
     compiled.programs.push_back(lower(graph, functions, module.max_batch, manager));
     for (ir::Function& function : compiled.programs.back().functions) {
       if (function.name != "prepare") function.inputs = inputs;
+      if (function.name == "infer_from_accumulators") function.inputs = compiled.inputs_beside_accumulators;
     }
   };
   for (const bool training : {false, true}) {
@@ -109,6 +132,7 @@ void compile_programs(const ir::Module& module, const ir::Entry& entry, const Co
     rewrite_as_written(graph, manager);
     if (training) add_gradients(graph, module, entry);
     reduce_to_primitives(graph, manager);
+    if (!training) join_companions(graph, specialised(entry, false), module, options, compiled);
     if (!training) add_program(graph, Functions::prepare_and_infer, inputs, manager);
     if (training && options.separate) add_program(graph, Functions::forward_and_backward, inputs, manager);
     if (training && options.fused) add_program(graph, Functions::forward_backward, inputs, manager);

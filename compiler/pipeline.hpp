@@ -12,6 +12,7 @@ struct CompileOptions {
   bool inference = true;                    // prepare and infer
   bool separate = true;                     // forward and backward
   bool fused = true;                        // forward_backward
+  bool incremental = true;                  // accumulators, beside infer
   std::optional<std::string> only_entry{};  // the others then have no programs
 };
 

@@ -29,7 +29,12 @@ enum class Role : std::uint8_t {
   update,
   param_grad,
   input_grad,
+  accumulator,  // also an argument
+  saturation,
 };
+
+// The functions of an inference Program, in order. The last two exist only where there are accumulators.
+enum class Inference : std::uint8_t { prepare, infer, infer_from_accumulators, update };
 
 // The node as the user wrote it, which a primitive came from.
 struct Origin {
@@ -113,6 +118,7 @@ struct Result {
   Role role = Role::output;
   std::string name{};
   NodeId node = no_node;
+  Inference function = Inference::infer;  // that gives it; training pays no heed
 };
 
 class Graph {

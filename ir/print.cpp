@@ -44,8 +44,8 @@ std::string expression(const Graph& graph, NodeId id) {
 }  // namespace
 
 std::string_view to_string(Role role) {
-  constexpr std::array names = {"",       "input", "param",  "state",      "prepared",
-                                "output", "loss",  "update", "param_grad", "input_grad"};
+  constexpr std::array names = {"",     "input",  "param",      "state",      "prepared",    "output",
+                                "loss", "update", "param_grad", "input_grad", "accumulator", "saturation"};
   return names.at(static_cast<std::size_t>(role));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/workspace_needs.hpp"
+#include "ir/accumulator.hpp"
 #include "ir/layout.hpp"
 #include "ir/module.hpp"
 
@@ -105,6 +106,7 @@ struct Kernel {
     sparse_product,  // (rows), (slots), (features), (columns); indices, [values], scratch, table
     sparse_outer,    // the same; indices, [values], scratch, g, out
     pack_table,      // the same; table, packed
+    sparse_update,   // the same; table, and the sums of no features
   };
 
   Kind kind = map;
@@ -182,12 +184,21 @@ std::vector<std::string> fused_nodes(const Kernel& kernel);
 // The loops and kernels, with the nodes that each fused and the buffers that it touches.
 std::string to_string(const Program& program, const Function& function);
 
+// A cast of weights to integers, whose saturation `prepare` counts.
+struct WeightCast {
+  std::string parameter{};
+  std::string node{};
+};
+
 struct CompiledEntry {
   std::string name{};
   std::vector<Declaration> inputs{};  // the members of its Inputs
   std::vector<Program> programs{};
   bool takes_seed_in_training = false;
   bool takes_seed_in_inference = false;
+  std::vector<AccumulatorType> accumulators{};
+  std::vector<std::string> inputs_beside_accumulators{};  // those that `infer` then still needs
+  std::vector<WeightCast> weight_casts{};  // their counts go to the buffers "misfits[0]" and so on
 };
 
 // Everything that the emitter needs. `entries` follows module.entries.

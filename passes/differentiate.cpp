@@ -63,7 +63,7 @@ int split_gradient_sums(Graph& graph) {
   for (const ir::Result& result : graph.results) {
     const Value x = graph[result.node];
     for (const Value term : result.role == Role::param_grad ? terms_of(x, readers) : Values{x}) {
-      results.push_back({result.role, result.name, term.id()});
+      results.emplace_back(result).node = term.id();
     }
   }
   const auto rewrites = static_cast<int>(results.size() - graph.results.size());

@@ -33,6 +33,8 @@ const std::vector<Pass>& all_passes() {
       {"expand-composites", "Expands the remaining composites.", expand_composites, false},
       {"lower-thin-products", "Dot and outer products become maps and sums.", lower_thin_products, false},
       {"split-concat-readers", "Elementwise work on a concat is done piece by piece.", split_concat_readers},
+      {"use-dot-products", "Integer sums of products take 16-bit factors, where their ranges allow.",
+       use_dot_products},
       {"place-concat-operands", "Has the operands of the remaining concats written into place.",
        place_concat_operands},
       {"split-gradient-sums", "Each term of a gradient is added into it by its own kernel.",

@@ -37,6 +37,9 @@ int fuse_sparse_affine(ir::Graph& graph);
 int fuse_sparse_activation(ir::Graph& graph);
 int fuse_select_matmul(ir::Graph& graph);
 
+// dots.cpp
+int use_dot_products(ir::Graph& graph);
+
 // loops.cpp
 int move_out_of_loops(ir::Graph& graph);
 

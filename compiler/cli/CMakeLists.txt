@@ -11,7 +11,7 @@ add_library(ingot_harness OBJECT EXCLUDE_FROM_ALL native/harness.cpp)
 target_link_libraries(ingot_harness PRIVATE ingot_ir)
 
 add_library(ingot_commands STATIC
-  data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp schema.cpp text.cpp
+  data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
   commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
   commands/ops.cpp commands/run.cpp
   native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/toolchain.cpp

@@ -13,6 +13,7 @@ struct CompileCommand {
   std::string name{};
   std::filesystem::path depfile{};
   bool inference_only = false;
+  bool embed_weights = false;
   bool verify = false;
 };
 

@@ -206,6 +206,32 @@ Arguments arguments_to_run(const Job& job, Data data) {
   return first_rows(job, std::move(bound), batch);
 }
 
+TensorMap weights_to_embed(const Model& model) {
+  const ir::Module& module = model.module;
+  Data data;
+  add_weights(data, model);
+  std::vector<std::string> missing;
+  for (const ir::Declaration& param : module.params) {
+    if (!data.tensors.contains(param.name)) missing.push_back(param.name);
+  }
+  if (!missing.empty() && module.weights.empty())
+    refuse(model.file.string(),
+           "there are no weights to embed; name a safetensors file in the graph's 'weights'");
+  if (!missing.empty())
+    refuse(module.weights.string(), "the weights to embed lack '{}'", fmt::join(missing, "', '"));
+
+  TensorMap weights;
+  for (auto& [name, given] : data.tensors) {
+    const ir::Declaration* param = ir::find(module.params, name);
+    const ir::Declaration& declared = param != nullptr ? *param : *ir::find(module.state, name);
+    conform(given, param != nullptr ? "parameter" : "state", declared);
+    if (ir::is_batched(declared.type.shape) && given.tensor.shape[0] > module.max_batch)
+      refuse(given.file, "state '{}' has more rows than max_batch, which is {}", name, module.max_batch);
+    weights[name] = std::move(given.tensor);
+  }
+  return weights;
+}
+
 Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch) {
   add_weights(data, job.model);
   std::vector<Bound> bound = bind(job, data);

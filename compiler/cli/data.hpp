@@ -21,6 +21,9 @@ Data read_data(const std::vector<std::string>& sources);
 // Every input that the job needs and every parameter must be there, and the data sets the batch.
 Arguments arguments_to_run(const Job& job, Data data);
 
+// Every parameter and any state from the model's own weights, in the declared dtypes.
+TensorMap weights_to_embed(const Model& model);
+
 // Takes the first `batch` rows, by default as many as fit. Missing inputs are made up.
 Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch);
 

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view bold = "\x1b[1m";
 constexpr std::string_view red = "\x1b[1;31m";
+constexpr std::string_view magenta = "\x1b[1;35m";
 constexpr std::string_view green = "\x1b[1;32m";
 
 std::string styled(std::string_view text, std::string_view style, bool colour) {
@@ -99,6 +100,12 @@ void report(const Report& lines) {
   std::string text = printable_lines(lines.what());
   if (!text.ends_with('\n')) text += '\n';
   std::fputs(text.c_str(), stderr);
+}
+
+void warn(const std::string& file, std::string_view message) {
+  const bool colour = wants_colour();
+  fmt::print(stderr, "{} {} {}\n", styled(place({file}), bold, colour), styled("warning:", magenta, colour),
+             printable(message));
 }
 
 void report_progress(std::string_view message) {

@@ -142,6 +142,7 @@ void add_options(CLI::App& app, CompileCommand& command) {
   add_word(app, "--name", "NAME", "Use this instead of the graph's name", into(command.name));
   add_word(app, "--depfile", "FILE", "List the files that were read, as a Make rule", into(command.depfile));
   app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
+  app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the source");
   app.add_flag("--verify", command.verify, "Also parse the generated source with Clang");
   add_pass_options(app, command.passes);
   add_model_options(app, command.model);

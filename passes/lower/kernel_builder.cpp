@@ -9,8 +9,10 @@ using ir::Axes;
 using ir::Kernel;
 using ir::Port;
 
-// The type whose lanes set the kernel's step: the narrowest float, else the narrowest integer.
+// The type whose lanes set the kernel's step: a dot product's factors, else the narrowest float, else the narrowest integer.
 DType lead_type(const Kernel& kernel) {
+  const auto is_dot = [](const ir::Instruction& x) { return x.kind == ir::Instruction::reduce && x.operands.size() > 1; };
+  if (std::ranges::any_of(kernel.body, is_dot)) return DType::i16;
   const auto rank = [](const ir::Instruction& x) {
     return std::tuple(x.dtype == DType::boolean, !ir::is_real(x.dtype), size_of(x.dtype));
   };

@@ -32,7 +32,9 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
 ir::Program Lowering::run() {
   switch (phases_.functions) {
     case Functions::prepare_and_infer:
-      program_.functions = {{"prepare"}, {"infer"}};
+      program_.functions = {{"prepare"}, {"infer"}, {"infer_from_accumulators"}, {"update_accumulator"}};
+      if (std::ranges::count(graph_.results, Role::accumulator, &ir::Result::role) == 0)
+        program_.functions.resize(2);
       break;
     case Functions::forward_and_backward:
       program_.functions = {{"forward"}, {"backward"}};
@@ -41,7 +43,7 @@ ir::Program Lowering::run() {
       program_.functions = {{"forward_backward"}};
   }
   for (const ir::Result& result : graph_.results) {
-    if (result.role == Role::update) continue;
+    if (result.role == Role::update || result.role == Role::accumulator) continue;
     offer(graph_[result.node], destination_of(result), ir::no_node, phases_.of_result(result));
   }
   pass_destinations_back(phases_.items);
@@ -143,6 +145,7 @@ void Lowering::pass_on_carries(Value scan, ir::Block& body) {
 }
 
 void Lowering::deliver_results(int phase) {
+  if (phase == static_cast<int>(ir::Inference::update)) return lower_updates();
   ir::Function& function = program_.functions[phase];
   for (const ir::Result& result : graph_.results) {
     if (phases_.of_result(result) != phase) continue;
@@ -177,8 +180,10 @@ void Lowering::read_from_copies(Role role) {
       port.access.buffer = copy->second;
     }
   };
-  ir::for_each_kernel(program_.functions[1].body, redirect);
-  ir::for_each_kernel(program_.functions[1].commit, redirect);
+  for (std::size_t later = 1; later < program_.functions.size(); ++later) {
+    ir::for_each_kernel(program_.functions[later].body, redirect);
+    ir::for_each_kernel(program_.functions[later].commit, redirect);
+  }
 }
 
 }  // namespace ingot::passes

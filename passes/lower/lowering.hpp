@@ -69,6 +69,9 @@ class Lowering {
                          const ir::Access& from, const Destination& to);
   ir::Kernel fill_kernel(ir::Value like, ir::Number number, const Destination& to);
 
+  // updates.cpp
+  void lower_updates();
+
   // products.cpp
   void lower_contract(int index);
   void lower_routed(int index);
@@ -97,7 +100,7 @@ class Lowering {
   struct Packing {
     ir::Kernel kernel;
     ir::Access result;
-    ir::NodeId loop;
+    ir::Value operand;
   };
   std::multimap<ir::BufferId, Packing> packings_;
 };

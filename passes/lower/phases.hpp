@@ -14,6 +14,9 @@ struct Phases {
   [[nodiscard]] int of_result(const ir::Result& result) const;
 };
 
+// The nodes that `prepare` can compute.
+std::vector<bool> depends_on_parameters_alone(const ir::Graph& graph);
+
 Phases split_into_phases(const ir::Graph& graph, Functions functions);
 
 // Calls `visit` for each node of the item, in order.

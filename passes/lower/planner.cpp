@@ -40,7 +40,7 @@ class Planner {
       memory.tile_most = std::max(memory.tile_most, buffers_[id].end(rows));
     const Index live = live_bytes();
     for (ir::Function& function : program_.functions) {
-      if (function.name == "prepare") continue;
+      if (function.name == "prepare" || function.name == "update_accumulator") continue;
       function.live_bytes = live;
       function.workspace_bytes = memory.bytes(1, max_batch_);
     }

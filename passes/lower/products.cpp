@@ -68,8 +68,11 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
       builder.finish(kind, {groups[0], is_table ? groups[1] : Axes{}, groups[2], groups[3]}, stack);
 
   for (auto [earlier, end] = packings_.equal_range(source.buffer); earlier != end; ++earlier) {
-    const auto& [other, result, loop] = earlier->second;
-    if (other.kind == kind && other.axes == kernel.axes && other.types == types && loop == b.node().loop &&
+    const auto& [other, result, operand] = earlier->second;
+    // One form of `infer` cannot read what the other packed.
+    const bool has_run = operand.node().loop == b.node().loop && (phases_.functions != Functions::prepare_and_infer ||
+        phases_.of[operand.id()] == phases_.of[b.id()]);
+    if (has_run && other.kind == kind && other.axes == kernel.axes && other.types == types &&
         other.ports[0].access == kernel.ports[0].access) {
       return result;
     }
@@ -77,7 +80,7 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
   Access result = unplaced;
   result.buffer = kernel.ports[1].access.buffer =
       new_buffer({b.dtype(), shape}, program_.buffers[source.buffer].name + ".packed").buffer;
-  packings_.emplace(source.buffer, Packing{kernel, result, b.node().loop});
+  packings_.emplace(source.buffer, Packing{kernel, result, b});
   emit(std::move(kernel), block_of(b));
   return result;
 }

@@ -2,8 +2,10 @@
 
 #include "codegen/emit.hpp"
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/toolchain.hpp"
+#include "compiler/cli/saturation.hpp"
 #include "compiler/custom/verify.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/atomic_file.hpp"
@@ -40,11 +42,22 @@ void make_folder(const fs::path& folder) {
 }  // namespace
 
 void execute(const CompileCommand& command) {
-  ir::Module module = load_model(command.model).module;
+  Model model = load_model(command.model);
+  ir::Module& module = model.module;
+  TensorMap tensors;
+  codegen::Weights weights;
+  if (command.embed_weights) {
+    tensors = weights_to_embed(model);
+    warn_of_saturation(model, module.entries, tensors);
+    for (const auto& [name, tensor] : tensors) weights[name] = tensor.data;
+    if (!module.weights.empty() && !ir::contains(module.files, module.weights))
+      module.files.push_back(module.weights);
+  }
   if (!command.name.empty()) module.name = command.name;
   const bool trains = !command.inference_only;
   const codegen::Generated generated = codegen::emit(
-      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled);
+      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled,
+      {}, command.embed_weights ? &weights : nullptr);
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");

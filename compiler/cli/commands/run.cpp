@@ -2,6 +2,7 @@
 #include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/native.hpp"
+#include "compiler/cli/saturation.hpp"
 #include "compiler/cli/text.hpp"
 #include "ir/tensor.hpp"
 
@@ -59,6 +60,7 @@ void execute(const RunCommand& command) {
     protect(inputs, command.output);
   }
   const Arguments arguments = arguments_to_run(job, std::move(data));
+  warn_of_saturation(model, {&job.entry, 1}, arguments.tensors);
   std::vector<Tensor> results = command.interpret ? interpret(job, arguments) : run_native(job, arguments);
   if (command.output.empty()) return print_results(job, results);
   write_results(job, std::move(results), command.output);

@@ -18,7 +18,7 @@ ir::Compiled compile(const Job& job) {
                                             .inference = mode == Mode::infer,
                                             .separate = mode == Mode::train,
                                             .fused = mode == Mode::fused,
-                                            .only_entry = job.entry.name};
+                                            .incremental = false, .only_entry = job.entry.name};
   return compiler::compile(job.model.module, options).compiled;
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ingot/inference.hpp"
 #include "ingot/status.hpp"
 #include "ingot/tensor_info.hpp"
 #include "ingot/workspace.hpp"

@@ -1,6 +1,7 @@
 // Everything that generated code is written against.
 #pragma once
 
+#include "ingot/kernels/accumulator.hpp"
 #include "ingot/kernels/init.hpp"
 #include "ingot/kernels/map.hpp"
 #include "ingot/kernels/math.hpp"

@@ -1,6 +1,7 @@
 // Elementwise kernels, and kernels that reduce along rows.
 #pragma once
 
+#include "ingot/kernels/dot.hpp"
 #include "ingot/kernels/loops.hpp"
 #include "ingot/kernels/reduce.hpp"
 
@@ -15,6 +16,18 @@ template <Index... Kept, Index... Reduced>
 Axes<Kept..., Reduced...> join(Axes<Kept...> kept, Axes<Reduced...> reduced);
 
 }  // namespace detail
+
+// One term of a row's dot product: a·b + c·d and so on.
+template <int W, int Count>
+struct Factors {
+  static constexpr int count = Count;
+  Vec<std::int16_t, W> of[Count];
+};
+
+template <int W, class... Rest>
+INGOT_INLINE Factors<W, 1 + sizeof...(Rest)> factors(Vec<std::int16_t, W> first, Rest... rest) {
+  return {{first, rest...}};
+}
 
 // The reduced axes at one place in the first `Kept` axes of Shape, and a site for what there is one of per
 // row. Where the vector axis is a kept one, each lane is a row of its own.
@@ -40,6 +53,39 @@ class Row : public At {
   template <class Term>
   INGOT_INLINE auto sum(const Term& term) const {
     return reduce<detail::Sum>(term);
+  }
+
+  // The sum of the products of the Factors that `term` gives. Neighbouring lanes share one 32-bit sum.
+  template <class Term>
+  INGOT_INLINE Vec<std::int32_t, width> dot(const Term& term) const {
+    using std::int16_t, std::int32_t;
+    static_assert(width == lanes<int16_t>);
+    if constexpr (lanes_are_rows) {
+      return sum([&](auto at) INGOT_INLINE_LAMBDA {
+        const auto factors = term(at);
+        Vec<int32_t, width> total = 0;
+#pragma GCC unroll 2
+        for (int i = 0; i < factors.count; i += 2) total = total + cast<int32_t>(factors.of[i]) * cast<int32_t>(factors.of[i + 1]);
+        return total;
+      });
+    } else {
+      detail::Rotation<detail::Sum, Vec<int32_t>> total;
+      const auto take = [&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
+        const auto factors = term(at);
+#pragma GCC unroll 2
+        for (int i = 0; i < factors.count; i += 2) {
+          Vec<int16_t> a = factors.of[i];
+          if constexpr (!std::is_same_v<Here, typename Loops::Origin>)
+            a = where(first_lanes<int16_t, width>(at.live()), a, int16_t{0});
+          total.advance([&](Vec<int32_t> oldest) INGOT_INLINE_LAMBDA {
+            return Vec<int32_t>(detail::add_dot<int16_t, int16_t>(oldest.part[0], to_batch<int32_t>(a.part[0].data),
+                                                                  to_batch<int32_t>(factors.of[i + 1].part[0].data)));
+          });
+        }
+      };
+      Loops::template walk<true>(this->template covering<width>(), rows_, {}, take);
+      return Vec<int32_t, width>(detail::Sum::across<lanes<int32_t>>(total.result()).part[0]);
+    }
   }
 
   template <class Term>

@@ -97,7 +97,11 @@ template <class Op, class V>
 class Rotation {
  public:
   INGOT_INLINE void take(V term) {
-    const V newest = Op::combine(a_, term);
+    advance([=](V oldest) INGOT_INLINE_LAMBDA { return Op::combine(oldest, term); });
+  }
+  template <class Step>
+  INGOT_INLINE void advance(const Step& step) {
+    const V newest = step(a_);
     a_ = b_;
     b_ = c_;
     c_ = d_;

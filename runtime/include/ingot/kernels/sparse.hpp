@@ -49,6 +49,15 @@ INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index e
   return count;
 }
 
+// Vector number `v` of a row's `Width` columns.
+template <int Width, Index ColumnStride, class T>
+INGOT_INLINE Vec<T> load_panel(const T* row, int v) {
+  constexpr int last = ceil_div(Width, lanes<T>) - 1;
+  const T* from = row + v * lanes<T> * ColumnStride;
+  return v < last ? load_lanes<lanes<T>, lanes<T>, ColumnStride>(from)
+                  : load_lanes<lanes<T>, Width - last * lanes<T>, ColumnStride>(from);
+}
+
 // The sum over some positions of values[position] times the `Width` columns at row_at(position).
 template <int Width, Index ColumnStride, class T, class Values, class RowAt>
 INGOT_INLINE void sum_rows(const std::int32_t* positions, Index count, Values values, const RowAt& row_at,
@@ -61,10 +70,7 @@ INGOT_INLINE void sum_rows(const std::int32_t* positions, Index count, Values va
     const T* row = row_at(positions[i]);
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
-      const T* from = row + v * lanes<T> * ColumnStride;
-      const Vec<T> term = v + 1 < vectors
-                              ? load_lanes<lanes<T>, lanes<T>, ColumnStride>(from)
-                              : load_lanes<lanes<T>, Width - (vectors - 1) * lanes<T>, ColumnStride>(from);
+      const Vec<T> term = load_panel<Width, ColumnStride>(row, v);
       if constexpr (std::is_same_v<Values, Ones>) {
         sums[v] = sums[v] + term;
       } else {

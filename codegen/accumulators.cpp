@@ -1,0 +1,110 @@
+#include "codegen/accumulators.hpp"
+
+#include "codegen/kernels.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+std::string type_name(const EntryInterface& entry, const std::string& input) {
+  return "accumulator_for::" + entry.inputs.names.at(input);
+}
+
+void write_signature(Text& text, bool refreshes, const std::string& type, std::string_view tail) {
+  const std::string prepared = "const Prepared& prepared";
+  if (refreshes) {
+    text.list("ingot::Status refresh_accumulator(",
+              {prepared, "std::span<const std::int32_t> features", type + "& accumulator"}, tail);
+  } else {
+    text.list(
+        "ingot::Status update_accumulator(",
+        {prepared, "const " + type + "& parent", "const ingot::FeatureChange& change", type + "& child"},
+        tail);
+  }
+}
+
+void write_checks(Text& text, bool refreshes, const ir::AccumulatorType& type) {
+  const auto refuse = [&](const std::string& condition, const std::string& message) {
+    text.open("if ({}) {{", condition);
+    text.line("return ingot::Status::failure({});", string_literal(message));
+    text.close();
+  };
+  refuse("!prepared.ready", "an accumulator needs a snapshot that prepare has filled");
+  refuse(refreshes ? fmt::format("!rt::in_range(features, {})", type.features)
+                   : fmt::format("!rt::in_range(change.added, {0}) || !rt::in_range(change.removed, {0})",
+                                 type.features),
+         fmt::format("the accumulator of '{}': an index is out of range: it must be from -1 to {}",
+                     fmt::join(type.inputs, "' and '"), type.features - 1));
+}
+
+}  // namespace
+
+void declare_accumulators(Text& text, const EntryInterface& entry) {
+  const std::vector<ir::AccumulatorType>& types = entry.compiled.accumulators;
+  text.line(
+      "// One row's sums over all the tables that an input feeds. It is opaque, and copied by assignment.");
+  text.line("namespace accumulator_for {{");
+  for (const ir::AccumulatorType& type : types) {
+    const std::string& first = entry.inputs.names.at(type.inputs[0]);
+    text.open("struct {} {{", first);
+    text.line("alignas(64) ::std::array<::std::byte, {}> bytes{{}};", type.bytes);
+    text.close("};");
+    for (std::size_t i = 1; i < type.inputs.size(); ++i)
+      text.line("using {} = {};", entry.inputs.names.at(type.inputs[i]), first);
+  }
+  text.line("}}  // namespace accumulator_for");
+  if (types.size() == 1) text.line("using Accumulator = {};", type_name(entry, types[0].inputs[0]));
+  text.blank();
+
+  text.line("// They stand for the inputs of the same names, with one accumulator for each row.");
+  text.open("struct Accumulators {{");
+  for (const ir::Declaration& input : entry.accumulators.declarations) {
+    text.line("std::span<const {}> {}{{}};  // {}", type_name(entry, input.name),
+              entry.accumulators.names.at(input.name), ir::to_string(input.type.shape));
+  }
+  text.close("};");
+  text.blank();
+
+  for (const bool refreshes : {true, false}) {
+    text.line("// {}", refreshes ? "Sums any number of features afresh."
+                                 : "Goes from parent to child in one pass. They may be the same.");
+    for (const ir::AccumulatorType& type : types)
+      write_signature(text, refreshes, type_name(entry, type.inputs[0]), ");");
+  }
+}
+
+void define_accumulators(Text& text, const EntryInterface& entry, const ir::Program& program,
+                         const ir::Function& update) {
+  const auto address = [&](const ir::Port& port) {
+    const ir::Buffer& buffer = program.buffers[port.access.buffer];
+    return fmt::format("rt::snapshot_buffer<{}>(prepared, {})", cpp_type(buffer.type.dtype),
+                       entry.snapshot_offset + buffer.offset +
+                           port.access.layout.offset * ir::Type{buffer.type.dtype}.bytes());
+  };
+  for (const bool refreshes : {true, false}) {
+    auto statement = update.body.begin();
+    for (const ir::AccumulatorType& type : entry.compiled.accumulators) {
+      write_signature(text, refreshes, type_name(entry, type.inputs[0]), ") {");
+      text.indent();
+      write_checks(text, refreshes, type);
+      for (const Index offset : type.offsets) {
+        const ir::Kernel& kernel = (statement++)->kernel;
+        const ir::Port& table = kernel.ports[0];
+        const auto sums = [&](std::string_view owner) {
+          return fmt::format("rt::sums_in<{}>(&{}, {})", cpp_type(kernel.types[0]), owner, offset);
+        };
+        text.line("// {}", comment_text(kernel.origins[0]->name));
+        text.list(
+            fmt::format("rt::sparse_update<rt::Sparse<{}>>(", shape_of(kernel)),
+            {fmt::format("{}({})", port_type(program.buffers[table.access.buffer], table), address(table)),
+             refreshes ? address(kernel.ports[1]) : sums("parent"),
+             refreshes ? "{.added = features}" : "change", sums(refreshes ? "accumulator" : "child")},
+            ");");
+      }
+      text.line("return {{}};");
+      text.close();
+      text.blank();
+    }
+  }
+}
+
+}  // namespace ingot::codegen

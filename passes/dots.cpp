@@ -1,0 +1,140 @@
+// A sum of 32-bit products becomes a dot product of 16-bit factors, where ranges prove that nothing changes.
+#include "passes/ranges.hpp"
+#include "passes/rewrite.hpp"
+#include "passes/rewrites.hpp"
+
+namespace ingot::passes {
+namespace {
+
+constexpr std::size_t most_factors = 4;
+
+Values factors_of(Value x) {
+  Values factors{x};
+  for (std::size_t i = 0; i < factors.size() && factors.size() < most_factors;) {
+    if (!factors[i].is("mul")) {
+      ++i;
+      continue;
+    }
+    factors.push_back(factors[i].operand(1));
+    factors[i] = factors[i].operand(0);
+  }
+  return factors;
+}
+
+// The low 16 bits, taken as early as can be: from weights, that is in `prepare`.
+Value narrowed(Value x) {
+  if (x.dtype() == DType::i16) return x;
+  if (const auto number = splat_of(x))
+    return splat(x.graph(), {DType::i16, x.shape()}, ir::Number::from_integer(number->integer(), DType::i16));
+  if (x.is("cast") && x.dtype() == DType::i32 && ir::is_integer(x.operand(0).dtype()))
+    return narrowed(x.operand(0));
+  if (x.is("broadcast")) return broadcast(narrowed(x.operand(0)), x.shape());
+  if (x.is("gather") && !x.operand(1).is_batched())
+    return gather(narrowed(x.operand(1)), x.operand(0), x.axis());
+  return cast(x, DType::i16);
+}
+
+// The factors that one operand of the dot product takes.
+struct Side {
+  Values factors{};
+  Range range{1, 1};
+
+  // Modulo 2^16.
+  [[nodiscard]] Value product() const {
+    Value result = narrowed(factors[0]);
+    for (std::size_t i = 1; i < factors.size(); ++i) result = result * narrowed(factors[i]);
+    return result;
+  }
+};
+
+std::pair<Side, Side> split(const Values& factors, unsigned first_side) {
+  std::pair<Side, Side> sides;
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    Side& side = (first_side >> i & 1U) != 0 ? sides.first : sides.second;
+    side.factors.push_back(factors[i]);
+    side.range = side.range * range_of(factors[i]);
+  }
+  return sides;
+}
+
+// The sums of x in the place of `like`. Weights are summed before they are repeated or picked.
+Value sums_like(Value like, Value x) {
+  const auto sums = [&](Value terms) { return sum(cast(terms, DType::i32), like.axes()); };
+  const auto has_size = [&](Value y, Value model) {
+    return std::ranges::all_of(like.axes(), [&](Index axis) { return y.size(axis) == model.size(axis); });
+  };
+  if (x.is("broadcast") && has_size(x.operand(0), x)) return broadcast(sums(x.operand(0)), like.shape());
+  if (x.is("gather") && !ir::contains(like.axes(), x.axis()) && has_size(x.operand(1), x) &&
+      x.operand(0).is("broadcast") && has_size(x.operand(0).operand(0), like)) {
+    return gather(sums(x.operand(1)), broadcast(x.operand(0).operand(0), like.shape()), x.axis());
+  }
+  return sums(x);
+}
+
+// How a sum's terms are cut in two.
+struct Cut {
+  Side a;
+  Side b;
+  bool is_unsigned = false;  // `a` needs all 16 bits, as a byte's square does
+};
+
+std::optional<Cut> cut_of(Value x, const Readers& readers) {
+  if (!x.is("sum") || x.dtype() != DType::i32) return std::nullopt;
+  const Value terms = x.operand(0);
+  if (!terms.is("mul") || !readers.single(terms) || terms.is_batched() != x.is_batched()) return std::nullopt;
+  const Range shorts = range_of(DType::i16);
+  const Values factors = factors_of(terms);
+  for (const bool is_unsigned : {false, true}) {
+    for (unsigned choice = 1; choice + 1 < 1U << factors.size(); ++choice) {
+      const auto [a, b] = split(factors, choice);
+      if (a.range.is_within(is_unsigned ? Range{0, UINT16_MAX} : shorts) && b.range.is_within(shorts))
+        return Cut{a, b, is_unsigned};
+    }
+  }
+  return std::nullopt;
+}
+
+// The total of `sums`, which run over the same axes of the same shape, in one sweep.
+Replacement as_dot(const Values& sums, const Readers& readers) {
+  std::vector<Cut> cuts;
+  for (const Value x : sums) {
+    const std::optional<Cut> cut = cut_of(x, readers);
+    if (!cut) return std::nullopt;
+    cuts.push_back(*cut);
+  }
+  Values operands;
+  Values corrections;
+  for (const Cut& cut : cuts) {
+    // a·b = (a − 2^15)·b + 2^15·b
+    const Value a = cut.a.product();
+    operands.push_back(cut.is_unsigned ? a + INT16_MIN : a);
+    operands.push_back(cut.b.product());
+    if (cut.is_unsigned) corrections.push_back(sums_like(sums[0], operands.back()) * -INT16_MIN);
+  }
+  Value total = sums[0].graph().add("dot", operands, sums[0].type(), {.axes = sums[0].axes()});
+  for (const Value correction : corrections) total = total + correction;
+  return total;
+}
+
+Replacement one_sum(Value root, const Readers& readers) { return as_dot({root}, readers); }
+
+// As the two halves of a concat give.
+Replacement two_sums(Value root, const Readers& readers) {
+  if (!root.is("add")) return std::nullopt;
+  const Value x = root.operand(0);
+  const Value y = root.operand(1);
+  if (!x.is("sum") || !y.is("sum") || !readers.single(x) || !readers.single(y) ||
+      x.operand(0).shape() != y.operand(0).shape()) {
+    return std::nullopt;
+  }
+  return as_dot({x, y}, readers);
+}
+
+}  // namespace
+
+int use_dot_products(Graph& graph) {
+  const int pairs = rewrite(graph, {two_sums});
+  return pairs > 0 ? pairs : rewrite(graph, {one_sum});
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,71 @@
+#include "passes/ranges.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "ir/build.hpp"
+#include "ir/op.hpp"
+
+namespace ingot::passes {
+namespace {
+
+using ir::Value;
+
+// Up to here, doubles hold every integer.
+constexpr Range exact_integers{-0x1p52, 0x1p52};
+
+Range larger(Range a, Range b) { return {std::max(a.low, b.low), std::max(a.high, b.high)}; }
+Range smaller(Range a, Range b) { return {std::min(a.low, b.low), std::min(a.high, b.high)}; }
+Range either(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+Range rounded_outwards(Range x) { return {std::floor(x.low), std::ceil(x.high)}; }
+
+// `visits` bounds the walk, and with it the pass's time.
+Range find_range(Value x, int& visits) {
+  const Range any = range_of(x.dtype());
+  if (const auto number = splat_of(x)) {
+    const double value = number->as_double(x.dtype());
+    return std::isnan(value) ? any : Range{value, value};
+  }
+  if (--visits < 0) return any;
+  const auto of = [&](Index operand) { return find_range(x.operand(operand), visits); };
+  if (x.op().form == ir::Form::view) return of(0);
+  if (x.is("gather")) return of(1);
+  if (x.is("where")) return either(of(1), of(2));
+  if (x.is("relu")) return larger(of(0), {0, 0});
+  if (x.is("maximum")) return larger(of(0), of(1));
+  if (x.is("minimum")) return smaller(of(0), of(1));
+  if (x.is("clamp")) return smaller(larger(of(0), of(1)), of(2));
+  if (x.is("round") || x.is("floor") || x.is("ceil") || x.is("trunc")) return rounded_outwards(of(0));
+  if (!ir::is_integer(x.dtype())) return any;
+
+  // What might wrap or saturate can be anything.
+  const auto if_it_fits = [&](Range range) {
+    return range.is_within(any) && range.is_within(exact_integers) ? range : any;
+  };
+  if (x.is("mul")) return if_it_fits(of(0) * of(1));
+  if (!x.is("cast")) return any;
+  const Range of_nan{0, 0};
+  return if_it_fits(ir::is_real(x.operand(0).dtype()) ? either(rounded_outwards(of(0)), of_nan) : of(0));
+}
+
+}  // namespace
+
+Range operator*(Range a, Range b) {
+  const auto [low, high] = std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
+  return {low, high};
+}
+
+Range range_of(DType dtype) {
+  if (ir::is_real(dtype)) return {-HUGE_VAL, HUGE_VAL};
+  return ir::with_element_type(dtype, [](auto zero) {
+    using Limits = std::numeric_limits<decltype(zero)>;
+    return Range{static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max())};
+  });
+}
+
+Range range_of(Value x) {
+  int visits = 64;
+  return find_range(x, visits);
+}
+
+}  // namespace ingot::passes

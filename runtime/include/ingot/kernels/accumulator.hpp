@@ -1,0 +1,73 @@
+// Sums of a table's rows, which are kept from call to call and changed a few rows at a time.
+#pragma once
+
+#include "ingot/generated.hpp"
+#include "ingot/kernels/sparse.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// `Width` columns stay in registers while all the rows pass over them.
+template <int Width, Index RowStride, Index ColumnStride, class T>
+INGOT_INLINE void update_panel(const T* table, const T* parent, FeatureChange change, T* child) {
+  constexpr int vectors = ceil_div(Width, lanes<T>);
+  Vec<T> sums[vectors];
+#pragma GCC unroll 8
+  for (int v = 0; v < vectors; ++v) sums[v] = load_panel<Width, 1>(parent, v);
+  for (const std::int32_t feature : change.added) {
+    if (feature < 0) continue;
+#pragma GCC unroll 8
+    for (int v = 0; v < vectors; ++v)
+      sums[v] = sums[v] + load_panel<Width, ColumnStride>(table + feature * RowStride, v);
+  }
+  for (const std::int32_t feature : change.removed) {
+    if (feature < 0) continue;
+#pragma GCC unroll 8
+    for (int v = 0; v < vectors; ++v)
+      sums[v] = sums[v] - load_panel<Width, ColumnStride>(table + feature * RowStride, v);
+  }
+#pragma GCC unroll 8
+  for (int v = 0; v + 1 < vectors; ++v) store_lanes<lanes<T>>(child + v * lanes<T>, sums[v]);
+  store_lanes<Width - (vectors - 1) * lanes<T>>(child + (vectors - 1) * lanes<T>, sums[vectors - 1]);
+}
+
+}  // namespace detail
+
+// Whether each feature is -1 or below `count`.
+INGOT_INLINE bool in_range(std::span<const std::int32_t> features, Index count) {
+  for (const std::int32_t feature : features) {
+    if (feature < -1 || feature >= count) return false;
+  }
+  return true;
+}
+
+// child = parent + the added rows - the removed rows, in one pass. They may be the same. `table` is a View
+// over (feature, column), or Packed.
+template <class Shape, class Table, class T>
+INGOT_INLINE void sparse_update(Table table, const T* parent, FeatureChange change, T* child) {
+  using Columns = detail::SparsePanels<Shape>;
+  const auto update = [&]<int Width>(Index first, std::integral_constant<int, Width>) INGOT_INLINE_LAMBDA {
+    if constexpr (detail::is_packed<Table>) {
+      detail::update_panel<Width, detail::round_up(Width, lanes<T>), 1>(
+          table.data + first * Shape::features, parent + first, change, child + first);
+    } else {
+      detail::update_panel<Width, Table::strides[0], Table::strides[1]>(
+          table.data + first * Table::strides[1], parent + first, change, child + first);
+    }
+  };
+  constexpr Index whole = Shape::columns / Columns::width * Columns::width;
+  for (Index first = 0; first < whole; first += Columns::width)
+    update(first, std::integral_constant<int, Columns::width>{});
+  if constexpr (whole < Shape::columns) update(whole, std::integral_constant<int, Columns::last_width>{});
+}
+
+// The sums that lie `offset` bytes into a generated accumulator.
+template <class T, class Accumulator>
+INGOT_INLINE auto* sums_in(Accumulator* accumulator, Index offset = 0) {
+  using Element = std::conditional_t<std::is_const_v<Accumulator>, const T, T>;
+  return reinterpret_cast<Element*>(accumulator) + offset / Index{sizeof(T)};
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt
