@@ -55,15 +55,20 @@ class FunctionWriter {
                                      extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1)),
                                      record.member(span.name), string_literal(complaint)));
     };
-    for (const ir::Declaration& rows : entry_.accumulators.declarations) {
-      if (function_.name != "infer_from_accumulators") break;
-      add("input", "the accumulators of", entry_.accumulators, rows);
+    std::vector<ir::Declaration> needed = entry_.inputs.declarations;
+    std::erase_if(needed,
+                  [&](const ir::Declaration& input) { return !ir::contains(function_.inputs, input.name); });
+    if (function_.name == "infer_from_accumulators") {
+      for (const ir::Declaration& rows : entry_.accumulators.declarations) {
+        add("input", "the accumulators of", entry_.accumulators, rows);
+        needed.push_back(rows);
+      }
     }
     const auto is_needed = [&](const ir::Declaration& input) {
       return ir::contains(function_.inputs, input.name);
     };
-    const bool has_batch = std::ranges::any_of(entry_.inputs.declarations, [&](const ir::Declaration& input) {
-      return is_needed(input) && ir::is_batched(input.type.shape) && ir::count(input.type.shape) > 0;
+    const bool has_batch = std::ranges::any_of(needed, [&](const ir::Declaration& input) {
+      return ir::is_batched(input.type.shape) && ir::count(input.type.shape) > 0;
     });
     // An input that is not needed may still tell the batch.
     for (const ir::Declaration& input : entry_.inputs.declarations) {

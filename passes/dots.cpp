@@ -8,15 +8,18 @@ namespace {
 
 constexpr std::size_t most_factors = 4;
 
+Value without_reshape(Value x) { return x.is("reshape") ? x.operand(0) : x; }
+
 Values factors_of(Value x) {
   Values factors{x};
   for (std::size_t i = 0; i < factors.size() && factors.size() < most_factors;) {
-    if (!factors[i].is("mul")) {
+    const Value product = without_reshape(factors[i]);
+    if (!product.is("mul")) {
       ++i;
       continue;
     }
-    factors.push_back(factors[i].operand(1));
-    factors[i] = factors[i].operand(0);
+    factors.push_back(reshape(product.operand(1), x.shape()));
+    factors[i] = reshape(product.operand(0), x.shape());
   }
   return factors;
 }
@@ -28,6 +31,7 @@ Value narrowed(Value x) {
     return splat(x.graph(), {DType::i16, x.shape()}, ir::Number::from_integer(number->integer(), DType::i16));
   if (x.is("cast") && x.dtype() == DType::i32 && ir::is_integer(x.operand(0).dtype()))
     return narrowed(x.operand(0));
+  if (x.is("reshape")) return reshape(narrowed(x.operand(0)), x.shape());
   if (x.is("broadcast")) return broadcast(narrowed(x.operand(0)), x.shape());
   if (x.is("gather") && !x.operand(1).is_batched())
     return gather(narrowed(x.operand(1)), x.operand(0), x.axis());
@@ -121,13 +125,16 @@ Replacement one_sum(Value root, const Readers& readers) { return as_dot({root}, 
 // As the two halves of a concat give.
 Replacement two_sums(Value root, const Readers& readers) {
   if (!root.is("add")) return std::nullopt;
-  const Value x = root.operand(0);
-  const Value y = root.operand(1);
-  if (!x.is("sum") || !y.is("sum") || !readers.single(x) || !readers.single(y) ||
-      x.operand(0).shape() != y.operand(0).shape()) {
+  const Value x = without_reshape(root.operand(0));
+  const Value y = without_reshape(root.operand(1));
+  if (!x.is("sum") || !y.is("sum") || x.shape() != y.shape() ||
+      x.operand(0).shape() != y.operand(0).shape() ||
+      !std::ranges::all_of(Values{x, y, root.operand(0), root.operand(1)},
+                           [&](Value v) { return readers.single(v); })) {
     return std::nullopt;
   }
-  return as_dot({x, y}, readers);
+  const Replacement total = as_dot({x, y}, readers);
+  return total ? reshape(*total, root.shape()) : total;
 }
 
 }  // namespace
