@@ -17,6 +17,7 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
       fusion_(fusion),
       max_batch_(max_batch),
       uses_(graph.size()),
+      reshaped_(graph.size()),
       destinations_(graph.size()),
       accesses_(graph.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -27,6 +28,12 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
     }
   }
   for (const ir::Result& result : graph.results) ++uses_[result.node];
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Value x = graph[id];
+    if (x.op().form == ir::Form::view && (reshaped_[id] || (x.is("reshape") && without_aliases(x) == x))) {
+      reshaped_[x.operand(0).id()] = true;
+    }
+  }
 }
 
 ir::Program Lowering::run() {

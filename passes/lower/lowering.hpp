@@ -42,6 +42,7 @@ class Lowering {
   // places.cpp: where values are.
   ir::Access new_buffer(const ir::Type& type, const std::string& name);
   ir::Access new_buffer(ir::Value x);
+  ir::Access staggered_buffer(ir::Value x);
   ir::Access caller_buffer(ir::Role role, const std::string& name, const ir::Type& type);
   Destination destination_of(const ir::Result& result);
   ir::Access at_step(ir::Access sequence, ir::Value slice, ir::NodeId loop);
@@ -93,6 +94,7 @@ class Lowering {
   int phase_ = 0;
   std::vector<std::pair<ir::NodeId, ir::Block*>> open_loops_;
   std::vector<int> uses_;
+  std::vector<bool> reshaped_;  // some view of it merges or splits axes
   std::vector<std::optional<Destination>> destinations_;
   std::vector<ir::Access> accesses_;
   std::map<std::pair<ir::Role, std::string>, ir::BufferId> caller_buffers_;

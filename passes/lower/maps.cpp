@@ -124,7 +124,7 @@ bool Lowering::Body::suits(const Destination& wanted, Value x, Index column) con
 Destination Lowering::settle(Value x, bool suitable) {
   const std::optional<Destination>& wanted = destinations_[x.id()];
   const bool granted = wanted && suitable && !(wanted->optional && accumulates(x));
-  Destination place = granted ? *wanted : Destination{new_buffer(x)};
+  Destination place = granted ? *wanted : Destination{staggered_buffer(x)};
   accesses_[x.id()] = place.access;
   if (accumulates(x) && !std::exchange(place.adds, true)) deliver_zeros(x, place.access, block_of(x));
   return place;

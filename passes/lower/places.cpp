@@ -33,6 +33,20 @@ Access Lowering::new_buffer(const ir::Type& type, const std::string& name) {
 
 Access Lowering::new_buffer(Value x) { return new_buffer(x.type(), name_of(x)); }
 
+// Rows a multiple of 2 KiB apart fall into the same few sets of each cache, so they get a line between them.
+Access Lowering::staggered_buffer(Value x) {
+  constexpr Index line = 64;
+  const Index last = innermost_axis(x.shape());
+  const auto element = static_cast<Index>(size_of(x.dtype()));
+  if (last < 1 || reshaped_[x.id()] || x.size(last) * element % 2048 != 0 ||
+      ir::without_units(x.shape()).size() == 1) {
+    return new_buffer(x);
+  }
+  ir::Type type = x.type();
+  type.shape[last] += line / element;
+  return new_buffer(type, name_of(x));
+}
+
 Access Lowering::caller_buffer(Role role, const std::string& name, const ir::Type& type) {
   const auto [found, is_new] = caller_buffers_.emplace(std::pair(role, name), program_.buffers.size());
   if (is_new) program_.buffers.push_back({Home::caller, type, name, role});
@@ -88,7 +102,7 @@ void Lowering::pass_destination_back(Value x) {
   std::optional<Destination>& own = destinations_[x.id()];
   // Strides can seldom merge what was transposed, so the producer had better write in the new order.
   const bool may_need_copy = x.is("reshape") && x.operand(0).is("transpose") && without_aliases(x) == x;
-  if (!own && (x.is("concat") || may_need_copy)) own = {new_buffer(x)};
+  if (!own && (x.is("concat") || may_need_copy)) own = {may_need_copy ? new_buffer(x) : staggered_buffer(x)};
   if (!own) return;
 
   Destination inner = *own;

@@ -224,7 +224,7 @@ void Lowering::lower_sparse(int index) {
   const Index slot = std::ssize(extents);
   const Index row_count = ir::count(extents, max_batch_);
   Shape scratch = extents;
-  scratch.push_back(2 * indices.size(-1) + 4);
+  scratch.push_back(is_outer ? 3 * indices.size(-1) + 96 : indices.size(-1) + 2);  // as rt::Sparse states
   extents.insert(extents.end(), {indices.size(-1), table.size(0), table.size(1)});
   const std::vector<Axes> groups{ir::all_axes(slot), {slot}, {slot + 1}, {slot + 2}};
   const auto as_table = [&](const Access& access) {

@@ -65,23 +65,41 @@ Index work_per_row(const ir::Program& program, const Block& block) {
   return work;
 }
 
-Statement tile_loop(ir::Program& program, Block body) {
-  Statement loop{.kind = Statement::tiles, .body = std::move(body)};
-  const Footprint footprint(loop);
+// The buffers that sparse kernels look rows up in, or add rows into.
+std::set<BufferId> tables_of(const Block& body) {
+  std::set<BufferId> tables;
+  ir::for_each_kernel(body, [&](const ir::Kernel& kernel) {
+    if (kernel.kind == ir::Kernel::sparse_product || kernel.kind == ir::Kernel::sparse_outer) {
+      tables.insert(kernel.ports[kernel.fixed_ports - 1].access.buffer);
+    }
+  });
+  return tables;
+}
+
+// Each tile streams the weights once, so a tile is no smaller than they are, even if it then outgrows the
+// cache. Of a table it touches only a part.
+Index tile_rows(const ir::Program& program, const Statement& loop) {
+  const std::set<BufferId> tables = tables_of(loop.body);
   Index row_bytes = 1;
   Index shared_bytes = 0;
-  for (const BufferId id : footprint.all()) {
+  for (const BufferId id : Footprint(loop).all()) {
     const ir::Buffer& buffer = program.buffers[id];
-    if (buffer.home == ir::Home::caller || is_arena(buffer.home))
-      (has_rows(buffer) ? row_bytes : shared_bytes) += buffer.type.bytes();
+    if (buffer.home != ir::Home::caller && !is_arena(buffer.home)) continue;
+    const Index bytes = buffer.type.bytes();
+    (has_rows(buffer) ? row_bytes : shared_bytes) +=
+        tables.contains(id) ? std::min(bytes / 2, 2 * cache_bytes) : bytes;
   }
-  // Each tile streams the weights once, so a tile is no smaller than they are, even if it then outgrows the
-  // cache.
   const bool has_steps =
       std::ranges::any_of(loop.body, [](const Statement& s) { return s.kind == Statement::steps; });
   const Index rows =
       std::max(std::max(cache_bytes, shared_bytes) / row_bytes, has_steps ? fewest_rows_for_steps : 1);
-  loop.count = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min<Index>(rows, 1 << 16))));
+  return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min<Index>(rows, 1 << 16))));
+}
+
+Statement tile_loop(ir::Program& program, Block body) {
+  Statement loop{.kind = Statement::tiles, .body = std::move(body)};
+  const Footprint footprint(loop);
+  loop.count = tile_rows(program, loop);
 
   Index private_bytes = 0;
   for (const BufferId id : footprint.added) {

@@ -9,4 +9,5 @@
 #include "ingot/kernels/product.hpp"
 #include "ingot/kernels/routed.hpp"
 #include "ingot/kernels/sparse.hpp"
+#include "ingot/kernels/sparse_outer.hpp"
 #include "ingot/kernels/tiles.hpp"

@@ -81,6 +81,24 @@ INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
   return to_batch<T>(to_native(a) < to_native(b) ? to_native(a) : to_native(b));
 }
 
+// Writes those of `items` whose lane of `keys` is not negative to the start of `to`, and counts them. It may
+// overwrite a whole register's worth.
+INGOT_INLINE int keep_nonnegative(Batch<std::int32_t> keys, Batch<std::int32_t> items, std::int32_t* to) {
+#if INGOT_AVX512
+  const __mmask16 kept = _mm512_cmpge_epi32_mask(keys, _mm512_setzero_si512());
+  _mm512_storeu_si512(to, _mm512_mask_compress_epi32(items, kept, items));
+  return __builtin_popcount(kept);
+#else
+  int count = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < lanes<std::int32_t>; ++lane) {
+    to[count] = to_native(items)[lane];
+    count += static_cast<int>(to_native(keys)[lane] >= 0);
+  }
+  return count;
+#endif
+}
+
 // Correctly rounded. On NEON, xsimd 8.1 only estimates it.
 template <class T>
 INGOT_INLINE Batch<T> square_root(Batch<T> x) {

@@ -169,12 +169,15 @@ inline void map_rows(const Scope& scope, const Body& body) {
   });
 }
 
-// Calls body(row) for sites that cover Kept, with lanes along its last axis.
+// Calls body(row) for sites that cover Kept, with lanes along its last axis. A site takes several registers
+// where that has a walk down long columns read whole runs of memory.
 template <class Lead, class Kept, class Reduced, class Body>
 inline void map_columns(const Scope& scope, const Body& body) {
   static_assert(Kept::rank > 0);
   using Shape = decltype(detail::join(Kept{}, Reduced{}));
-  using Loops = detail::Nest<Shape, 0, Kept::rank, lanes<Lead>, Kept::rank - 1>;
+  constexpr Index columns = Kept::extents[Kept::rank - 1];
+  constexpr bool wide = !detail::are_few(Reduced::extent) && columns > 0 && columns % (4 * lanes<Lead>) == 0;
+  using Loops = detail::Nest<Shape, 0, Kept::rank, (wide ? 4 : 1) * lanes<Lead>, Kept::rank - 1>;
   detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
     body(Row<Shape, Kept::rank, decltype(at)>(at, rows));
   });

@@ -17,7 +17,8 @@ struct Sparse {
   static constexpr Index slots = SlotCount;
   static constexpr Index features = FeatureCount;
   static constexpr Index columns = ColumnCount;
-  static constexpr Index scratch_per_row = 2 * slots + 4;
+  static constexpr Index product_scratch = slots + 2;  // elements for each row
+  static constexpr Index outer_scratch = 3 * slots + 96;
 };
 
 // In the place of values that are all 1.
@@ -28,6 +29,13 @@ namespace detail {
 template <class Shape>
 using SparsePanels = Panels<typename Shape::Element, Shape::columns, chains_wanted>;
 
+// A packed panel is narrow, so that the rows that are read most often stay in the first-level cache.
+inline constexpr Index narrow_panel_bytes = 256;
+
+template <class Shape>
+using NarrowPanels = Panels<typename Shape::Element, Shape::columns,
+                            least(chains_wanted, narrow_panel_bytes / register_bytes)>;
+
 template <class T>
 INGOT_INLINE const T* advance(const T* values, Index count) {
   return values + count;
@@ -37,13 +45,22 @@ INGOT_INLINE Ones advance(Ones ones, Index /*count*/) { return ones; }
 
 // Rows that are listed and sorted together, so that their lists and their operands stay in cache.
 template <class Shape>
-inline constexpr Index sparse_stretch = most(1, least(512, (Index{1} << 30) / Shape::slots));
+inline constexpr Index sparse_stretch = most(1, least(256, (Index{1} << 30) / Shape::slots));
 
-// Lists the positions in [begin, end) whose slots are not empty, and counts them.
-INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index end, std::int32_t* positions) {
+// Lists the slots in [begin, end) that are not empty, by feature or else by position, and counts them.
+template <bool ByFeature>
+INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index end, std::int32_t* list) {
+  constexpr int step = lanes<std::int32_t>;
   Index count = 0;
-  for (Index position = begin; position < end; ++position) {
-    positions[count] = position;
+  Index position = begin;
+  for (; position + step <= end; position += step) {
+    const auto features = load_lanes<step>(indices + position);
+    const auto items =
+        ByFeature ? features : iota<std::int32_t, step>() + static_cast<std::int32_t>(position);
+    count += keep_nonnegative(features.part[0], items.part[0], list + count);
+  }
+  for (; position < end; ++position) {
+    list[count] = ByFeature ? indices[position] : position;
     count += static_cast<Index>(indices[position] >= 0);
   }
   return count;
@@ -82,68 +99,76 @@ INGOT_INLINE void sum_rows(const std::int32_t* positions, Index count, Values va
   for (int v = 0; v < vectors; ++v) out[v] = sums[v];
 }
 
-// The active slots of a stretch of rows, and an order of the rows by how many each has: loops whose length
-// seldom changes are predicted well.
+// Orders some loops by their number of turns: a length that seldom changes is predicted well.
+template <Index Longest, class Length>
+INGOT_INLINE void order_by_length(Index count, const Length& length, std::int32_t* order) {
+  constexpr Index last = least(Longest, 63);
+  order[0] = 0;
+  if (count == 1) return;
+  counting_sort<last + 1>(
+      count, [](Index i) { return i; }, [&](std::int32_t i) { return least(length(i), last); }, order);
+}
+
+// The active slots of a stretch of rows.
 struct ActiveSlots {
-  std::int32_t* positions;
+  std::int32_t* lists;
   std::int32_t* counts;
   std::int32_t* order;
 };
 
-template <Index Slots>
+template <Index Slots, bool ByFeature>
 [[gnu::noinline]] void list_rows(const std::int32_t* indices, Index rows, ActiveSlots active) {
   for (Index row = 0; row < rows; ++row) {
-    active.counts[row] = list_active(indices, row * Slots, (row + 1) * Slots, active.positions + row * Slots);
+    active.counts[row] =
+        list_active<ByFeature>(indices, row * Slots, (row + 1) * Slots, active.lists + row * Slots);
   }
-  active.order[0] = 0;
-  if (rows == 1) return;
-  constexpr Index longest = least(Slots, 63);
-  counting_sort<longest + 1>(
-      rows, [](Index row) { return row; },
-      [=](std::int32_t row) { return least(active.counts[row], longest); }, active.order);
+  order_by_length<Slots>(
+      rows, [=](Index row) { return active.counts[row]; }, active.order);
 }
 
 template <class Shape, class Values, class Table, class Epilogue>
 struct SparseProductTask {
   using T = typename Shape::Element;
-  using Columns = SparsePanels<Shape>;
+  using Columns = std::conditional_t<is_packed<Table>, NarrowPanels<Shape>, SparsePanels<Shape>>;
+  static constexpr bool by_feature = std::is_same_v<Values, Ones>;  // else a position also finds the value
 
   template <int Width>
-  INGOT_INLINE void sum_panel(Index first, const std::int32_t* positions, Index count, Index panel,
+  INGOT_INLINE void sum_panel(Index first, const std::int32_t* list, Index count, Index panel,
                               Vec<T>* sums) const {
-    const std::int32_t* features = indices + first * Shape::slots;
+    const auto feature = [features = indices + first * Shape::slots](Index item) {
+      return by_feature ? item : features[item];
+    };
     const auto weights = advance(values, first * Shape::slots);
     if constexpr (is_packed<Table>) {
       constexpr int pitch = round_up(Width, lanes<T>);
       const T* start = table.data + panel * Columns::width * Shape::features;
       sum_rows<pitch, 1>(
-          positions, count, weights, [=](Index at) { return start + Index{features[at]} * pitch; }, sums);
+          list, count, weights, [=](Index item) { return start + feature(item) * pitch; }, sums);
     } else {
       const T* start = table.data + panel * Columns::width * Table::strides[1];
       sum_rows<Width, Table::strides[1]>(
-          positions, count, weights, [=](Index at) { return start + features[at] * Table::strides[0]; },
-          sums);
+          list, count, weights, [=](Index item) { return start + feature(item) * Table::strides[0]; }, sums);
     }
   }
 
   // A packed panel stays in cache while all rows pass over it. A table in place is read in whole rows.
   INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
     const SparseProductTask task = *static_cast<const SparseProductTask*>(operands);
-    std::int32_t* const scratch = task.scratch + region.rows.begin * Shape::scratch_per_row;
+    std::int32_t* const scratch = task.scratch + region.rows.begin * Shape::product_scratch;
     for (Index first = region.rows.begin; first < region.rows.end; first += sparse_stretch<Shape>) {
       const Index rows = least(sparse_stretch<Shape>, region.rows.end - first);
       const ActiveSlots active{scratch + 2 * rows, scratch + rows, scratch};
-      list_rows<Shape::slots>(task.indices + first * Shape::slots, rows, active);
+      list_rows<Shape::slots, by_feature>(task.indices + first * Shape::slots, rows, active);
       for (Index outer = 0; outer < (is_packed<Table> ? Columns::count : rows); ++outer) {
         for (Index inner = 0; inner < (is_packed<Table> ? rows : Columns::count); ++inner) {
           const Index panel = is_packed<Table> ? outer : inner;
           const Index row = active.order[is_packed<Table> ? inner : outer];
-          const std::int32_t* positions = active.positions + row * Shape::slots;
+          const std::int32_t* list = active.lists + row * Shape::slots;
           Vec<T> sums[Columns::vectors];
           if (Columns::is_whole(panel)) {
-            task.template sum_panel<Columns::width>(first, positions, active.counts[row], panel, sums);
+            task.template sum_panel<Columns::width>(first, list, active.counts[row], panel, sums);
           } else {
-            task.template sum_panel<Columns::last_width>(first, positions, active.counts[row], panel, sums);
+            task.template sum_panel<Columns::last_width>(first, list, active.counts[row], panel, sums);
           }
           Columns::finish(site<lanes<T>>(first + row, 0), panel, sums, task.epilogue);
         }
@@ -158,42 +183,6 @@ struct SparseProductTask {
   Epilogue epilogue;
 };
 
-// Sums, for each active feature, the rows of g that have it, and so touches each row of `out` once.
-template <class Shape, class Values, class G, class Out>
-struct SparseOuterTask {
-  using T = typename Shape::Element;
-  using Columns = SparsePanels<Shape>;
-
-  INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
-    const SparseOuterTask task = *static_cast<const SparseOuterTask*>(operands);
-    const auto add = [&](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(task.out, sum); };
-    each_run(task.indices, task.sorted, {0, task.count}, [&](Index feature, Range run) INGOT_INLINE_LAMBDA {
-      for (Index panel = region.panels.begin; panel < region.panels.end; ++panel) {
-        const T* start = task.g + panel * Columns::width * G::strides[1];
-        const auto row_at = [=](std::uint32_t at) {
-          return start + Index{at / std::uint32_t{Shape::slots}} * G::strides[0];
-        };
-        const std::int32_t* positions = task.sorted + run.begin;
-        Vec<T> sums[Columns::vectors];
-        if (Columns::is_whole(panel)) {
-          sum_rows<Columns::width, G::strides[1]>(positions, run.end - run.begin, task.values, row_at, sums);
-        } else {
-          sum_rows<Columns::last_width, G::strides[1]>(positions, run.end - run.begin, task.values, row_at,
-                                                       sums);
-        }
-        Columns::finish(site<lanes<T>>(feature, 0), panel, sums, add);
-      }
-    });
-  }
-
-  const std::int32_t* indices;
-  Values values;
-  const std::int32_t* sorted;
-  Index count;
-  const T* g;
-  Out out;
-};
-
 template <class Shape, class Values>
 using ValuesOf = std::conditional_t<std::is_same_v<Values, Ones>, Ones, const typename Shape::Element*>;
 
@@ -203,13 +192,13 @@ using ValuesOf = std::conditional_t<std::is_same_v<Values, Ones>, Ones, const ty
 template <class Shape, class Table>
 inline void pack_table(const Scope& scope, Table table, Packed<typename Shape::Element> packed) {
   using namespace detail;
-  PackTask<typename Shape::Element, SparsePanels<Shape>, 1, walk_of<Axes<>>(nullptr),
+  PackTask<typename Shape::Element, NarrowPanels<Shape>, 1, walk_of<Axes<>>(nullptr),
            walk_of<Axes<Shape::features>>(Table::strides), Table::strides[1], 0>{table.data,
                                                                                  packed.data}(scope);
 }
 
 // Calls epilogue(at, sum) once for each vector of the result, at a site over (row, column). `table` is a View
-// over (feature, column), or Packed. `scratch` has Shape::scratch_per_row elements for each row.
+// over (feature, column), or Packed. `scratch` has Shape::product_scratch elements for each row.
 template <class Shape, class Values, class Table, class Epilogue>
 inline void sparse_product(const Scope& scope, const std::int32_t* indices, Values values,
                            std::int32_t* scratch, Table table, const Epilogue& epilogue) {
@@ -220,25 +209,6 @@ inline void sparse_product(const Scope& scope, const std::int32_t* indices, Valu
   run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<T>), {{0, 1}, {0, rows}, {0, 1}}, 1,
              SparseProductTask<Shape, ValuesOf<Shape, Values>, Source, Epilogue>{indices, values, scratch,
                                                                                  table, epilogue});
-}
-
-// out[indices[row, slot], column] += values[row, slot] * g[row, column].
-template <class Shape, class Values, class G, class Out>
-inline void sparse_outer(const Scope& scope, const std::int32_t* indices, Values values,
-                         std::int32_t* scratch, G g, Out out) {
-  using namespace detail;
-  using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Out>;
-  const Index rows = Shape::Rows::count(scope.rows);
-  for (Index first = 0; first < rows; first += sparse_stretch<Shape>) {
-    const Index slots = least(sparse_stretch<Shape>, rows - first) * Shape::slots;
-    const std::int32_t* features = indices + first * Shape::slots;
-    const Index count = list_active(features, 0, slots, scratch);
-    const std::int32_t* sorted = sort_by_key<Shape::features>(features, count, scratch, scratch + slots);
-    run_region(scope, count * ceil_div(Shape::columns, lanes<typename Shape::Element>),
-               {{0, 1}, {0, 1}, {0, Task::Columns::count}}, 1,
-               Task{features, advance(values, first * Shape::slots), sorted, count,
-                    g.data + first * G::strides[0], out});
-  }
 }
 
 }  // namespace INGOT_ISA
