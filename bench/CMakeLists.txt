@@ -1,0 +1,27 @@
+# The native half of the benchmarks. bench/run configures it, with an `ingot` that is already built.
+cmake_minimum_required(VERSION 3.22)
+project(ingot_bench LANGUAGES CXX)
+
+set(ARCH native CACHE STRING "The -march of everything that is measured")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+add_subdirectory(.. ingot EXCLUDE_FROM_ALL)
+find_package(Eigen3 REQUIRED)
+
+add_executable(peak peak.cpp)
+target_link_libraries(peak PRIVATE ingot::kernels)
+target_compile_options(peak PRIVATE -O2 -march=${ARCH} -ffp-contract=fast)
+
+add_library(eigen_peer MODULE eigen_peer.cpp)
+target_link_libraries(eigen_peer PRIVATE Eigen3::Eigen)
+target_compile_definitions(eigen_peer PRIVATE NDEBUG)
+target_compile_options(eigen_peer PRIVATE -O3 -march=${ARCH} -ffp-contract=fast -fno-math-errno)
+
+# Built only to time the way from graph to object file.
+file(GLOB graphs CONFIGURE_DEPENDS workloads/*.json)
+foreach(graph IN LISTS graphs)
+  get_filename_component(name "${graph}" NAME_WE)
+  ingot_add_graph(${name} GRAPH "${graph}" ARCH ${ARCH})
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+endforeach()

@@ -1,0 +1,44 @@
+"""Runs the rows, and reports on them."""
+
+import argparse
+import os
+import sys
+import time
+
+from bench.compare import report
+from bench.compare.ingot import Ingot
+from bench.compare.limit import limit_us
+from bench.compare.measure import measure
+from bench.compare.problem import make_problem
+from bench.compare.rows import WORKLOADS, Row
+
+
+def run_suite(rows: list[Row], ingot: Ingot, options: argparse.Namespace) -> None:
+    folder = ingot.folder / "rows"
+    folder.mkdir(exist_ok=True)
+    hardware, results, start = ingot.hardware_limits(), [], time.perf_counter()
+    for row in rows:
+        print(f"{time.perf_counter() - start:4.0f} s  {row.name}: ", end="", flush=True)
+        try:
+            problem = make_problem(row, ingot, options.chess, folder)
+            measured = measure(problem, ingot, options.suite == "avx2", options.rounds, options.seconds)
+        except RuntimeError as error:
+            print(f"failed: {error}")
+            continue
+        results.append(report.Result(row, measured, limit_us(problem, hardware)))
+        timings = measured.ingot | measured.peers
+        print(", ".join(f"{name} {report.figure(timing.min_us)}" for name, timing in timings.items()), "µs")
+
+    compiler = ingot.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
+    text = "\n".join([report.summary_table(results), report.peers_table(results), report.setting(hardware, compiler)])
+    print("\n" + text)
+    if len(results) < len(rows):
+        sys.exit("bench/run: some rows failed, so the docs stay as they are")
+    if options.rows:
+        return
+    report.write_section(options.suite, text)
+    if options.suite == "main":
+        report.draw_chart(results)
+        builds = report.builds_table({name: ingot.build_seconds(name) for name in WORKLOADS})
+        print(builds)
+        report.write_section("builds", builds)
