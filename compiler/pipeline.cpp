@@ -129,8 +129,10 @@ void compile_programs(const ir::Module& module, const ir::Entry& entry, const Co
     (training ? compiled.takes_seed_in_training : compiled.takes_seed_in_inference) = uses_seed(graph);
     const std::vector<std::string> inputs = reached_inputs(module, graph);
 
+    options.before_passes(graph);
     rewrite_as_written(graph, manager);
     if (training) add_gradients(graph, module, entry);
+    options.before_passes(graph);
     reduce_to_primitives(graph, manager);
     if (!training) join_companions(graph, specialised(entry, false), module, options, compiled);
     if (!training) add_program(graph, Functions::prepare_and_infer, inputs, manager);

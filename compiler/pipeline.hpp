@@ -14,6 +14,8 @@ struct CompileOptions {
   bool fused = true;                        // forward_backward
   bool incremental = true;                  // accumulators, beside infer
   std::optional<std::string> only_entry{};  // the others then have no programs
+  // Sees the graph that passes start from: once the mode is decided, and again once it has its gradients.
+  std::function<void(const ir::Graph&)> before_passes = [](const ir::Graph& /*graph*/) {};
 };
 
 struct Compilation {

@@ -17,12 +17,29 @@ from bench.compare.rows import SUITES, select_rows
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        "bench/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="WORKLOAD-MODE-BATCH[,KEY=VALUE...], or the start of a suite's rows")
-    add("--suite", choices=SUITES, default="main", help="default: main; avx2 holds Ingot and the peers to AVX2")
+    add(
+        "rows",
+        nargs="*",
+        metavar="ROW",
+        help="WORKLOAD-MODE-BATCH[,KEY=VALUE...], or the start of a suite's rows",
+    )
+    add(
+        "--suite",
+        choices=SUITES,
+        default="main",
+        help="default: main; avx2 holds Ingot and the peers to AVX2",
+    )
     add("--list", action="store_true", help="print the rows' names, and stop")
-    add("--chess", type=Path, metavar="FILE", help="positions for the NNUE rows: bulletformat, or .safetensors")
+    add(
+        "--chess",
+        type=Path,
+        metavar="FILE",
+        help="positions for the NNUE rows: bulletformat, or .safetensors",
+    )
     add("--rounds", type=int, default=4, help="how many turns each contestant gets (default 4)")
     add("--seconds", type=float, default=0.2, help="the length of a turn (default 0.2)")
     options = parser.parse_args()
@@ -36,7 +53,9 @@ def main() -> None:
     if options.rounds < 1 or not options.seconds >= 0.001:
         parser.error("--rounds must be at least 1, and --seconds at least 0.001")
     if any(row.needs_chess for row in rows) and not (options.chess and options.chess.is_file()):
-        parser.error("the NNUE rows need a file of positions, with --chess; docs/performance.md says where to get one")
+        parser.error(
+            "the NNUE rows need a file of positions, with --chess; docs/performance.md says where to get one"
+        )
 
     ingot = Ingot(os.environ["INGOT"], "x86-64-v3" if options.suite == "avx2" else "native")
     confine_peers(avx2=options.suite == "avx2")

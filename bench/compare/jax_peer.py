@@ -41,7 +41,9 @@ def stack(p: Arrays, x: Array, layers: list[str], activation: str) -> Array:
 def cnn(p: Arrays, image: Array) -> Array:
     x = image.transpose(0, 2, 3, 1)
     for stage in "12":
-        x = jax.lax.conv_general_dilated(x, p["w" + stage], (1, 1), "SAME", None, None, ("NHWC", "OIHW", "NHWC"))
+        x = jax.lax.conv_general_dilated(
+            x, p["w" + stage], (1, 1), "SAME", None, None, ("NHWC", "OIHW", "NHWC")
+        )
         n, h, w, _ = x.shape
         x = jax.nn.relu(x + p["b" + stage]).reshape(n, h // 2, 2, w // 2, 2, -1).max((2, 4))
     return linear(p, "logits", x.transpose(0, 3, 1, 2).reshape(len(x), -1))
@@ -57,7 +59,9 @@ def transformer(p: Arrays, tokens: Array) -> Array:
         q, k, v = qkv.transpose(2, 0, 3, 1, 4)
         heads = jax.nn.softmax(jnp.where(jnp.tri(64, dtype=bool), q @ k.mT / 4, -jnp.inf)) @ v
         x = x + linear(p, block + "proj", heads.swapaxes(1, 2).reshape(-1, 64))
-        x = x + linear(p, block + "down", ACTIVATIONS["gelu"](linear(p, block + "up", norm(block + "ln2", x))))
+        x = x + linear(
+            p, block + "down", ACTIVATIONS["gelu"](linear(p, block + "up", norm(block + "ln2", x)))
+        )
     return linear(p, "logits", norm("ln", x))
 
 
@@ -77,10 +81,15 @@ def nnue(p: Arrays, d: Arrays, layers: list[str], activation: str) -> Array:
     def sum_rows(slots: Array) -> Array:
         table, (rows, width) = p["table"], slots.shape
         used, columns = (slots >= 0).astype(table.dtype).ravel(), jnp.maximum(slots, 0).ravel()
-        return BCSR((used, columns, width * jnp.arange(rows + 1, dtype=slots.dtype)), shape=(rows, len(table))) @ table
+        return (
+            BCSR((used, columns, width * jnp.arange(rows + 1, dtype=slots.dtype)), shape=(rows, len(table)))
+            @ table
+        )
 
     def routed(name: str, x: Array) -> Array:
-        return jnp.take_along_axis(linear(p, name, x).reshape(len(x), 8, -1), d["bucket"][:, None, None], 1)[:, 0]
+        return jnp.take_along_axis(linear(p, name, x).reshape(len(x), 8, -1), d["bucket"][:, None, None], 1)[
+            :, 0
+        ]
 
     x = jnp.hstack([ACTIVATIONS[activation](sum_rows(d[side]) + p["table_bias"]) for side in ("stm", "ntm")])
     for name in layers[:-1]:

@@ -120,10 +120,14 @@ def random_inputs(graph: Json, row: Row, rng: Any) -> Arrays:
     for name, declared in (graph["inputs"] | graph.get("state", {})).items():
         shape = [row.batch if size == "batch" else size for size in declared["shape"]]
         is_index = name in CLASSES
-        inputs[name] = rng.integers(CLASSES[name], size=shape, dtype=np.int32) if is_index else rng.normal(size=shape)
+        inputs[name] = (
+            rng.integers(CLASSES[name], size=shape, dtype=np.int32) if is_index else rng.normal(size=shape)
+        )
     if row.workload != "lstm":
         return inputs
-    return {name: inputs[name] for name in (("sample", "h", "c") if row.mode == "step" else ("clip", "target"))}
+    return {
+        name: inputs[name] for name in (("sample", "h", "c") if row.mode == "step" else ("clip", "target"))
+    }
 
 
 def random_param(name: str, shape: list[int], rng: Any) -> Any:
@@ -145,4 +149,6 @@ def make_problem(row: Row, ingot: Ingot, chess: Path, folder: Path) -> Problem:
     inputs = typed(chess_inputs(chess, row, rng) if row.needs_chess else random_inputs(graph, row, rng))
     inputs = {name: x for name, x in inputs.items() if row.trains or name not in TARGETS}
     save_file(params | inputs, data_file)
-    return Problem(row, graph, graph_file, data_file, {k: swap_layout(k, x) for k, x in params.items()}, inputs)
+    return Problem(
+        row, graph, graph_file, data_file, {k: swap_layout(k, x) for k, x in params.items()}, inputs
+    )

@@ -56,7 +56,16 @@ def summary_table(results: list[Result]) -> str:
             f"{best / ingot['two'].min_us:.2f}×",
         ]
 
-    header = ["Row", "Ingot, µs", "Fastest peer", "Lead", "By medians", "Separate", "Of the limit", "Two threads"]
+    header = [
+        "Row",
+        "Ingot, µs",
+        "Fastest peer",
+        "Lead",
+        "By medians",
+        "Separate",
+        "Of the limit",
+        "Two threads",
+    ]
     return table(header, [cells(result) for result in results])
 
 
@@ -77,7 +86,9 @@ def builds_table(seconds: dict[str, tuple[float, float]]) -> str:
 
 
 def setting(hardware: Any, compiler: str) -> str:
-    cpu = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M))
+    cpu = dict(
+        re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    )
     name = "{model name} (family {cpu family}, model {model})".format(**cpu) if len(cpu) == 3 else "this CPU"
     return (
         f"One core of {name} reaches {hardware['gflops']:.0f} GFLOP/s in f32, and reads "
@@ -100,7 +111,9 @@ def draw_chart(results: list[Result]) -> None:
     chart = Figure(figsize=(8, 0.9 + 0.3 * len(results)), layout="constrained")
     axes = chart.subplots()
     bars = axes.barh([r.row.name for r in results], [r.lead() for r in results], height=0.65, color="#c8781e")
-    axes.bar_label(bars, [f"{r.lead():.2f}× {r.measured.fastest_peer}" for r in results], padding=4, fontsize=9)
+    axes.bar_label(
+        bars, [f"{r.lead():.2f}× {r.measured.fastest_peer}" for r in results], padding=4, fontsize=9
+    )
     axes.axvline(1, color="#555", linewidth=0.8, zorder=0)
     axes.set_xlabel("Ingot's speed over the fastest peer's, on one thread")
     axes.margins(x=0.28, y=0.02)

@@ -30,7 +30,9 @@ def run_suite(rows: list[Row], ingot: Ingot, options: argparse.Namespace) -> Non
         print(", ".join(f"{name} {report.figure(timing.min_us)}" for name, timing in timings.items()), "µs")
 
     compiler = ingot.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
-    text = "\n".join([report.summary_table(results), report.peers_table(results), report.setting(hardware, compiler)])
+    text = "\n".join(
+        [report.summary_table(results), report.peers_table(results), report.setting(hardware, compiler)]
+    )
     print("\n" + text)
     if len(results) < len(rows):
         sys.exit("bench/run: some rows failed, so the docs stay as they are")

@@ -85,7 +85,9 @@ def lstm(p: Arrays, clip: Tensor) -> Tensor:
     biases = [p[f"cell.{layer}.bias"] for layer in ("ih", "hh")]
     zeros = clip.new_zeros(1, len(clip), weights[1].shape[1])
     # What nn.LSTM calls, for one layer with biases, in one direction, with the batch first.
-    hidden = torch.lstm(clip, (zeros, zeros), weights + biases, True, 1, 0.0, torch.is_grad_enabled(), False, True)
+    hidden = torch.lstm(
+        clip, (zeros, zeros), weights + biases, True, 1, 0.0, torch.is_grad_enabled(), False, True
+    )
     return hidden[0] @ p["cell.y.weight"] + p["cell.y.bias"]
 
 

@@ -2,8 +2,10 @@
 
 import ctypes
 import functools
+import logging
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -81,13 +83,23 @@ def onnx_runtime_peer(problem: Problem) -> Peer:
         def forward(self, d: Arrays) -> Any:
             return model(d)
 
-    exported = torch.onnx.export(Exported().eval(), (), kwargs={"d": inputs}, input_names=list(inputs), verbose=False)
+    # The exporter warns of its own insides, and of optional packages.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        module = Exported().eval()
+        exported = torch.onnx.export(
+            module, (), kwargs={"d": inputs}, input_names=list(inputs), verbose=False
+        )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(exported.model_proto.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        exported.model_proto.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
     output = session.run(None, problem.inputs)[0]
     binding = session.io_binding()
     for name, x in problem.inputs.items():
         binding.bind_cpu_input(name, x)
-    binding.bind_ortvalue_output(session.get_outputs()[0].name, onnxruntime.OrtValue.ortvalue_from_numpy(output))
+    binding.bind_ortvalue_output(
+        session.get_outputs()[0].name, onnxruntime.OrtValue.ortvalue_from_numpy(output)
+    )
     return Peer(lambda: session.run_with_iobinding(binding) or output)

@@ -44,6 +44,8 @@ struct ExplainCommand {
   passes::Options passes{};
   std::string entry{};
   bool json = false;
+  bool dot = false;
+  std::filesystem::path html{};
 };
 
 struct ImportCommand {

@@ -172,7 +172,10 @@ void add_options(CLI::App& app, BenchCommand& command) {
 
 void add_options(CLI::App& app, ExplainCommand& command) {
   add_word(app, "--entry", "NAME", "One of the graph's 'entries'", into(command.entry));
-  app.add_flag("--json", command.json, "Print JSON");
+  auto* json = app.add_flag("--json", command.json, "Print JSON");
+  auto* dot = app.add_flag("--dot", command.dot, "Print the graphs in Graphviz's language")->excludes(json);
+  add_word(app, "--html", "FILE", "Write one page, with the graphs drawn", into(command.html))
+      ->excludes(json, dot);
   add_pass_options(app, command.passes);
   add_model_options(app, command.model);
 }
@@ -229,7 +232,7 @@ void add_commands(CLI::App& app) {
   add_command<BenchCommand>(app, "bench", "Time a graph's generated code",
                             "ingot bench mlp.json --mode fused --batch 256 --threads 2");
   add_command<ExplainCommand>(app, "explain", "Show what the passes did, the kernels and the memory plan",
-                              "ingot explain mlp.json --json");
+                              "ingot explain mlp.json --html mlp.html");
   add_command<ImportCommand>(app, "import", "Turn an ONNX model into a graph and its weights",
                              "ingot import model.onnx -o model.json --loss cross_entropy");
   add_command<OpsCommand>(app, "ops", "List the ops, or describe one", "ingot ops conv");

@@ -7,3 +7,6 @@ set_tests_properties(cli PROPERTIES ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINAR
 # Debian's own Python, which has Debian's jsonschema, comes before any other on the PATH.
 find_program(INGOT_PYTHON python3 HINTS "$ENV{CONDA_PREFIX}/bin" /usr/bin REQUIRED)
 add_test(NAME schema COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/schema_test.py")
+
+add_test(NAME explain_page COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/explain_page_test.py")
+set_tests_properties(explain_page PROPERTIES ENVIRONMENT "INGOT=$<TARGET_FILE:ingot>")

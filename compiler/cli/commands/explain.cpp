@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/explain/page.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
+#include "ingot/atomic_file.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -83,11 +86,20 @@ std::string programs_text(const ir::CompiledEntry& entry) {
   return text;
 }
 
+void draw(const ExplainCommand& command, const ir::Module& module, std::size_t index) {
+  const ir::Entry& entry = module.entries[index];
+  const std::vector<History> histories = trace_passes(module, index, command.passes);
+  if (command.dot) return fmt::print("{}", dot_source(drawings_of(entry, histories)));
+  protect(module.files, command.html);
+  require(write_atomically(command.html, explanation_page(module, entry, histories)));
+}
+
 }  // namespace
 
 void execute(const ExplainCommand& command) {
   const Model model = load_model(command.model);
   const std::size_t index = find_entry(model, command.entry);
+  if (command.dot || !command.html.empty()) return draw(command, model.module, index);
   const auto [compiled, counts] =
       compiler::compile(model.module, {.passes = command.passes, .only_entry = command.entry});
   const ir::CompiledEntry& entry = compiled.entries[index];
