@@ -63,9 +63,9 @@ std::set<NodeId> ancestors_inside(Graph& graph, std::vector<NodeId> pending, Val
 }
 
 // Elementwise work moves only with a product that needs it: alone, it is cheaper to do while its operands are
-// hot.
+// hot. An outer product is such work.
 Replacement hoist_product(Value root, const Readers& /*readers*/) {
-  if (!root.is("contract") || root.node().loop == ir::no_node) return std::nullopt;
+  if (!root.is("contract") || root.axes().empty() || root.node().loop == ir::no_node) return std::nullopt;
   Graph& graph = root.graph();
   const Value loop = graph[root.node().loop];
   const std::set<NodeId> needed = ancestors_inside(graph, {root.id()}, loop);

@@ -17,7 +17,7 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
       fusion_(fusion),
       max_batch_(max_batch),
       uses_(graph.size()),
-      reshaped_(graph.size()),
+      readings_(graph.size()),
       destinations_(graph.size()),
       accesses_(graph.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -30,9 +30,11 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
   for (const ir::Result& result : graph.results) ++uses_[result.node];
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Value x = graph[id];
-    if (x.op().form == ir::Form::view && (reshaped_[id] || (x.is("reshape") && without_aliases(x) == x))) {
-      reshaped_[x.operand(0).id()] = true;
-    }
+    if (x.is("step")) readings_[x.operand(1).id()].stepped = true;
+    if (x.op().form != ir::Form::view) continue;
+    Reading& base = readings_[x.operand(0).id()];
+    base.reshaped = base.reshaped || readings_[id].reshaped || (x.is("reshape") && without_aliases(x) == x);
+    base.stepped = base.stepped || readings_[id].stepped;
   }
 }
 

@@ -94,7 +94,11 @@ class Lowering {
   int phase_ = 0;
   std::vector<std::pair<ir::NodeId, ir::Block*>> open_loops_;
   std::vector<int> uses_;
-  std::vector<bool> reshaped_;  // some view of it merges or splits axes
+  struct Reading {
+    bool reshaped = false;  // some view of it merges or splits axes
+    bool stepped = false;   // a loop reads it step by step
+  };
+  std::vector<Reading> readings_;
   std::vector<std::optional<Destination>> destinations_;
   std::vector<ir::Access> accesses_;
   std::map<std::pair<ir::Role, std::string>, ir::BufferId> caller_buffers_;

@@ -34,16 +34,22 @@ Access Lowering::new_buffer(const ir::Type& type, const std::string& name) {
 Access Lowering::new_buffer(Value x) { return new_buffer(x.type(), name_of(x)); }
 
 // Rows a multiple of 2 KiB apart fall into the same few sets of each cache, so they get a line between them.
+// The rows that one step of a loop touches are whole sequences.
 Access Lowering::staggered_buffer(Value x) {
-  constexpr Index line = 64;
-  const Index last = innermost_axis(x.shape());
   const auto element = static_cast<Index>(size_of(x.dtype()));
-  if (last < 1 || reshaped_[x.id()] || x.size(last) * element % 2048 != 0 ||
-      ir::without_units(x.shape()).size() == 1) {
-    return new_buffer(x);
+  const Index line = 64 / element;
+  const auto aliases = [&](Index elements) { return elements > 0 && elements * element % 2048 == 0; };
+  const Reading reading = readings_[x.id()];
+  if (x.is_batched() && (reading.stepped || x.is("stack")) && aliases(ir::count(x.shape()))) {
+    Access access = new_buffer({x.dtype(), {ir::batch, ir::count(x.shape()) + line}}, name_of(x));
+    access.layout = Layout::dense(x.shape());
+    access.layout.strides[0] += line;
+    return access;
   }
   ir::Type type = x.type();
-  type.shape[last] += line / element;
+  const Index last = innermost_axis(type.shape);
+  if (!reading.reshaped && ir::without_units(type.shape).size() > 1 && aliases(type.shape[last]))
+    type.shape[last] += line;
   return new_buffer(type, name_of(x));
 }
 
@@ -94,7 +100,7 @@ void Lowering::pass_destinations_back(const ir::Schedule& items) {
 void Lowering::pass_into_loop(Value exit) {
   if (exit.is("last")) return;
   std::optional<Destination>& own = destinations_[exit.id()];
-  if (!own || own->optional) own = {new_buffer(exit)};
+  if (!own || own->optional) own = {staggered_buffer(exit)};
   offer(exit.operand(1), destination_within(exit), exit.operand(0).node().loop, phases_.of[exit.id()]);
 }
 
