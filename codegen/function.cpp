@@ -39,10 +39,10 @@ class FunctionWriter {
  private:
   void write_checks() {
     const bool is_backward = function_.name == "backward";
-    std::vector<std::string> operands{public_name(function_.name) == "infer" ? "rt::whole(prepared)"
-                                                                             : "rt::whole(params)"};
-    if (!is_backward && !entry_.graph.state.declarations.empty()) operands.emplace_back("rt::whole(state)");
-    if (function_.name.ends_with("backward")) operands.emplace_back("rt::whole(grads)");
+    Text operands;
+    operands.line("rt::whole({}),", public_name(function_.name) == "infer" ? "prepared" : "params");
+    if (!is_backward && !entry_.graph.state.declarations.empty()) operands.line("rt::whole(state),");
+    if (function_.name.ends_with("backward")) operands.line("rt::whole(grads),");
 
     const auto add = [&](std::string_view check, std::string_view what, const Record& record,
                          const ir::Declaration& span) {
@@ -51,9 +51,9 @@ class FunctionWriter {
           fmt::format("the size of {} '{}' does not fit {}{}", what, span.name,
                       &record == &entry_.accumulators ? ir::to_string(shape) : to_string(span.type),
                       ir::is_batched(shape) ? ", with one batch for all spans" : "");
-      operands.push_back(fmt::format("rt::{}<{}>({}, {})", check,
-                                     extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1)),
-                                     record.member(span.name), string_literal(complaint)));
+      operands.list(
+          fmt::format("rt::{}<{}>(", check, extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1))),
+          {record.member(span.name), string_literal(complaint)}, "),");
     };
     std::vector<ir::Declaration> needed = entry_.inputs.declarations;
     std::erase_if(needed,
@@ -71,9 +71,11 @@ class FunctionWriter {
       return ir::is_batched(input.type.shape) && ir::count(input.type.shape) > 0;
     });
     // An input that is not needed may still tell the batch.
+    bool reads_inputs = false;
     for (const ir::Declaration& input : entry_.inputs.declarations) {
       if (is_needed(input) || (!has_batch && ir::is_batched(input.type.shape))) {
         add(is_needed(input) ? "input" : "optional", "input", entry_.inputs, input);
+        reads_inputs = true;
       }
     }
     for (const ir::Declaration& output : entry_.outputs.declarations) {
@@ -83,10 +85,7 @@ class FunctionWriter {
       if (function_.name.ends_with("backward"))
         add("optional", "the gradient of", entry_.input_grads, gradient);
     }
-    if (std::ranges::none_of(operands,
-                             [](const std::string& x) { return x.find(">(in.") != std::string::npos; })) {
-      text_.line("static_cast<void>(in);");
-    }
+    if (!reads_inputs) text_.line("static_cast<void>(in);");
     if (!is_backward && entry_.outputs.declarations.empty()) text_.line("static_cast<void>(out);");
     if (entry_.takes_seed(function_.name) && !uses(Home::seed)) text_.line("static_cast<void>(seed);");
 
@@ -97,7 +96,7 @@ class FunctionWriter {
           "filled\");");
     }
     text_.open("const rt::Operand operands[] = {{");
-    for (const std::string& operand : operands) text_.line("{},", operand);
+    text_.append(operands);
     text_.close("};");
     text_.line(
         "if (const auto status = call.{}operands); !status) return status;",
@@ -264,8 +263,11 @@ class FunctionWriter {
 
   void write_call(const ir::Kernel& kernel) {
     std::vector<std::string> arguments{in_tile_ ? "tile" : "call"};
-    for (const ir::Port& port : kernel.ports) arguments.push_back(address(port));
-    for (const int fault : faults_of(kernel)) arguments.push_back(std::to_string(fault));
+    for (const ir::Port& port : kernel.ports) {
+      const bool is_index = program_.buffers[port.access.buffer].home == Home::positions;
+      arguments.push_back((is_index ? "/*index=*/" : "") + address(port));
+    }
+    for (const int fault : faults_of(kernel)) arguments.push_back(fmt::format("/*fault=*/{}", fault));
     if (shared_.probe) text_.open("{{ {}", shared_.probe(kernel));
     text_.list(fmt::format("kernel::{}(", shared_.kernels.define(program_, kernel)), arguments, ");");
     if (shared_.probe) text_.close();

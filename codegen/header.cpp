@@ -60,6 +60,8 @@ void write_spans(Text& text, const Record& record, std::string_view qualifier) {
 }
 
 void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
+  text.line(
+      "// Scratch memory: one for each call that runs at a time. See ingot/workspace.hpp for its options.");
   text.open("struct WorkspaceNeeds {{");
   text.line("static constexpr ingot::Index max_batch = {};", max_batch);
   for (const std::string_view service : {"infer", "forward_and_backward", "forward_backward"}) {
@@ -91,6 +93,8 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   text.line("// The batch follows from the spans' sizes.");
   write_spans(text, entry.inputs, "const ");
   text.line("// An output that is left empty is not written.");
+  if (entry.outputs.declarations.size() > entry.entry.outputs.size())
+    text.line("// `infer` does not write the loss, unless the graph lists it in \"outputs\" too.");
   write_spans(text, entry.outputs, "");
   if (!entry.input_grads.declarations.empty()) {
     text.line("// Overwritten, unless left empty.");

@@ -55,6 +55,17 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
   return text;
 }
 
+bool is_callers_gradient(const ir::Buffer& buffer) {
+  return buffer.role == ir::Role::param_grad || buffer.role == ir::Role::input_grad;
+}
+
+std::string name_for(const ir::Buffer& buffer) {
+  if (buffer.home == ir::Home::positions) return "index";
+  if (buffer.home == ir::Home::batch_size) return "batch_size";
+  if (buffer.home == ir::Home::seed) return "seed";
+  return is_callers_gradient(buffer) ? buffer.name + ".grad" : buffer.name;
+}
+
 std::vector<std::string> port_names(const ir::Program& program, const Kernel& kernel) {
   std::set<std::string> taken{"scope", "at", "row", "sum", "Shape", "Axes", "View"};
   for (std::size_t i = 0; i < kernel.body.size(); ++i) {
@@ -62,12 +73,8 @@ std::vector<std::string> port_names(const ir::Program& program, const Kernel& ke
   }
   Scope scope(std::move(taken));
   std::vector<std::string> names;
-  for (const Port& port : kernel.ports) {
-    const ir::Buffer& buffer = program.buffers[port.access.buffer];
-    const bool is_gradient = buffer.role == ir::Role::param_grad || buffer.role == ir::Role::input_grad;
-    names.push_back(scope.claim(
-        buffer.home == ir::Home::positions ? "index" : buffer.name + (is_gradient ? ".grad" : "")));
-  }
+  for (const Port& port : kernel.ports)
+    names.push_back(scope.claim(name_for(program.buffers[port.access.buffer])));
   return names;
 }
 
@@ -75,7 +82,12 @@ std::string name_for(const ir::Program& program, const Kernel& kernel) {
   const std::string_view kind = purpose(kernel);
   if (kind == "copy" || kind == "fill" || kind.starts_with("pack")) {
     const ir::Buffer& subject = program.buffers[kernel.ports[kind == "copy" ? 1 : 0].access.buffer];
-    return fmt::format("{} {}", kind, subject.name);
+    return fmt::format("{} {}", kind, name_for(subject));
+  }
+  // A node has several gradients, which only their destinations tell apart.
+  for (const Port& port : kernel.ports) {
+    const ir::Buffer& buffer = program.buffers[port.access.buffer];
+    if (is_callers_gradient(buffer)) return name_for(buffer);
   }
   return kernel.origins[0]->name + (kernel.origins[0]->is_gradient ? ".grad" : "");
 }

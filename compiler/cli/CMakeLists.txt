@@ -15,13 +15,21 @@ file(READ explain/page.js page_script)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS explain/page.css explain/page.js)
 configure_file(explain/page_text.cpp.in page_text.cpp @ONLY)
 
+# The same goes for the project that `ingot init` writes.
+foreach(name CMakeLists.txt graph.json main.cpp)
+  file(READ starter/${name}.in starter_${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS starter/${name}.in)
+endforeach()
+configure_file(starter/files.cpp.in starter_files.cpp @ONLY)
+
 add_library(ingot_commands STATIC
   data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
   commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
-  commands/ops.cpp commands/run.cpp
+  commands/init.cpp commands/ops.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
   native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/toolchain.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp" "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp")
+  "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp" "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp"
+  "${CMAKE_CURRENT_BINARY_DIR}/starter_files.cpp")
 target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(ingot main.cpp)

@@ -53,6 +53,10 @@ struct ImportCommand {
   std::filesystem::path output{};
 };
 
+struct InitCommand {
+  std::filesystem::path folder{};
+};
+
 struct OpsCommand {
   std::string name{};
   bool markdown = false;
@@ -65,6 +69,7 @@ void execute(const RunCommand& command);
 void execute(const BenchCommand& command);
 void execute(const ExplainCommand& command);
 void execute(const ImportCommand& command);
+void execute(const InitCommand& command);
 void execute(const OpsCommand& command);
 
 }  // namespace ingot::cli

@@ -188,6 +188,11 @@ void add_options(CLI::App& app, ImportCommand& command) {
   add_onnx_options(app, command.model.onnx);
 }
 
+void add_options(CLI::App& app, InitCommand& command) {
+  add_word(app, "NAME", "", "The project's folder, which also names its graph", into(command.folder))
+      ->required();
+}
+
 void add_options(CLI::App& app, OpsCommand& command) {
   auto* name =
       add_word(app, "NAME", "", "The op to describe; without it, all are listed", into(command.name));
@@ -223,6 +228,7 @@ void add_command(CLI::App& parent, const std::string& name, const std::string& s
 }
 
 void add_commands(CLI::App& app) {
+  add_command<InitCommand>(app, "init", "Write a small project that trains a net", "ingot init hello");
   add_command<CompileCommand>(app, "compile", "Write a graph as C++", "ingot compile mlp.json -o generated");
   add_command<CheckCommand>(app, "check", "Validate a graph, and show what it takes and gives",
                             "ingot check mlp.json");

@@ -66,4 +66,10 @@ void protect(const std::vector<std::filesystem::path>& inputs, const std::filesy
   }
 }
 
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) ir::fail("cannot make the folder '{}': {}", folder.string(), error.message());
+}
+
 }  // namespace ingot::cli

@@ -31,5 +31,6 @@ bool has_results(const ir::Entry& entry);
 
 // Refuses to write `output` over a file that the command reads.
 void protect(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
+void make_folder(const std::filesystem::path& folder);
 
 }  // namespace ingot::cli

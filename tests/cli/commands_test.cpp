@@ -7,7 +7,7 @@
 namespace ingot::cli::test {
 
 TEST_CASE("every command's help has an example") {
-  for (const std::string command : {"compile", "check", "run", "bench", "explain", "import", "ops"}) {
+  for (const std::string command : {"init", "compile", "check", "run", "bench", "explain", "import", "ops"}) {
     expect(ingot({"--help"}), 0, {"  " + command});
     expect(ingot({command, "--help"}), 0, {"Example:\n  ingot " + command});
   }
@@ -55,6 +55,18 @@ TEST_CASE_METHOD(Sandbox, "names cannot steer a terminal") {
     expect(call, 0, {R"(\x1b[2J)"});
     CHECK(call.output.find('\x1b') == std::string::npos);
   }
+}
+
+TEST_CASE_METHOD(Sandbox, "init makes an identifier of the folder's name, and replaces nothing") {
+  expect(ingot({"init", "deep/2 \"nets\"/"}), 0, {"n2_nets.json"});
+  expect(ingot({"check", "deep/2 \"nets\"/n2_nets.json"}), 0);
+
+  fs::create_directory("mine");
+  write("mine/main.cpp", "my work");
+  expect(ingot({"init", "mine"}), 1, {"main.cpp", "already there"});
+  CHECK(read("mine/main.cpp") == "my work");
+  CHECK(std::distance(fs::directory_iterator("mine"), {}) == 1);
+  expect(ingot({"init", "net.json"}), 1, {"cannot make the folder"});
 }
 
 TEST_CASE_METHOD(Sandbox, "check lists what a graph takes and gives") {

@@ -45,6 +45,16 @@ check_rebuilds() {
   expect_compiled "$1" ""
 }
 
+starter() {
+  install_and_move "my prefix"
+  rm -r "my project"
+  "my prefix/bin/ingot" init "my project"
+  configure "my build" -G Ninja -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Werror"
+  cmake --build "my build"
+  "my build/train" | grep 'the net says 0\.8[34]' || fail "the net has not learnt sin(1)"
+  [[ -f my_project.safetensors ]] || fail "the weights were not saved"
+}
+
 installed() {
   install_and_move "my prefix"
   configure "my build" -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON

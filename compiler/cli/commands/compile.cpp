@@ -33,12 +33,6 @@ std::string depfile_rule(const fs::path& source, const fs::path& header, const s
   return rule + '\n';
 }
 
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  if (!folder.empty()) fs::create_directories(folder, error);
-  if (error) ir::fail("cannot make the folder '{}': {}", folder.string(), error.message());
-}
-
 }  // namespace
 
 void execute(const CompileCommand& command) {
@@ -56,8 +50,8 @@ void execute(const CompileCommand& command) {
   if (!command.name.empty()) module.name = command.name;
   const bool trains = !command.inference_only;
   const codegen::Generated generated = codegen::emit(
-      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled,
-      {}, command.embed_weights ? &weights : nullptr);
+      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled, {},
+      command.embed_weights ? &weights : nullptr);
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");
