@@ -87,6 +87,7 @@ void reduce_to_primitives(Graph& graph, passes::Manager& manager) {
       graph);
   if (manager.run("lower-thin-products", graph) > 0) clean_up(graph, manager);
   manager.run("use-dot-products", graph);
+  manager.run("copy-strided-broadcasts", graph);
   manager.run("place-concat-operands", graph);
   manager.run("split-gradient-sums", graph);
   manager.run("update-state-in-place", graph);

@@ -35,6 +35,8 @@ const std::vector<Pass>& all_passes() {
       {"split-concat-readers", "Elementwise work on a concat is done piece by piece.", split_concat_readers},
       {"use-dot-products", "Integer sums of products take 16-bit factors, where their ranges allow.",
        use_dot_products},
+      {"copy-strided-broadcasts", "A strided operand that is read many times is made contiguous first.",
+       copy_strided_broadcasts},
       {"place-concat-operands", "Has the operands of the remaining concats written into place.",
        place_concat_operands},
       {"split-gradient-sums", "Each term of a gradient is added into it by its own kernel.",

@@ -23,6 +23,7 @@ int fold_linear(ir::Graph& graph);
 // views.cpp
 int simplify_views(ir::Graph& graph);
 int sink_views(ir::Graph& graph);
+int copy_strided_broadcasts(ir::Graph& graph);
 
 // concats.cpp
 int fuse_pairwise_concat(ir::Graph& graph);

@@ -121,7 +121,8 @@ Value view_to_sink(Value root, std::string_view op) {
 // Computes in the producer's layout. This is what keeps a run of convolutions channels-last.
 Replacement sink_transpose(Value root, const Readers& /*readers*/) {
   const Form form = root.op().form;
-  if (form != Form::elementwise && form != Form::reduction && form != Form::concat) return std::nullopt;
+  if (form != Form::elementwise && form != Form::reduction && form != Form::concat && form != Form::gather)
+    return std::nullopt;
   const Value lead = view_to_sink(root, "transpose");
   if (!lead) return std::nullopt;
   const Axes undo = ir::inverse(lead.axes());
@@ -146,7 +147,37 @@ Replacement sink_reshape(Value root, const Readers& /*readers*/) {
   return reshape(with_operands(root, operands, shape), root.shape());
 }
 
+// How x's last axis of more than one element would be strided, if what it views were dense.
+Index innermost_stride(Value x) {
+  Values views;
+  for (; x.op().form == Form::view; x = x.operand(0)) views.push_back(x);
+  ir::Layout layout = ir::Layout::dense(x.shape());
+  for (auto view = views.rbegin(); view != views.rend(); x = *view++) {
+    layout = view->op()
+                 .view(view->attributes(), x.shape(), view->shape(), layout)
+                 .value_or(ir::Layout::dense(view->shape()));
+  }
+  std::erase(layout.strides, 0);
+  return layout.strides.empty() ? 0 : layout.strides.back();
+}
+
+// A vector from strided memory is loaded lane by lane, which is better done once than for each repeat.
+// The filters of a depthwise convolution are such a case.
+Replacement copy_before_broadcast(Value root, const Readers& /*readers*/) {
+  constexpr Index fewest_repeats = 8;
+  if (!root.is("broadcast") || splat_of(root)) return std::nullopt;
+  const Value x = root.operand(0);
+  Index last = root.rank() - 1;
+  while (last > 0 && root.size(last) == 1) --last;
+  const bool repeats = (root.is_batched() && !x.is_batched()) ||
+                       ir::count(root.shape()) >= fewest_repeats * ir::count(x.shape());
+  if (!repeats || x.size(last) == 1 || innermost_stride(x) <= 1) return std::nullopt;
+  return broadcast(identity(x), root.shape());
+}
+
 }  // namespace
+
+int copy_strided_broadcasts(Graph& graph) { return rewrite(graph, {copy_before_broadcast}); }
 
 int simplify_views(Graph& graph) {
   return rewrite(graph, {merge_views, reshape_for_transpose, broadcast_last, slice_pieces, flatten_concat,

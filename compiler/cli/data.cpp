@@ -235,7 +235,10 @@ TensorMap weights_to_embed(const Model& model) {
 Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch) {
   add_weights(data, job.model);
   std::vector<Bound> bound = bind(job, data);
-  Index available = job.model.module.max_batch;
+  const auto has_batch = [](const auto& value) { return ir::is_batched(value.type.shape); };
+  const bool batched =
+      std::ranges::any_of(job.inputs, has_batch) || std::ranges::any_of(job.results, has_batch);
+  Index available = batched ? job.model.module.max_batch : 1;
   for (const Bound& item : bound) {
     if (item.is_batched()) available = std::min(available, item.rows());
   }

@@ -3,8 +3,8 @@ find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
 add_library(ingot_onnx STATIC
-  draft.cpp import.cpp initializers.cpp json_text.cpp known.cpp layout.cpp math.cpp operation.cpp printer.cpp
-  shape.cpp translator.cpp model.cpp
+  draft.cpp examples.cpp import.cpp initializers.cpp json_text.cpp known.cpp layout.cpp math.cpp operation.cpp
+  printer.cpp shape.cpp translator.cpp model.cpp
   ops/attention.cpp ops/control.cpp ops/elementwise.cpp ops/indexing.cpp ops/layout.cpp ops/normalization.cpp
   ops/product.cpp ops/recurrent.cpp ops/reduction.cpp ops/resize.cpp ops/source.cpp ops/window.cpp)
 target_include_directories(ingot_onnx PUBLIC "${PROJECT_SOURCE_DIR}")

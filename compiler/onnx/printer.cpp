@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "compiler/onnx/examples.hpp"
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/refusal.hpp"
 
@@ -145,6 +146,11 @@ class Printer {
     for (std::size_t index = needed_.size(); index-- > 0;) {
       const Node& node = draft_.nodes()[index];
       if (!needed_[index] || is_literal(node)) continue;
+      if (counts_examples(node)) {
+        refuse_dynamic_batch(fmt::format(
+            "node '{}' (Range): it counts the examples, for more than picking from each its own elements",
+            node.name));
+      }
       for (std::size_t position = 0; position < node.args.size(); ++position) {
         if (!is_bare_number(node, position)) needed_[node.args[position]->index] = true;
       }

@@ -150,8 +150,19 @@ TEST_CASE("sink-views") {
   pass.turns("y = sum(transpose(exp(stack), perm=[1,2,0]), axes=[0,2], keepdims=true)",
              "y = transpose(sum(exp(stack)))");
   pass.turns("y = relu(reshape(exp(seq), shape=[batch,12]))", "y = reshape(relu(exp(seq)))");
+  pass.turns("y = gather(transpose(exp(w)), row, axis=0)",
+             "y = transpose(gather(transpose(broadcast(reshape(where(lt(checked, 0), add(checked, 4), "
+             "checked)))), exp(w)))");
   pass.leaves("y = add(transpose(exp(w)), w)");
   pass.leaves("y = relu(transpose(w))");
+}
+
+TEST_CASE("copy-strided-broadcasts") {
+  const Pass pass("copy-strided-broadcasts");
+  pass.turns("y = mul(seq, transpose(slice(w, start=0, stop=3)))",
+             "y = mul(seq, broadcast(identity(reshape(transpose(slice(w))))))");
+  pass.leaves("y = mul(seq, slice(w, axis=0, start=0, stop=3))");
+  pass.leaves("y = mul(stack, transpose(w))");
 }
 
 TEST_CASE("fuse-pairwise-concat") {

@@ -14,7 +14,8 @@ TensorMap recorded(const std::filesystem::path& name) {
 }
 
 TEST_CASE("exported models give PyTorch's results in the evaluator") {
-  const std::string family = GENERATE("mlp", "resnet", "mobilenet", "unet", "bert", "gpt", "lstm", "gru");
+  const std::string family =
+      GENERATE("mlp", "resnet", "mobilenet", "unet", "bert", "gpt", "lstm", "gru", "picker", "decoder");
   const std::string name = family + GENERATE(".script", ".dynamo");
   INFO(name);
   const TensorMap data = recorded(name);

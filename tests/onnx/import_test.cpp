@@ -112,7 +112,8 @@ TEST_CASE("what mixes a dynamic batch's examples is refused, and works at a fixe
   const std::string body = GENERATE(
       "{ t = Transpose(x)  y = MatMul(t, x) }", "{ t = Transpose(x)  y = MatMul(x, t) }",
       "{ y = Concat<axis = 0>(x, x) }", "{ y = Transpose(x) }", "<int64 i = {0}> { y = Gather(x, i) }",
-      "<int64[2] s = {-1, 4}> { t = Transpose(x)  y = Reshape(t, s) }");
+      "<int64[2] s = {-1, 4}> { t = Transpose(x)  y = Reshape(t, s) }",
+      "<int64 zero = {0}, int64 one = {1}> { s = Shape(x)  n = Gather(s, zero)  y = Range(zero, n, one) }");
   const fs::path path = save("(float[N,4] x) => (float y) " + body);
   CHECK_THAT(refusal(path), contains("--dim batch=1"));
   CHECK(refusal(path, with([](Options& o) { o.dims["batch"] = 1; })) == "accepted");

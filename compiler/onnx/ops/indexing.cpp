@@ -1,4 +1,5 @@
 // Ops that read or write at positions given by a tensor.
+#include "compiler/onnx/examples.hpp"
 #include "compiler/onnx/operators.hpp"
 
 namespace ingot::onnx_import {
@@ -34,16 +35,36 @@ Value gather_elements(const Operation& o) {
   return take_along_axis(x, indices, axis);
 }
 
-Value gather_tuples(const Operation& o) {
-  const Value x = o.input(0);
-  const Index shared = o.integer("batch_dims", 0);
-  const Value offsets = offsets_of_tuples(o.input(1), x, shared);
-  const Index rest = shared + o.input(1).size(-1);
+// The first `shared` axes of the tuples go with those of x.
+Value pick_tuples(const Value& x, const Value& tuples, Index shared) {
+  const Value offsets = offsets_of_tuples(tuples, x, shared);
+  const Index rest = shared + tuples.size(-1);
   if (shared == 0) return gather(flatten(x, 0, rest), offsets, 0);
   const Value rows = flatten(flatten(x, rest, x.rank()), shared, rest);
   const Value picked =
       take_along_axis(rows, unsqueeze(flatten(offsets, shared, offsets.rank()), {-1}), shared);
   return reshape(picked, offsets.shape + part(x.shape, rest, x.rank()));
+}
+
+Value gather_tuples(const Operation& o) {
+  const Value x = o.input(0);
+  const Index shared = o.integer("batch_dims", 0);
+  const auto own = shared == 0 && x.dim(0) == batch_dim ? tuples_within_example(o.input(1)) : std::nullopt;
+  return own ? pick_tuples(x, *own, 1) : pick_tuples(x, o.input(1), shared);
+}
+
+Value gather_along(const Operation& o) {
+  const Value x = o.input(0);
+  const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
+  const Dim rows = x.dim(axis);
+  const auto own = axis == 0 && rows.batched && rows.outer == 1
+                       ? positions_within_example(o.input(1), rows.size)
+                       : std::nullopt;
+  if (!own) return gather(x, o.input(1), axis);
+  // A negative position would lie in another example, so it is made to fail the range check.
+  const Value positions = where(*own < 0, number(static_cast<double>(rows.size), *own), *own);
+  return pick_tuples(reshape(x, Shape{batch_dim, rows.size} + part(x.shape, 1, x.rank())),
+                     unsqueeze(positions, {-1}), 1);
 }
 
 // Writes the rows of `updates` into the rows of `x` that the vector `rows` names.
@@ -88,8 +109,7 @@ Value scatter_elements(const Operation& o) {
 
 Operators indexing_operators() {
   return {
-      {"Gather", 2, "axis",
-       [](const Operation& o) { return gather(o.input(0), o.input(1), o.integer("axis", 0)); }},
+      {"Gather", 2, "axis", gather_along},
       {"GatherElements", 2, "axis", gather_elements},
       {"GatherND", 2, "batch_dims", gather_tuples},
       {"Scatter", 3, "axis", scatter_elements},

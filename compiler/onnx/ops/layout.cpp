@@ -60,9 +60,11 @@ bool takes_whole_axis(const Dim& dim, const Dim& start, const Dim& end, Index st
   return start == Dim{0} && step == 1 && reaches_end;
 }
 
-Value slice_axis(const Value& x, Index axis, const Dim& start, const Dim& end, Index step) {
+Value slice_axis(const Value& x, Index axis, const Dim& start, Dim end, Index step) {
   if (step == 0) refuse("a step is zero");
   if (takes_whole_axis(x.dim(axis), start, end, step)) return x;
+  // An end that is past the axis for one example is past it for any number.
+  if (end.batched && !x.dim(axis).batched && end.size >= x.size(axis)) end = x.size(axis);
   if (start.batched || end.batched) refuse_dynamic_batch("its bounds depend on the batch size");
   const Index size = x.size(axis);
   if (size == 0) return x;

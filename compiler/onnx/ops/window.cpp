@@ -129,16 +129,20 @@ Value window_op(std::string_view op, const Values& operands, Index channels, con
   return relabel(scan({}, {frames}, false, apply).front(), Shape{x.dim(0)} + image);
 }
 
-Value convolve(const Operation& o, Value x, const Value& weights, Windows windows) {
-  const Index groups = o.integer("group", 1);
+void require_plane(const Windows& windows) {
   if (windows.size() > 2) refuse("{} spatial axes are not supported", windows.size());
+}
 
+// The operands are the image, the weights and perhaps a bias.
+Value convolve(const Operation& o, Values operands, Windows windows) {
+  require_plane(windows);
+  Value& x = operands[0];
+  const Value& weights = operands[1];
+  const Index groups = o.integer("group", 1);
   if (groups < 1 || times(weights.size(1), groups) != x.size(1) || weights.size(0) % groups != 0) {
     refuse("the weights {} in {} groups do not fit {}", describe(weights.shape), groups, describe(x.shape));
   }
   if (!std::ranges::all_of(windows, pads_evenly)) x = padded_beforehand(x, windows);
-  Values operands{x, weights};
-  if (o.has_input(2)) operands.push_back(o.input(2));
   return window_op("conv", operands, weights.size(0), windows,
                    groups == 1 ? Attributes{} : Attributes{{"groups", json(groups)}});
 }
@@ -149,21 +153,22 @@ Ints kernel_sizes(const Value& weights) {
 }
 
 Value conv(const Operation& o) {
-  return convolve(o, o.input(0), o.input(1), sliding_windows(o, kernel_sizes(o.input(1))));
+  Values operands{o.input(0), o.input(1)};
+  if (o.has_input(2)) operands.push_back(o.input(2));
+  return convolve(o, operands, sliding_windows(o, kernel_sizes(o.input(1))));
 }
 
 // Puts `stride - 1` zeros after each element along `axis`.
 Value spread(const Value& x, Index axis, Index stride) {
+  if (stride == 1) return x;
   Ints high(x.rank() + 1);
   high[axis + 1] = stride - 1;
   return flatten(pad(unsqueeze(x, {axis + 1}), Ints(x.rank() + 1), high), axis, axis + 2);
 }
 
-// A convolution of the spread image, with the kernel mirrored and its two channel axes swapped.
-Value conv_transpose(const Operation& o) {
-  Value x = o.input(0);
-  Value weights = o.input(1);
-  Windows windows = read_windows(o, kernel_sizes(weights));
+// The windows of a ConvTranspose, where `low` is how much is cut from the start of the output.
+Windows transposed_windows(const Operation& o) {
+  Windows windows = read_windows(o, kernel_sizes(o.input(1)));
   const Index count = std::ssize(windows);
   const Ints extra = per_axis(o, "output_padding", count, 0);
   const Ints requested = per_axis(o, "output_shape", count, 1);
@@ -177,15 +182,68 @@ Value conv_transpose(const Operation& o) {
     }
     w.output = whole - w.low - w.high;
     if (w.output < 1) refuse("its pads leave no output");
-    x = spread(x, first_spatial_axis + i, w.stride);
-    weights = flip(weights, first_spatial_axis + i);
-    w.input *= std::exchange(w.stride, 1);
-    w.low = w.span() - 1 - w.low;
+  }
+  return windows;
+}
+
+// Output p of every `stride` meets only tap p of every `stride`. Where the taps divide evenly, each such
+// phase is a plain convolution. Elsewhere there is one phase, over an image that is spread with zeros.
+Index phases_of(const Window& w) { return w.dilation == 1 && w.size % w.stride == 0 ? w.stride : 1; }
+
+// From [groups * in, out, taps...] to [groups * phases... * out, in, mirrored taps of a phase...].
+Value filters_by_phase(const Value& weights, Index groups, const Windows& windows) {
+  const Index count = std::ssize(windows);
+  Shape split{groups, weights.size(0) / groups, weights.size(1)};
+  Ints order{0};
+  for (const Window& w : windows) {
+    split = split + Shape{w.size / phases_of(w), phases_of(w)};
+    order.push_back(rank_of(split) - 1);
+  }
+  order.insert(order.end(), {2, 1});
+  for (const Index i : iota(count)) order.push_back(3 + 2 * i);
+  Value filters = flatten(transpose(reshape(weights, split), order), 0, count + 2);
+  for (const Index axis : iota(count, first_spatial_axis)) filters = flip(filters, axis);
+  return filters;
+}
+
+// Moves the phases from the channels into the image. The channels go last meanwhile, as in the windows' own
+// ops.
+Value interleaved(const Value& y, Index groups, Index channels, const Windows& windows) {
+  const Index count = std::ssize(windows);
+  Shape split = Shape{y.dim(0)} + part(y.shape, first_spatial_axis, y.rank()) + Shape{groups};
+  Shape whole{y.dim(0)};
+  Ints order{0};
+  for (const Index i : iota(count)) {
+    split.emplace_back(phases_of(windows[i]));
+    whole.emplace_back(times(y.size(first_spatial_axis + i), phases_of(windows[i])));
+    order.insert(order.end(), {1 + i, rank_of(split) - 1});
+  }
+  order.insert(order.end(), {1 + count, rank_of(split)});
+  Value image = transpose(reshape(move_axis(y, 1, -1), split + Shape{channels}), order);
+  image = reshape(image, whole + Shape{groups * channels});
+  for (const Index i : iota(count))
+    image = slice(image, 1 + i, windows[i].low % phases_of(windows[i]), windows[i].output);
+  return move_axis(image, -1, 1);
+}
+
+Value conv_transpose(const Operation& o) {
+  Value x = o.input(0);
+  const Value weights = o.input(1);
+  const Windows windows = transposed_windows(o);
+  require_plane(windows);
+  Windows steps;
+  for (const Window& w : windows) {
+    const Index phases = phases_of(w);
+    x = spread(x, first_spatial_axis + std::ssize(steps), w.stride / phases);
+    Window step{.input = w.input * (w.stride / phases), .size = w.size / phases, .dilation = w.dilation};
+    step.low = step.span() - 1 - w.low / phases;
+    step.output = (w.low + w.output - 1) / phases - w.low / phases + 1;
+    steps.push_back(step);
   }
   const Index groups = std::max<Index>(o.integer("group", 1), 1);
-  const Value grouped =
-      reshape(weights, Shape{groups, weights.size(0) / groups} + part(weights.shape, 1, weights.rank()));
-  return convolve(o, x, flatten(move_axis(grouped, 1, 2), 0, 2), windows);
+  const Value by_phase = convolve(o, {x, filters_by_phase(weights, groups, windows)}, steps);
+  const Value y = interleaved(by_phase, groups, weights.size(1), windows);
+  return o.has_input(2) ? y + laid_along(o.input(2), 1, y.rank()) : y;
 }
 
 Windows pool_windows(const Operation& o) {

@@ -115,6 +115,22 @@ class Recurrent(nn.Module):
         return self.layers(x)[0]
 
 
+class Picker(nn.Module):
+    """Rolls each example, and picks a row of it, as a classifier picks a sentence's last token."""
+
+    def forward(self, x):
+        return x.roll(2, 1)[torch.arange(x.size(0)), x.sum(2).argmax(1)]
+
+
+def decoder():
+    return nn.Sequential(
+        nn.ConvTranspose2d(4, 4, (4, 3), (2, 3), (3, 1), output_padding=(1, 2), groups=2),
+        nn.ConvTranspose2d(4, 2, (3, 2), 2, (1, 0), output_padding=1),
+        nn.Flatten(2),
+        nn.ConvTranspose1d(2, 1, 2, 2, 5, dilation=2),
+    )
+
+
 def without_notes(path):
     """The newer exporter notes each node's place in the source, and each value's type."""
     model = onnx.load(path, load_external_data=False)
@@ -146,3 +162,5 @@ record("bert", Bert(), sentences)
 record("gpt", Gpt(), sentences)
 record("lstm", Recurrent(nn.LSTM, num_layers=2), torch.randn(3, 4, 3))
 record("gru", Recurrent(nn.GRU, bidirectional=True), torch.randn(3, 4, 3))
+record("picker", Picker(), torch.randn(3, 5, 4))
+record("decoder", decoder(), torch.randn(3, 4, 3, 2))
