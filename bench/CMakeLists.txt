@@ -25,3 +25,5 @@ foreach(graph IN LISTS graphs)
   ingot_add_graph(${name} GRAPH "${graph}" ARCH ${ARCH})
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
 endforeach()
+
+add_subdirectory(incremental EXCLUDE_FROM_ALL)

@@ -28,6 +28,7 @@ class FunctionWriter {
     text_.indent();
     write_checks();
     text_.blank();
+    if (computes_in_float()) text_.line("const rt::FlushDenormals flush;");
     write_statements();
     if (function_.name == "forward")
       text_.line("call.await_backward({});", entry_.takes_seed("forward") ? "seed" : "");
@@ -114,6 +115,17 @@ class FunctionWriter {
   [[nodiscard]] bool uses(Home home) const {
     return std::ranges::any_of(touched(function_.body),
                                [&](BufferId id) { return program_.buffers[id].home == home; });
+  }
+
+  [[nodiscard]] bool computes_in_float() const {
+    bool found = false;
+    for (const ir::Block* block : {&function_.body, &function_.commit}) {
+      ir::for_each_kernel(*block, [&](const ir::Kernel& kernel) {
+        found = found || std::ranges::any_of(kernel.types, ir::is_real) ||
+                std::ranges::any_of(kernel.body, ir::is_real, &ir::Instruction::dtype);
+      });
+    }
+    return found;
   }
 
   void write_statements() {

@@ -27,6 +27,11 @@ bool parse(std::string_view word, int* number) {
   return error == std::errc{} && end == word.data() + word.size() && *number > 0;
 }
 
+bool parse(std::string_view word, double* fraction) {
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), *fraction);
+  return error == std::errc{} && end == word.data() + word.size() && *fraction >= 0 && *fraction <= 1;
+}
+
 }  // namespace
 
 void parse_options(int argc, char** argv, std::initializer_list<Option> options) {
@@ -44,7 +49,8 @@ void parse_options(int argc, char** argv, std::initializer_list<Option> options)
     if (option == options.end()) refuse("is not an option");
     if (i + 1 == argc) refuse("needs a value");
     if (!std::visit([&](auto* value) { return parse(argv[i + 1], value); }, option->value))
-      refuse("needs a whole number from 1 up");
+      refuse(std::holds_alternative<int*>(option->value) ? "needs a whole number from 1 up"
+                                                         : "needs a number from 0 to 1");
   }
 }
 

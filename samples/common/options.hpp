@@ -10,7 +10,8 @@ namespace sample {
 
 struct Option {
   std::string_view name;
-  std::variant<int*, std::string*> value;  // holds the default; a number must be positive
+  std::variant<int*, double*, std::string*>
+      value;  // holds the default; an int is positive, a double from 0 to 1
   std::string_view help;
 };
 

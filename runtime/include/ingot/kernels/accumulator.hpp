@@ -46,7 +46,8 @@ INGOT_INLINE bool in_range(std::span<const std::int32_t> features, Index count) 
 // over (feature, column), or Packed.
 template <class Shape, class Table, class T>
 INGOT_INLINE void sparse_update(Table table, const T* parent, FeatureChange change, T* child) {
-  using Columns = detail::SparsePanels<Shape>;
+  using Columns =
+      std::conditional_t<detail::is_packed<Table>, detail::NarrowPanels<Shape>, detail::SparsePanels<Shape>>;
   const auto update = [&]<int Width>(Index first, std::integral_constant<int, Width>) INGOT_INLINE_LAMBDA {
     if constexpr (detail::is_packed<Table>) {
       detail::update_panel<Width, detail::round_up(Width, lanes<T>), 1>(

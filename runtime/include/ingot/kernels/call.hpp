@@ -126,7 +126,6 @@ class Call : public Scope {
   WorkspaceState& workspace_;
   WorkspaceNeeds needs_;
   Index forward_batch_;
-  FlushDenormals flush_;
 };
 
 // A buffer in a Prepared.

@@ -62,7 +62,10 @@ INGOT_INLINE Batch<T> greater_or_second(Batch<T> a, Batch<T> b) {
   if constexpr (std::is_same_v<T, float>) return _mm_max_ps(a, b);
   if constexpr (std::is_same_v<T, double>) return _mm_max_pd(a, b);
 #endif
-  return to_batch<T>(to_native(a) > to_native(b) ? to_native(a) : to_native(b));
+  // GCC finds the integer instruction only where the choice names the very operands that it compares.
+  const Native<T> x = to_native(a);
+  const Native<T> y = to_native(b);
+  return to_batch<T>(x > y ? x : y);
 }
 
 // a < b ? a : b, likewise.
@@ -78,7 +81,9 @@ INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
   if constexpr (std::is_same_v<T, float>) return _mm_min_ps(a, b);
   if constexpr (std::is_same_v<T, double>) return _mm_min_pd(a, b);
 #endif
-  return to_batch<T>(to_native(a) < to_native(b) ? to_native(a) : to_native(b));
+  const Native<T> x = to_native(a);
+  const Native<T> y = to_native(b);
+  return to_batch<T>(x < y ? x : y);
 }
 
 // Writes those of `items` whose lane of `keys` is not negative to the start of `to`, and counts them. It may

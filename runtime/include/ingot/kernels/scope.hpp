@@ -36,20 +36,21 @@ struct Scope {
 class FlushDenormals {
  public:
   FlushDenormals() : FlushDenormals(flush_denormal_bits) {}
-  explicit FlushDenormals(std::uint64_t mode) : saved_(current_mode()) { set_mode(mode); }
-  ~FlushDenormals() { set_mode(saved_); }
+  explicit FlushDenormals(std::uint64_t mode)
+      : saved_(float_control()), changes_((saved_ & flush_denormal_bits) != mode) {
+    if (changes_) set_float_control((saved_ & ~flush_denormal_bits) | mode);
+  }
+  ~FlushDenormals() {
+    if (changes_) set_float_control(saved_);
+  }
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
 
   static std::uint64_t current_mode() { return float_control() & flush_denormal_bits; }
 
  private:
-  static void set_mode(std::uint64_t mode) {
-    const std::uint64_t control = float_control();
-    if ((control & flush_denormal_bits) != mode) set_float_control((control & ~flush_denormal_bits) | mode);
-  }
-
   std::uint64_t saved_;
+  bool changes_;
 };
 
 namespace detail {

@@ -62,6 +62,8 @@ class Sum {
 // With too few rows to share out, the kernels get the threads instead.
 template <Index TileRows, Index RowsPerThread, class Body>
 INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, const Body& body) {
+  // A search evaluates one row at a time, in about as long as the sharing below takes.
+  if (call.rows == 1) return body(Tile{{1, 0, call.threads, call.faults}, call.tile_memory(0), nullptr});
   const Index worthwhile = call.rows / RowsPerThread;
   const int parts = worthwhile < 2                    ? 1
                     : worthwhile < call.threads.count ? static_cast<int>(worthwhile)
