@@ -6,6 +6,13 @@ option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a warning in Ingot's own code" OFF)
 set(INGOT_EXECUTABLE "" CACHE FILEPATH "An ingot program to use, so that only the runtime is built")
+option(INGOT_BUILD_LIBRARIES "Build ingot::files, ingot::training and ingot::mpi; graphs need none of them" ON)
+
+if(NOT INGOT_EXECUTABLE AND NOT INGOT_BUILD_LIBRARIES)
+  message(FATAL_ERROR "The compiler needs the libraries: name an ingot program in INGOT_EXECUTABLE")
+elseif(NOT INGOT_EXECUTABLE AND CMAKE_CROSSCOMPILING AND NOT PROJECT_IS_TOP_LEVEL)
+  message(FATAL_ERROR "To cross-compile, name an ingot program for this machine in INGOT_EXECUTABLE")
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

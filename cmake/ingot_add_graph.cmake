@@ -4,7 +4,29 @@ cmake_policy(VERSION 3.22)
 # The options that generated code is meant for. They undo a -ffast-math before them, which would break NaN rules
 # and the vector functions.
 function(_ingot_graph_options result arch)
-  set(${result} -O2 -march=${arch} -fno-fast-math -fno-math-errno -ffp-contract=fast PARENT_SCOPE)
+  set(options -O2 -fno-fast-math -fno-math-errno -ffp-contract=fast)
+  if(arch)
+    list(APPEND options -march=${arch})
+  endif()
+  # On Windows, GCC does not align the stack for AVX.
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    list(APPEND options -Wa,-muse-unaligned-vector-move)
+  endif()
+  set(${result} ${options} PARENT_SCOPE)
+endfunction()
+
+# Builds a portable source twice more. ingot/portable.hpp asks the CPU for just these features.
+function(_ingot_add_wider_builds target source options)
+  set(AVX2 -mavx2 -mfma -mbmi -mbmi2)
+  set(AVX512 ${AVX2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+  get_filename_component(name "${source}" NAME)
+  foreach(set IN ITEMS AVX2 AVX512)
+    set(wrapper "${source}.${set}.cpp")
+    file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#define INGOT_FOR_${set}\n#include \"${name}\"\n")
+    set_source_files_properties("${wrapper}" PROPERTIES
+      COMPILE_OPTIONS "${options};${${set}}" OBJECT_DEPENDS "${source}")
+    target_sources(${target} PRIVATE "${wrapper}")
+  endforeach()
 endfunction()
 
 # ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY] [EMBED_WEIGHTS]
@@ -23,7 +45,9 @@ function(ingot_add_graph target)
   if(NOT DEFINED arg_NAME)
     set(arg_NAME "${target}")
   endif()
-  if(NOT DEFINED arg_ARCH)
+  if(NOT DEFINED arg_ARCH AND CMAKE_CROSSCOMPILING)
+    set(arg_ARCH portable)
+  elseif(NOT DEFINED arg_ARCH)
     set(arg_ARCH native)
   endif()
   # Any other name would be changed to make a file name of it, and CMake must know the files beforehand.
@@ -52,6 +76,15 @@ function(ingot_add_graph target)
   if(arg_EMBED_WEIGHTS)
     list(APPEND options --embed-weights)
   endif()
+  set(march "${arg_ARCH}")
+  set(dispatches FALSE)
+  if(arg_ARCH STREQUAL "portable" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+    set(march x86-64)
+    set(dispatches TRUE)
+    list(APPEND options --portable)
+  elseif(arg_ARCH STREQUAL "portable")
+    set(march "")
+  endif()
 
   add_custom_command(
     OUTPUT "${source}" "${header}"
@@ -66,8 +99,11 @@ function(ingot_add_graph target)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${target} PUBLIC ingot::kernels)
   # A source's own options come last, after those of the configuration, the directory and the target.
-  _ingot_graph_options(compile_options "${arg_ARCH}")
+  _ingot_graph_options(compile_options "${march}")
   set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "${compile_options}")
+  if(dispatches)
+    _ingot_add_wider_builds(${target} "${source}" "${compile_options}")
+  endif()
 
   find_package(OpenMP QUIET COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)

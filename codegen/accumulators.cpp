@@ -1,6 +1,7 @@
 #include "codegen/accumulators.hpp"
 
 #include "codegen/kernels.hpp"
+#include "codegen/portable.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -9,17 +10,14 @@ std::string type_name(const EntryInterface& entry, const std::string& input) {
   return "accumulator_for::" + entry.inputs.names.at(input);
 }
 
-void write_signature(Text& text, bool refreshes, const std::string& type, std::string_view tail) {
+std::string_view function_name(bool refreshes) {
+  return refreshes ? "refresh_accumulator" : "update_accumulator";
+}
+
+std::vector<std::string> parameters(bool refreshes, const std::string& type) {
   const std::string prepared = "const Prepared& prepared";
-  if (refreshes) {
-    text.list("ingot::Status refresh_accumulator(",
-              {prepared, "std::span<const std::int32_t> features", type + "& accumulator"}, tail);
-  } else {
-    text.list(
-        "ingot::Status update_accumulator(",
-        {prepared, "const " + type + "& parent", "const ingot::FeatureChange& change", type + "& child"},
-        tail);
-  }
+  if (refreshes) return {prepared, "std::span<const std::int32_t> features", type + "& accumulator"};
+  return {prepared, "const " + type + "& parent", "const ingot::FeatureChange& change", type + "& child"};
 }
 
 void write_checks(Text& text, bool refreshes, const ir::AccumulatorType& type) {
@@ -67,13 +65,15 @@ void declare_accumulators(Text& text, const EntryInterface& entry) {
   for (const bool refreshes : {true, false}) {
     text.line("// {}", refreshes ? "Sums any number of features afresh."
                                  : "Goes from parent to child in one pass. They may be the same.");
-    for (const ir::AccumulatorType& type : types)
-      write_signature(text, refreshes, type_name(entry, type.inputs[0]), ");");
+    for (const ir::AccumulatorType& type : types) {
+      text.list(fmt::format("ingot::Status {}(", function_name(refreshes)),
+                parameters(refreshes, type_name(entry, type.inputs[0])), ");");
+    }
   }
 }
 
 void define_accumulators(Text& text, const EntryInterface& entry, const ir::Program& program,
-                         const ir::Function& update) {
+                         const ir::Function& update, Text* dispatchers) {
   const auto address = [&](const ir::Port& port) {
     const ir::Buffer& buffer = program.buffers[port.access.buffer];
     return fmt::format("rt::snapshot_buffer<{}>(prepared, {})", cpp_type(buffer.type.dtype),
@@ -83,8 +83,8 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
   for (const bool refreshes : {true, false}) {
     auto statement = update.body.begin();
     for (const ir::AccumulatorType& type : entry.compiled.accumulators) {
-      write_signature(text, refreshes, type_name(entry, type.inputs[0]), ") {");
-      text.indent();
+      open_function(text, function_name(refreshes), parameters(refreshes, type_name(entry, type.inputs[0])),
+                    dispatchers);
       write_checks(text, refreshes, type);
       for (const Index offset : type.offsets) {
         const ir::Kernel& kernel = (statement++)->kernel;

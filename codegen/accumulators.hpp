@@ -9,6 +9,6 @@ namespace ingot::codegen {
 void declare_accumulators(Text& text, const EntryInterface& entry);
 // `update` has a kernel for each table of each type.
 void define_accumulators(Text& text, const EntryInterface& entry, const ir::Program& program,
-                         const ir::Function& update);
+                         const ir::Function& update, Text* dispatchers);
 
 }  // namespace ingot::codegen

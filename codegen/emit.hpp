@@ -21,6 +21,12 @@ using Probe = std::function<std::string(const ir::Kernel&)>;
 // The bytes of every parameter, and of any of the state.
 using Weights = std::map<std::string, std::span<const std::byte>>;
 
-Generated emit(const ir::Compiled& compiled, const Probe& probe = {}, const Weights* embedded = nullptr);
+struct Options {
+  Probe probe{};
+  const Weights* embedded = nullptr;
+  bool portable = false;  // the source is compiled once for each instruction set, and picks one as it runs
+};
+
+Generated emit(const ir::Compiled& compiled, const Options& options = {});
 
 }  // namespace ingot::codegen

@@ -4,6 +4,8 @@
 
 #include "codegen/kernel_body.hpp"
 
+#include "codegen/portable.hpp"
+
 namespace ingot::codegen {
 namespace {
 
@@ -23,9 +25,7 @@ class FunctionWriter {
       write_statements();
       return text_;
     }
-    text_.list(fmt::format("ingot::Status {}(", public_name(function_.name)),
-               entry_.parameters(function_.name), ") {");
-    text_.indent();
+    open_function(text_, public_name(function_.name), entry_.parameters(function_.name), shared_.dispatchers);
     write_checks();
     text_.blank();
     if (computes_in_float()) text_.line("const rt::FlushDenormals flush;");

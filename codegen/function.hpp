@@ -12,6 +12,7 @@ struct Shared {
   Scope table_names;
   std::unordered_map<std::string, std::string> table_by_contents;
   Probe probe;
+  Text* dispatchers = nullptr;  // of a portable source
 };
 
 // A function's definition. A `prepare` becomes statements instead, for the one function that prepares all

@@ -57,7 +57,7 @@ std::string_view public_name(std::string_view function);
 std::string_view service_of(const ir::Program& program);
 
 std::string emit_header(const ir::Compiled& compiled, bool embeds);
-std::string emit_source(const ir::Compiled& compiled, const Probe& probe, const Weights* embedded);
+std::string emit_source(const ir::Compiled& compiled, const Options& options);
 std::string banner(const ir::Module& module);
 
 }  // namespace ingot::codegen

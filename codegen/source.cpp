@@ -1,6 +1,7 @@
 #include "codegen/accumulators.hpp"
 #include "codegen/embedding.hpp"
 #include "codegen/function.hpp"
+#include "codegen/portable.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -34,7 +35,8 @@ void write_zero_grads(Text& text, const Record& grads, const std::vector<std::st
 
 void write_prepare(Text& text, const GraphInterface& graph, const std::vector<EntryInterface>& entries,
                    Shared& shared) {
-  text.open("ingot::Status prepare([[maybe_unused]] const Params& params, Prepared& prepared) {{");
+  open_function(text, "prepare", {"[[maybe_unused]] const Params& params", "Prepared& prepared"},
+                shared.dispatchers);
   text.line("rt::Faults faults;");
   text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
   text.line("const rt::FlushDenormals flush;");
@@ -58,6 +60,9 @@ void write_prepare(Text& text, const GraphInterface& graph, const std::vector<En
   text.line("return {{}};");
   text.close();
   text.blank();
+}
+
+void write_saturated(Text& text, const GraphInterface& graph) {
   text.open("std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
   text.line("return {{{}}};",
             graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
@@ -65,43 +70,55 @@ void write_prepare(Text& text, const GraphInterface& graph, const std::vector<En
   text.blank();
 }
 
-void write_entry(Text& text, const EntryInterface& entry, Shared& shared) {
+void write_entry(Text& text, Text& once, const EntryInterface& entry, Shared& shared) {
   const bool is_named = !entry.name_space.empty();
-  if (is_named) text.line("namespace {} {{\n", entry.name_space);
+  const auto in_both = [&](const std::string& line) {
+    text.line("{}", line);
+    if (&once != &text) once.line("{}", line);
+  };
+  if (is_named) in_both(fmt::format("namespace {} {{\n", entry.name_space));
   if (is_named && entry.entry.loss && entry.graph.trains)
-    write_zero_grads(text, entry.graph.grads, entry.entry.trained);
+    write_zero_grads(once, entry.graph.grads, entry.entry.trained);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "update_accumulator") define_accumulators(text, entry, program, function);
+      if (function.name == "update_accumulator")
+        define_accumulators(text, entry, program, function, shared.dispatchers);
       if (function.name == "prepare" || function.name == "update_accumulator") continue;
       text.append(function_text(entry, program, function, shared));
       text.blank();
     }
   }
-  if (is_named) text.line("}}  // namespace {}\n", entry.name_space);
+  if (is_named) in_both(fmt::format("}}  // namespace {}\n", entry.name_space));
 }
 
 }  // namespace
 
-std::string emit_source(const ir::Compiled& compiled, const Probe& probe, const Weights* embedded) {
+std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   const GraphInterface graph(compiled);
   const std::vector<EntryInterface> entries = entry_interfaces(compiled, graph);
   Shared shared;
-  shared.probe = probe;
+  shared.probe = options.probe;
   Text functions;
-  write_init(functions, graph.params);
+  Text baseline;  // what only one build of a portable source has
+  if (options.portable) shared.dispatchers = &baseline;
+  Text& once = options.portable ? baseline : functions;
+  write_init(once, graph.params);
   if (graph.trains) {
     std::vector<std::string> names;
     for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
-    write_zero_grads(functions, graph.grads, names);
+    write_zero_grads(once, graph.grads, names);
   }
-  if (graph.infers) write_prepare(functions, graph, entries, shared);
-  for (const EntryInterface& entry : entries) write_entry(functions, entry, shared);
+  if (graph.infers) {
+    write_prepare(functions, graph, entries, shared);
+    write_saturated(once, graph);
+  }
+  for (const EntryInterface& entry : entries) write_entry(functions, once, entry, shared);
 
   Text text;
   text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
-  if (embedded != nullptr) text.line("#include <bit>\n#include <cstring>\n");
-  text.line("#include \"ingot/kernels.hpp\"\n");
+  if (options.embedded != nullptr) text.line("#include <bit>\n#include <cstring>\n");
+  text.line("#include \"ingot/kernels.hpp\"\n{}",
+            options.portable ? "#include \"ingot/portable.hpp\"\n" : "");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
   if (!shared.table_by_contents.empty())
@@ -109,8 +126,11 @@ std::string emit_source(const ir::Compiled& compiled, const Probe& probe, const 
   text.line("namespace kernel {{\n\n{}\n}}  // namespace kernel\n}}  // namespace\n",
             shared.kernels.text().str());
   text.append(functions);
+  if (options.portable) text.line("#ifdef INGOT_FOR_SSE2\n");
+  text.append(baseline);
   std::string source = text.str();
-  if (embedded != nullptr) append_embedded(source, graph, *embedded);
+  if (options.embedded != nullptr) append_embedded(source, graph, *options.embedded);
+  if (options.portable) source += "#endif\n\n";
   source += fmt::format("}}  // namespace {}\n}}  // namespace ingot_graphs\n", graph.name_space);
   return source;
 }

@@ -8,4 +8,6 @@ target_include_directories(ingot_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CUR
 target_compile_features(ingot_kernels INTERFACE cxx_std_20)
 target_link_libraries(ingot_kernels INTERFACE xsimd)
 
-add_subdirectory(src)
+if(INGOT_BUILD_LIBRARIES)
+  add_subdirectory(src)
+endif()

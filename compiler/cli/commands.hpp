@@ -14,6 +14,7 @@ struct CompileCommand {
   std::filesystem::path depfile{};
   bool inference_only = false;
   bool embed_weights = false;
+  bool portable = false;
   bool verify = false;
 };
 

@@ -143,6 +143,8 @@ void add_options(CLI::App& app, CompileCommand& command) {
   add_word(app, "--depfile", "FILE", "List the files that were read, as a Make rule", into(command.depfile));
   app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
   app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the source");
+  app.add_flag("--portable", command.portable,
+               "Write a source to be built for SSE2, AVX2 and AVX-512 at once");
   app.add_flag("--verify", command.verify, "Also parse the generated source with Clang");
   add_pass_options(app, command.passes);
   add_model_options(app, command.model);

@@ -50,8 +50,8 @@ void execute(const CompileCommand& command) {
   if (!command.name.empty()) module.name = command.name;
   const bool trains = !command.inference_only;
   const codegen::Generated generated = codegen::emit(
-      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled, {},
-      command.embed_weights ? &weights : nullptr);
+      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled,
+      {.embedded = command.embed_weights ? &weights : nullptr, .portable = command.portable});
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");

@@ -18,12 +18,14 @@ ir::Compiled compile(const Job& job) {
                                             .inference = mode == Mode::infer,
                                             .separate = mode == Mode::train,
                                             .fused = mode == Mode::fused,
-                                            .incremental = false, .only_entry = job.entry.name};
+                                            .incremental = false,
+                                            .only_entry = job.entry.name};
   return compiler::compile(job.model.module, options).compiled;
 }
 
 std::filesystem::path build(const Job& job, const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
-  return build_program(codegen::emit(compiled, probe), driver_source(job, compiled.entries[job.entry_index]));
+  return build_program(codegen::emit(compiled, {.probe = probe}),
+                       driver_source(job, compiled.entries[job.entry_index]));
 }
 
 void write_sized(std::FILE* file, const void* data, std::uint64_t size) {

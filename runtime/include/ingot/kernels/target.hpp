@@ -2,30 +2,37 @@
 // inlining that leaves no copy of a library's function for the linker to share between them.
 #pragma once
 
-#ifndef INGOT_ISA
 #if defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
-#define INGOT_ISA avx512_vbmi2
+#define INGOT_SET avx512_vbmi2
 #elif defined(__AVX512VNNI__)
-#define INGOT_ISA avx512_vnni
+#define INGOT_SET avx512_vnni
 #elif defined(__AVX512F__)
-#define INGOT_ISA avx512
+#define INGOT_SET avx512
 #elif defined(__AVXVNNI__)
-#define INGOT_ISA avx2_vnni
+#define INGOT_SET avx2_vnni
 #elif defined(__AVX2__) && defined(__FMA__)
-#define INGOT_ISA avx2_fma
+#define INGOT_SET avx2_fma
 #elif defined(__AVX2__)
-#define INGOT_ISA avx2
+#define INGOT_SET avx2
 #elif defined(__AVX__)
-#define INGOT_ISA avx
+#define INGOT_SET avx
 #elif defined(__SSE4_1__)
-#define INGOT_ISA sse4
+#define INGOT_SET sse4
 #elif defined(__SSE2__)
-#define INGOT_ISA sse2
+#define INGOT_SET sse2
 #elif defined(__ARM_FEATURE_DOTPROD)
-#define INGOT_ISA neon_dot
+#define INGOT_SET neon_dot
 #else
-#define INGOT_ISA baseline
+#define INGOT_SET baseline
 #endif
+
+// Objects with and without OpenMP differ too, in how they start threads.
+#ifdef _OPENMP
+#define INGOT_PASTE(a, b) a##b
+#define INGOT_JOIN(a, b) INGOT_PASTE(a, b)
+#define INGOT_ISA INGOT_JOIN(INGOT_SET, _openmp)
+#else
+#define INGOT_ISA INGOT_SET
 #endif
 
 // INGOT_INLINE marks a piece of a kernel. Clang flattens one level at a time, so there each piece asks for

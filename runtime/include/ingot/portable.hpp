@@ -1,0 +1,38 @@
+// Picks among the builds of a source that `ingot compile --portable` wrote. That source is compiled three
+// times: plainly, with INGOT_FOR_AVX2 and with INGOT_FOR_AVX512. See docs/platforms.md.
+#pragma once
+
+#ifndef __x86_64__
+#error "--portable is for x86-64; other architectures need only one build"
+#endif
+
+namespace ingot::portable {
+
+// Each build defines the overloads that take its own tag first.
+struct Sse2 {};
+struct Avx2 {};
+struct Avx512 {};
+
+#if defined(INGOT_FOR_AVX512)
+using ThisBuild = Avx512;
+#elif defined(INGOT_FOR_AVX2)
+using ThisBuild = Avx2;
+#else
+#define INGOT_FOR_SSE2
+using ThisBuild = Sse2;
+
+// Calls `function` with the tag of the widest build that the CPU and the operating system can run. The
+// features are the options in ingot_add_graph.cmake.
+template <class Function>
+auto dispatch(const Function& function) {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  if (!avx2) return function(Sse2{});
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512vl");
+  return avx512 ? function(Avx512{}) : function(Avx2{});
+}
+#endif
+
+}  // namespace ingot::portable
