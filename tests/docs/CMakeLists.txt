@@ -6,3 +6,5 @@ endfunction()
 
 add_page_test(readme README.md)
 add_page_test(tutorial docs/tutorial.md)
+add_page_test(graph_format docs/graph-format.md)
+add_page_test(passes docs/passes.md)
