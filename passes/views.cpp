@@ -124,7 +124,7 @@ Replacement sink_transpose(Value root, const Readers& /*readers*/) {
   if (form != Form::elementwise && form != Form::reduction && form != Form::concat && form != Form::gather)
     return std::nullopt;
   const Value lead = view_to_sink(root, "transpose");
-  if (!lead) return std::nullopt;
+  if (!lead || (root.is_batched() && lead.axes()[0] != 0)) return std::nullopt;
   const Axes undo = ir::inverse(lead.axes());
   Values operands;
   for (const Value x : root.operands())

@@ -107,7 +107,7 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
   const Memory before = memory;
   Dice dice(data.seed + 1);
   const ir::Graph& graph = references_[training];
-  for (const auto& [role, name, node] : graph.results) {
+  for (const auto& [role, name, node, function] : graph.results) {
     const ir::Type type{graph.node(node).type.dtype, ir::with_batch(graph.node(node).type.shape, data.batch)};
     if (role == Role::param_grad) {
       memory[{role, name}] = plus(Tensor::zeros(type), earlier_gradient).to_bytes();
