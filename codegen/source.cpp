@@ -117,8 +117,7 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   Text text;
   text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
   if (options.embedded != nullptr) text.line("#include <bit>\n#include <cstring>\n");
-  text.line("#include \"ingot/kernels.hpp\"\n{}",
-            options.portable ? "#include \"ingot/portable.hpp\"\n" : "");
+  text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
   if (!shared.table_by_contents.empty())
