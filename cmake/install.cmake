@@ -3,14 +3,16 @@ include(CMakePackageConfigHelpers)
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/ingot")
 
-if(INGOT_EXECUTABLE)
-  message(FATAL_ERROR "A package needs its own compiler: leave out INGOT_EXECUTABLE, or set INGOT_INSTALL=OFF")
-endif()
-
-set_target_properties(ingot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set(targets ingot_kernels)
 set_target_properties(ingot_kernels PROPERTIES EXPORT_NAME kernels)
-install(TARGETS ingot ingot_kernels ingot_files ingot_training
-  EXPORT ingotTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+if(INGOT_BUILD_LIBRARIES)
+  list(APPEND targets ingot_files ingot_training)
+endif()
+if(NOT INGOT_EXECUTABLE)
+  list(APPEND targets ingot)
+  set_target_properties(ingot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+install(TARGETS ${targets} EXPORT ingotTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT ingotTargets NAMESPACE ingot:: DESTINATION "${package_directory}")
 if(TARGET ingot_mpi)
   install(TARGETS ingot_mpi EXPORT ingotMpiTargets)
@@ -27,6 +29,11 @@ install(FILES
   "${PROJECT_BINARY_DIR}/package/ingotConfig.cmake"
   "${PROJECT_BINARY_DIR}/package/ingotConfigVersion.cmake"
   DESTINATION "${package_directory}")
+
+# The rest describes a whole package, with its compiler.
+if(INGOT_EXECUTABLE)
+  return()
+endif()
 
 function(install_pkg_config_file)
   find_package(OpenMP QUIET COMPONENTS CXX)
