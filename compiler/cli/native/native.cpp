@@ -45,12 +45,10 @@ using Records = std::map<std::string, std::string, std::less<>>;
 
 Records exchange(const std::filesystem::path& program, const Job& job, const Arguments& arguments,
                  double seconds = 0, std::size_t sites = 0) {
-  const Words command = {program,
-                         std::to_string(arguments.batch),
-                         std::to_string(job.options.threads),
-                         std::to_string(job.options.seed),
-                         fmt::format("{}", seconds),
-                         std::to_string(sites)};
+  Words command = command_to_run(program);
+  command.insert(command.end(),
+                 {std::to_string(arguments.batch), std::to_string(job.options.threads),
+                  std::to_string(job.options.seed), fmt::format("{}", seconds), std::to_string(sites)});
   const File input = temporary_file();
   for (const auto& [name, tensor] : arguments.tensors) {
     write_sized(input.get(), name.data(), name.size());
@@ -60,7 +58,7 @@ Records exchange(const std::filesystem::path& program, const Job& job, const Arg
   if (finished.status == harness::call_failed) throw ir::Error(finished.output, {job.model.file.string()});
   if (finished.status != 0) {
     ir::fail("the generated program {}\nnote: it is {}, and its source is beside it", finished.ending,
-             command[0]);
+             program.string());
   }
   Records records;
   for (std::string_view rest = finished.output; !rest.empty();) {

@@ -7,7 +7,6 @@
 
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/cache.hpp"
-#include "compiler/cli/native/process.hpp"
 #include "ingot/atomic_file.hpp"
 
 namespace ingot::cli {
@@ -96,7 +95,7 @@ class Toolchain {
                              "#include \"compiler/cli/native/harness.hpp\"\n"
                              "#include \"ingot/generated.hpp\"\n#include \"ingot/kernels.hpp\"\n"));
     run(command_ + Words{"-I", folder, "-c", folder / "harness.cpp", "-o", folder / "harness.o"});
-    run(command_ + Words{"-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
+    run(command_ + Words{"-c", "-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
   }
 
   void build(const fs::path& common, const fs::path& source, const fs::path& program) const {
@@ -129,6 +128,8 @@ class Toolchain {
 }  // namespace
 
 std::vector<fs::path> include_directories() { return {runtime_headers(), INGOT_XSIMD_INCLUDE}; }
+
+Words command_to_run(const fs::path& program) { return split(variable("INGOT_EMULATOR")) + Words{program}; }
 
 fs::path build_program(const codegen::Generated& generated, std::string_view driver) {
   const Toolchain toolchain;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "codegen/emit.hpp"
+#include "compiler/cli/native/process.hpp"
 
 namespace ingot::cli {
 
@@ -16,5 +17,8 @@ std::vector<std::filesystem::path> include_directories();
 
 // Gives a program made of `generated`, the harness, and `driver`, which defines harness::drive.
 std::filesystem::path build_program(const codegen::Generated& generated, std::string_view driver);
+
+// The program, after the emulator that a cross-compiled one needs.
+Words command_to_run(const std::filesystem::path& program);
 
 }  // namespace ingot::cli
