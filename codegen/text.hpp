@@ -1,7 +1,7 @@
 // Lines of C++, and how numbers are spelled in them.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string>
 #include <vector>

@@ -1,5 +1,3 @@
-find_package(fmt REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
 add_library(ingot_ir STATIC ${sources})
 target_include_directories(ingot_ir PUBLIC "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime/include")

@@ -1,6 +1,6 @@
 #include "ir/outline.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ingot::ir {
 

@@ -1,6 +1,6 @@
 #include "ir/program.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "ir/op.hpp"
 #include "ir/outline.hpp"

@@ -1,6 +1,6 @@
 #include "compiler/cli/data.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/random_inputs.hpp"

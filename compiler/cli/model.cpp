@@ -1,6 +1,6 @@
 #include "compiler/cli/model.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/cli/diagnostics.hpp"
 

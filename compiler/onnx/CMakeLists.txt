@@ -1,6 +1,4 @@
-find_package(fmt REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED)
+include("${PROJECT_SOURCE_DIR}/cmake/onnx.cmake")
 
 add_library(ingot_onnx STATIC
   draft.cpp examples.cpp import.cpp initializers.cpp json_text.cpp known.cpp layout.cpp math.cpp operation.cpp
@@ -8,4 +6,4 @@ add_library(ingot_onnx STATIC
   ops/attention.cpp ops/control.cpp ops/elementwise.cpp ops/indexing.cpp ops/layout.cpp ops/normalization.cpp
   ops/product.cpp ops/recurrent.cpp ops/reduction.cpp ops/resize.cpp ops/source.cpp ops/window.cpp)
 target_include_directories(ingot_onnx PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(ingot_onnx PUBLIC ingot_files fmt::fmt PRIVATE onnx_proto)
+target_link_libraries(ingot_onnx PUBLIC ingot_files fmt::fmt PRIVATE ONNX::onnx_proto protobuf::libprotobuf)

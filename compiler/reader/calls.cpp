@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/reader/reader.hpp"
 #include "compiler/reader/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "compiler/reader/syntax.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

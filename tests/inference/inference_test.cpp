@@ -17,6 +17,12 @@ static_assert(std::is_same_v<Sums, board::accumulator_for::theirs>);
 static_assert(!std::is_same_v<Sums, board::accumulator_for::hand>);
 static_assert(std::is_trivially_copyable_v<Sums>);
 
+auto mentions(const std::string& words) {
+  return Catch::Matchers::Predicate<std::string>(
+      [=](const std::string& message) { return message.find(words) != std::string::npos; },
+      "mentions " + words);
+}
+
 struct Board {
   Board() {
     board::init(*params, 1);
@@ -114,7 +120,7 @@ TEST_CASE_METHOD(Board, "a batch takes one accumulator for each row") {
 
   const auto status =
       board::infer(*net, {ours, {theirs.data(), 1}, hands}, {.bucket = buckets}, {values}, workspace);
-  CHECK_THAT(status.message(), Catch::Contains("'theirs'"));
+  CHECK_THAT(status.message(), mentions("'theirs'"));
 }
 
 TEST_CASE_METHOD(Board, "a float accumulator follows a dense layer to within rounding") {
@@ -137,7 +143,7 @@ TEST_CASE_METHOD(Board, "a bad feature or an empty snapshot is an error, and the
   REQUIRE(board::refresh_accumulator(*net, Pieces{}, parent));
   for (const std::int32_t bad : {-2, 100, INT32_MIN, INT32_MAX}) {
     const std::array list{5, bad};
-    const auto wanted = Catch::Contains("from -1 to 99");
+    const auto wanted = mentions("from -1 to 99");
     CHECK_THAT(board::refresh_accumulator(*net, list, child).message(), wanted);
     CHECK_THAT(board::update_accumulator(*net, parent, {.added = list}, child).message(), wanted);
     CHECK_THAT(board::update_accumulator(*net, parent, {.removed = list}, child).message(), wanted);
@@ -145,7 +151,7 @@ TEST_CASE_METHOD(Board, "a bad feature or an empty snapshot is an error, and the
                wanted);
   }
   CHECK_THAT(board::update_accumulator(*std::make_unique<board::Prepared>(), parent, {}, child).message(),
-             Catch::Contains("prepare"));
+             mentions("prepare"));
   CHECK(child.bytes == Sums{}.bytes);
 }
 

@@ -1,7 +1,7 @@
 // Grows one body of a sketch. Draws need not be valid: the reader judges each, and gives its type.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "ir/op.hpp"
 #include "tests/random/dice.hpp"

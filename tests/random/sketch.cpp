@@ -1,6 +1,6 @@
 #include "tests/random/sketch.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 #include <set>

@@ -1,6 +1,6 @@
 #include "tests/support/notation.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 #include <map>

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/data.hpp"

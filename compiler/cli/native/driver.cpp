@@ -1,6 +1,6 @@
 #include "compiler/cli/native/driver.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "codegen/names.hpp"
 #include "ir/print.hpp"

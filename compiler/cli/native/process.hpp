@@ -1,6 +1,7 @@
 // Runs other programs, never through a shell.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <string>

@@ -1,0 +1,26 @@
+# What builds and tests Ingot, for systems without Debian's packages. See docs/platforms.md.
+name: ingot
+channels: [conda-forge]
+dependencies:
+  - clangxx
+  - llvm-openmp
+  - cmake
+  - ninja
+  - xsimd
+  - nlohmann_json
+  - cli11
+  - fmt
+  - libonnx
+  - libprotobuf
+  # Custom ops
+  - clangdev
+  - llvmdev
+  # Tests and samples
+  - catch2>=3
+  - zlib
+  - libsndfile
+  - python
+  - jsonschema
+variables:
+  CC: clang
+  CXX: clang++
