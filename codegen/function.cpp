@@ -3,8 +3,8 @@
 #include <map>
 
 #include "codegen/kernel_body.hpp"
-
 #include "codegen/portable.hpp"
+#include "ir/footprint.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -21,17 +21,17 @@ class FunctionWriter {
       : entry_(entry), program_(program), function_(function), shared_(shared) {}
 
   Text write() {
-    if (function_.name == "prepare") {
+    if (function_.kind == ir::Function::prepare) {
       write_statements();
       return text_;
     }
-    open_function(text_, public_name(function_.name), entry_.parameters(function_.name), shared_.dispatchers);
+    open_function(text_, public_name(function_), entry_.parameters(function_), shared_.dispatchers);
     write_checks();
     text_.blank();
     if (computes_in_float()) text_.line("const rt::FlushDenormals flush;");
     write_statements();
-    if (function_.name == "forward")
-      text_.line("call.await_backward({});", entry_.takes_seed("forward") ? "seed" : "");
+    if (function_.kind == ir::Function::forward)
+      text_.line("call.await_backward({});", entry_.takes_seed(function_) ? "seed" : "");
     text_.line("return {{}};");
     text_.close();
     return text_;
@@ -39,11 +39,11 @@ class FunctionWriter {
 
  private:
   void write_checks() {
-    const bool is_backward = function_.name == "backward";
+    const bool is_backward = function_.kind == ir::Function::backward;
     Text operands;
-    operands.line("rt::whole({}),", public_name(function_.name) == "infer" ? "prepared" : "params");
+    operands.line("rt::whole({}),", function_.infers() ? "prepared" : "params");
     if (!is_backward && !entry_.graph.state.declarations.empty()) operands.line("rt::whole(state),");
-    if (function_.name.ends_with("backward")) operands.line("rt::whole(grads),");
+    if (function_.gives_gradients()) operands.line("rt::whole(grads),");
 
     const auto add = [&](std::string_view check, std::string_view what, const Record& record,
                          const ir::Declaration& span) {
@@ -59,7 +59,7 @@ class FunctionWriter {
     std::vector<ir::Declaration> needed = entry_.inputs.declarations;
     std::erase_if(needed,
                   [&](const ir::Declaration& input) { return !ir::contains(function_.inputs, input.name); });
-    if (function_.name == "infer_from_accumulators") {
+    if (function_.kind == ir::Function::infer_from_accumulators) {
       for (const ir::Declaration& rows : entry_.accumulators.declarations) {
         add("input", "the accumulators of", entry_.accumulators, rows);
         needed.push_back(rows);
@@ -83,15 +83,14 @@ class FunctionWriter {
       if (!is_backward) add("optional", "output", entry_.outputs, output);
     }
     for (const ir::Declaration& gradient : entry_.input_grads.declarations) {
-      if (function_.name.ends_with("backward"))
-        add("optional", "the gradient of", entry_.input_grads, gradient);
+      if (function_.gives_gradients()) add("optional", "the gradient of", entry_.input_grads, gradient);
     }
     if (!reads_inputs) text_.line("static_cast<void>(in);");
     if (!is_backward && entry_.outputs.declarations.empty()) text_.line("static_cast<void>(out);");
-    if (entry_.takes_seed(function_.name) && !uses(Home::seed)) text_.line("static_cast<void>(seed);");
+    if (entry_.takes_seed(function_) && !uses(Home::seed)) text_.line("static_cast<void>(seed);");
 
     text_.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program_));
-    if (public_name(function_.name) == "infer") {
+    if (function_.infers()) {
       text_.line(
           "if (!prepared.ready) return ingot::Status::failure(\"infer needs a snapshot that prepare has "
           "filled\");");
@@ -104,16 +103,8 @@ class FunctionWriter {
         is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program_)));
   }
 
-  [[nodiscard]] std::set<BufferId> touched(const ir::Block& block) const {
-    std::set<BufferId> buffers;
-    ir::for_each_kernel(block, [&](const ir::Kernel& kernel) {
-      for (const ir::Port& port : kernel.ports) buffers.insert(port.access.buffer);
-    });
-    return buffers;
-  }
-
   [[nodiscard]] bool uses(Home home) const {
-    return std::ranges::any_of(touched(function_.body),
+    return std::ranges::any_of(ir::Footprint(function_.body).all(),
                                [&](BufferId id) { return program_.buffers[id].home == home; });
   }
 
@@ -130,7 +121,7 @@ class FunctionWriter {
 
   void write_statements() {
     for (const ir::Block* block : {&function_.body, &function_.commit, &function_.rollback}) {
-      for (const BufferId id : touched(*block)) {
+      for (const BufferId id : ir::Footprint(*block).all()) {
         if (program_.buffers[id].home != Home::tile && !pointers_.contains(id)) pointers_[id] = declare(id);
       }
     }
@@ -191,8 +182,8 @@ class FunctionWriter {
       case Home::batch_size:
         return "call.rows";
       case Home::seed:
-        return function_.name == "backward" ? "static_cast<ingot::Index>(call.forward_seed())"
-                                            : "static_cast<ingot::Index>(seed)";
+        return function_.kind == ir::Function::backward ? "static_cast<ingot::Index>(call.forward_seed())"
+                                                        : "static_cast<ingot::Index>(seed)";
       case Home::call:
       case Home::batch:
         return local(fmt::format("call.buffer<{}>({}, {})", type, buffer.offset, buffer.offset_per_row));
@@ -235,7 +226,7 @@ class FunctionWriter {
     const auto outside = pointers_;
     for (const auto& [id, offset] : loop.accumulators)
       pointers_[id] = fmt::format("tile.share_of({}, {})", pointers_[id], offset);
-    for (const BufferId id : touched(loop.body)) {
+    for (const BufferId id : ir::Footprint(loop.body).all()) {
       if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
     }
     in_tile_ = true;

@@ -76,13 +76,13 @@ void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
   text.blank();
 }
 
-std::string_view summary_of(std::string_view function) {
-  if (function == "infer") return "Computes the outputs from a snapshot.";
-  if (function == "infer_from_accumulators")
+std::string_view summary_of(ir::Function::Kind function) {
+  if (function == ir::Function::infer) return "Computes the outputs from a snapshot.";
+  if (function == ir::Function::infer_from_accumulators)
     return "The same from accumulators, whose inputs may be left empty.";
-  if (function == "forward")
+  if (function == ir::Function::forward)
     return "Computes the outputs and the loss, and keeps what `backward` needs in the workspace.";
-  if (function == "backward")
+  if (function == ir::Function::backward)
     return "Adds the loss's gradient to `grads`. It takes the parameters and inputs of its `forward`.";
   return "Both at once, tile by tile: the fast way to train.";
 }
@@ -114,10 +114,9 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   if (!entry.compiled.accumulators.empty()) declare_accumulators(text, entry);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "prepare" || function.name == "update_accumulator") continue;
-      text.line("// {}", summary_of(function.name));
-      text.list(fmt::format("ingot::Status {}(", public_name(function.name)), entry.parameters(function.name),
-                ");");
+      if (!function.takes_workspace()) continue;
+      text.line("// {}", summary_of(function.kind));
+      text.list(fmt::format("ingot::Status {}(", public_name(function)), entry.parameters(function), ");");
     }
   }
   text.blank();

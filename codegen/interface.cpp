@@ -55,7 +55,7 @@ std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const
     if (entry.loss && find(outputs, entry.loss->name) == nullptr) outputs.push_back(*entry.loss);
     const Record inputs = record("Inputs", "in", compiled.entries[i].inputs);
     Record input_grads = gradients_of(inputs, "InputGrads", "input_grads");
-    if (!entry.loss) input_grads.declarations.clear();
+    if (!entry.loss || !graph.trains) input_grads.declarations.clear();
     interfaces.push_back({graph, entry, compiled.entries[i], namespaces[i], inputs,
                           record("Outputs", "out", outputs), input_grads,
                           accumulators_of(inputs, compiled.entries[i].accumulators), snapshot_offset});
@@ -81,18 +81,18 @@ const Record& EntryInterface::record_of(ir::Role role) const {
   }
 }
 
-bool EntryInterface::takes_seed(std::string_view function) const {
-  return public_name(function) == "infer" ? compiled.takes_seed_in_inference
-                                          : function != "backward" && compiled.takes_seed_in_training;
+bool EntryInterface::takes_seed(const ir::Function& function) const {
+  return function.infers() ? compiled.takes_seed_in_inference
+                           : function.kind != ir::Function::backward && compiled.takes_seed_in_training;
 }
 
-std::vector<std::string> EntryInterface::parameters(std::string_view function) const {
-  const bool goes_forward = function != "backward";
-  const bool goes_backward = function.ends_with("backward");
-  std::vector<std::string> list{public_name(function) == "infer" ? "const Prepared& prepared"
-                                                                 : "const Params& params"};
+std::vector<std::string> EntryInterface::parameters(const ir::Function& function) const {
+  const bool goes_forward = function.kind != ir::Function::backward;
+  const bool goes_backward = function.gives_gradients();
+  std::vector<std::string> list{function.infers() ? "const Prepared& prepared" : "const Params& params"};
   if (goes_forward && !graph.state.declarations.empty()) list.emplace_back("State& state");
-  if (function == "infer_from_accumulators") list.emplace_back("const Accumulators& accumulators");
+  if (function.kind == ir::Function::infer_from_accumulators)
+    list.emplace_back("const Accumulators& accumulators");
   list.emplace_back("const Inputs& in");
   if (goes_forward) list.emplace_back("const Outputs& out");
   if (goes_backward) list.emplace_back("Grads& grads");
@@ -102,14 +102,14 @@ std::vector<std::string> EntryInterface::parameters(std::string_view function) c
   return list;
 }
 
-std::string_view public_name(std::string_view function) {
-  return function == "infer_from_accumulators" ? "infer" : function;
+std::string_view public_name(const ir::Function& function) {
+  return function.infers() ? "infer" : function.name();
 }
 
 std::string_view service_of(const ir::Program& program) {
-  if (program.functions[0].name == "prepare") return "infer";
-  const std::string& last = program.functions.back().name;
-  return last == "backward" ? std::string_view("forward_and_backward") : last;
+  const ir::Function::Kind first = program.functions[0].kind;
+  if (first == ir::Function::prepare) return "infer";
+  return first == ir::Function::forward ? "forward_and_backward" : "forward_backward";
 }
 
 std::string banner(const ir::Module& module) {

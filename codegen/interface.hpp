@@ -43,15 +43,15 @@ struct EntryInterface {
   Index snapshot_offset = 0;  // of its own part of Prepared
 
   [[nodiscard]] const Record& record_of(ir::Role role) const;
-  [[nodiscard]] bool takes_seed(std::string_view function) const;
-  [[nodiscard]] std::vector<std::string> parameters(std::string_view function) const;
+  [[nodiscard]] bool takes_seed(const ir::Function& function) const;
+  [[nodiscard]] std::vector<std::string> parameters(const ir::Function& function) const;
 };
 
 // Those that have any programs.
 std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
 
 // Both forms of `infer` go by that name.
-std::string_view public_name(std::string_view function);
+std::string_view public_name(const ir::Function& function);
 
 // The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
 std::string_view service_of(const ir::Program& program);

@@ -33,7 +33,6 @@ class BodyWriter {
         body_(kernel.body),
         ports_(ports),
         uses_(body_.size()),
-        cached_(body_.size()),
         has_rows_(kernel.kind == Kernel::map_rows || kernel.kind == Kernel::map_columns),
         outer_{has_rows_ ? "row" : "at"} {
     for (const Instruction& x : body_) {
@@ -52,16 +51,16 @@ class BodyWriter {
   // One sweep along the row for each reduction, and one for all stores, so that a result may replace an
   // operand.
   void write_sweeps() {
-    choose_cached();
     for (int i = 0; i < std::ssize(body_); ++i) {
-      if (cached_[i]) outer_.text.line("auto kept{} = rt::cache<{}>(row);", i, cpp_type(body_[i].dtype));
+      if (body_[i].cached) outer_.text.line("auto kept{} = rt::cache<{}>(row);", i, cpp_type(body_[i].dtype));
     }
     for (int i = 0; i < std::ssize(body_); ++i) {
       if (body_[i].kind != Instruction::reduce) continue;
       Sweep sweep{"at"};
       std::vector<std::string> operands;
       for (const int operand : body_[i].operands) operands.push_back(vector(sweep, operand));
-      const std::string term = operands.size() == 1 ? operands[0] : fmt::format("rt::factors({})", fmt::join(operands, ", "));
+      const std::string term =
+          operands.size() == 1 ? operands[0] : fmt::format("rt::factors({})", fmt::join(operands, ", "));
       outer_.known[i] = variable(i);
       outer_.text.open("const auto {} = row.{}([&](auto{}) {{", variable(i), body_[i].op->spelling,
                        sweep.uses_site ? " at" : "");
@@ -77,37 +76,6 @@ class BodyWriter {
     outer_.text.open("row.each([&](auto at) {{");
     outer_.text.append(sweep.text);
     outer_.text.close("});");
-  }
-
-  // A costly value that a later sweep needs again is kept on the stack, if the row is short enough.
-  void choose_cached() {
-    constexpr Index stack_bytes = 16 << 10;
-    const ir::Shape& reduced = kernel_.axes[1];
-    if (ir::count(reduced) > stack_bytes || std::ranges::min(reduced) < 0) return;
-    const Index lanes = 64 / static_cast<Index>(size_of(kernel_.types[0]));
-    const Index slots =
-        ir::count(reduced) / reduced.back() *
-        (kernel_.kind == Kernel::map_rows ? (reduced.back() + lanes - 1) / lanes : reduced.back());
-    Index room = stack_bytes;
-
-    std::vector<int> last_sweep(body_.size(), -1);
-    const auto visit = [&](int sweep, std::vector<int> pending) {
-      while (!pending.empty()) {
-        const int i = pending.back();
-        pending.pop_back();
-        const Instruction& x = body_[i];
-        const int before = std::exchange(last_sweep[i], sweep);
-        if (x.per_row || before == sweep || cached_[i]) continue;
-        const Index bytes = slots * std::max<Index>(64, lanes * static_cast<Index>(size_of(x.dtype)));
-        cached_[i] = before >= 0 && x.kind == Instruction::apply && x.op->costly && bytes <= room;
-        if (cached_[i]) room -= bytes;
-        if (!cached_[i]) pending.insert(pending.end(), x.operands.begin(), x.operands.end());
-      }
-    };
-    for (int i = 0; i < std::ssize(body_); ++i) {
-      if (body_[i].kind == Instruction::reduce) visit(i, body_[i].operands);
-    }
-    for (const ir::Store& store : kernel_.stores) visit(static_cast<int>(body_.size()), {store.value});
   }
 
   void write_stores(Sweep& sweep, bool per_row) {
@@ -143,11 +111,11 @@ class BodyWriter {
     if (const auto found = home.known.find(i); found != home.known.end()) return found->second;
 
     constexpr std::size_t longest_inline = 56;
-    const bool is_kept = cached_[i] && !in_cache_.insert(i).second;
+    const bool is_kept = body_[i].cached && !in_cache_.insert(i).second;
     std::string text = is_kept ? fmt::format("{}.load(kept{})", home.at(), i) : compute(home, i);
-    if (uses_[i] == 1 && !cached_[i] && &home == &sweep && text.size() <= longest_inline) return text;
+    if (uses_[i] == 1 && !body_[i].cached && &home == &sweep && text.size() <= longest_inline) return text;
     home.text.line("const auto {} = {};", variable(i), text);
-    if (cached_[i] && !is_kept) home.text.line("{}.store(kept{}, {});", home.at(), i, variable(i));
+    if (body_[i].cached && !is_kept) home.text.line("{}.store(kept{}, {});", home.at(), i, variable(i));
     return home.known[i] = variable(i);
   }
 
@@ -194,7 +162,6 @@ class BodyWriter {
   const std::vector<Instruction>& body_;
   const std::vector<std::string>& ports_;
   std::vector<int> uses_;
-  std::vector<bool> cached_;
   std::set<int> in_cache_;
   bool has_rows_;
   Sweep outer_;

@@ -27,8 +27,8 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
   for (std::size_t i = 0; i < faults_of(kernel).size(); ++i)
     parameters.push_back("int " + fault_parameter(i));
   Text text;
-  // Arenas hold different types in turn, so accesses must not be reordered from one kernel to the next.
-  text.list(fmt::format("[[gnu::noinline]] void {}(", name), parameters, ") {");
+  text.list(fmt::format("{} void {}(", is_brief(kernel) ? "inline" : "[[gnu::noinline]]", name), parameters,
+            ") {");
   text.indent();
 
   std::vector<std::string> arguments{"scope"};

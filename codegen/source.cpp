@@ -81,9 +81,9 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Shared& sh
     write_zero_grads(once, entry.graph.grads, entry.entry.trained);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "update_accumulator")
+      if (function.kind == ir::Function::update_accumulator)
         define_accumulators(text, entry, program, function, shared.dispatchers);
-      if (function.name == "prepare" || function.name == "update_accumulator") continue;
+      if (!function.takes_workspace()) continue;
       text.append(function_text(entry, program, function, shared));
       text.blank();
     }

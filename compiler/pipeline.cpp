@@ -119,8 +119,9 @@ void compile_programs(const ir::Module& module, const ir::Entry& entry, const Co
                                const std::vector<std::string>& inputs, passes::Manager& manager) {
     compiled.programs.push_back(lower(graph, functions, module.max_batch, manager));
     for (ir::Function& function : compiled.programs.back().functions) {
-      if (function.name != "prepare") function.inputs = inputs;
-      if (function.name == "infer_from_accumulators") function.inputs = compiled.inputs_beside_accumulators;
+      if (function.kind != ir::Function::prepare) function.inputs = inputs;
+      if (function.kind == ir::Function::infer_from_accumulators)
+        function.inputs = compiled.inputs_beside_accumulators;
     }
   };
   for (const bool training : {false, true}) {

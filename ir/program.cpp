@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "ingot/kernel_sizes.hpp"
 #include "ir/op.hpp"
 #include "ir/outline.hpp"
 
@@ -57,6 +58,12 @@ std::vector<std::string> fused_nodes(const Kernel& kernel) {
   return nodes;
 }
 
+std::string_view Function::name() const {
+  constexpr std::array names = {"prepare", "infer",    "infer_from_accumulators", "update_accumulator",
+                                "forward", "backward", "forward_backward"};
+  return names.at(kind);
+}
+
 Index kernel_count(const Function& function) {
   Index total = 0;
   for (const Block* block : {&function.body, &function.commit})
@@ -84,6 +91,16 @@ Index flops(const Kernel& kernel, Index rows) {
     default:
       return size(0) * size(1) * per_element;
   }
+}
+
+bool is_brief(const Kernel& kernel) {
+  if (kernel.kind > Kernel::product) return false;
+  double elements = 1;
+  for (const Shape& axes : kernel.axes) {
+    if (extent(axes, 0) == 0) return false;  // it has a batch
+    elements *= static_cast<double>(extent(axes, 1));
+  }
+  return elements <= (kernel.kind == Kernel::product ? kernel_sizes::brief_product : kernel_sizes::brief_map);
 }
 
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows) {

@@ -78,6 +78,7 @@ struct Instruction {
   const Op* op = nullptr;
   std::vector<int> operands{};  // earlier instructions
   bool per_row = false;         // it does not vary along the reduced axes
+  bool cached = false;          // it is kept on the stack from one sweep along the row to the next
   Number number{};
   int port = -1;
   int index_port = -1;  // of a gather, whose indices count in `index_stride`s
@@ -144,13 +145,28 @@ struct Statement {
 using Block = std::vector<Statement>;
 
 struct Function {
-  std::string name{};
+  enum Kind : std::uint8_t {
+    prepare,
+    infer,
+    infer_from_accumulators,
+    update_accumulator,
+    forward,
+    backward,
+    forward_backward
+  };
+
+  Kind kind = infer;
   Block body{};
   Block commit{};                     // updates the state, once nothing has failed
   Block rollback{};                   // undoes what `body` did to the state, if something has
   std::vector<std::string> inputs{};  // those that the caller must give
   Index workspace_bytes = 0;          // for one thread at max_batch
   Index live_bytes = 0;               // the most that is live at once: the planner's lower bound
+
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] bool infers() const { return kind == infer || kind == infer_from_accumulators; }
+  [[nodiscard]] bool gives_gradients() const { return kind == backward || kind == forward_backward; }
+  [[nodiscard]] bool takes_workspace() const { return kind != prepare && kind != update_accumulator; }
 };
 
 // Functions that hand values on to each other: prepare and infer, forward and backward, or forward_backward.
@@ -176,6 +192,8 @@ Index kernel_count(const Function& function);
 // Estimates for one run of the kernel on `rows` rows.
 Index flops(const Kernel& kernel, Index rows);
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);
+// Whether calling the kernel would be a noticeable part of its time.
+bool is_brief(const Kernel& kernel);
 std::string_view to_string(Kernel::Kind kind);
 // "copy", "fill", or else the name of its kind.
 std::string_view purpose(const Kernel& kernel);

@@ -23,6 +23,12 @@ Shape with_batch(Shape shape, Index rows) {
   return shape;
 }
 
+Index innermost_axis(const Shape& shape) {
+  Index axis = std::ssize(shape) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
 Shape without_units(Shape shape) {
   std::erase(shape, 1);
   return shape;

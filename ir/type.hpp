@@ -28,6 +28,8 @@ inline bool is_batched(const Shape& shape) { return !shape.empty() && shape[0] =
 Index count(const Shape& shape, Index rows = 1);
 Shape with_batch(Shape shape, Index rows);
 Shape without_units(Shape shape);
+// The last axis that has not size 1, or -1.
+Index innermost_axis(const Shape& shape);
 Axes all_axes(Index rank);
 Axes inverse(const Axes& permutation);
 Shape permuted(const Shape& shape, const Axes& permutation);

@@ -28,16 +28,25 @@ Replacement zero_for_empty(Value root, const Readers& /*readers*/) {
   return full_like(root, 0);
 }
 
+// A few columns would leave most lanes idle, where each has a long, contiguous depth to fill them with.
+bool is_few_dot_products(Value contraction, Index column) {
+  const Index depth = contraction.axes().back();
+  const auto runs_along_depth = [&](Value x) {
+    return x.size(depth) >= 32 && likely_layout(x).strides[depth] == 1;
+  };
+  return contraction.size(column) <= 4 && ir::is_real(contraction.dtype()) &&
+         std::ranges::all_of(contraction.operands(), runs_along_depth);
+}
+
 // A product kernel runs its vectors along a fixed axis of one operand alone, and reuses them down the other's
 // rows.
 bool suits_product_kernel(Value contraction) {
-  Index column = contraction.rank() - 1;
-  while (column >= 0 && contraction.size(column) == 1) --column;
+  const Index column = ir::innermost_axis(contraction.shape());
   if (contraction.axes().empty() || column < 0 || contraction.size(column) == ir::batch) return false;
   const Index side = contraction.operand(0).size(column) == 1 ? 1 : 0;
   const Value vectors = contraction.operand(side);
   const Value factors = contraction.operand(1 - side);
-  if (factors.size(column) != 1) return false;
+  if (factors.size(column) != 1 || is_few_dot_products(contraction, column)) return false;
   // Without rows, a matrix that is new in each row of the batch would be packed for a single use.
   const bool has_rows = !ir::collapsed_axes(factors.shape(), vectors.shape()).empty();
   return has_rows || !vectors.is_batched() || !contraction.is_batched();

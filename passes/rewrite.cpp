@@ -118,4 +118,16 @@ Value Region::rebuild(const Shape& shape, const std::function<Value(Value)>& rep
   return images.at(members_.front().id());
 }
 
+ir::Layout likely_layout(Value x) {
+  Values views;
+  for (; x.op().form == Form::view; x = x.operand(0)) views.push_back(x);
+  ir::Layout layout = ir::Layout::dense(x.shape());
+  for (auto view = views.rbegin(); view != views.rend(); x = *view++) {
+    layout = view->op()
+                 .view(view->attributes(), x.shape(), view->shape(), layout)
+                 .value_or(ir::Layout::dense(view->shape()));
+  }
+  return layout;
+}
+
 }  // namespace ingot::passes

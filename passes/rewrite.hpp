@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ir/build.hpp"
+#include "ir/layout.hpp"
 #include "ir/op.hpp"
 
 namespace ingot::passes {
@@ -58,5 +59,8 @@ class Region {
   Values leaves_;
   Values exclusive_;
 };
+
+// The layout that x would have, if what it views were dense.
+ir::Layout likely_layout(Value x);
 
 }  // namespace ingot::passes

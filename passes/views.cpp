@@ -147,18 +147,11 @@ Replacement sink_reshape(Value root, const Readers& /*readers*/) {
   return reshape(with_operands(root, operands, shape), root.shape());
 }
 
-// How x's last axis of more than one element would be strided, if what it views were dense.
+// How x's last axis of more than one element would be strided.
 Index innermost_stride(Value x) {
-  Values views;
-  for (; x.op().form == Form::view; x = x.operand(0)) views.push_back(x);
-  ir::Layout layout = ir::Layout::dense(x.shape());
-  for (auto view = views.rbegin(); view != views.rend(); x = *view++) {
-    layout = view->op()
-                 .view(view->attributes(), x.shape(), view->shape(), layout)
-                 .value_or(ir::Layout::dense(view->shape()));
-  }
-  std::erase(layout.strides, 0);
-  return layout.strides.empty() ? 0 : layout.strides.back();
+  Shape strides = likely_layout(x).strides;
+  std::erase(strides, 0);
+  return strides.empty() ? 0 : strides.back();
 }
 
 // A vector from strided memory is loaded lane by lane, which is better done once than for each repeat.
@@ -167,8 +160,7 @@ Replacement copy_before_broadcast(Value root, const Readers& /*readers*/) {
   constexpr Index fewest_repeats = 8;
   if (!root.is("broadcast") || splat_of(root)) return std::nullopt;
   const Value x = root.operand(0);
-  Index last = root.rank() - 1;
-  while (last > 0 && root.size(last) == 1) --last;
+  const Index last = ir::innermost_axis(root.shape());
   const bool repeats = (root.is_batched() && !x.is_batched()) ||
                        ir::count(root.shape()) >= fewest_repeats * ir::count(x.shape());
   if (!repeats || x.size(last) == 1 || innermost_stride(x) <= 1) return std::nullopt;

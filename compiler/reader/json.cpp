@@ -48,8 +48,10 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     return x <= INT64_MAX ? number_integer(static_cast<std::int64_t>(x))
                           : add_number({static_cast<double>(x)});
   }
-  bool number_float(double x, const std::string& /*text*/) override {
-    return add_number(x == -0x1p63 ? ir::Literal{x} : ir::Literal::of(x));  // that one was rounded into range
+  bool number_float(double x, const std::string& text) override {
+    const long double exact = std::strtold(text.c_str(), nullptr);  // a double holds too few integers
+    const bool is_integer = exact == std::trunc(exact) && std::abs(exact) < 0x1p63L;
+    return is_integer ? add_number({x, static_cast<std::int64_t>(exact)}) : add_number({x});
   }
   bool string(std::string& x) override { return add({.kind = Json::string, .text = std::move(x)}); }
   bool binary(binary_t& /*bytes*/) override { return false; }

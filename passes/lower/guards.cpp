@@ -1,31 +1,8 @@
-#include <map>
-
 #include "passes/lower/program_passes.hpp"
 
 namespace ingot::passes {
 
 using ir::BufferId;
-
-Footprint::Footprint(const ir::Statement& statement) {
-  const auto include = [&](const ir::Kernel& kernel) {
-    tileable = tileable && kernel.tileable;
-    for (const ir::Port& port : kernel.ports) {
-      (port.use == ir::Port::reads  ? read
-       : port.use == ir::Port::adds ? added
-                                    : written)
-          .insert(port.access.buffer);
-    }
-  };
-  if (statement.kind == ir::Statement::run) include(statement.kernel);
-  ir::for_each_kernel(statement.body, include);
-}
-
-std::set<BufferId> Footprint::all() const {
-  std::set<BufferId> buffers = read;
-  buffers.insert(written.begin(), written.end());
-  buffers.insert(added.begin(), added.end());
-  return buffers;
-}
 
 void guard_optional_work(ir::Program& program) {
   constexpr BufferId always = ir::no_buffer;
@@ -40,7 +17,7 @@ void guard_optional_work(ir::Program& program) {
   for (auto function = program.functions.rbegin(); function != program.functions.rend(); ++function) {
     for (ir::Block* block : {&function->rollback, &function->commit, &function->body}) {
       for (auto statement = block->rbegin(); statement != block->rend(); ++statement) {
-        const Footprint footprint(*statement);
+        const ir::Footprint footprint(*statement);
         std::set<BufferId> reasons;
         for (const auto* changed : {&footprint.written, &footprint.added}) {
           for (const BufferId id : *changed) reasons.insert(needed_for[id].begin(), needed_for[id].end());

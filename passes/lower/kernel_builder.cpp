@@ -9,15 +9,49 @@ using ir::Axes;
 using ir::Kernel;
 using ir::Port;
 
-// The type whose lanes set the kernel's step: a dot product's factors, else the narrowest float, else the narrowest integer.
+// The type whose lanes set the kernel's step: a dot product's factors, else the narrowest float, else the
+// narrowest integer.
 DType lead_type(const Kernel& kernel) {
-  const auto is_dot = [](const ir::Instruction& x) { return x.kind == ir::Instruction::reduce && x.operands.size() > 1; };
+  const auto is_dot = [](const ir::Instruction& x) {
+    return x.kind == ir::Instruction::reduce && x.operands.size() > 1;
+  };
   if (std::ranges::any_of(kernel.body, is_dot)) return DType::i16;
   const auto rank = [](const ir::Instruction& x) {
     return std::tuple(x.dtype == DType::boolean, !ir::is_real(x.dtype), size_of(x.dtype));
   };
   const DType lead = std::ranges::min(kernel.body, {}, rank).dtype;
   return lead == DType::boolean ? DType::u8 : lead;
+}
+
+// A costly value that a later sweep needs again is kept on the stack, if the row is short enough.
+void choose_cached(Kernel& kernel) {
+  constexpr Index stack_bytes = 16 << 10;
+  const ir::Shape& reduced = kernel.axes[1];
+  if (ir::count(reduced) > stack_bytes || std::ranges::min(reduced) < 0) return;
+  const Index lanes = 64 / static_cast<Index>(size_of(kernel.types[0]));
+  const Index slots =
+      ir::count(reduced) / reduced.back() *
+      (kernel.kind == Kernel::map_rows ? (reduced.back() + lanes - 1) / lanes : reduced.back());
+  Index room = stack_bytes;
+
+  std::vector<int> last_sweep(kernel.body.size(), -1);
+  const auto visit = [&](int sweep, std::vector<int> pending) {
+    while (!pending.empty()) {
+      const int i = pending.back();
+      pending.pop_back();
+      ir::Instruction& x = kernel.body[i];
+      const int before = std::exchange(last_sweep[i], sweep);
+      if (x.per_row || before == sweep || x.cached) continue;
+      const Index bytes = slots * std::max<Index>(64, lanes * static_cast<Index>(size_of(x.dtype)));
+      x.cached = before >= 0 && x.kind == ir::Instruction::apply && x.op->costly && bytes <= room;
+      if (x.cached) room -= bytes;
+      if (!x.cached) pending.insert(pending.end(), x.operands.begin(), x.operands.end());
+    }
+  };
+  for (int i = 0; i < std::ssize(kernel.body); ++i) {
+    if (kernel.body[i].kind == ir::Instruction::reduce) visit(i, kernel.body[i].operands);
+  }
+  for (const ir::Store& store : kernel.stores) visit(static_cast<int>(kernel.body.size()), {store.value});
 }
 
 }  // namespace
@@ -126,9 +160,10 @@ Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
   groups[best_group].push_back(best_axis);
 
   kernel.types = {lead_type(kernel)};
-  if (!reduced.empty())
-    return finish(best_group == 1 ? Kernel::map_rows : Kernel::map_columns, groups, all_groups);
-  return finish(in_order ? Kernel::map_in_order : Kernel::map, {groups[0]}, all_groups);
+  if (reduced.empty()) return finish(in_order ? Kernel::map_in_order : Kernel::map, {groups[0]}, all_groups);
+  Kernel rows = finish(best_group == 1 ? Kernel::map_rows : Kernel::map_columns, groups, all_groups);
+  choose_cached(rows);
+  return rows;
 }
 
 Kernel KernelBuilder::finish(Kernel::Kind kind, const std::vector<Axes>& groups, GroupMask unmerged) {

@@ -41,15 +41,18 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
 ir::Program Lowering::run() {
   switch (phases_.functions) {
     case Functions::prepare_and_infer:
-      program_.functions = {{"prepare"}, {"infer"}, {"infer_from_accumulators"}, {"update_accumulator"}};
+      program_.functions = {{ir::Function::prepare},
+                            {ir::Function::infer},
+                            {ir::Function::infer_from_accumulators},
+                            {ir::Function::update_accumulator}};
       if (std::ranges::count(graph_.results, Role::accumulator, &ir::Result::role) == 0)
         program_.functions.resize(2);
       break;
     case Functions::forward_and_backward:
-      program_.functions = {{"forward"}, {"backward"}};
+      program_.functions = {{ir::Function::forward}, {ir::Function::backward}};
       break;
     case Functions::forward_backward:
-      program_.functions = {{"forward_backward"}};
+      program_.functions = {{ir::Function::forward_backward}};
   }
   for (const ir::Result& result : graph_.results) {
     if (result.role == Role::update || result.role == Role::accumulator) continue;

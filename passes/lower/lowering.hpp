@@ -140,7 +140,5 @@ class Lowering::Body {
 
 // A name for x's buffer or variable.
 std::string name_of(ir::Value x);
-// The last axis that has not size 1, or -1.
-Index innermost_axis(const ir::Shape& shape);
 
 }  // namespace ingot::passes

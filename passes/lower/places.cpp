@@ -20,12 +20,6 @@ std::string name_of(Value x) {
   return (origin.stem.empty() ? origin.name : origin.stem) + (origin.is_gradient ? ".grad" : "");
 }
 
-Index innermost_axis(const ir::Shape& shape) {
-  Index axis = std::ssize(shape) - 1;
-  while (axis >= 0 && shape[axis] == 1) --axis;
-  return axis;
-}
-
 Access Lowering::new_buffer(const ir::Type& type, const std::string& name) {
   program_.buffers.push_back({ir::is_batched(type.shape) ? Home::batch : Home::call, type, name});
   return {static_cast<ir::BufferId>(program_.buffers.size() - 1), Layout::dense(type.shape)};
@@ -47,7 +41,7 @@ Access Lowering::staggered_buffer(Value x) {
     return access;
   }
   ir::Type type = x.type();
-  const Index last = innermost_axis(type.shape);
+  const Index last = ir::innermost_axis(type.shape);
   if (!reading.reshaped && ir::without_units(type.shape).size() > 1 && aliases(type.shape[last]))
     type.shape[last] += line;
   return new_buffer(type, name_of(x));

@@ -40,7 +40,7 @@ class Planner {
       memory.tile_most = std::max(memory.tile_most, buffers_[id].end(rows));
     const Index live = live_bytes();
     for (ir::Function& function : program_.functions) {
-      if (function.name == "prepare" || function.name == "update_accumulator") continue;
+      if (!function.takes_workspace()) continue;
       function.live_bytes = live;
       function.workspace_bytes = memory.bytes(1, max_batch_);
     }
@@ -74,7 +74,7 @@ class Planner {
   // What outlives one turn of a loop lives through all of it.
   void stretch_over_loops() {
     for (const auto& [first, last, loop] : loops_) {
-      for (const BufferId id : Footprint(*loop).all()) {
+      for (const BufferId id : ir::Footprint(*loop).all()) {
         Buffer& buffer = buffers_[id];
         if (buffer.home == Home::tile && loop->kind == Statement::tiles) tile_rows_[id] = loop->count;
         if (buffer.first > first && buffer.last < last) continue;

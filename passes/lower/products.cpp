@@ -1,4 +1,5 @@
 // Dense, routed and sparse products: which operand runs in vectors, and whether it is packed first.
+#include "ingot/kernel_sizes.hpp"
 #include "ir/build.hpp"
 #include "ir/op.hpp"
 #include "passes/lower/lowering.hpp"
@@ -20,13 +21,9 @@ constexpr GroupMask sparse_rows = 1, features = 4;
 
 constexpr Index full_vector = 16;
 
-Index round_up(Index x, Index multiple) { return (x + multiple - 1) / multiple * multiple; }
-
-// The runtime lays a packed matrix out as it likes, within this many elements.
 Index packed_size(Kernel::Kind kind, DType dtype, Index depth, Index columns) {
-  const Index line = 64 / static_cast<Index>(size_of(dtype));
-  if (kind == Kernel::pack_table || ir::is_real(dtype)) return depth * round_up(columns, line);
-  return round_up(depth, 4) * round_up(columns, 64);
+  if (kind == Kernel::pack && !ir::is_real(dtype)) return kernel_sizes::packed_integer_matrix(depth, columns);
+  return kernel_sizes::packed_matrix(depth, columns, static_cast<Index>(size_of(dtype)));
 }
 
 Access with_strides(Access access, Shape strides) {
@@ -70,8 +67,9 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
   for (auto [earlier, end] = packings_.equal_range(source.buffer); earlier != end; ++earlier) {
     const auto& [other, result, operand] = earlier->second;
     // One form of `infer` cannot read what the other packed.
-    const bool has_run = operand.node().loop == b.node().loop && (phases_.functions != Functions::prepare_and_infer ||
-        phases_.of[operand.id()] == phases_.of[b.id()]);
+    const bool has_run =
+        operand.node().loop == b.node().loop &&
+        (phases_.functions != Functions::prepare_and_infer || phases_.of[operand.id()] == phases_.of[b.id()]);
     if (has_run && other.kind == kind && other.axes == kernel.axes && other.types == types &&
         other.ports[0].access == kernel.ports[0].access) {
       return result;
@@ -90,7 +88,7 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
 Index Lowering::column_axis(int index) {
   const Group& group = fusion_.groups[index];
   const Value x = graph_[group.anchor];
-  const Index last = innermost_axis(x.shape());
+  const Index last = ir::innermost_axis(x.shape());
   const std::optional<Destination>& wanted = destinations_[x.id()];
   if (!wanted || group.nodes.size() > 1 || (wanted->optional && accumulates(x))) return last;
 
@@ -224,7 +222,8 @@ void Lowering::lower_sparse(int index) {
   const Index slot = std::ssize(extents);
   const Index row_count = ir::count(extents, max_batch_);
   Shape scratch = extents;
-  scratch.push_back(is_outer ? 3 * indices.size(-1) + 96 : indices.size(-1) + 2);  // as rt::Sparse states
+  scratch.push_back(is_outer ? kernel_sizes::sparse_outer_scratch(indices.size(-1))
+                             : kernel_sizes::sparse_product_scratch(indices.size(-1)));
   extents.insert(extents.end(), {indices.size(-1), table.size(0), table.size(1)});
   const std::vector<Axes> groups{ir::all_axes(slot), {slot}, {slot + 1}, {slot + 2}};
   const auto as_table = [&](const Access& access) {

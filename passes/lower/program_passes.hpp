@@ -1,22 +1,9 @@
 // The passes on the Program, in the order in which they run.
 #pragma once
 
-#include <set>
-
-#include "ir/program.hpp"
+#include "ir/footprint.hpp"
 
 namespace ingot::passes {
-
-// The buffers that a statement touches, itself or within its loop.
-struct Footprint {
-  std::set<ir::BufferId> read;
-  std::set<ir::BufferId> written;
-  std::set<ir::BufferId> added;
-  bool tileable = true;
-
-  explicit Footprint(const ir::Statement& statement);
-  [[nodiscard]] std::set<ir::BufferId> all() const;
-};
 
 // Marks the statements that only optional outputs need.
 void guard_optional_work(ir::Program& program);

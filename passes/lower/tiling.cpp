@@ -17,7 +17,7 @@ using ir::BufferId;
 using ir::Statement;
 
 constexpr Index cache_bytes = Index{512} << 10;  // what a tile may expect of L2
-constexpr Index fewest_rows_for_steps = 8;       // each step reads the weights again
+
 constexpr Index work_per_thread = 1'000'000;  // in multiply-adds' worth: less does not repay waking a thread
 
 bool has_rows(const ir::Buffer& buffer) { return ir::is_batched(buffer.type.shape); }
@@ -32,7 +32,7 @@ std::map<int, Block> sort_into_stages(const ir::Program& program, Block statemen
   std::map<BufferId, Times> times;
   std::map<int, Block> stages;
   for (Statement& statement : statements) {
-    const Footprint footprint(statement);
+    const ir::Footprint footprint(statement);
     int stage = 0;
     for (const BufferId id : footprint.read) stage = std::max(stage, times[id].complete);
     for (const BufferId id : footprint.added)
@@ -82,7 +82,7 @@ Index tile_rows(const ir::Program& program, const Statement& loop) {
   const std::set<BufferId> tables = tables_of(loop.body);
   Index row_bytes = 1;
   Index shared_bytes = 0;
-  for (const BufferId id : Footprint(loop).all()) {
+  for (const BufferId id : ir::Footprint(loop).all()) {
     const ir::Buffer& buffer = program.buffers[id];
     if (buffer.home != ir::Home::caller && !is_arena(buffer.home)) continue;
     const Index bytes = buffer.type.bytes();
@@ -91,14 +91,15 @@ Index tile_rows(const ir::Program& program, const Statement& loop) {
   }
   const bool has_steps =
       std::ranges::any_of(loop.body, [](const Statement& s) { return s.kind == Statement::steps; });
-  const Index rows =
-      std::max(std::max(cache_bytes, shared_bytes) / row_bytes, has_steps ? fewest_rows_for_steps : 1);
+  // Each step reads the weights again, from further away the larger they are.
+  const Index fewest = has_steps ? std::clamp<Index>(shared_bytes >> 14, 4, 16) : 1;
+  const Index rows = std::max(std::max(cache_bytes, shared_bytes) / row_bytes, fewest);
   return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min<Index>(rows, 1 << 16))));
 }
 
 Statement tile_loop(ir::Program& program, Block body) {
   Statement loop{.kind = Statement::tiles, .body = std::move(body)};
-  const Footprint footprint(loop);
+  const ir::Footprint footprint(loop);
   loop.count = tile_rows(program, loop);
 
   Index private_bytes = 0;
@@ -119,7 +120,7 @@ void shrink_local_buffers(ir::Program& program) {
   for (const ir::Function& function : program.functions) {
     for (const Block* block : {&function.body, &function.commit, &function.rollback}) {
       for (const Statement& statement : *block) {
-        for (const BufferId id : Footprint(statement).all()) {
+        for (const BufferId id : ir::Footprint(statement).all()) {
           ++users[id];
           if (statement.kind == Statement::tiles) in_tiles.insert(id);
         }

@@ -155,6 +155,7 @@ TEST_CASE("sink-views") {
              "checked)))), exp(w)))");
   pass.leaves("y = add(transpose(exp(w)), w)");
   pass.leaves("y = relu(transpose(w))");
+  pass.leaves("y = gather(transpose(exp(w)), bucket, axis=0)");
 }
 
 TEST_CASE("copy-strided-broadcasts") {
@@ -272,6 +273,9 @@ TEST_CASE("lower-thin-products") {
   const Pass pass("lower-thin-products", {"expand-for-gradient"});
   pass.turns("y = matmul(line, line)", "y = reshape(sum(mul(line, line)))");
   pass.leaves("y = matmul(a, w)");
+  pass.turns("x: f32[batch,32]; few: f32[4,32]; y = matmul(x, transpose(few))", "y = ?");
+  pass.leaves("x: f32[batch,32]; few: f32[32,4]; y = matmul(x, few)");
+  pass.leaves("x: f32[batch,32]; more: f32[5,32]; y = matmul(x, transpose(more))");
 }
 
 TEST_CASE("split-concat-readers and place-concat-operands") {

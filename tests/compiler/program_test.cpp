@@ -82,7 +82,7 @@ TEST_CASE("a sparse net computes no dense features, no concat and no other bucke
       for_each_kernel(function.body, [&](const Kernel& kernel) {
         for (const ir::Port& port : kernel.ports) {
           const ir::Shape& shape = program.buffers[port.access.buffer].type.shape;
-          if (ir::is_batched(shape)) CHECK(ir::count(shape) <= 128);
+          if (ir::is_batched(shape) && port.use != ir::Port::scratch) CHECK(ir::count(shape) <= 128);
         }
       });
     }
@@ -103,7 +103,8 @@ TEST_CASE("what depends on parameters alone is done in prepare, or before the ti
     y = matmul(multi_hot(i, size=64), exp(add(w, tile(shared, reps=[8,1])))); loss = sum_squares(y))";
   for (const Program& program : programs(text)) {
     for (const ir::Statement& statement : program.functions.back().body) {
-      if (statement.kind != ir::Statement::tiles && program.functions.back().name != "infer") continue;
+      if (statement.kind != ir::Statement::tiles && program.functions.back().kind != ir::Function::infer)
+        continue;
       for (const ir::BufferId id : passes::Footprint(statement).all())
         CHECK(program.buffers[id].name != "shared");
     }
@@ -129,7 +130,7 @@ TEST_CASE("equal kernels are emitted once") {
 TEST_CASE("the planner reuses memory, to within 5% of what is live at once") {
   for (const Program& program : programs(layers(6))) {
     const ir::Function& function = program.functions.back();
-    CAPTURE(function.name);
+    CAPTURE(function.name());
     CHECK(function.workspace_bytes >= function.live_bytes);
     CHECK(function.workspace_bytes * 100 <= function.live_bytes * 105);
   }

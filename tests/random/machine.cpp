@@ -159,14 +159,16 @@ class KernelRun {
   }
 
   Number reduce(const Instruction& x) {
-    const bool adds = x.op->name == "sum";
+    const bool adds = x.op->name == "sum" || x.op->name == "dot";
     const ir::Op& better = *ir::find_op(x.op->name == "max" ? "maximum" : "minimum");
     ir::Sums sum({x.dtype});
     Number best;
     each(1, [&] {
       forget(false);
       const Number term = value(x.operands[0]);
-      sum.add(0, term);
+      if (x.operands.size() == 1) sum.add(0, term);
+      for (std::size_t i = 1; i < x.operands.size(); i += 2)
+        sum.add(0, value(x.operands[i - 1]), value(x.operands[i]));
       best = place_[1] == 0 ? term : apply(better, x.dtype, x.dtype, {best, term});
     });
     return adds ? sum.rounded().elements[0] : best;

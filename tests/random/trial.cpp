@@ -153,7 +153,7 @@ void Trial::check_passes() const {
     }
     for (const ir::Program& program : compiled.entries[0].programs) {
       for (const bool all_outputs : {true, false}) {
-        check_run(program.functions.back().name, training, all_outputs,
+        check_run(std::string(program.functions.back().name()), training, all_outputs,
                   [&](Memory& memory) { return run_program(program, memory, data.batch, data.seed); });
       }
     }

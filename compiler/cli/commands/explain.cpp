@@ -22,7 +22,7 @@ std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
     snapshot_bytes += program.snapshot_bytes;
     for (const ir::Function& function : program.functions) {
       functions.push_back(fmt::format(
-          R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name,
+          R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name(),
           ir::kernel_count(function), function.workspace_bytes, function.live_bytes));
     }
   }
@@ -69,7 +69,7 @@ std::string memory_text(const ir::Program& program) {
   }
   if (rows.size() == 1) return "";
   std::vector<std::string_view> names;
-  for (const ir::Function& function : program.functions) names.emplace_back(function.name);
+  for (const ir::Function& function : program.functions) names.emplace_back(function.name());
   return fmt::format("\nmemory of {}\n{}", fmt::join(names, " and "), table(rows));
 }
 
@@ -77,7 +77,7 @@ std::string programs_text(const ir::CompiledEntry& entry) {
   std::string text;
   for (const ir::Program& program : entry.programs) {
     for (const ir::Function& function : program.functions) {
-      text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name,
+      text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name(),
                           counted(ir::kernel_count(function), "kernel"), size_text(function.workspace_bytes),
                           size_text(function.live_bytes), printable_lines(ir::to_string(program, function)));
     }

@@ -35,7 +35,7 @@ std::string kernel_row(const ListedKernel& listed) {
 
 std::string kernel_table(const ir::Program& program, const ir::Function& function) {
   const std::vector<ListedKernel> kernels = list_kernels(program, function, program.max_batch);
-  std::string html = fmt::format("<h3><code>{}</code> <small>{}</small></h3>\n", function.name,
+  std::string html = fmt::format("<h3><code>{}</code> <small>{}</small></h3>\n", function.name(),
                                  counted(std::ssize(kernels), "kernel"));
   if (kernels.empty()) return html;
   html += R"(<table><tr><th>Kernel<th>Nodes<th class="number">FLOPs<th class="number">Bytes)";
@@ -47,7 +47,7 @@ std::string program_card(const ir::Program& program) {
   std::vector<std::string_view> names;
   std::string tables;
   for (const ir::Function& function : program.functions) {
-    names.emplace_back(function.name);
+    names.emplace_back(function.name());
     tables += kernel_table(program, function);
   }
   const ir::Function& last = program.functions.back();

@@ -106,9 +106,9 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
   std::map<const ir::Kernel*, std::size_t> sites;  // from 1; the rest are harness::InSite::none
   for (const ir::Program& program : compiled.entries[job.entry_index].programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.name == "prepare") continue;
+      if (function.kind == ir::Function::prepare) continue;
       for (const auto& [kernel, summary] : list_kernels(program, function, arguments.batch)) {
-        profile.kernels.push_back({function.name, summary});
+        profile.kernels.push_back({std::string(function.name()), summary});
         sites[kernel] = profile.kernels.size();
       }
     }

@@ -174,8 +174,6 @@ TEMPLATE_TEST_CASE("integer arithmetic wraps and never traps", "", int8_t, uint8
 TEST_CASE("random bits follow the scalar generator") {
   const Operands<int64_t> operands = edge_pairs<int64_t>();
   SAME(rt::random_bits(a, b), scalar::random_bits(a, b));
-  SAME(rt::unit_interval<float>(a), scalar::unit_interval<float>(a));
-  SAME(rt::unit_interval<double>(a), scalar::unit_interval<double>(a));
 }
 
 TEMPLATE_TEST_CASE("real arithmetic and rounding are C's", "", float, double) {

@@ -170,14 +170,5 @@ INGOT_INLINE V random_bits(A stream, B counter) {
   return detail::wrapping(split_mix, V(stream), V(counter));
 }
 
-// scalar::unit_interval in each lane.
-template <class T, int W>
-INGOT_INLINE Vec<T, W> unit_interval(Vec<std::int64_t, W> random) {
-  constexpr int digits = std::numeric_limits<T>::digits;
-  const auto top =
-      detail::wrapping([](auto x, auto n) { return x >> n; }, random, decltype(random)(64 - digits));
-  return cast<T>(cast<SignedOfSize<sizeof(T)>>(top)) * (1 / static_cast<T>(std::uint64_t{1} << digits));
-}
-
 }  // namespace INGOT_ISA
 }  // namespace ingot::rt

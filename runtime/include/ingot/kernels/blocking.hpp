@@ -149,9 +149,14 @@ struct BlockedProduct {
   INGOT_INLINE int multiply(Index row, Index panel, Index block, Sum* sums) const {
     constexpr Index scale = B::scale(Width);
     const Offsets origin = depth.origin(block);
-    multiply_block<Terms, B::readable(Width), Columns::vectors>(
-        rows.template block<Count>(row, origin.a), b[panel] + origin.b * scale,
-        depth.template steps<scale>(block), sums, block > 0);
+    const auto left = rows.template block<Count>(row, origin.a);
+    const auto* right = b[panel] + origin.b * scale;
+    const auto steps = depth.template steps<scale>(block);
+    if constexpr (Height::tall == 1) {  // its sums can then stay in registers for the epilogue
+      multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
+    } else {
+      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
+    }
     return Count;
   }
 
@@ -182,7 +187,11 @@ struct DepthPlan {
   using Terms =
       std::conditional_t<group == 1, SingleTerms<TA, TB, typename Shape::C>,
                          std::conditional_t<gathered, GatheredTerms<TA, TB, Loops>, GroupedTerms<TA, TB>>>;
-  using Depth = StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes)>;
+  // A block of rows takes only part of each cache line of a transposed A, so A is to stay in cache too.
+  static constexpr Index shared_rows =
+      Loops.a[last] > 1 && !Shape::Rows::dynamic ? least(Shape::Rows::extent, 256) : 0;
+  using Depth =
+      StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes + shared_rows * sizeof(TA))>;
   using B = PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume(), group) : 0>;
 
   template <class Rows>

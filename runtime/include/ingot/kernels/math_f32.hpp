@@ -27,13 +27,17 @@ INGOT_INLINE Floats fma(Floats a, Floats b, Floats c) {
   return Floats(xsimd::fma(a.part[0], b.part[0], c.part[0]));
 }
 
-// first + x * (second + x * (...))
+// first + x * (second + x * (...)), two coefficients at a step, which halves the chain of dependent
+// operations.
 template <class... Rest>
-INGOT_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
+INGOT_INLINE Floats polynomial(Floats x, float first, float second, Rest... rest) {
+  const Floats pair = fma(x, second, first);
   if constexpr (sizeof...(Rest) == 0) {
-    return first;
+    return pair;
+  } else if constexpr (sizeof...(Rest) == 1) {
+    return fma(rest..., x * x, pair);
   } else {
-    return fma(polynomial(x, rest...), x, first);
+    return fma(polynomial(x, rest...), x * x, pair);
   }
 }
 

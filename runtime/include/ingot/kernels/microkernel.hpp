@@ -146,7 +146,7 @@ struct ListedSteps {
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
 // or are added to it. A small block splits the depth into several chains, so that it is not bound by latency.
 template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
-INGOT_KERNEL void multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
+INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
                                  bool accumulate) {
   using Sum = typename Terms::Sum;
   constexpr int height = Rows::height;
@@ -188,6 +188,13 @@ INGOT_KERNEL void multiply_block(Rows a, const TB* b, Steps steps, typename Term
   }
 #pragma GCC unroll 32
   for (int i = 0; i < size; ++i) tile[i / vectors * Pitch + i % vectors] = sums[i];
+}
+
+// The same, compiled once for all like products.
+template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
+INGOT_KERNEL void call_multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
+                                      bool accumulate) {
+  multiply_block<Terms, Width, Pitch>(a, b, steps, tile, accumulate);
 }
 
 }  // namespace detail

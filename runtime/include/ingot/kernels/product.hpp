@@ -89,6 +89,10 @@ struct ProductTask {
   INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
     // A copy keeps its pointers in registers: any vector store may alias the original.
     const ProductTask task = *static_cast<const ProductTask*>(operands);
+    task.compute(rows, region);
+  }
+
+  INGOT_INLINE void compute(Index rows, const Region& region) const {
     const Range stack = Stack::extent == 1 ? Range{0, 1} : region.stack;
     for (Index matrix = stack.begin; matrix < stack.end; ++matrix) {
       typename Rows::At origin{};
@@ -96,8 +100,8 @@ struct ProductTask {
       Offsets start = locate<walk_of<Stack>(A::strides, strides_from<B>(0))>(matrix, rows);
       if constexpr (is_packed<B>) start.b = matrix * packed_size<Shape>;
       const typename Plan::template Kernel<Rows> kernel{
-          {task.a.data + start.a, origin, rows}, typename Plan::Depth(rows), {task.b.data + start.b}};
-      kernel.run(region.rows, region.panels, task.epilogue);
+          {a.data + start.a, origin, rows}, typename Plan::Depth(rows), {b.data + start.b}};
+      kernel.run(region.rows, region.panels, epilogue);
     }
   }
 
@@ -113,8 +117,15 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
   const Index rows = Shape::Rows::count(scope.rows);
   const Index steps =
       stack * rows * Shape::Depth::count(scope.rows) * ceil_div(Shape::columns, lanes<typename Shape::C>);
-  run_region(scope, steps, {{0, stack}, {0, rows}, {0, ProductPanels<Shape>::count}},
-             Task::Rows::Height::tall, Task{a, b, epilogue});
+  const Region whole{{0, stack}, {0, rows}, {0, ProductPanels<Shape>::count}};
+  constexpr Index terms = Shape::Depth::extent * Shape::columns;
+  if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&
+                terms <= kernel_sizes::brief_product) {
+    const KernelBounds bounds;
+    Task{a, b, epilogue}.compute(1, whole);
+  } else {
+    run_region(scope, steps, whole, Task::Rows::Height::tall, Task{a, b, epilogue});
+  }
 }
 
 }  // namespace detail
@@ -122,13 +133,15 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
 // Calls epilogue(at, sum) once for each vector of the result, at a site over (stack..., rows..., column).
 // `a` has strides (stack..., rows..., depth...), and `b` (stack..., depth..., 1).
 template <class Shape, class A, class TB, Index... Strides, class Epilogue>
-inline void product(const Scope& scope, A a, View<TB, Strides...> b, const Epilogue& epilogue) {
+[[gnu::flatten]] inline void product(const Scope& scope, A a, View<TB, Strides...> b,
+                                     const Epilogue& epilogue) {
   static_assert(sizeof...(Strides) == Shape::Stack::rank + Shape::Depth::rank + 1);
   detail::run_product<Shape>(scope, a, b, epilogue);
 }
 
 template <class Shape, class A, class Epilogue>
-inline void product(const Scope& scope, A a, Packed<const typename Shape::B> b, const Epilogue& epilogue) {
+[[gnu::flatten]] inline void product(const Scope& scope, A a, Packed<const typename Shape::B> b,
+                                     const Epilogue& epilogue) {
   detail::run_product<Shape>(scope, a, b, epilogue);
 }
 

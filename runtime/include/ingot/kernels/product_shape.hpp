@@ -1,6 +1,7 @@
 // The shape of a product, and how its axes and columns are laid out for the kernels that compute it.
 #pragma once
 
+#include "ingot/kernel_sizes.hpp"
 #include "ingot/kernels/loops.hpp"
 
 namespace ingot::rt {
@@ -80,9 +81,10 @@ using ProductPanels = Panels<typename Shape::C, Shape::columns, vector_registers
 // The elements that a packed B takes for each element of the stack.
 template <class Shape>
 inline constexpr Index packed_size = std::is_floating_point_v<typename Shape::B>
-                                         ? Shape::Depth::extent* round_up(Shape::columns,
-                                                                          64 / sizeof(typename Shape::B))
-                                         : round_up(Shape::Depth::extent, 4) * round_up(Shape::columns, 64);
+                                         ? kernel_sizes::packed_matrix(Shape::Depth::extent, Shape::columns,
+                                                                       sizeof(typename Shape::B))
+                                         : kernel_sizes::packed_integer_matrix(Shape::Depth::extent,
+                                                                               Shape::columns);
 
 // Offsets, or strides, in the two operands.
 struct Offsets {

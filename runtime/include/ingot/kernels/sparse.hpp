@@ -17,8 +17,8 @@ struct Sparse {
   static constexpr Index slots = SlotCount;
   static constexpr Index features = FeatureCount;
   static constexpr Index columns = ColumnCount;
-  static constexpr Index product_scratch = slots + 2;  // elements for each row
-  static constexpr Index outer_scratch = 3 * slots + 96;
+  static constexpr Index product_scratch = kernel_sizes::sparse_product_scratch(slots);
+  static constexpr Index outer_scratch = kernel_sizes::sparse_outer_scratch(slots);
 };
 
 // In the place of values that are all 1.

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+
+#include "ir/program.hpp"
+
+namespace ingot::ir {
+
+// The buffers that statements touch, themselves or within their loops.
+struct Footprint {
+  std::set<BufferId> read;
+  std::set<BufferId> written;
+  std::set<BufferId> added;
+  bool tileable = true;
+
+  explicit Footprint(std::span<const Statement> statements);
+  explicit Footprint(const Statement& statement) : Footprint({&statement, 1}) {}
+  [[nodiscard]] std::set<BufferId> all() const;
+};
+
+}  // namespace ingot::ir

@@ -1,0 +1,29 @@
+// Sizes that the compiler and the kernels must agree on. Within the room that the compiler sets aside, kernels
+// lay things out as they like.
+#pragma once
+
+#include "ingot/scalar.hpp"
+
+namespace ingot::kernel_sizes {
+
+constexpr Index rounded_up(Index x, Index step) { return (x + step - 1) / step * step; }
+
+// In elements. Rows are whole cache lines.
+constexpr Index packed_matrix(Index depth, Index columns, Index element_bytes) {
+  return depth * rounded_up(columns, 64 / element_bytes);
+}
+
+// The same where the depth may be taken in groups of up to four.
+constexpr Index packed_integer_matrix(Index depth, Index columns) {
+  return packed_matrix(rounded_up(depth, 4), columns, 1);
+}
+
+// In 32-bit integers, for each row.
+constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
+constexpr Index sparse_outer_scratch(Index slots) { return 3 * slots + 96; }
+
+// Kernels of up to this many multiply-adds, or elements, may be inlined.
+inline constexpr Index brief_product = 16384;
+inline constexpr Index brief_map = 256;
+
+}  // namespace ingot::kernel_sizes
