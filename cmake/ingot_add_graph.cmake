@@ -19,6 +19,8 @@ endfunction()
 function(_ingot_add_wider_builds target source options)
   set(AVX2 -mavx2 -mfma -mbmi -mbmi2)
   set(AVX512 ${AVX2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+  # A library's function that is not inlined could reach another build through the linker.
+  list(APPEND options -finline -finline-functions)
   get_filename_component(name "${source}" NAME)
   foreach(set IN ITEMS AVX2 AVX512)
     set(wrapper "${source}.${set}.cpp")

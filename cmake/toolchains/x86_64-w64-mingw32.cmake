@@ -11,3 +11,4 @@ set(CMAKE_CXX_FLAGS_INIT "-idirafter /usr/include")
 
 # So that a program needs none of MinGW's DLLs beside it.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+set(OpenMP_gomp_LIBRARY gomp CACHE STRING "By name, since a search would find the DLL")

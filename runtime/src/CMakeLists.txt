@@ -22,11 +22,11 @@ target_link_libraries(ingot_training PUBLIC ingot_files)
 # Debian's xsimd target also names a library that does not exist, so take only its headers.
 target_include_directories(ingot_training SYSTEM PRIVATE $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
 
-# The vector loops are optimised in every configuration, and the CPU picks one build of them at run time.
+# The vector loops are optimised and inlined in every configuration, and the CPU picks one build of them at run time.
 function(ingot_add_optimiser_loops name)
   target_sources(ingot_training PRIVATE training/loops_${name}.cpp)
   set_property(SOURCE training/loops_${name}.cpp
-    PROPERTY COMPILE_OPTIONS -O2 -fno-math-errno -ffp-contract=off ${ARGN})
+    PROPERTY COMPILE_OPTIONS -O2 -finline -finline-functions -fno-math-errno -ffp-contract=off ${ARGN})
 endfunction()
 ingot_add_optimiser_loops(baseline)
 # On Windows, GCC does not align the stack for AVX.

@@ -1,0 +1,16 @@
+# These run under qemu-user, and are written for an x86-64 host.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_test(NAME platforms_portable
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/portable.sh" "${PROJECT_BINARY_DIR}")
+  set_tests_properties(platforms_portable PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+
+  add_test(NAME platforms_aarch64
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cross.sh" $<TARGET_FILE:ingot> aarch64-linux-gnu -DINGOT_BUILD_LIBRARIES=OFF)
+
+  set(cases core/tiny quantised)
+  list(TRANSFORM cases PREPEND "${PROJECT_SOURCE_DIR}/tests/cases/")
+  add_test(NAME platforms_aarch64_cases
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/aarch64_cases.sh" $<TARGET_FILE:ingot> ${cases})
+  set_tests_properties(platforms_aarch64_cases PROPERTIES
+    PROCESSORS 2 ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/aarch64_cache;INGOT_CXXFLAGS=-O0")
+endif()

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(model LANGUAGES CXX)
+enable_testing()
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+
+find_package(ingot REQUIRED)
+ingot_add_graph(model GRAPH model.json ARCH portable EMBED_WEIGHTS)
+
+add_executable(compute compute.cpp)
+target_link_libraries(compute PRIVATE model)
+add_test(NAME compute COMMAND compute)
+
+if(TARGET ingot::training)
+  add_executable(train train.cpp)
+  target_link_libraries(train PRIVATE model ingot::training)
+  add_test(NAME train COMMAND train)
+endif()
