@@ -4,6 +4,7 @@ project(ingot VERSION 0.1.0 DESCRIPTION "An ahead-of-time tensor graph compiler"
 option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_FUZZERS "Link the fuzz targets with Clang's libFuzzer" OFF)
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a warning in Ingot's own code" OFF)
 set(INGOT_EXECUTABLE "" CACHE FILEPATH "An ingot program to use, so that only the runtime is built")
 option(INGOT_BUILD_LIBRARIES "Build ingot::files, ingot::training and ingot::mpi; graphs need none of them" ON)
