@@ -56,18 +56,16 @@ class FunctionWriter {
           fmt::format("rt::{}<{}>(", check, extent(ir::count(shape) * (ir::is_batched(shape) ? -1 : 1))),
           {record.member(span.name), string_literal(complaint)}, "),");
     };
+    const std::set<std::string_view> needed_names(function_.inputs.begin(), function_.inputs.end());
+    const auto is_needed = [&](const ir::Declaration& input) { return needed_names.contains(input.name); };
     std::vector<ir::Declaration> needed = entry_.inputs.declarations;
-    std::erase_if(needed,
-                  [&](const ir::Declaration& input) { return !ir::contains(function_.inputs, input.name); });
+    std::erase_if(needed, std::not_fn(is_needed));
     if (function_.kind == ir::Function::infer_from_accumulators) {
       for (const ir::Declaration& rows : entry_.accumulators.declarations) {
         add("input", "the accumulators of", entry_.accumulators, rows);
         needed.push_back(rows);
       }
     }
-    const auto is_needed = [&](const ir::Declaration& input) {
-      return ir::contains(function_.inputs, input.name);
-    };
     const bool has_batch = std::ranges::any_of(needed, [&](const ir::Declaration& input) {
       return ir::is_batched(input.type.shape) && ir::count(input.type.shape) > 0;
     });
@@ -172,7 +170,7 @@ class FunctionWriter {
         }
         const Record& record = entry_.record_of(buffer.role);
         const std::string data = record.member(buffer.name) + ".data()";
-        return ir::is_complex(find(record.declarations, buffer.name)->type.dtype) ? "rt::parts(" + data + ')'
+        return record.complex.contains(buffer.name) ? "rt::parts(" + data + ')'
                                                                                   : data;
       }
       case Home::constant:
@@ -223,16 +221,16 @@ class FunctionWriter {
     text_.list(fmt::format("rt::for_tiles<{}, {}>(call, {{", loop.count, loop.rows_per_thread), sums,
                "}, [&](const rt::Tile& tile) {");
     text_.indent();
-    const auto outside = pointers_;
+    std::map<BufferId, std::string> outside;
     for (const auto& [id, offset] : loop.accumulators)
-      pointers_[id] = fmt::format("tile.share_of({}, {})", pointers_[id], offset);
+      outside[id] = std::exchange(pointers_[id], fmt::format("tile.share_of({}, {})", pointers_[id], offset));
     for (const BufferId id : ir::Footprint(loop.body).all()) {
       if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
     }
     in_tile_ = true;
     write(loop.body);
     in_tile_ = false;
-    pointers_ = outside;
+    for (const auto& [id, pointer] : outside) pointers_[id] = pointer;
     text_.close("});");
   }
 

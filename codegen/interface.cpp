@@ -6,12 +6,16 @@ namespace ingot::codegen {
 namespace {
 
 Record record(std::string type, std::string variable, const std::vector<ir::Declaration>& declarations) {
-  return {std::move(type), std::move(variable), declarations, members(declarations)};
+  Record made{std::move(type), std::move(variable), declarations, members(declarations)};
+  for (const ir::Declaration& member : declarations) {
+    if (ir::is_complex(member.type.dtype)) made.complex.insert(member.name);
+  }
+  return made;
 }
 
 // A gradient's member has the name of the value's.
 Record gradients_of(const Record& values, std::string type, std::string variable) {
-  Record gradients{std::move(type), std::move(variable), values.declarations, values.names};
+  Record gradients{std::move(type), std::move(variable), values.declarations, values.names, values.complex};
   std::erase_if(gradients.declarations, [](const ir::Declaration& value) { return !value.has_gradient; });
   return gradients;
 }

@@ -13,6 +13,7 @@ struct Record {
   std::string variable;
   std::vector<ir::Declaration> declarations{};
   Members names{};
+  std::set<std::string> complex{};  // the members that hold complex numbers
 
   // Such as "params.fc1_weight".
   [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }

@@ -1,5 +1,6 @@
 #include "ir/graph.hpp"
 
+#include "ir/limits.hpp"
 #include "ir/op.hpp"
 
 namespace ingot::ir {
@@ -28,6 +29,9 @@ NodeId Graph::parent_of(NodeId loop) const {
 }
 
 Value Graph::append(Node node, const Values& operands) {
+  if (size() == limits::primitives) {
+    fail("the graph expands to more than the limit of {} primitives", limits::primitives);
+  }
   // An inner loop is opened after the loops around it, so the innermost has the largest id.
   for (const Value operand : operands) {
     node.operands.push_back(operand.id());

@@ -54,19 +54,37 @@ Replacement fold_splats(Value root, const Readers& /*readers*/) {
   return evaluated(scalar, scalars, root);
 }
 
+constexpr Index always_small = 64;
+
+// The nodes that depend on constants alone share one allowance, so that folding stays cheap in any graph.
+Index largest_fold(Graph& graph) {
+  std::vector<bool> known(graph.size());
+  Index candidates = 0;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Value x = graph[id];
+    const bool follows = x.arity() > 0 && !x.is_batched() &&
+                         std::ranges::all_of(x.node().operands, [&](NodeId operand) { return known[operand]; });
+    known[id] = follows || x.is("constant");
+    candidates += follows ? 1 : 0;
+  }
+  return std::clamp(ir::limits::all_folded_elements / std::max<Index>(candidates, 1), always_small,
+                    ir::limits::folded_elements);
+}
+
 // Tables fold as long as the source does not grow for it.
-Replacement fold_tables(Value root, const Readers& /*readers*/) {
-  constexpr Index always_small = 64;
+Replacement fold_tables(Value root, Index largest) {
   if (root.arity() == 0 || !root.operand(0).is("constant") || root.is_batched()) return std::nullopt;
   Index written = 0;
+  Index work = root.op().form == Form::product ? 1 : 0;
   for (const Value x : root.operands()) {
-    if (!x.is("constant") || x.is_batched() || ir::count(x.shape()) > ir::limits::folded_elements)
-      return std::nullopt;
+    if (!x.is("constant") || x.is_batched()) return std::nullopt;
+    const Index elements = ir::count(x.shape());
     written += std::ssize(x.attributes().numbers);
+    work = root.op().form == Form::product ? work * std::min(elements, largest + 1) : std::max(work, elements);
+    if (work > largest) return std::nullopt;
   }
   const Index size = ir::count(root.shape());
-  if (size == 0 || size > std::min(std::max(written, root.is("broadcast") ? 0 : always_small),
-                                   ir::limits::folded_elements)) {
+  if (size == 0 || size > std::min(std::max(written, root.is("broadcast") ? 0 : always_small), largest)) {
     return std::nullopt;
   }
   std::vector<ir::Tensor> tables;
@@ -91,6 +109,9 @@ int merge_common_subexpressions(Graph& graph) {
                  }});
 }
 
-int fold_constants(Graph& graph) { return rewrite(graph, {fold_splats, fold_tables}); }
+int fold_constants(Graph& graph) {
+  const Index largest = largest_fold(graph);
+  return rewrite(graph, {fold_splats, [&](Value root, const Readers& /*readers*/) { return fold_tables(root, largest); }});
+}
 
 }  // namespace ingot::passes

@@ -16,9 +16,9 @@ ir::Attribute parse_shape(const Json& json, Index least) {
   if (std::ssize(json.elements()) > ir::limits::rank)
     json.must_be(fmt::format("of rank {} at most", ir::limits::rank));
   for (const Json& size : json.elements()) {
-    if (size.kind == Json::string && size.text == "batch") {
+    if (size.kind == Json::string && ir::lowercase(size.text) == "batch") {
       if (!shape.numbers.empty()) fail_at(size.place, "only axis 0 may be \"batch\"; use a fixed size here");
-      shape.text = size.text;
+      shape.text = "batch";
       shape.numbers.push_back(ir::Literal::of(ir::batch));
     } else if (size.kind == Json::number && size.integer() >= least && size.integer() <= ir::limits::axis) {
       shape.numbers.push_back(size.literal);

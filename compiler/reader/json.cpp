@@ -28,6 +28,20 @@ struct WatchedIterator {
   bool operator==(const WatchedIterator& other) const { return at == other.at; }
 };
 
+void check_length(const std::string& name, const Place& place) {
+  if (std::ssize(name) > ir::limits::name_bytes) {
+    fail_at(place, "this name is longer than the limit of {} bytes", ir::limits::name_bytes);
+  }
+}
+
+// `rest` starts with the token that the parser could not take.
+std::string_view remedy_for(std::string_view rest) {
+  const std::string start = ir::lowercase(rest.substr(rest.starts_with('-') ? 1 : 0, 3));
+  if (start == "nan" || start == "inf") return R"(write "nan", "inf" or "-inf", in quotes)";
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return "it is UTF-16, so save it as UTF-8";
+  return "look for a missing or spare comma, quote or bracket";
+}
+
 class TreeBuilder : public nlohmann::json::json_sax_t {
  public:
   TreeBuilder(std::string_view text, const std::string& file) : text_(text), place_{&file, 1, 1} {}
@@ -62,6 +76,7 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
 
   bool key(std::string& name) override {
     open_.back().key_place = take_token();
+    check_length(name, open_.back().key_place);
     if (!open_.back().keys.insert(name).second) {
       fail_at(open_.back().key_place, "the key '{}' is repeated; remove or rename one", name);
     }
@@ -74,9 +89,9 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     std::string_view cause = error.what();
     const std::size_t dash = cause.find(" - ");
     cause.remove_prefix(dash == std::string_view::npos ? cause.find("] ") + 2 : dash + 3);
-    fail_at(take_token(),
-            "this is not valid UTF-8 JSON: {}; look for a missing or spare comma, quote or bracket",
-            cause.substr(0, 200));
+    skip_to_token();
+    fail_at(place_, "this is not valid UTF-8 JSON: {}; {}", cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 200)),
+            remedy_for(text_.substr(cursor_)));
   }
 
  private:
@@ -95,8 +110,7 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     }
   }
 
-  // The place of the token that the parser has just read, `lookahead` characters ago.
-  Place take_token(std::size_t lookahead = 0) {
+  void skip_to_token() {
     for (;;) {
       advance(text_.find_first_not_of(" \t\r\n,:", cursor_));
       const std::string_view rest = text_.substr(cursor_);
@@ -106,6 +120,11 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
       if (end == std::string_view::npos) break;
       advance(cursor_ + end + (rest[1] == '*' ? 2 : 0));
     }
+  }
+
+  // The place of the token that the parser has just read, `lookahead` characters ago.
+  Place take_token(std::size_t lookahead = 0) {
+    skip_to_token();
     const Place start = place_;
     advance(furthest_ - text_.data() - lookahead);
     return start;
@@ -121,6 +140,11 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
   }
 
   bool attach(Json value) {
+    if (++values_ > ir::limits::json_values) {
+      fail_at(value.place,
+              "the file has more than the limit of {} JSON values; keep big tensors in a weights file",
+              ir::limits::json_values);
+    }
     if (open_.empty()) {
       root_ = std::move(value);
       return true;
@@ -155,6 +179,7 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
   std::size_t cursor_ = 0;
   Place place_;
   std::vector<Open> open_;
+  Index values_ = 0;
   Json root_;
 };
 
@@ -194,6 +219,7 @@ const std::vector<Json>& Json::elements() const {
 
 const std::string& Json::name() const {
   if (kind != string || text.empty()) must_be("a name, in quotes");
+  check_length(text, place);
   return text;
 }
 

@@ -99,6 +99,22 @@ void add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry, 
   }
 }
 
+// Each entry has its own copy of what it reaches. A primitive with a long list counts as several.
+void count_entry(Elaboration& file) {
+  constexpr Index items_per_primitive = 32;
+  const std::vector<bool> reached = ancestors(file.graph, result_nodes(file.graph));
+  for (ir::NodeId id = 0; id < file.graph.size(); ++id) {
+    if (!reached[id]) continue;
+    const ir::Node& node = file.graph.node(id);
+    const Index items = std::ssize(node.operands) + std::ssize(node.attributes.numbers);
+    file.entry_primitives += 1 + items / items_per_primitive;
+  }
+  if (file.entry_primitives > ir::limits::primitives) {
+    fail_at(file.syntax.body.place, "the entries together have more than the limit of {} primitives",
+            ir::limits::primitives);
+  }
+}
+
 ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& syntax,
                       const ir::Module& module) {
   ir::Entry entry{syntax.name};
@@ -122,6 +138,7 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
     add_result(Role::loss, syntax.loss->name, loss);
   }
   add_updates(file, top, syntax, module);
+  count_entry(file);
   entry.graph = without_dead_nodes(file.graph);
   return entry;
 }

@@ -1,5 +1,7 @@
 #include "compiler/reader/scope.hpp"
 
+#include <set>
+
 #include "compiler/reader/reader.hpp"
 #include "ir/build.hpp"
 #include "ir/limits.hpp"
@@ -78,9 +80,8 @@ class Scope::Site final : public ir::Surroundings {
     const auto origin = file_.graph.origin;
     file_.graph.origin =
         std::make_shared<ir::Origin>(ir::Origin{scope_.position_.path + name, origin->op, origin->location});
-    const bool repeated = ir::contains(published_, result.name);
-    published_.push_back(result.name);
-    if (!repeated) scope_.define(name, distinct(result.value), node_.place);
+    check_limits(result.value.type(), file_.syntax.max_batch);
+    if (published_.insert(result.name).second) scope_.define(name, distinct(result.value), node_.place);
     file_.graph.origin = origin;
   }
 
@@ -155,7 +156,7 @@ class Scope::Site final : public ir::Surroundings {
   std::size_t named_;
   int inline_number_;
   std::size_t declarations_ = 0;
-  std::vector<std::string> published_;
+  std::set<std::string> published_;
 };
 
 Scope::Scope(Elaboration& file) : Scope(file, file.syntax.body, Position{}, {}) {}
@@ -217,8 +218,8 @@ Value Scope::declare(Declared declared) {
   }
   check_limits(type, file_.syntax.max_batch);
   file_.declared_bytes += type.bytes(file_.syntax.max_batch);
-  if (file_.declared_bytes > ir::limits::declared_bytes) {
-    ir::fail("the graph declares more than the limit of {} GiB", ir::limits::declared_bytes >> 30);
+  if (file_.declared_bytes > ir::limits::total_bytes) {
+    ir::fail("the graph declares more than the limit of {} GiB", ir::limits::total_bytes >> 30);
   }
   declared.value = from_stored(argument(file_.graph, declared.role, name, type.stored()), type.dtype);
   return file_.declared.emplace(name, declared).first->second.value;
@@ -309,7 +310,7 @@ void Scope::build_nodes() {
 void Scope::build_named(std::size_t index) {
   int inline_count = 0;
   const Value value = build(body_.nodes[index], index, inline_count);
-  if (value) values_[body_.nodes[index].name] = distinct(value);
+  if (value) values_[body_.nodes[index].name] = value;
 }
 
 Value Scope::build(const Expression& node, std::size_t named, int& inline_count) {
@@ -349,11 +350,9 @@ Value Scope::build(const Expression& node, std::size_t named, int& inline_count)
     for (std::size_t i = earlier_updates; i < file_.updates.size(); ++i) {
       if (!file_.updates[i].cause) file_.updates[i].cause = value;
     }
-    if (value) check_limits(value.type(), file_.syntax.max_batch);
-    if (file_.graph.size() > ir::limits::primitives) {
-      ir::fail("the graph expands to more than the limit of {} primitives", ir::limits::primitives);
-    }
-    return value;
+    if (!value) return value;
+    check_limits(value.type(), file_.syntax.max_batch);
+    return node.name.empty() ? value : distinct(value);
   });
 }
 

@@ -30,6 +30,7 @@ struct Elaboration {
   ir::Graph graph{};
   std::unordered_map<std::string, Declared> declared{};
   Index declared_bytes = 0;
+  Index entry_primitives = 0;
   std::vector<ImpliedUpdate> updates{};
   std::unique_ptr<custom::Lifter> lifter{};  // made on first use
 };

@@ -131,13 +131,14 @@ ir::Init parse_init(const Json& json, DType dtype) {
     return number.literal.real;
   };
   const Json& type = json.required("type");
-  if (type.name() == "uniform") {
+  const std::string distribution = ir::lowercase(type.name());
+  if (distribution == "uniform") {
     check_keys(json, {"type", "low", "high"});
     const ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
     if (init.second < init.first.real) json.required("high").must_be("at least 'low'");
     return init;
   }
-  if (type.name() != "normal") type.must_be(R"("normal" or "uniform")");
+  if (distribution != "normal") type.must_be(R"("normal" or "uniform")");
   check_keys(json, {"type", "mean", "std"});
   const Json* mean = json.find("mean");
   const Json* deviation = json.find("std");
@@ -255,6 +256,9 @@ GraphSyntax parse_syntax(const Json& root) {
     graph.functions[function.key] = parse_function(function);
   graph.entries.push_back(parse_entry(root));
   for (const Json& entry : section(root, "entries")) {
+    if (std::ssize(graph.entries) > ir::limits::entries) {
+      fail_at(entry.place, "the graph has more than the limit of {} entries", ir::limits::entries);
+    }
     check_keys(entry, {"outputs", "loss", "wrt", "updates", "doc"});
     graph.entries.push_back(parse_entry(entry));
   }

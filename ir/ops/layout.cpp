@@ -114,7 +114,15 @@ Value concat(const Values& pieces, Index axis) {
     if (piece.size(axis) != 0) kept.push_back(piece);
   }
   if (kept.size() <= 1) return kept.empty() ? pieces[0] : kept[0];
-  return pieces[0].graph().add("concat", kept, type, {.axes = {axis}});
+  // Gradients and slices search the pieces for their place, so very many of them become a tree.
+  constexpr Index most_pieces = 256;
+  if (std::ssize(kept) <= most_pieces) return pieces[0].graph().add("concat", kept, type, {.axes = {axis}});
+  Values groups;
+  for (Index first = 0; first < std::ssize(kept); first += most_pieces) {
+    const Index end = std::min(first + most_pieces, std::ssize(kept));
+    groups.push_back(concat({kept.begin() + first, kept.begin() + end}, axis));
+  }
+  return concat(groups, axis);
 }
 
 Value pad(Value x, Index axis, Index low, Index high, Literal value) {

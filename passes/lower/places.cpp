@@ -2,6 +2,7 @@
 // kernel can write straight to where its value is wanted. Accesses travel forwards, from buffers through
 // views.
 #include "ir/build.hpp"
+#include "ir/limits.hpp"
 #include "ir/loop.hpp"
 #include "ir/op.hpp"
 #include "passes/lower/lowering.hpp"
@@ -21,6 +22,10 @@ std::string name_of(Value x) {
 }
 
 Access Lowering::new_buffer(const ir::Type& type, const std::string& name) {
+  if (type.bytes(max_batch_) > ir::limits::tensor_bytes) {
+    ir::fail("the intermediate '{}' is {}, which is more than the limit of {} GiB", name, to_string(type),
+             ir::limits::tensor_bytes >> 30);
+  }
   program_.buffers.push_back({ir::is_batched(type.shape) ? Home::batch : Home::call, type, name});
   return {static_cast<ir::BufferId>(program_.buffers.size() - 1), Layout::dense(type.shape)};
 }

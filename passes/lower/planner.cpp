@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "ir/limits.hpp"
 #include "passes/lower/arena.hpp"
 #include "passes/lower/program_passes.hpp"
 
@@ -149,6 +150,9 @@ class Planner {
       blocks[block_of[id]].last = reuse ? buffer.last : clock_;
     }
     const Arena arena = lay_out(blocks, most_rows);
+    if (arena.bytes.at(most_rows) > ir::limits::total_bytes) {
+      ir::fail("the intermediates together need more than the limit of {} GiB", ir::limits::total_bytes >> 30);
+    }
     for (const BufferId id : order) {
       buffers_[id].offset = arena.offsets[block_of[id]].fixed;
       buffers_[id].offset_per_row = arena.offsets[block_of[id]].per_row;

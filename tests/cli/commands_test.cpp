@@ -90,6 +90,13 @@ TEST_CASE_METHOD(Sandbox, "compile writes the same bytes from anywhere, and a de
   CHECK(read("two/lean.hpp").find("namespace lean") != std::string::npos);
 }
 
+TEST_CASE_METHOD(Sandbox, "a path cannot become a command in a depfile") {
+  const std::string name = GENERATE("a;touch proof", "a!=touch proof", "a\n\ttouch proof");
+  fs::copy("net.json", name);
+  expect(ingot({"compile", name, "-o", "out", "--depfile", "net.d"}), 1, {"a depfile cannot name"});
+  CHECK_FALSE(fs::exists("net.d"));
+}
+
 TEST_CASE_METHOD(Sandbox, "a failed compile changes no file") {
   write("net.cpp", "earlier");
   fs::create_directory("net.hpp");

@@ -35,6 +35,7 @@ TEST_CASE("a fault in a file's structure is reported at its place, with its caus
   const auto [members, words] = GENERATE(values<Row>({
       {R"("name": "a" ^"outputs": [])", "not valid UTF-8 JSON"},
       {"\"name\": ^\"\xE9\"", "not valid UTF-8 JSON"},
+      {R"("doc": [0, ^-Infinity])", R"(write "nan", "inf" or "-inf")"},
       {R"("name": "a", /* "name" */ ^"name": "b")", "the key 'name' is repeated"},
       {R"(^"ouputs": [])", "unknown key 'ouputs'; did you mean 'outputs'?"},
       {R"(^"max_batch": 0)", "'max_batch' must be from 1 to"},
@@ -75,6 +76,7 @@ TEST_CASE("a fault in a file's structure is reported at its place, with its caus
 }
 
 TEST_CASE("a file without a known version or a result is refused") {
+  check_says(refusal({"\xFF\xFE{\0}\0", 6}), "it is UTF-16");
   const auto [text, words] = GENERATE(values<Row>({{"", "not valid UTF-8 JSON"},
                                                    {"[]", "must be an object"},
                                                    {"{}", R"(add "version": 1)"},
@@ -138,7 +140,7 @@ TEST_CASE("a graph reads the same however it was saved") {
                                                             {"\\}$", "} // the end"},
                                                             {"\\[\"entrée", "[\"entr\\u00e9e"},
                                                             {"relu", "ReLU"},
-                                                            {"f32", "Float32"},
+                                                            {"f32", "Float32"}, {"batch", "Batch"},
                                                             {" 32", " 32.0"},
                                                             {" 32", " 3.2e1"},
                                                             {"\"(op|shape|version)\"", "\"doc\": \"\", $&"}}));

@@ -17,9 +17,14 @@ namespace fs = std::filesystem;
 
 // As Make, Ninja and CMake read it.
 std::string depfile_word(const fs::path& path) {
+  const std::string text = fs::absolute(path).string();
+  // Make would run what follows these as a command, and the three share no way to escape them.
+  for (const std::string_view opener : {"\n", "\r", ";", "!="}) {
+    if (text.find(opener) == std::string::npos) continue;
+    ir::fail("a depfile cannot name '{}', because of its '{}'; rename it", text, opener);
+  }
   std::string word;
-  for (const char c : fs::absolute(path).string()) {
-    if (c == '\n' || c == '\r') ir::fail("a depfile cannot name '{}', which has a line break", path.string());
+  for (const char c : text) {
     if (c == ' ' || c == '\t' || c == '#') word += '\\';
     if (c == '$') word += '$';
     word += c;

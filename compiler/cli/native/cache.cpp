@@ -94,6 +94,8 @@ fs::path cache_root() {
   if (!root.has_filename()) root = root.parent_path();
   std::error_code reported_below;
   fs::create_directories(root.parent_path(), reported_below);
+  // Whoever owns a link on the way could turn it elsewhere after the check.
+  if (fs::exists(root, reported_below)) root = fs::canonical(root);
   make_private_folder(root);
   return root;
 }
