@@ -170,8 +170,7 @@ class FunctionWriter {
         }
         const Record& record = entry_.record_of(buffer.role);
         const std::string data = record.member(buffer.name) + ".data()";
-        return record.complex.contains(buffer.name) ? "rt::parts(" + data + ')'
-                                                                                  : data;
+        return record.complex.contains(buffer.name) ? "rt::parts(" + data + ')' : data;
       }
       case Home::constant:
         return table(buffer);

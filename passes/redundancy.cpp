@@ -62,8 +62,9 @@ Index largest_fold(Graph& graph) {
   Index candidates = 0;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Value x = graph[id];
-    const bool follows = x.arity() > 0 && !x.is_batched() &&
-                         std::ranges::all_of(x.node().operands, [&](NodeId operand) { return known[operand]; });
+    const bool follows =
+        x.arity() > 0 && !x.is_batched() &&
+        std::ranges::all_of(x.node().operands, [&](NodeId operand) { return known[operand]; });
     known[id] = follows || x.is("constant");
     candidates += follows ? 1 : 0;
   }
@@ -80,7 +81,8 @@ Replacement fold_tables(Value root, Index largest) {
     if (!x.is("constant") || x.is_batched()) return std::nullopt;
     const Index elements = ir::count(x.shape());
     written += std::ssize(x.attributes().numbers);
-    work = root.op().form == Form::product ? work * std::min(elements, largest + 1) : std::max(work, elements);
+    work =
+        root.op().form == Form::product ? work * std::min(elements, largest + 1) : std::max(work, elements);
     if (work > largest) return std::nullopt;
   }
   const Index size = ir::count(root.shape());
@@ -111,7 +113,8 @@ int merge_common_subexpressions(Graph& graph) {
 
 int fold_constants(Graph& graph) {
   const Index largest = largest_fold(graph);
-  return rewrite(graph, {fold_splats, [&](Value root, const Readers& /*readers*/) { return fold_tables(root, largest); }});
+  return rewrite(graph, {fold_splats,
+                         [&](Value root, const Readers& /*readers*/) { return fold_tables(root, largest); }});
 }
 
 }  // namespace ingot::passes

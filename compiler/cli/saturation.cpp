@@ -15,7 +15,8 @@ void warn_of_saturation(const Model& model, std::span<const ir::Entry> entries, 
   };
   std::set<std::string> said;  // several entries may reach one cast
   for (const ir::Entry& entry : entries) {
-    const auto [graph, casts] = passes::count_saturation(compiler::reference_graph(model.module, entry, false));
+    const auto [graph, casts] =
+        passes::count_saturation(compiler::reference_graph(model.module, entry, false));
     const std::vector<ir::Tensor> counts = ir::evaluate(graph, {argument});
     for (std::size_t i = 0; i < casts.size(); ++i) {
       const Index count = counts[i].elements[0].integer();

@@ -90,7 +90,8 @@ void check_calls(const GraphSyntax& graph) {
   const Extent extent = checker.of_body(graph.body, 0);
   const auto check = [&](Index count, Index limit, std::string_view what) {
     if (count <= limit) return;
-    fail_at(graph.body.place, "with its calls expanded, the graph has more than the limit of {} {}", limit, what);
+    fail_at(graph.body.place, "with its calls expanded, the graph has more than the limit of {} {}", limit,
+            what);
   };
   check(extent.nodes, ir::limits::nodes, "nodes; a scan repeats a function without expanding it");
   check(extent.list_items, ir::limits::list_items,

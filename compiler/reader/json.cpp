@@ -38,7 +38,8 @@ void check_length(const std::string& name, const Place& place) {
 std::string_view remedy_for(std::string_view rest) {
   const std::string start = ir::lowercase(rest.substr(rest.starts_with('-') ? 1 : 0, 3));
   if (start == "nan" || start == "inf") return R"(write "nan", "inf" or "-inf", in quotes)";
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return "it is UTF-16, so save it as UTF-8";
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+    return "it is UTF-16, so save it as UTF-8";
   return "look for a missing or spare comma, quote or bracket";
 }
 
@@ -90,7 +91,8 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     const std::size_t dash = cause.find(" - ");
     cause.remove_prefix(dash == std::string_view::npos ? cause.find("] ") + 2 : dash + 3);
     skip_to_token();
-    fail_at(place_, "this is not valid UTF-8 JSON: {}; {}", cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 200)),
+    fail_at(place_, "this is not valid UTF-8 JSON: {}; {}",
+            cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 200)),
             remedy_for(text_.substr(cursor_)));
   }
 

@@ -82,9 +82,11 @@ Tensor evaluate_sum(const Evaluation& e) {
 
 Tensor evaluate_dot(const Evaluation& e) {
   Sums sums(e.type);
-  for_each_position(e[0].type.shape, std::vector{Layout::dense(e.type.shape), e[0].layout()}, [&](const Index* at) {
-    for (Index i = 0; i < std::ssize(e.operands); i += 2) sums.add(at[0], e[i].elements[at[1]], e[i + 1].elements[at[1]]);
-  });
+  for_each_position(e[0].type.shape, std::vector{Layout::dense(e.type.shape), e[0].layout()},
+                    [&](const Index* at) {
+                      for (Index i = 0; i < std::ssize(e.operands); i += 2)
+                        sums.add(at[0], e[i].elements[at[1]], e[i + 1].elements[at[1]]);
+                    });
   return sums.rounded();
 }
 
@@ -126,10 +128,7 @@ std::vector<Op> reduction_ops() {
        .evaluate = evaluate_sum,
        .gradient = [](P p) { return broadcast(p.upstream, p.x.shape()); }},
       // dot(a, b, c, d…) sums a·b + c·d… in i32. Its operands are i16.
-      {.name = "dot",
-       .form = Form::reduction,
-       .spelling = "dot",
-       .evaluate = evaluate_dot},
+      {.name = "dot", .form = Form::reduction, .spelling = "dot", .evaluate = evaluate_dot},
       {.name = "mean",
        .summary = "The mean over `axes`.",
        .arguments = {{"x"}},

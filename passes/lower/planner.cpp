@@ -151,7 +151,8 @@ class Planner {
     }
     const Arena arena = lay_out(blocks, most_rows);
     if (arena.bytes.at(most_rows) > ir::limits::total_bytes) {
-      ir::fail("the intermediates together need more than the limit of {} GiB", ir::limits::total_bytes >> 30);
+      ir::fail("the intermediates together need more than the limit of {} GiB",
+               ir::limits::total_bytes >> 30);
     }
     for (const BufferId id : order) {
       buffers_[id].offset = arena.offsets[block_of[id]].fixed;

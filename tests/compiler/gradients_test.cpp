@@ -15,10 +15,12 @@ namespace {
 using ir::Role;
 
 // The operands that the table's rows may use.
-const std::map<std::string, std::string> floats = {
-    {"a", "[batch,4]"},       {"b", "[batch,4]"},    {"column", "[batch,1]"}, {"line", "[4]"},
-    {"shift", "[4]"},         {"w", "[4,3]"},        {"table", "[5,4]"},      {"seq", "[batch,3,4]"},
-    {"other", "[batch,3,4]"}, {"image", "[batch,4,5,4]"}, {"filters", "[4,2,2,3]"}, {"taps", "[4,3,2]"}};
+const std::map<std::string, std::string> floats = {{"a", "[batch,4]"},       {"b", "[batch,4]"},
+                                                   {"column", "[batch,1]"},  {"line", "[4]"},
+                                                   {"shift", "[4]"},         {"w", "[4,3]"},
+                                                   {"table", "[5,4]"},       {"seq", "[batch,3,4]"},
+                                                   {"other", "[batch,3,4]"}, {"image", "[batch,4,5,4]"},
+                                                   {"filters", "[4,2,2,3]"}, {"taps", "[4,3,2]"}};
 const std::string others = R"(
   pick: i32[batch]; picks: i32[batch,4]; mask: bool[batch,4];
   def cell(h, x, u) -> next, out { next = tanh(add(mul(h, u), x)); out = mul(next, h); }
@@ -27,11 +29,11 @@ const std::string others = R"(
 )";
 
 const std::vector<std::string> unary = {
-    "identity", "neg",  "abs",     "sign",    "square", "exp",      "exp2",  "expm1",     "sin",        "cos",
-    "sinh",     "cosh", "tanh",    "erf",     "floor",  "ceil",     "trunc", "round",     "relu",       "crelu",
-    "screlu",   "silu", "sqrrelu", "sigmoid", "gelu",   "softplus", "real",  "gelu_tanh", "leaky_relu", "imag",
-    "conj",     "sum",  "mean",    "max",     "min",    "logsumexp", "softmax", "log_softmax", "sum_squares",
-    "pairwise_mul"};
+    "identity", "neg",      "abs",  "sign",      "square",     "exp",         "exp2",        "expm1",
+    "sin",      "cos",      "sinh", "cosh",      "tanh",       "erf",         "floor",       "ceil",
+    "trunc",    "round",    "relu", "crelu",     "screlu",     "silu",        "sqrrelu",     "sigmoid",
+    "gelu",     "softplus", "real", "gelu_tanh", "leaky_relu", "imag",        "conj",        "sum",
+    "mean",     "max",      "min",  "logsumexp", "softmax",    "log_softmax", "sum_squares", "pairwise_mul"};
 const std::vector<std::string> on_positive = {"reciprocal", "sqrt", "rsqrt", "log", "log2", "log1p"};
 const std::vector<std::string> binary = {"add", "sub", "mul", "maximum", "minimum", "squared_error"};
 
@@ -68,7 +70,8 @@ const std::vector<std::string> written_out = {
     "y = matmul(seq, transpose(other))",
     "y = matmul(a, line)",
     "y = matmul(line, w)",
-    "y = gemm(w, table, slice(transpose(table), stop=1, axis=0), transpose_a=true, transpose_b=true, alpha=2, beta=3)",
+    "y = gemm(w, table, slice(transpose(table), stop=1, axis=0), transpose_a=true, transpose_b=true, "
+    "alpha=2, beta=3)",
     "y = dense(seq, size=2)",
     "y = conv(image, filters, line, groups=2, stride=[2,1], padding=1, dilation=[2,1])",
     "y = conv(seq, taps, stride=2)",
@@ -91,13 +94,17 @@ const std::vector<std::string> written_out = {
     "s = scan(a, image, function=outer); y = identity(s.next)"};
 
 // Each is a complex value of z and v.
-const std::vector<std::string> on_complex = {
-    "mul(z, conj(v))", "div(z, exp(v))", "sub(square(z), neg(v))", "add(cast(abs(z), dtype=c128), mean(v))",
-    "matmul(z, complex(w, square(w)))", "where(mask, z, v)"};
+const std::vector<std::string> on_complex = {"mul(z, conj(v))",
+                                             "div(z, exp(v))",
+                                             "sub(square(z), neg(v))",
+                                             "add(cast(abs(z), dtype=c128), mean(v))",
+                                             "matmul(z, complex(w, square(w)))",
+                                             "where(mask, z, v)"};
 
 // Their results have no derivative, or by definition not the true one. tests/custom has `custom`.
 const std::set<std::string_view> exempt = {
-    "eq", "ne", "lt", "le", "gt", "ge", "argmax", "stop_gradient", "clamp_pass_through", "fake_quantize", "custom"};
+    "eq",    "ne", "lt", "le", "gt", "ge", "argmax", "stop_gradient", "clamp_pass_through", "fake_quantize",
+    "custom"};
 
 std::vector<std::string> table() {
   std::vector<std::string> rows = written_out;
@@ -105,7 +112,8 @@ std::vector<std::string> table() {
   for (const std::string& op : on_positive) rows.push_back("y = " + op + "(exp(a))");
   for (const std::string& op : binary) rows.push_back("y = " + op + "(column, line)");
   for (const std::string& value : on_complex)
-    rows.push_back("z = complex(a, b); v = complex(line, shift); r = " + value + "; y = mul(real(r), imag(r))");
+    rows.push_back("z = complex(a, b); v = complex(line, shift); r = " + value +
+                   "; y = mul(real(r), imag(r))");
   return rows;
 }
 
@@ -137,7 +145,7 @@ void check_gradients(const ir::Module& module) {
     const ir::Tensor& direction = directions.tensors.at(key);
     const auto loss_at = [&](double distance) {
       Data moved = data;
-      for (Index i = 0; ir::Number& x : moved.tensors.at(key).elements)
+      for (Index i = 0; ir::Number & x : moved.tensors.at(key).elements)
         x = ir::Number::from_real(x.real() + distance * direction.as_double(i++), DType::f64);
       return results_of(forward, moved, true).at({Role::output, "loss"}).as_double(0);
     };
@@ -163,7 +171,8 @@ TEST_CASE("every op on floats is in the table of finite differences") {
     for (const ir::Op& op : group.ops) {
       if (op.build == nullptr || op.arguments.empty() || (op.accepts & ir::reals) == 0) continue;
       CAPTURE(op.name);
-      CHECK((text.find(fmt::format(R"("op": "{}")", op.name)) == std::string::npos) == exempt.contains(op.name));
+      CHECK((text.find(fmt::format(R"("op": "{}")", op.name)) == std::string::npos) ==
+            exempt.contains(op.name));
     }
   }
 }

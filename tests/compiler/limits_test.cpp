@@ -35,10 +35,11 @@ std::string repeated(std::string_view pattern, Index count) {
 
 // Functions that each call the one before twice, down to 2^depth copies of the nodes in `leaf`.
 std::string tower(const std::string& leaf, int depth, const std::string& name = "half") {
-  return json_of(fmt::format("x: f32[batch,4]; y = call(x, function=f{}); def f0(x) -> r {{ {} }}", depth, leaf) +
-                 repeated("def f{0}(x) -> r {{ " + name + " = call(x, function=f{1}); b = call(" + name +
-                              ".r, function=f{1}); r = neg(b.r); }}",
-                          depth));
+  return json_of(
+      fmt::format("x: f32[batch,4]; y = call(x, function=f{}); def f0(x) -> r {{ {} }}", depth, leaf) +
+      repeated("def f{0}(x) -> r {{ " + name + " = call(x, function=f{1}); b = call(" + name +
+                   ".r, function=f{1}); r = neg(b.r); }}",
+               depth));
 }
 
 TEST_CASE("a file that is too large, too deep or too full is refused", "[.limits]") {

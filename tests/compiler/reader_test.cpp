@@ -59,14 +59,17 @@ TEST_CASE("a fault in a file's structure is reported at its place, with its caus
       {R"("nodes": {"y": {"op": "neg", "args": [^null]}})", "a name, a node or a number"},
       {R"("nodes": {"y": {"op": "neg", "args": [^{"op": "not", "args": ["x"]}]}})", "node 'y': not"},
       {R"("nodes": {"y": {"op": "constant", "value": [[1, 2], ^[3]]}})", "ragged"},
-      {R"("nodes": {^"y": {"op": "neg", "args": ["z"]}, "z": {"op": "neg", "args": ["y"]}})", "'y' -> 'z' -> 'y'"},
+      {R"("nodes": {^"y": {"op": "neg", "args": ["z"]}, "z": {"op": "neg", "args": ["y"]}})",
+       "'y' -> 'z' -> 'y'"},
       {R"(^"loss": "x")", "reduce it with mean or sum"},
       {R"(^"wrt": ["w"])", "'wrt' needs a 'loss'"},
       {R"("params": {"w": {"shape": []}}, "loss": "w", "wrt": [^"v*"])", "matches no parameter"},
       {R"("updates": {^"x": "x"})", "is not declared under 'state'"},
-      {R"("state": {"s": {"shape": [2]}}, "updates": {^"s": "x"})", "is f32[2], but its update 'x' is f32[batch,2]"},
+      {R"("state": {"s": {"shape": [2]}}, "updates": {^"s": "x"})",
+       "is f32[2], but its update 'x' is f32[batch,2]"},
   }));
-  std::string text = "{\"version\": 1, // a comment\r\n\"inputs\": {\"x\": {\"shape\": [\"batch\", 2]}},\n" + members + "}";
+  std::string text =
+      "{\"version\": 1, // a comment\r\n\"inputs\": {\"x\": {\"shape\": [\"batch\", 2]}},\n" + members + "}";
   text.erase(text.find('^'), 1);
   CAPTURE(members);
   const ir::Error error = refusal(text);
@@ -87,7 +90,8 @@ TEST_CASE("a file without a known version or a result is refused") {
 
 TEST_CASE("an op that cannot apply names its node, and says why") {
   const auto [nodes, words] = GENERATE(values<Row>({
-      {"y = matmul(x, w)", "node 'y': matmul needs equal inner sizes, but 'x' is f32[batch,4] and 'w' is f32[5,3]"},
+      {"y = matmul(x, w)",
+       "node 'y': matmul needs equal inner sizes, but 'x' is f32[batch,4] and 'w' is f32[5,3]"},
       {"y = add(x, w)", "'x' is f32[batch,4] and 'w' is f32[5,3]"},
       {"y = add(x, i)", "cast"},
       {"y = add(i, 0.5)", "0.5"},
@@ -121,8 +125,10 @@ TEST_CASE("an op that cannot apply names its node, and says why") {
       {"s = scan(x, w, function=f, axis=0)", "node 's.r'"},
   }));
   CAPTURE(nodes);
-  check_says(refusal(json_of("x: f32[batch,4]; w: f32[5,3]; i: i32[batch,4]; def f(a, b) -> r { r = add(a, b); }" + nodes)),
-             words);
+  check_says(
+      refusal(json_of("x: f32[batch,4]; w: f32[5,3]; i: i32[batch,4]; def f(a, b) -> r { r = add(a, b); }" +
+                      nodes)),
+      words);
 }
 
 TEST_CASE("a graph reads the same however it was saved") {
@@ -132,18 +138,20 @@ TEST_CASE("a graph reads the same however it was saved") {
   "nodes": {"y": {"op": "relu", "args": ["fc"]}, "fc": {"op": "dense", "args": ["entrée"], "size": 32}},
   "outputs": ["y"]
 })";
-  const auto [pattern, replacement] = GENERATE(values<Row>({{"^\\{", "\xEF\xBB\xBF{"},
-                                                            {"\n", "\r\n"},
-                                                            {"\n", "\r"},
-                                                            {"\n", " // \"a\": {\n"},
-                                                            {": ", " /* , */\t:\t"},
-                                                            {"\\}$", "} // the end"},
-                                                            {"\\[\"entrée", "[\"entr\\u00e9e"},
-                                                            {"relu", "ReLU"},
-                                                            {"f32", "Float32"}, {"batch", "Batch"},
-                                                            {" 32", " 32.0"},
-                                                            {" 32", " 3.2e1"},
-                                                            {"\"(op|shape|version)\"", "\"doc\": \"\", $&"}}));
+  const auto [pattern, replacement] =
+      GENERATE(values<Row>({{"^\\{", "\xEF\xBB\xBF{"},
+                            {"\n", "\r\n"},
+                            {"\n", "\r"},
+                            {"\n", " // \"a\": {\n"},
+                            {": ", " /* , */\t:\t"},
+                            {"\\}$", "} // the end"},
+                            {"\\[\"entrée", "[\"entr\\u00e9e"},
+                            {"relu", "ReLU"},
+                            {"f32", "Float32"},
+                            {"batch", "Batch"},
+                            {" 32", " 32.0"},
+                            {" 32", " 3.2e1"},
+                            {"\"(op|shape|version)\"", "\"doc\": \"\", $&"}}));
   const std::string saved = std::regex_replace(clean, std::regex(pattern), replacement);
   CAPTURE(saved);
   REQUIRE(saved != clean);
@@ -154,7 +162,8 @@ TEST_CASE("a graph reads the same however it was saved") {
 }
 
 TEST_CASE("integers are read exactly") {
-  const ir::Module module = module_of("y = constant(value=[9007199254740993,-9223372036854775808], dtype=i64)");
+  const ir::Module module =
+      module_of("y = constant(value=[9007199254740993,-9223372036854775808], dtype=i64)");
   CHECK(to_expressions(module.entries[0].graph) == "y = identity(9007199254740993,-9223372036854775808)");
 }
 

@@ -27,12 +27,26 @@ Words values_in(std::string_view text) {
 
 std::string replacement(std::string_view text, std::string_view value, const Words& values,
                         std::mt19937& random) {
-  static const Words numbers{"0",     "1",   "-1",    "2",          "-2",         "3",          "7",
-                             "65536", "0.5", "1e308", "2147483647", "4294967296", "\"batch\"", "[]",
-                             "9223372036854775807",   "-9223372036854775808"};
+  static const Words numbers{"0",
+                             "1",
+                             "-1",
+                             "2",
+                             "-2",
+                             "3",
+                             "7",
+                             "65536",
+                             "0.5",
+                             "1e308",
+                             "2147483647",
+                             "4294967296",
+                             "\"batch\"",
+                             "[]",
+                             "9223372036854775807",
+                             "-9223372036854775808"};
   const auto one_of = [&](const auto& choices) -> const auto& { return choices[random() % choices.size()]; };
   const std::string_view before = text.substr(0, value.data() - text.data());
-  if (before.ends_with("\"op\": ")) return fmt::format("\"{}\"", one_of(one_of(ingot::ir::op_table()).ops).name);
+  if (before.ends_with("\"op\": "))
+    return fmt::format("\"{}\"", one_of(one_of(ingot::ir::op_table()).ops).name);
   if (before.ends_with("\"dtype\": ")) {
     return fmt::format("\"{}\"", name_of(static_cast<ingot::DType>(random() % 10)));
   }

@@ -67,7 +67,8 @@ class Mutator {
   void change(proto::AttributeProto& attribute) {
     if (attribute.has_g()) return change(*attribute.mutable_g());
     if (attribute.has_t()) return change(*attribute.mutable_t());
-    if (attribute.has_f()) return attribute.set_f(static_cast<float>(number()) / static_cast<float>(number()));
+    if (attribute.has_f())
+      return attribute.set_f(static_cast<float>(number()) / static_cast<float>(number()));
     if (attribute.has_i()) return attribute.set_i(number());
     change(*attribute.mutable_ints());
   }

@@ -70,7 +70,8 @@ Offsets offsets_of(const Index* strides, Index rows) {
   for (int axis = 0; axis < Extents::rank; ++axis) {
     Offsets longer;
     for (const Index outer : offsets) {
-      for (Index i = 0; i < rt::resolve(Extents::extents[axis], rows); ++i) longer.push_back(outer + i * strides[axis]);
+      for (Index i = 0; i < rt::resolve(Extents::extents[axis], rows); ++i)
+        longer.push_back(outer + i * strides[axis]);
     }
     offsets = longer;
   }
@@ -110,7 +111,8 @@ std::vector<TC> plus_product(Tensor<TC> c, Tensor<TA>& a, Tensor<TB>& b) {
     for (Index step = 0; step < b.size(1); ++step) {
       for (Index column = 0; column < c.size(2); ++column) {
         const TC factor = b(matrix, step, column);
-        for (Index row = 0; row < c.size(1); ++row) add_product<TC>(c(matrix, row, column), a(matrix, row, step), factor);
+        for (Index row = 0; row < c.size(1); ++row)
+          add_product<TC>(c(matrix, row, column), a(matrix, row, step), factor);
       }
     }
   }
@@ -203,7 +205,8 @@ int check_routed(std::initializer_list<Index> batches) {
     rt::pack<Shape>(scope, weights, packed.data());
     rt::routed_product<Shape>(scope, route.data(), scratch.data(), left, packed.data(),
                               [=](auto at, auto sum) { at.add(out, sum); });
-    rt::routed_outer<Shape>(scope, route.data(), scratch.data(), left, View<const T, Columns, 1>(g.data()), weights);
+    rt::routed_outer<Shape>(scope, route.data(), scratch.data(), left, View<const T, Columns, 1>(g.data()),
+                            weights);
     CHECK((c == expected_c));
     CHECK((b == expected_b));
   }
@@ -251,7 +254,8 @@ int check_sparse(std::initializer_list<Index> batches) {
     rt::pack_table<Shape>(scope, view, packed.data());
     CHECK((product_with(view) == expected));
     CHECK((product_with(rt::Packed<const T>(packed.data())) == expected));
-    rt::sparse_outer<Shape>(scope, indices.data(), values, scratch.data(), View<const T, columns, 1>(g.data()), view);
+    rt::sparse_outer<Shape>(scope, indices.data(), values, scratch.data(),
+                            View<const T, columns, 1>(g.data()), view);
     CHECK((table.values == expected_table.values));
   }
   return pool.parts;
@@ -267,7 +271,8 @@ TEST_CASE("a packed product covers every remainder of rows, depth and columns") 
 }
 
 TEST_CASE("operands are read in place at any strides") {
-  check_product<F32<Axes<>, Axes<35>, Axes<batch>, 83>, Strides<1, 35>, Strides<83, 1>, Strides<83, 1>, Operand::in_place>({1, 9});
+  check_product<F32<Axes<>, Axes<35>, Axes<batch>, 83>, Strides<1, 35>, Strides<83, 1>, Strides<83, 1>,
+                Operand::in_place>({1, 9});
   check_product<F32<Axes<2, batch>, Axes<7>, Axes<5>, 3>, Strides<0, -40, -1, 7>, Strides<-15, 0, -3, 1>,
                 Strides<1, 42, 2, 14>, Operand::in_place>({1, 3});
   check_product<F32<Axes<>, Axes<>, Axes<>, 20>, Strides<>, Strides<1>, Strides<-1>, Operand::in_place>();
@@ -276,25 +281,27 @@ TEST_CASE("operands are read in place at any strides") {
 TEST_CASE("packing takes any strides") {
   check_product<F32<Axes<batch, 2>, Axes<5>, Axes<3, 18>, 21>, Strides<540, 270, 54, 18, 1>,
                 Strides<3000, -1500, 20, 1, 60>, Strides<210, 105, 21, 1>, Operand::packed>({2});
-  check_product<F32<Axes<>, Axes<3>, Axes<9>, 70>, Strides<9, 1>, Strides<-71, 1>, Strides<70, 1>, Operand::packed>();
-  check_product<F32<Axes<>, Axes<3>, Axes<9>, 18>, Strides<9, 1>, Strides<2, -20>, Strides<18, 1>, Operand::packed>();
+  check_product<F32<Axes<>, Axes<3>, Axes<9>, 70>, Strides<9, 1>, Strides<-71, 1>, Strides<70, 1>,
+                Operand::packed>();
+  check_product<F32<Axes<>, Axes<3>, Axes<9>, 18>, Strides<9, 1>, Strides<2, -20>, Strides<18, 1>,
+                Operand::packed>();
 }
 
 TEST_CASE("a convolution and its weight gradient are products over several axes") {
   check_product<F32<Axes<>, Axes<batch, 3, 14>, Axes<3, 3>, 16>, Strides<80, 16, 1, 16, 1>, Strides<3, 1, 9>,
                 Strides<672, 224, 16, 1>, Operand::packed>({1, 2});
-  check_product<F32<Axes<>, Axes<batch, 5, 5>, Axes<3, 6>, 64>, Strides<98, 14, 2, 14, 1>, Strides<384, 64, 1>,
-                Strides<1600, 320, 64, 1>, Operand::in_place>({1, 3});
-  check_product<F32<Axes<>, Axes<3, 12>, Axes<batch, 5, 5>, 32>, Strides<28, 1, 196, 28, 4>, Strides<800, 160, 32, 1>,
-                Strides<384, 32, 1>, Operand::in_place>({1, 4});
+  check_product<F32<Axes<>, Axes<batch, 5, 5>, Axes<3, 6>, 64>, Strides<98, 14, 2, 14, 1>,
+                Strides<384, 64, 1>, Strides<1600, 320, 64, 1>, Operand::in_place>({1, 3});
+  check_product<F32<Axes<>, Axes<3, 12>, Axes<batch, 5, 5>, 32>, Strides<28, 1, 196, 28, 4>,
+                Strides<800, 160, 32, 1>, Strides<384, 32, 1>, Operand::in_place>({1, 4});
   check_product<F32<Axes<>, Axes<2, batch>, Axes<4>, 5>, Strides<4, 8, 1>, Strides<5, 1>, Strides<5, 10, 1>,
                 Operand::in_place>({1, 11});
 }
 
 TEST_CASE("deep products are summed in blocks") {
   check_dense<float, float, float, 8209, 17>({1, 9});
-  check_product<F32<Axes<>, Axes<3>, Axes<2, batch, 3>, 4>, Strides<1, 3, 18, 6>, Strides<4, 24, 8, 1>, Strides<4, 1>,
-                Operand::in_place>({1, 6000});
+  check_product<F32<Axes<>, Axes<3>, Axes<2, batch, 3>, 4>, Strides<1, 3, 18, 6>, Strides<4, 24, 8, 1>,
+                Strides<4, 1>, Operand::in_place>({1, 6000});
 }
 
 TEST_CASE("integer products are exact, and wrap") {
@@ -307,18 +314,18 @@ TEST_CASE("integer products are exact, and wrap") {
   check_dense<i16, i8, i32, 6, 19>({2});
   check_dense<i8, i8, i8, 5, 70>({2});
   check_dense<i32, i16, i64, 5, 9>({2});
-  check_product<Product<u8, i8, i32, Axes<>, Axes<3>, Axes<batch>, 21>, Strides<1, 3>, Strides<21, 1>, Strides<21, 1>,
-                Operand::in_place>({6});
-  check_product<Product<u8, i8, i32, Axes<2>, Axes<3>, Axes<2, 3>, 4>, Strides<1, 2, 30, -6>, Strides<24, 12, 4, 1>,
-                Strides<12, 4, 1>, Operand::packed>();
+  check_product<Product<u8, i8, i32, Axes<>, Axes<3>, Axes<batch>, 21>, Strides<1, 3>, Strides<21, 1>,
+                Strides<21, 1>, Operand::in_place>({6});
+  check_product<Product<u8, i8, i32, Axes<2>, Axes<3>, Axes<2, 3>, 4>, Strides<1, 2, 30, -6>,
+                Strides<24, 12, 4, 1>, Strides<12, 4, 1>, Operand::packed>();
 }
 
 TEST_CASE("threads share large products by stack, rows or columns, and leave small ones alone") {
   CHECK(check_dense<float, float, float, 37, 100>({4}) == 0);
   CHECK(check_dense<float, float, float, 37, 100>({200}) == 3);
   CHECK(check_dense<float, float, float, 1100, 768>({1}) == 6);
-  CHECK(check_product<F32<Axes<batch>, Axes<4>, Axes<64>, 2>, Strides<256, 64, 1>, Strides<128, 2, 1>, Strides<8, 2, 1>,
-                      Operand::in_place>({200}) == 3);
+  CHECK(check_product<F32<Axes<batch>, Axes<4>, Axes<64>, 2>, Strides<256, 64, 1>, Strides<128, 2, 1>,
+                      Strides<8, 2, 1>, Operand::in_place>({200}) == 3);
 }
 
 TEST_CASE("routed products use each row's own matrix") {

@@ -1,5 +1,5 @@
-// Sizes that the compiler and the kernels must agree on. Within the room that the compiler sets aside, kernels
-// lay things out as they like.
+// Sizes that the compiler and the kernels must agree on. Within the room that the compiler sets aside,
+// kernels lay things out as they like.
 #pragma once
 
 #include "ingot/scalar.hpp"

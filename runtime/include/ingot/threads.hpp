@@ -13,7 +13,8 @@ class ThreadPool {
   ~ThreadPool() = default;
 };
 
-// How many threads a call may use. Without a pool they are OpenMP's; without OpenMP, their shares run in turn.
+// How many threads a call may use. Without a pool they are OpenMP's; without OpenMP, their shares run in
+// turn.
 struct Threads {
   int count = 1;
   ThreadPool* pool = nullptr;

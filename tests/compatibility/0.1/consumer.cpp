@@ -69,9 +69,9 @@ struct InTurn final : ingot::ThreadPool {
   }
 };
 
-constexpr std::array<float, 24> samples{0.5F,  -1.0F, 0.25F, 2.0F, -0.5F, 1.0F,  -2.0F, 0.5F,
-                                       1.5F,  0.0F,  -1.0F, 0.5F, 1.0F,  1.0F,  0.75F, -1.5F,
-                                       2.0F,  -0.5F, -1.0F, 0.0F, 0.5F,  0.25F, -1.5F, -2.0F};
+constexpr std::array<float, 24> samples{0.5F, -1.0F, 0.25F, 2.0F, -0.5F, 1.0F,  -2.0F, 0.5F,
+                                        1.5F, 0.0F,  -1.0F, 0.5F, 1.0F,  1.0F,  0.75F, -1.5F,
+                                        2.0F, -0.5F, -1.0F, 0.0F, 0.5F,  0.25F, -1.5F, -2.0F};
 constexpr std::array<std::int32_t, 8> features{0, 5, 2, -1, 3, 3, 1, 4};
 constexpr std::array<std::int64_t, 4> classes{0, 2, 1, 2};
 
@@ -123,12 +123,14 @@ void infer(const fs::path& folder, Answers& answers) {
   std::array<std::byte, net::Workspace::bytes(one_row)> memory{};
   net::Workspace workspace{memory, one_row};
   std::array<float, 3> logits{};
-  net::infer(*model.prepared, *model.state, {.signal = std::span(samples).first(6)}, {.logits = logits}, workspace)
+  net::infer(*model.prepared, *model.state, {.signal = std::span(samples).first(6)}, {.logits = logits},
+             workspace)
       .or_exit();
   answers.note("infer/logits", logits);
   answers.note_all("infer/", *model.state);
 
-  const ingot::Status too_many = net::infer(*model.prepared, *model.state, {.signal = samples}, {}, workspace);
+  const ingot::Status too_many =
+      net::infer(*model.prepared, *model.state, {.signal = samples}, {}, workspace);
   REQUIRE(!too_many && too_many.message()[0] != '\0');
 
   std::array<std::complex<float>, 2> turned{};
@@ -161,7 +163,8 @@ void search(const fs::path& folder, Answers& answers) {
   model.params->table[0] = 1e6F;
   net::prepare(*model.params, *model.prepared).or_exit();
   const std::span<const ingot::Saturation> found = net::saturated(*model.prepared);
-  REQUIRE(found.size() == 1 && found[0].parameter == "table" && found[0].node == "table_q" && found[0].count == 1);
+  REQUIRE(found.size() == 1 && found[0].parameter == "table" && found[0].node == "table_q" &&
+          found[0].count == 1);
 }
 
 void differentiate(const fs::path& folder, Answers& answers) {
@@ -200,8 +203,8 @@ class Run {
         optimiser->step().or_exit();
       }
       net::shrink::zero_grads(*model_.grads);
-      net::shrink::forward_backward(*model_.params, *model_.state, {.features = features}, {}, *model_.grads, {},
-                                    shrink_)
+      net::shrink::forward_backward(*model_.params, *model_.state, {.features = features}, {}, *model_.grads,
+                                    {}, shrink_)
           .or_exit();
       ranger_.step().or_exit();
     }
@@ -222,8 +225,9 @@ class Run {
     train(3);
     answers.note_all("resumed/", *model_.params);
     answers.note_all("resumed/", *model_.state);
-    answers.note("resumed/figures", std::array{adamw_.grad_norm(), sgd_.learning_rate(), adamw_.learning_rate(),
-                                               radam_.learning_rate(), ranger_.learning_rate()});
+    answers.note("resumed/figures",
+                 std::array{adamw_.grad_norm(), sgd_.learning_rate(), adamw_.learning_rate(),
+                            radam_.learning_rate(), ranger_.learning_rate()});
   }
 
  private:
@@ -231,26 +235,30 @@ class Run {
   std::int64_t round_ = 0;
   net::Workspace workspace_{ingot::Threads{2}};
   net::shrink::Workspace shrink_;
-  ingot::Optimiser sgd_{*model_.params, *model_.grads,
+  ingot::Optimiser sgd_{*model_.params,
+                        *model_.grads,
                         ingot::Sgd{.learning_rate = ingot::Schedule::step(0.04, 0.5, 3),
                                    .weight_decay = 0.01,
                                    .momentum = 0.9,
                                    .nesterov = true},
                         {.trained = net::trained}};
-  ingot::Optimiser adamw_{*model_.params, *model_.grads,
-                          ingot::AdamW{.learning_rate = ingot::Schedule::cosine(0.02, 0.01, 10).with_warm_up(2),
-                                       .weight_decay = 0.1,
-                                       .beta1 = 0.8,
-                                       .beta2 = 0.99,
-                                       .epsilon = 1e-3},
-                          {.trained = net::trained,
-                           .settings = {{.pattern = "*.bias", .learning_rate_scale = 2, .weight_decay = 0},
-                                        {.pattern = "rnn.decay", .min = 0.45, .max = 0.55},
-                                        {.pattern = "norm.*", .frozen = true}},
-                           .max_grad_norm = 0.5,
-                           .threads = {2},
-                           .name = "second"}};
-  ingot::Optimiser radam_{*model_.params, *model_.grads,
+  ingot::Optimiser adamw_{
+      *model_.params,
+      *model_.grads,
+      ingot::AdamW{.learning_rate = ingot::Schedule::cosine(0.02, 0.01, 10).with_warm_up(2),
+                   .weight_decay = 0.1,
+                   .beta1 = 0.8,
+                   .beta2 = 0.99,
+                   .epsilon = 1e-3},
+      {.trained = net::trained,
+       .settings = {{.pattern = "*.bias", .learning_rate_scale = 2, .weight_decay = 0},
+                    {.pattern = "rnn.decay", .min = 0.45, .max = 0.55},
+                    {.pattern = "norm.*", .frozen = true}},
+       .max_grad_norm = 0.5,
+       .threads = {2},
+       .name = "second"}};
+  ingot::Optimiser radam_{*model_.params,
+                          *model_.grads,
                           ingot::RAdam{.learning_rate = 0.01,
                                        .weight_decay = 0.1,
                                        .beta1 = 0.8,
@@ -258,7 +266,8 @@ class Run {
                                        .epsilon = 1e-3,
                                        .decoupled_weight_decay = true},
                           {.trained = net::trained, .name = "third"}};
-  ingot::Optimiser ranger_{*model_.params, *model_.grads,
+  ingot::Optimiser ranger_{*model_.params,
+                           *model_.grads,
                            ingot::Ranger{.learning_rate = ingot::Schedule::linear(0.05, 0.01, 10),
                                          .weight_decay = 0.1,
                                          .beta1 = 0.9,

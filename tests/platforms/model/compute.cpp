@@ -23,7 +23,8 @@ void check_dense(const model::Prepared& prepared, model::State& state) {
   for (std::size_t unit = 0; unit < 3; ++unit) {
     double slope = 0;
     for (std::size_t row = 0; row < rows; ++row) {
-      const double angle = x[row * 2] * weight[unit * 2] + x[row * 2 + 1] * weight[unit * 2 + 1] + bias - mean[unit];
+      const double angle =
+          x[row * 2] * weight[unit * 2] + x[row * 2 + 1] * weight[unit * 2 + 1] + bias - mean[unit];
       expect_near(y[row * 3 + unit], std::sin(angle), "the output is right");
       slope += std::cos(angle) * x[row * 2];
     }
@@ -46,7 +47,8 @@ void check_sparse(const model::Prepared& prepared, model::State& state) {
     expect_near(full[unit], weight[unit * 2] + 3 * weight[unit * 2 + 1] + bias, "the sums are right");
   expect(incremental == full, "the accumulator has the same sums");
   expect(state.calls[0] == 2, "the state counts the calls");
-  expect(!sparse::infer(prepared, state, {std::array{1, 0, 2, 1}}, {full}, workspace), "a bad index is refused");
+  expect(!sparse::infer(prepared, state, {std::array{1, 0, 2, 1}}, {full}, workspace),
+         "a bad index is refused");
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ int main() {
   float loss = 0;
   for (int step = 0; step < 200; ++step) {
     model::zero_grads(grads);
-    model::forward_backward(params, state, {.x = std::array{1.0F, 2.0F}}, {.loss = loss}, grads, workspace).or_exit();
+    model::forward_backward(params, state, {.x = std::array{1.0F, 2.0F}}, {.loss = loss}, grads, workspace)
+        .or_exit();
     optimiser.step().or_exit();
   }
   expect(loss < -2.99F, "three sines have reached their least");

@@ -65,7 +65,8 @@ class Row : public At {
         const auto factors = term(at);
         Vec<int32_t, width> total = 0;
 #pragma GCC unroll 2
-        for (int i = 0; i < factors.count; i += 2) total = total + cast<int32_t>(factors.of[i]) * cast<int32_t>(factors.of[i + 1]);
+        for (int i = 0; i < factors.count; i += 2)
+          total = total + cast<int32_t>(factors.of[i]) * cast<int32_t>(factors.of[i + 1]);
         return total;
       });
     } else {
@@ -78,8 +79,9 @@ class Row : public At {
           if constexpr (!std::is_same_v<Here, typename Loops::Origin>)
             a = where(first_lanes<int16_t, width>(at.live()), a, int16_t{0});
           total.advance([&](Vec<int32_t> oldest) INGOT_INLINE_LAMBDA {
-            return Vec<int32_t>(detail::add_dot<int16_t, int16_t>(oldest.part[0], to_batch<int32_t>(a.part[0].data),
-                                                                  to_batch<int32_t>(factors.of[i + 1].part[0].data)));
+            return Vec<int32_t>(
+                detail::add_dot<int16_t, int16_t>(oldest.part[0], to_batch<int32_t>(a.part[0].data),
+                                                  to_batch<int32_t>(factors.of[i + 1].part[0].data)));
           });
         }
       };
