@@ -13,7 +13,7 @@ build_packages=(
 test_packages=(
   git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema
   graphviz chromium chromium-driver python3-selenium
-  dataset-fashion-mnist libonnx-testdata
+  dataset-fashion-mnist libonnx-testdata stockfish
   qemu-user g++-aarch64-linux-gnu
 )
 

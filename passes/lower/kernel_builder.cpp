@@ -1,4 +1,5 @@
 #include "passes/lower/kernel_builder.hpp"
+#include "ir/op.hpp"
 
 #include <cmath>
 
