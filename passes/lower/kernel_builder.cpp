@@ -1,7 +1,8 @@
 #include "passes/lower/kernel_builder.hpp"
-#include "ir/op.hpp"
 
 #include <cmath>
+
+#include "ir/op.hpp"
 
 namespace ingot::passes {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "codegen/emit.hpp"
 #include "compiler/pipeline.hpp"
+#include "ir/footprint.hpp"
 #include "passes/lower/program_passes.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/notation.hpp"
@@ -105,7 +106,7 @@ TEST_CASE("what depends on parameters alone is done in prepare, or before the ti
     for (const ir::Statement& statement : program.functions.back().body) {
       if (statement.kind != ir::Statement::tiles && program.functions.back().kind != ir::Function::infer)
         continue;
-      for (const ir::BufferId id : passes::Footprint(statement).all())
+      for (const ir::BufferId id : ir::Footprint(statement).all())
         CHECK(program.buffers[id].name != "shared");
     }
   }
