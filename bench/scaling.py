@@ -23,7 +23,7 @@ def node(op: str, *args: Any, **attributes: Any) -> Json:
 
 def chain(size: int) -> Json:
     """Elementwise ops, each on the one before."""
-    steps = [("tanh",), ("mul", "w"), ("add", 0.5), ("relu",), ("sub", "x")]
+    steps: list[tuple[Any, ...]] = [("tanh",), ("mul", "w"), ("add", 0.5), ("relu",), ("sub", "x")]
     nodes = {"n0": node("neg", "x")}
     for i in range(1, size):
         op, *others = steps[i % len(steps)]

@@ -69,7 +69,8 @@ Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_
   for (auto block = placed.begin(); block != placed.end(); ++block) {
     const std::size_t index = block->second;
     Ceiling floor(most_rows);
-    for (const auto& [offset, lower] : std::ranges::subrange(placed.begin(), block)) {
+    for (auto below = placed.begin(); below != block; ++below) {
+      const std::size_t lower = below->second;
       if (meet(blocks[index], blocks[lower])) floor.cover(end_of(blocks[lower], arena.offsets[lower]));
     }
     arena.offsets[index] = floor.line(alignment_of(blocks[index]));

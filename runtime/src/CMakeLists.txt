@@ -1,4 +1,5 @@
 find_package(nlohmann_json REQUIRED)
+set(CMAKE_UNITY_BUILD OFF)  # each file format has a Header of its own
 
 # A compiled part of the runtime. Its own flags come last, so they hold inside a consumer's build too.
 function(ingot_add_runtime_library name)

@@ -62,7 +62,7 @@ TEST_CASE("a few functions that would expand without end are refused", "[.limits
                                  "b = scan(a.r, h, function=f{1}); r = neg(b.r); }}",
                                  40)),
                 "limit of 250000 nodes");
-  check_refused(json_of("x: f32[4]; y = call(x, function=f10000); def f0(x) -> x {}" +
+  check_refused(json_of("x: f32[4]; y = call(x, function=f10000); def f0(x) -> r { r = neg(x); }" +
                         repeated("def f{0}(x) -> r {{ r = call(x, function=f{1}); }}", 10'000)),
                 "nest more than 200 deep");
 }
@@ -81,7 +81,7 @@ TEST_CASE("entries cannot multiply a graph without end", "[.limits]") {
   const std::string small = json_of("y = rand(shape=[])");
   CHECK_NOTHROW(compiler::parse_graph(with_entries(small, limits::entries), "graph.json"));
   check_refused(with_entries(small, limits::entries + 1), "limit of 256 entries");
-  check_refused(with_entries(tower("r = constant(value=[0" + repeated(", {0}", 500'000) + "])", 0), 200),
+  check_refused(with_entries(json_of("y = constant(value=[0" + repeated(", {0}", 500'000) + "])"), 200),
                 "the entries together");
 }
 

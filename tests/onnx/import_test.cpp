@@ -104,7 +104,8 @@ TEST_CASE("a dynamic batch gives what a fixed one does, wherever the model moves
     for (const Index i : iota(batch * 24)) values.push_back(std::cos(static_cast<double>(i * i)));
     const TensorMap inputs{{"x", floats({batch, 4, 6}, values)}};
     const Imported fixed = import_model(path, with([&](Options& o) { o.dims["N"] = batch; }));
-    CHECK(difference(evaluate(dynamic, inputs, batch).at("y"), evaluate(fixed, inputs).at("y")) == "");
+    CHECK_THAT(difference(evaluate(dynamic, inputs, batch).at("y"), evaluate(fixed, inputs).at("y")),
+               Catch::Matchers::Equals(""));
   }
 }
 

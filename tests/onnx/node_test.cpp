@@ -40,7 +40,7 @@ struct Case {
   void check(const TensorMap& results) const {
     for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
       INFO("output " << graph.outputs[i]);
-      CHECK(difference(results.at(graph.outputs[i]), tensor("output", i)) == "");
+      CHECK_THAT(difference(results.at(graph.outputs[i]), tensor("output", i)), Catch::Matchers::Equals(""));
     }
   }
 

@@ -134,7 +134,7 @@ Named Generator::partner(const Named& x) {
 }
 
 Named Generator::indices(const ir::Shape& shape, Index low, Index high) {
-  const Named raw = of_type({dice.pick({DType::i32, DType::i32, DType::i64, DType::i16, DType::i8}), shape});
+  Named raw = of_type({dice.pick({DType::i32, DType::i32, DType::i64, DType::i16, DType::i8}), shape});
   if (dice.percent(3) || high < low) return raw;
   const Named wrapped = add("rem", {add("abs", {raw}), {std::to_string(high - low + 1)}});
   return low == 0 ? wrapped : add("add", {wrapped, {std::to_string(low)}});

@@ -29,7 +29,8 @@ Tensors results_in(DType real, const ir::Graph& graph, test::Data data, bool tra
     other.copy(node, operands);
   }
   other.results = graph.results;
-  for (auto& [key, tensor] : data.tensors) {
+  for (auto& named : data.tensors) {
+    Tensor& tensor = named.second;
     if (!ir::is_real(tensor.type.dtype)) continue;
     tensor.type.dtype = real;
     for (Number& x : tensor.elements) x = Number::from_real(x.real() * scale, real);

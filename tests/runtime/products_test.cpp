@@ -81,7 +81,8 @@ Offsets offsets_of(const Index* strides, Index rows) {
 // Random elements over three groups of axes, with none to spare on either side.
 template <class T>
 struct Tensor {
-  Tensor(Offsets outer, Offsets middle, Offsets inner, Index stream) : groups{outer, middle, inner} {
+  Tensor(const Offsets& outer, const Offsets& middle, const Offsets& inner, Index stream)
+      : groups{outer, middle, inner} {
     Index end = 1;
     for (const Offsets& group : groups) {
       origin -= *std::min_element(group.begin(), group.end());

@@ -1,4 +1,5 @@
 find_package(OpenMP REQUIRED)
+set(CMAKE_UNITY_BUILD OFF)  # ingot::View and ingot::rt::View would meet
 
 # Once for the instruction set that every CPU has, and once for this one's.
 set(sources map_test.cpp strided_test.cpp vec_test.cpp)
