@@ -63,8 +63,9 @@ class Pass {
     ir::Graph graph = prepared(module);
     CHECK(passes::Manager({}).run(name_, graph) > 0);
     CHECK(outline(graph) == after);
-    CHECK(difference(values_and_gradients(module, module.entries[0].graph),
-                     values_and_gradients(module, graph), 1e-5) == "");
+    CHECK_THAT(difference(values_and_gradients(module, module.entries[0].graph),
+                          values_and_gradients(module, graph), 1e-5),
+               Catch::Matchers::Equals(""));
   }
 
   void leaves(const std::string& near_miss) const {
@@ -299,7 +300,7 @@ TEST_CASE("split-gradient-sums") {
   const Tensors before = results_of(graph, data, true);
   CHECK(manager.run("split-gradient-sums", graph) == 1);
   CHECK(std::ranges::count(graph.results, Role::param_grad, &ir::Result::role) == 2);
-  CHECK(difference(before, results_of(graph, data, true), 1e-6) == "");
+  CHECK_THAT(difference(before, results_of(graph, data, true), 1e-6), Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("update-state-in-place") {

@@ -171,7 +171,7 @@ TEST_CASE_METHOD(Board, "prepare reports the weights that saturate") {
 
 TEST_CASE("dot products are exact at the ends of their ranges, and wrap as sums do") {
   std::mt19937 random(1);
-  const auto any_of = [&](std::vector<int> values) {
+  const auto any_of = [&](const std::vector<int>& values) {
     return [&random, values] { return values[random() % values.size()]; };
   };
   dots::Params params;

@@ -20,7 +20,8 @@ TEST_CASE("exported models give PyTorch's results in the evaluator") {
   INFO(name);
   const TensorMap data = recorded(name);
   const Imported imported = import_model(folder / (name + ".onnx"), {});
-  CHECK(difference(evaluate(imported, data, data.at("x").shape[0]).at("y"), data.at("y")) == "");
+  CHECK_THAT(difference(evaluate(imported, data, data.at("x").shape[0]).at("y"), data.at("y")),
+             Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("exported models give PyTorch's results as generated code") {
@@ -28,8 +29,9 @@ TEST_CASE("exported models give PyTorch's results as generated code") {
       GENERATE("resnet.script", "mobilenet.dynamo", "bert.dynamo", "gpt.script", "lstm.script");
   INFO(name);
   const TensorMap data = recorded(name);
-  CHECK(difference(run_compiled(import_model(folder / (name + ".onnx"), {}), data).at("y"), data.at("y")) ==
-        "");
+  CHECK_THAT(
+      difference(run_compiled(import_model(folder / (name + ".onnx"), {}), data).at("y"), data.at("y")),
+      Catch::Matchers::Equals(""));
 }
 
 }  // namespace
