@@ -29,7 +29,9 @@ Replacement zero_for_empty(Value root, const Readers& /*readers*/) {
 }
 
 // A few columns would leave most lanes idle, where each has a long, contiguous depth to fill them with.
-bool is_few_dot_products(Value contraction, Index column) {
+bool is_few_dot_products(Value contraction) {
+  const Index column = ir::innermost_axis(contraction.shape());
+  if (contraction.axes().empty() || column < 0 || contraction.size(column) == ir::batch) return false;
   const Index depth = contraction.axes().back();
   const auto runs_along_depth = [&](Value x) {
     return x.size(depth) >= 32 && likely_layout(x).strides[depth] == 1;
@@ -46,10 +48,24 @@ bool suits_product_kernel(Value contraction) {
   const Index side = contraction.operand(0).size(column) == 1 ? 1 : 0;
   const Value vectors = contraction.operand(side);
   const Value factors = contraction.operand(1 - side);
-  if (factors.size(column) != 1 || is_few_dot_products(contraction, column)) return false;
+  if (factors.size(column) != 1 || is_few_dot_products(contraction)) return false;
   // Without rows, a matrix that is new in each row of the batch would be packed for a single use.
   const bool has_rows = !ir::collapsed_axes(factors.shape(), vectors.shape()).empty();
   return has_rows || !vectors.is_batched() || !contraction.is_batched();
+}
+
+// With the depth as the last axis, the later passes see that both operands are contiguous.
+Value as_dot_products(Value contraction) {
+  const Index depth = contraction.axes().back();
+  ir::Axes order = ir::all_axes(contraction.rank());
+  std::rotate(order.begin() + depth, order.begin() + depth + 1, order.end());
+  ir::Axes summed = contraction.axes();
+  summed.back() = contraction.rank() - 1;
+  const auto operand = [&](Index i) {
+    return cast(transpose(contraction.operand(i), order), contraction.dtype());
+  };
+  const Value first = operand(0);
+  return reshape(sum(first * operand(1), summed), contraction.shape());
 }
 
 }  // namespace
@@ -82,7 +98,7 @@ int expand_composites(Graph& graph) {
 int lower_thin_products(Graph& graph) {
   return rewrite(graph, {[](Value root, const Readers& /*readers*/) -> Replacement {
                    if (!root.is("contract") || suits_product_kernel(root)) return std::nullopt;
-                   return as_sum_of_products(root);
+                   return is_few_dot_products(root) ? as_dot_products(root) : as_sum_of_products(root);
                  }});
 }
 

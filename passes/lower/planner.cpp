@@ -78,7 +78,9 @@ class Planner {
       for (const BufferId id : ir::Footprint(*loop).all()) {
         Buffer& buffer = buffers_[id];
         if (buffer.home == Home::tile && loop->kind == Statement::tiles) tile_rows_[id] = loop->count;
-        if (buffer.first > first && buffer.last < last) continue;
+        // Threads are at different points of a tile loop, and share the buffers that have the whole batch.
+        const bool is_shared = buffer.home == Home::batch && loop->kind == Statement::tiles;
+        if (buffer.first > first && buffer.last < last && !is_shared) continue;
         buffer.first = std::min(buffer.first, first);
         buffer.last = std::max(buffer.last, last);
       }
@@ -187,10 +189,37 @@ class Planner {
   std::map<BufferId, Index> tile_rows_;
 };
 
+// Where one tile holds the largest batch, its buffers may as well lie among the batch's. Tells if any did.
+bool merge_whole_tiles(const ir::Program& program, Index max_batch, std::vector<Buffer>& buffers) {
+  bool merged = false;
+  for (const ir::Function& function : program.functions) {
+    for (const Statement& loop : function.body) {
+      if (loop.kind != Statement::tiles || loop.count < max_batch) continue;
+      for (const BufferId id : ir::Footprint(loop).all()) {
+        if (buffers[id].home != Home::tile) continue;
+        buffers[id].home = Home::batch;
+        merged = true;
+      }
+    }
+  }
+  return merged;
+}
+
 }  // namespace
 
 int plan_memory(ir::Program& program, Index max_batch, bool reuse) {
-  return Planner(program, max_batch).plan(reuse);
+  std::vector<Buffer> merged = program.buffers;
+  // With one function there is seldom anything dead for a tile to take the place of.
+  if (!reuse || program.functions.size() < 2 || !merge_whole_tiles(program, max_batch, merged))
+    return Planner(program, max_batch).plan(reuse);
+
+  ir::Program other = program;
+  other.buffers = std::move(merged);
+  const int reused = Planner(program, max_batch).plan(reuse);
+  const int other_reused = Planner(other, max_batch).plan(reuse);
+  if (program.memory.bytes(1, max_batch) <= other.memory.bytes(1, max_batch)) return reused;
+  program = std::move(other);
+  return other_reused;
 }
 
 }  // namespace ingot::passes
