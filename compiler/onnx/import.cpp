@@ -6,24 +6,10 @@
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/printer.hpp"
 #include "compiler/onnx/translator.hpp"
+#include "ingot/pattern.hpp"
 
 namespace ingot::onnx_import {
 namespace {
-
-bool matches(std::string_view pattern, std::string_view name) {
-  const auto star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  name.remove_prefix(star);
-  pattern.remove_prefix(star + 1);
-  for (auto next = pattern.find('*'); next != std::string_view::npos; next = pattern.find('*')) {
-    const auto found = name.find(pattern.substr(0, next));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found + next);
-    pattern.remove_prefix(next + 1);
-  }
-  return name.ends_with(pattern);
-}
 
 class Importer {
  public:
@@ -140,7 +126,7 @@ class Importer {
   void freeze(const std::string& pattern) {
     bool matched = false;
     for (Node& node : draft_.nodes()) {
-      if (node.kind != Node::Kind::parameter || !matches(pattern, node.name)) continue;
+      if (node.kind != Node::Kind::parameter || !ingot::detail::matches(pattern, node.name)) continue;
       node.trainable = false;
       matched = true;
     }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/reader/scope.hpp"
+#include "ingot/pattern.hpp"
 #include "ir/build.hpp"
 #include "ir/limits.hpp"
 #include "ir/schedule.hpp"
@@ -36,35 +37,22 @@ std::vector<std::string> names_of(const std::vector<ir::Declaration>& declaratio
   return names;
 }
 
-// `*` stands for any run of characters.
-bool matches(std::string_view pattern, std::string_view name) {
-  const std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  name.remove_prefix(star);
-  pattern.remove_prefix(star + 1);
-  for (std::size_t next = 0; (next = pattern.find('*')) != std::string_view::npos;
-       pattern.remove_prefix(next + 1)) {
-    const std::size_t found = name.find(pattern.substr(0, next));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found + next);
-  }
-  return name.ends_with(pattern);
-}
-
 std::vector<std::string> trained_parameters(const EntrySyntax& entry,
                                             const std::vector<ir::Declaration>& params) {
   const std::vector<Expression> patterns = entry.wrt.value_or(std::vector<Expression>{{.name = "*"}});
   for (const Expression& pattern : patterns) {
-    if (entry.wrt &&
-        std::ranges::none_of(params, [&](const auto& p) { return matches(pattern.name, p.name); })) {
+    if (entry.wrt && std::ranges::none_of(params, [&](const auto& p) {
+          return ingot::detail::matches(pattern.name, p.name);
+        })) {
       fail_at(pattern.place, "'{}' in 'wrt' matches no parameter{}", pattern.name,
               suggestion(pattern.name, names_of(params)));
     }
   }
   std::vector<std::string> trained;
   for (const ir::Declaration& param : params) {
-    const auto names_it = [&](const Expression& pattern) { return matches(pattern.name, param.name); };
+    const auto names_it = [&](const Expression& pattern) {
+      return ingot::detail::matches(pattern.name, param.name);
+    };
     if (param.has_gradient && std::ranges::any_of(patterns, names_it)) trained.push_back(param.name);
   }
   return trained;

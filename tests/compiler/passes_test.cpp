@@ -275,7 +275,8 @@ TEST_CASE("lower-thin-products") {
   pass.turns("y = matmul(line, line)", "y = reshape(sum(mul(line, line)))");
   pass.leaves("y = matmul(a, w)");
   pass.turns("x: f32[batch,32]; few: f32[4,32]; y = matmul(x, transpose(few))",
-             "y = reshape(sum(mul(broadcast(reshape(x)), broadcast(reshape(transpose(few))))))");
+             "y = reshape(reshape(sum(mul(broadcast(transpose(reshape(x))), "
+             "broadcast(transpose(reshape(transpose(few))))))))");
   pass.leaves("x: f32[batch,32]; few: f32[32,4]; y = matmul(x, few)");
   pass.leaves("x: f32[batch,32]; more: f32[5,32]; y = matmul(x, transpose(more))");
 }

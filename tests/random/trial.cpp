@@ -50,7 +50,10 @@ Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::pars
   // Mostly a few rows, which is quick, and sometimes enough to fill vectors and register blocks.
   const bool is_large = dice.percent(15);
   const Index batch = is_large ? dice.pick({15, 16, 17, 31, 33, 40, 65}) : dice.between(1, 7);
-  data = test::random_data(module, std::min(batch, module.max_batch), seed, -20, 20);
+  // Generated code learns the batch from its spans.
+  const bool has_batch = std::ranges::any_of(
+      module.inputs, [](const ir::Declaration& input) { return ir::is_batched(input.type.shape); });
+  data = test::random_data(module, has_batch ? std::min(batch, module.max_batch) : 1, seed, -20, 20);
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)

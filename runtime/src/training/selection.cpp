@@ -7,6 +7,7 @@
 #include <string>
 
 #include "files/failure.hpp"
+#include "ingot/pattern.hpp"
 
 namespace ingot::training {
 namespace {
@@ -20,25 +21,11 @@ Table by_name(std::span<const TensorInfo> tensors) {
   return table;
 }
 
-bool matches(std::string_view pattern, std::string_view name) {
-  std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  name.remove_prefix(star);
-  // Between two stars, the earliest match leaves the most room for the rest.
-  for (;;) {
-    pattern.remove_prefix(star + 1);
-    star = pattern.find('*');
-    if (star == std::string_view::npos) return name.ends_with(pattern);
-    const std::size_t found = name.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found + star);
-  }
-}
-
 Result check_patterns(std::span<const ParameterSetting> settings, std::span<const TensorInfo> params) {
   for (const ParameterSetting& setting : settings) {
-    const auto is_matched = [&](const TensorInfo& info) { return matches(setting.pattern, info.name); };
+    const auto is_matched = [&](const TensorInfo& info) {
+      return ingot::detail::matches(setting.pattern, info.name);
+    };
     if (std::any_of(params.begin(), params.end(), is_matched)) continue;
     return Result::failure("the pattern " + quote(setting.pattern) +
                            " matches no parameter; use the graph's names" +
@@ -51,7 +38,7 @@ Result check_patterns(std::span<const ParameterSetting> settings, std::span<cons
 bool apply_settings(std::span<const ParameterSetting> settings, Parameter& parameter) {
   bool frozen = false;
   for (const ParameterSetting& setting : settings) {
-    if (!matches(setting.pattern, parameter.info->name)) continue;
+    if (!ingot::detail::matches(setting.pattern, parameter.info->name)) continue;
     parameter.learning_rate_scale = setting.learning_rate_scale.value_or(parameter.learning_rate_scale);
     parameter.weight_decay = setting.weight_decay.value_or(parameter.weight_decay);
     parameter.min = setting.min.value_or(parameter.min);
