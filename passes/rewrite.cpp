@@ -31,8 +31,8 @@ Replacement first_match(Value root, const Readers& readers, std::initializer_lis
 Readers::Readers(const Graph& graph) : counts_(graph.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const auto& operands = graph.node(id).operands;
-    if (operands.size() == 1) {
-      ++counts_[operands[0]];
+    if (operands.size() == 1 || (operands.size() == 2 && operands[0] != operands[1])) {
+      for (const NodeId operand : operands) ++counts_[operand];
       continue;
     }
     for (const NodeId operand : distinct_operands(graph.node(id))) ++counts_[operand];

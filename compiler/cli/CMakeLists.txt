@@ -36,8 +36,9 @@ add_executable(ingot main.cpp)
 add_executable(ingot::ingot ALIAS ingot)
 target_link_libraries(ingot PRIVATE ingot_commands CLI11::CLI11)
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
-# Optimising CLI11 would take most of a minute, to save microseconds.
-set_source_files_properties(main.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising CLI11 fully would take most of a minute. With -O0, the linker would hand this file's slow copies of the
+# standard library's templates to the whole compiler.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # `ingot run` finds the runtime's headers relative to itself, so the build tree mirrors an installed prefix.
 file(RELATIVE_PATH bin_to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
