@@ -128,6 +128,30 @@ TEST_CASE("equal kernels are emitted once") {
   CHECK(definitions(12) == definitions(4));
 }
 
+TEST_CASE("a tile of the whole batch reuses what forward left, and its threads' buffers stay apart") {
+  constexpr Index rows = 32;
+  const Program program = compiled(R"(
+    x: f32[batch,16]; a = dense(x, size=64); b = dense(tanh(a), size=64); c = dense(tanh(b), size=48);
+    d = dense(tanh(c), size=32); y = dense(tanh(d), size=4); loss = sum_squares(y))",
+                                   {}, rows)
+                              .entries[0]
+                              .programs[1];
+  CHECK(program.memory.tile_per_row == 0);
+  const ir::Function& backward = program.functions.back();
+  CHECK(backward.workspace_bytes <= backward.live_bytes + backward.live_bytes / 20);
+
+  const auto loop = std::ranges::find(backward.body, ir::Statement::tiles, &ir::Statement::kind);
+  REQUIRE(loop != backward.body.end());
+  std::multimap<Index, Index> places;
+  for (const ir::BufferId id : ir::Footprint(*loop).all()) {
+    const ir::Buffer& buffer = program.buffers[id];
+    if (buffer.home == ir::Home::batch)
+      places.emplace(buffer.end(rows) - buffer.bytes * rows, buffer.end(rows));
+  }
+  Index free = 0;
+  for (const auto& [start, end] : places) CHECK(start >= std::exchange(free, end));
+}
+
 TEST_CASE("the planner reuses memory, to within 5% of what is live at once") {
   for (const Program& program : programs(layers(6))) {
     const ir::Function& function = program.functions.back();
