@@ -19,4 +19,8 @@ struct Footprint {
   [[nodiscard]] std::set<BufferId> all() const;
 };
 
+// Whether the store may go to the memory of `operand`: if the kernel reads that at all, it does so element
+// for element as it stores.
+bool may_overwrite(const Kernel& kernel, const Store& store, BufferId operand);
+
 }  // namespace ingot::ir

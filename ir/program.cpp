@@ -103,6 +103,14 @@ bool is_brief(const Kernel& kernel) {
   return elements <= (kernel.kind == Kernel::product ? kernel_sizes::brief_product : kernel_sizes::brief_map);
 }
 
+bool may_fail(const Function& function) {
+  bool found = false;
+  for_each_kernel(function.body, [&](const Kernel& kernel) {
+    found = found || std::ranges::any_of(kernel.body, [](const Instruction& x) { return x.fault >= 0; });
+  });
+  return found;
+}
+
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows) {
   Index total = 0;
   std::vector<BufferId> seen;

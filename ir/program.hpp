@@ -189,6 +189,8 @@ void for_each_kernel(BlockType& block, const Visit& visit) {
 }
 
 Index kernel_count(const Function& function);
+// Whether any of its kernels has a check.
+bool may_fail(const Function& function);
 // Estimates for one run of the kernel on `rows` rows.
 Index flops(const Kernel& kernel, Index rows);
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);

@@ -45,6 +45,7 @@ const std::vector<Pass>& all_passes() {
        update_state_in_place},
       {"fuse-kernels", "Joins elementwise work, row reductions and epilogues into one kernel."},
       {"tile-batch", "Runs kernels tile by tile of the batch, and shares the tiles among threads."},
+      {"store-state-directly", "A call that cannot fail writes the next state without a copy."},
       {"reuse-memory", "Puts results over dead buffers, or in place over an operand."},
   };
   return passes;

@@ -87,40 +87,17 @@ class Planner {
     }
   }
 
-  // Whether the kernel reads `id` only element for element as it writes `store`.
-  static bool reads_in_step(const ir::Kernel& kernel, BufferId id, const Port& store) {
-    for (int i = 0; i < std::ssize(kernel.ports); ++i) {
-      const ir::Access& access = kernel.ports[i].access;
-      if (access.buffer != id) continue;
-      const auto indexes = [&](const ir::Instruction& x) {
-        return x.index_port == i || (x.index_port >= 0 && x.port == i);
-      };
-      if (i < kernel.fixed_ports || kernel.ports[i].use != Port::reads ||
-          access.layout != store.access.layout || access.step_strides != store.access.step_strides ||
-          std::ranges::any_of(kernel.body, indexes)) {
-        return false;
-      }
-    }
-    return true;
-  }
-
   void find_in_place(const ir::Kernel& kernel, int now) {
-    if (kernel.kind == ir::Kernel::map_in_order) return;
     std::set<BufferId> taken;
     for (const ir::Store& store : kernel.stores) {
-      const Port& port = kernel.ports[store.port];
-      Buffer& result = buffers_[port.access.buffer];
-      const auto writes_it = [&](const Port& other) { return other.access.buffer == port.access.buffer; };
-      if (!is_arena(result.home) || result.first != now || port.use != Port::writes ||
-          kernel.body[store.value].per_row || std::ranges::count_if(kernel.ports, writes_it) > 1) {
-        continue;
-      }
+      Buffer& result = buffers_[kernel.ports[store.port].access.buffer];
+      if (!is_arena(result.home) || result.first != now) continue;
       for (const Port& source : kernel.ports) {
         const BufferId id = source.access.buffer;
         const Buffer& operand = buffers_[id];
         if (operand.last == now && operand.first < now && operand.home == result.home &&
             operand.type.dtype == result.type.dtype && operand.type.bytes() == result.type.bytes() &&
-            reads_in_step(kernel, id, port) && taken.insert(id).second) {
+            may_overwrite(kernel, store, id) && taken.insert(id).second) {
           result.in_place_over = id;
           ++reused_;
           break;

@@ -9,6 +9,8 @@ namespace ingot::passes {
 void guard_optional_work(ir::Program& program);
 // Wraps runs of row-by-row statements in tile loops, and gives the number of loops.
 int tile_batch(ir::Program& program);
+// Has kernels store the next state over the old one, and gives the number of copies that this saves.
+int store_state_directly(ir::Program& program);
 // Gives each buffer its offset, and the program its sizes. Gives the number of buffers that needed no fresh
 // space.
 int plan_memory(ir::Program& program, Index max_batch, bool reuse);
