@@ -4,6 +4,7 @@
 
 #include "codegen/kernel_body.hpp"
 #include "codegen/portable.hpp"
+#include "ingot/kernel_sizes.hpp"
 #include "ir/footprint.hpp"
 
 namespace ingot::codegen {
@@ -13,6 +14,18 @@ using ir::Buffer;
 using ir::BufferId;
 using ir::Home;
 using ir::Statement;
+
+// Whether a tile loop has a few plain kernels, which together do little for each row.
+bool is_brief_for_one_row(const Statement& loop) {
+  constexpr std::size_t most_kernels = 8;
+  constexpr Index most_flops = 4 * kernel_sizes::brief_product;
+  Index flops = 0;
+  return loop.body.size() <= most_kernels && std::ranges::all_of(loop.body, [&](const Statement& statement) {
+           if (statement.kind != Statement::run || statement.kernel.kind > ir::Kernel::product) return false;
+           flops += ir::flops(statement.kernel, 1);
+           return flops <= most_flops;
+         });
+}
 
 class FunctionWriter {
  public:
@@ -125,10 +138,7 @@ class FunctionWriter {
     }
     write(function_.body);
 
-    bool may_fail = false;
-    ir::for_each_kernel(function_.body,
-                        [&](const ir::Kernel& kernel) { may_fail = may_fail || !faults_of(kernel).empty(); });
-    if (may_fail) {
+    if (may_fail(function_)) {
       text_.open("if (const int fault = call.faults->first(); fault >= 0) {{");
       write(function_.rollback);
       text_.open("static constexpr const char* messages[] = {{");
@@ -157,7 +167,8 @@ class FunctionWriter {
     const Buffer& buffer = program_.buffers[id];
     const std::string_view type = cpp_type(buffer.type.dtype);
     const auto local = [&](const std::string& value) {
-      std::string name = locals_.claim(buffer.name);
+      std::string& name = local_names_[id];
+      if (name.empty()) name = locals_.claim(buffer.name);
       text_.line("auto* const {} = {};  // {}", name, value, to_string(buffer.type));
       return name;
     };
@@ -211,7 +222,24 @@ class FunctionWriter {
     }
   }
 
+  // A small net spends much of a single row's time on calls and loops, so that row gets code of its own.
   void write_tiles(const Statement& loop) {
+    if (!function_.infers() || !is_brief_for_one_row(loop)) return write_any_rows(loop);
+    const bool may_have_more = program_.max_batch > 1;
+    text_.open("{}{{", may_have_more ? "if (call.rows == 1) " : "");
+    text_.line("const rt::Tile tile = rt::only_row(call);");
+    one_row_ = true;
+    write_tile(loop);
+    one_row_ = false;
+    if (may_have_more) {
+      text_.close("} else {");
+      text_.indent();
+      write_any_rows(loop);
+    }
+    text_.close();
+  }
+
+  void write_any_rows(const Statement& loop) {
     std::vector<std::string> sums;
     for (const auto& [id, offset] : loop.accumulators) {
       sums.push_back(
@@ -223,14 +251,18 @@ class FunctionWriter {
     std::map<BufferId, std::string> outside;
     for (const auto& [id, offset] : loop.accumulators)
       outside[id] = std::exchange(pointers_[id], fmt::format("tile.share_of({}, {})", pointers_[id], offset));
+    write_tile(loop);
+    for (const auto& [id, pointer] : outside) pointers_[id] = pointer;
+    text_.close("});");
+  }
+
+  void write_tile(const Statement& loop) {
     for (const BufferId id : ir::Footprint(loop.body).all()) {
       if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
     }
     in_tile_ = true;
     write(loop.body);
     in_tile_ = false;
-    for (const auto& [id, pointer] : outside) pointers_[id] = pointer;
-    text_.close("});");
   }
 
   void write_steps(const Statement& loop) {
@@ -255,7 +287,8 @@ class FunctionWriter {
       text += unit.empty() ? size : size == "1" ? std::string(unit) : fmt::format("{} * {}", unit, size);
     };
     add(access.layout.offset, "");
-    if (in_tile_ && program_.buffers[access.buffer].home != Home::tile) add(port.row_stride, "tile.first");
+    if (in_tile_ && !one_row_ && program_.buffers[access.buffer].home != Home::tile)
+      add(port.row_stride, "tile.first");
     for (std::size_t depth = 0; depth < access.step_strides.size(); ++depth)
       add(access.step_strides[depth], steps_[depth]);
     return text;
@@ -269,7 +302,9 @@ class FunctionWriter {
     }
     for (const int fault : faults_of(kernel)) arguments.push_back(fmt::format("/*fault=*/{}", fault));
     if (shared_.probe) text_.open("{{ {}", shared_.probe(kernel));
-    text_.list(fmt::format("kernel::{}(", shared_.kernels.define(program_, kernel)), arguments, ");");
+    const std::string name = one_row_ ? shared_.kernels.define_for_one_row(program_, kernel)
+                                      : shared_.kernels.define(program_, kernel);
+    text_.list(fmt::format("kernel::{}(", name), arguments, ");");
     if (shared_.probe) text_.close();
   }
 
@@ -282,8 +317,10 @@ class FunctionWriter {
                  "call", "tile", "operands", "status", "fault", "faults", "flush", "messages", "accumulators",
                  "misfits"}};
   std::map<BufferId, std::string> pointers_;
+  std::map<BufferId, std::string> local_names_;
   std::vector<std::string> steps_;
   bool in_tile_ = false;
+  bool one_row_ = false;
 };
 
 }  // namespace

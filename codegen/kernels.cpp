@@ -17,8 +17,8 @@ std::string axes_type(const ir::Shape& axes) {
 bool is_map(const Kernel& kernel) { return kernel.kind < Kernel::product; }
 bool is_sparse(const Kernel& kernel) { return kernel.kind >= Kernel::sparse_product; }
 
-Text definition(const ir::Program& program, const Kernel& kernel, std::string_view name,
-                const std::vector<std::string>& ports) {
+Text definition(const ir::Program& program, const Kernel& kernel, std::string_view specifier,
+                std::string_view name, const std::vector<std::string>& ports) {
   std::vector<std::string> parameters{"const rt::Scope& scope"};
   for (std::size_t i = 0; i < ports.size(); ++i) {
     parameters.push_back(port_type(program.buffers[kernel.ports[i].access.buffer], kernel.ports[i]) + ' ' +
@@ -27,8 +27,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
   for (std::size_t i = 0; i < faults_of(kernel).size(); ++i)
     parameters.push_back("int " + fault_parameter(i));
   Text text;
-  text.list(fmt::format("{} void {}(", is_brief(kernel) ? "inline" : "[[gnu::noinline]]", name), parameters,
-            ") {");
+  text.list(fmt::format("{} void {}(", specifier, name), parameters, ") {");
   text.indent();
 
   std::vector<std::string> arguments{"scope"};
@@ -118,17 +117,30 @@ std::string shape_of(const Kernel& kernel) {
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel) {
+  return define(program, kernel, is_brief(kernel) ? "inline" : "[[gnu::noinline]]",
+                name_for(program, kernel));
+}
+
+std::string Kernels::define_for_one_row(const ir::Program& program, Kernel kernel) {
+  for (ir::Shape& axes : kernel.axes) {
+    for (Index& size : axes) size = std::abs(size);
+  }
+  return define(program, kernel, "INGOT_INLINE", name_for(program, kernel) + "_one_row");
+}
+
+std::string Kernels::define(const ir::Program& program, const Kernel& kernel, std::string_view specifier,
+                            const std::string& wanted_name) {
   std::vector<std::string> anonymous;
   for (std::size_t i = 0; i < kernel.ports.size(); ++i) anonymous.push_back(fmt::format("p{}", i));
-  std::string& name = by_definition_[definition(program, kernel, "", anonymous).str()];
+  std::string& name = by_definition_[definition(program, kernel, specifier, "", anonymous).str()];
   if (!name.empty()) return name;
 
-  name = names_.claim(name_for(program, kernel));
+  name = names_.claim(wanted_name);
   std::vector<std::string> nodes;
   for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));
   text_.blank();
   if (!kernel.body.empty() || kernel.ports.size() > 2) text_.list("// ", nodes, "", "// ");
-  text_.append(definition(program, kernel, name, port_names(program, kernel)));
+  text_.append(definition(program, kernel, specifier, name, port_names(program, kernel)));
   return name;
 }
 

@@ -12,10 +12,15 @@ class Kernels {
   // The function's name. It takes the scope, an argument for each port, and the numbers of the kernel's
   // faults.
   std::string define(const ir::Program& program, const ir::Kernel& kernel);
+  // The same for a batch of one row. It is always inlined.
+  std::string define_for_one_row(const ir::Program& program, ir::Kernel kernel);
 
   [[nodiscard]] const Text& text() const { return text_; }
 
  private:
+  std::string define(const ir::Program& program, const ir::Kernel& kernel, std::string_view specifier,
+                     const std::string& wanted_name);
+
   Text text_;
   Scope names_{{"rt", "ingot", "std", "Axes", "View"}};
   std::unordered_map<std::string, std::string> by_definition_;

@@ -214,5 +214,26 @@ TEST_CASE("an update of one row of a large state costs that row") {
   }
 }
 
+TEST_CASE("the next state is stored directly, unless the old one may still be needed") {
+  const auto copies = [](const std::string& text) {
+    return inference("state h: f32[4,4]; x: f32[4,4]; at: i32[1];" + text).functions[1].commit.size();
+  };
+  CHECK(copies("more = tanh(add(h, x)); next h = more; y = matmul(more, x)") == 0);
+  CHECK(copies("more = tanh(add(h, x)); next h = more; y = gather(more, at)") == 1);  // it may fail
+  CHECK(copies("more = tanh(add(h, x)); next h = more; y = matmul(more, h)") == 1);
+  CHECK(copies("more = add(transpose(h), x); next h = more; y = sum(more)") == 1);
+  CHECK(copies("more = matmul(h, x); next h = more; y = sum(more)") == 1);
+}
+
+TEST_CASE("only a small net has kernels of its own for one row") {
+  const auto source = [](int width) {
+    return codegen::emit(
+               compiled(fmt::format("x: f32[batch,{0}]; w: f32[{0},{0}]; y = tanh(matmul(x, w))", width)))
+        .source;
+  };
+  CHECK(occurrences(source(64), "only_row") == 1);
+  CHECK(occurrences(source(512), "only_row") == 0);
+}
+
 }  // namespace
 }  // namespace ingot::test

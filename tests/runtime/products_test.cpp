@@ -279,6 +279,17 @@ TEST_CASE("operands are read in place at any strides") {
   check_product<F32<Axes<>, Axes<>, Axes<>, 20>, Strides<>, Strides<1>, Strides<-1>, Operand::in_place>();
 }
 
+TEST_CASE("a single row takes several panels at once, and those that are left over") {
+  check_product<F32<Axes<>, Axes<1>, Axes<9>, 213>, Strides<0, 1>, Strides<213, 1>, Strides<0, 1>,
+                Operand::packed>();
+  check_product<F32<Axes<2>, Axes<>, Axes<2, 3>, 150>, Strides<8, 4, 1>, Strides<900, 450, 150, 1>,
+                Strides<150, 1>, Operand::in_place>();
+  check_product<Product<u8, i8, i32, Axes<>, Axes<>, Axes<10>, 140>, Strides<1>, Strides<140, 1>, Strides<1>,
+                Operand::packed>();
+  CHECK(check_product<F32<Axes<>, Axes<>, Axes<1000>, 1100>, Strides<1>, Strides<1100, 1>, Strides<1>,
+                      Operand::in_place>() == 3);
+}
+
 TEST_CASE("packing takes any strides") {
   check_product<F32<Axes<batch, 2>, Axes<5>, Axes<3, 18>, 21>, Strides<540, 270, 54, 18, 1>,
                 Strides<3000, -1500, 20, 1, 60>, Strides<210, 105, 21, 1>, Operand::packed>({2});

@@ -89,9 +89,9 @@ struct PanelsOfB {
   }
   static constexpr Index scale(int width) { return PackedDepth > 0 ? readable(width) : 1; }
 
-  INGOT_INLINE const TB* operator[](Index panel) const {
-    return data + panel * Columns::width * most(PackedDepth, 1);
-  }
+  static constexpr Index distance = Columns::width * most(PackedDepth, 1);
+
+  INGOT_INLINE const TB* operator[](Index panel) const { return data + panel * distance; }
 
   const TB* data;
 };
@@ -111,6 +111,8 @@ struct BlockedProduct {
     Sum tile[(Depth::blocked ? chunk : Height::tall) * Columns::vectors];
     const Index blocks = depth.blocks();
     if constexpr (Columns::count == 1) panels = {0, 1};
+    if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0)
+      panels.begin = run_single_row(panels, epilogue);
     for (Index first = row_range.begin; first < row_range.end; first += chunk) {
       const Index end = least(first + chunk, row_range.end);
       for (Index panel = panels.begin; panel < panels.end; ++panel) {
@@ -130,6 +132,29 @@ struct BlockedProduct {
         }
       }
     }
+  }
+
+  // One row fills the registers with several panels instead, and its sums stay there for the epilogue.
+  // Returns the first panel that is left over.
+  template <class Epilogue>
+  INGOT_INLINE Index run_single_row(Range panels, const Epilogue& epilogue) const {
+    constexpr Index whole = Columns::columns / Columns::width;
+    constexpr int together = least(whole, most(1, chains_wanted / Columns::vectors));
+    Index panel = panels.begin;
+    for (; panel + together <= least(panels.end, whole); panel += together) {
+      Sum sums[together * Columns::vectors];
+      multiply_block<Terms, together * Columns::width, Columns::vectors, B::distance>(
+          rows.template block<1>(0, 0), b[panel], depth.template steps<B::scale(Columns::width)>(0), sums,
+          false);
+      rows.each_site(0, 1, [&]<class At>(At at, int /*row*/) INGOT_INLINE_LAMBDA {
+#pragma GCC unroll 8
+        for (int v = 0; v < together * Columns::vectors; ++v) {
+          at.index[At::vector_axis] = panel * Columns::width + v * Sum::width;
+          epilogue(at, sums[v]);
+        }
+      });
+    }
+    return panel;
   }
 
   // Multiplies the tallest block that the remaining rows fill, and returns its height.
@@ -152,7 +177,7 @@ struct BlockedProduct {
     const auto left = rows.template block<Count>(row, origin.a);
     const auto* right = b[panel] + origin.b * scale;
     const auto steps = depth.template steps<scale>(block);
-    if constexpr (Height::tall == 1) {  // its sums can then stay in registers for the epilogue
+    if constexpr (Height::tall == 1) {  // a call would be much of its time
       multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
     } else {
       call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);

@@ -65,7 +65,7 @@ struct Nest {
       const Index tail = extent % stride == 0 ? 0 : range.end & (stride - 1);
       const Index whole_end = range.end - tail;
       if constexpr (Unrolled && extent >= stride) {
-#pragma GCC unroll 16
+#pragma GCC unroll 32
         for (Index i = 0; i < extent / stride * stride; i += stride) {
           at.index[Axis] = i;
           walk<Unrolled, Shared, Axis + 1>(at, rows, share, visit);
@@ -94,7 +94,7 @@ INGOT_KERNEL void run_share(Index rows, Range share, const void* visit) {
 }
 
 template <class Loops, class Visit>
-[[gnu::flatten]] inline void run_in_order(Index rows, Visit visit) {
+[[gnu::flatten]] INGOT_INLINE void run_in_order(Index rows, Visit visit) {
   const KernelBounds bounds;
   Loops::template walk<false>(typename Loops::Origin{}, rows, {}, visit);
 }

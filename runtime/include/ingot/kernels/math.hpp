@@ -159,7 +159,8 @@ INGOT_INLINE Vec<T, W> tan(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sigmoid(Vec<T, W> x) {
-  return T{1} / (T{1} + exp(-x));
+  return detail::short_or<detail::f32::sigmoid>(
+      [](auto part) { return (T{1} / (T{1} + exp(-Vec<T>(part)))).part[0]; }, x);
 }
 
 template <class T, int W>

@@ -67,15 +67,29 @@ INGOT_INLINE Floats exp2(Floats x) {
   return Floats(scale_by_power_of_two(exp_near_zero((x - n) * ln2).part[0], n.part[0]));
 }
 
+// 2^n, from the sum of n and `rounder`.
+INGOT_INLINE Floats power_of_two(Floats rounded) {
+  return reinterpret<float>(shift_left(reinterpret<std::int32_t>(rounded), 23));
+}
+
 // (e^2x - 1) / (e^2x + 1), with the numerator computed as such so that it stays accurate near 0. Within 4
 // ulp.
 INGOT_INLINE Floats tanh(Floats x) {
-  const Floats twice = bound(x + x, -20, 20);
-  const Floats rounded = fma(twice, log2_e, rounder);
-  const Floats power = reinterpret<float>(shift_left(reinterpret<std::int32_t>(rounded), 23));
-  const Floats r = fma(rounded - rounder, -ln2, twice);
+  x = bound(x, -10, 10);
+  const Floats rounded = fma(x, 2 * log2_e, rounder);
+  const Floats power = power_of_two(rounded);
+  const Floats r = fma(rounded - rounder, -ln2, x + x);
   const Floats numerator = fma(expm1_near_zero(r), power, power - 1.0F);
   return numerator / (numerator + 2.0F);
+}
+
+// 1 / (1 + 2^n e^r). Where the result would be denormal, 2^n is infinite. Within 4 ulp.
+INGOT_INLINE Floats sigmoid(Floats x) {
+  x = bound(x, -89, 87);
+  const Floats rounded = fma(x, -log2_e, rounder);
+  const Floats n = rounded - rounder;
+  const Floats r = fma(n, -ln2_low, fma(n, -ln2_high, -x));
+  return 1.0F / fma(exp_near_zero(r), power_of_two(rounded), 1.0F);
 }
 
 // x P(x^2) / Q(x^2) up to |x| = 3.92, where erf rounds to 1. Beyond, the line through that point is cut off.

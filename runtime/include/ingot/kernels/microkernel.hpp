@@ -145,13 +145,15 @@ struct ListedSteps {
 
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
 // or are added to it. A small block splits the depth into several chains, so that it is not bound by latency.
-template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
+// A single row may span several panels of `Pitch` vectors, which are `NextPanel` apart in B.
+template <class Terms, int Width, int Pitch, Index NextPanel = 0, class Rows, class TB, class Steps>
 INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
                                  bool accumulate) {
   using Sum = typename Terms::Sum;
   constexpr int height = Rows::height;
   constexpr int vectors = ceil_div(Width, Sum::width);
-  constexpr int last_lanes = Width - (vectors - 1) * Sum::width;
+  constexpr int last = vectors - 1;
+  constexpr int last_lanes = Width - last * Sum::width;
   constexpr int size = height * vectors;
   constexpr int chains = most(1, chains_wanted / size);
 
@@ -161,13 +163,14 @@ INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Term
 
   steps.template each<chains>([&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
     Sum columns[vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v + 1 < vectors; ++v) columns[v] = Terms::template from_b<Sum::width>(b + at.b, v);
-    columns[vectors - 1] = Terms::template from_b<last_lanes>(b + at.b, vectors - 1);
+#pragma GCC unroll 8
+    for (int v = 0; v + 1 < vectors; ++v)
+      columns[v] = Terms::template from_b<Sum::width>(b + at.b + v / Pitch * NextPanel, v % Pitch);
+    columns[last] = Terms::template from_b<last_lanes>(b + at.b + last / Pitch * NextPanel, last % Pitch);
 #pragma GCC unroll 16
     for (int row = 0; row < height; ++row) {
       const Sum factor = Terms::from_a(a[row], at.a);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {
         Sum& sum = sums[chain * size + row * vectors + v];
         sum = Terms::add(sum, factor, columns[v]);

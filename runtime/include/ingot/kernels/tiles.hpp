@@ -59,11 +59,16 @@ class Sum {
   void (*add_)(void*, const void*, Index, Index);
 };
 
+// The tile of a call that has one row.
+INGOT_INLINE Tile only_row(const Call& call) {
+  return {{1, 0, call.threads, call.faults}, call.tile_memory(0), nullptr};
+}
+
 // With too few rows to share out, the kernels get the threads instead.
 template <Index TileRows, Index RowsPerThread, class Body>
 INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, const Body& body) {
   // A search evaluates one row at a time, in about as long as the sharing below takes.
-  if (call.rows == 1) return body(Tile{{1, 0, call.threads, call.faults}, call.tile_memory(0), nullptr});
+  if (call.rows == 1) return body(only_row(call));
   const Index worthwhile = call.rows / RowsPerThread;
   const int parts = worthwhile < 2                    ? 1
                     : worthwhile < call.threads.count ? static_cast<int>(worthwhile)
