@@ -172,6 +172,14 @@ Value along(std::string_view op, const Values& operands, Index axis, Attributes 
   return x.draft().op(op, operands, std::move(attributes), x.dtype(), x.shape);
 }
 
+Value combine_taps(std::string_view op, const Value& x, Index axis, const Taps& taps) {
+  if (taps.count > limit::taps) refuse("its window has more than {} elements along an axis", limit::taps);
+  const auto tap = [&](Index i) { return slice(x, axis, i * taps.dilation, taps.positions, taps.stride); };
+  Value result = tap(0);
+  for (Index i = 1; i < taps.count; ++i) result = map(op, {result, tap(i)});
+  return result;
+}
+
 Value argmax(const Value& x, Index axis) {
   axis = normalize_axis(axis, x.rank());
   if (x.size(axis) == 0) refuse("axis {} of {} is empty", axis, describe(x.shape));

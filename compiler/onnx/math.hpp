@@ -36,6 +36,15 @@ INGOT_ONNX_OPERATOR(>, "gt")
 Value reduce(std::string_view op, const Value& x, const Ints& axes, bool keep_axes);
 // An op that keeps the shape of its first operand and works along one axis, as softmax does.
 Value along(std::string_view op, const Values& operands, Index axis, Attributes attributes = {});
+// A window that slides along one axis, with no padding.
+struct Taps {
+  Index count = 1;
+  Index dilation = 1;
+  Index positions = 1;
+  Index stride = 1;
+};
+// Joins the taps at each position with an elementwise op, such as "add".
+Value combine_taps(std::string_view op, const Value& x, Index axis, const Taps& taps);
 Value argmax(const Value& x, Index axis);
 Value matmul(const Value& a, const Value& b);
 

@@ -23,6 +23,7 @@ template <class... Args>
 namespace limit {
 inline constexpr Index elements = Index{1} << 40;           // in one tensor
 inline constexpr Index nodes = 250'000;                     // in the translated graph
+inline constexpr Index taps = 4096;                         // of a window that takes a node for each
 inline constexpr Index known_elements = 256;                // in a tensor whose values the importer follows
 inline constexpr Index computed_elements = Index{1} << 23;  // folded or tabulated during one import
 }  // namespace limit

@@ -257,6 +257,7 @@ TEST_CASE("a damaged model is refused with its cause") {
       {"(float[4000000000,4000000000] x) => (float y) { y = Neg(x) }", "more than 1099511627776 elements"},
       {"(float[2] x) => (float y) <int64[2] p = {0, 4000000000}> { y = Pad<mode = \"edge\">(x, p) }",
        "tables"},
+      {"(float[1,2,2] x) => (float y) { y = LRN<size = 65536>(x) }", "more than 4096 elements"},
       {"(float[2] x, int64[1] s) => (float y) { y = Reshape(x, s) }", "input 's' must be a constant"},
   }));
   CHECK_THAT(refusal(save(graph)), contains(cause));

@@ -99,8 +99,7 @@ Value local_response_normalization(const Operation& o) {
   low[1] = (size - 1) / 2;
   high[1] = size / 2;
   const Value squares = pad(map("square", {x}), low, high);
-  Value total = slice(squares, 1, 0, channels);
-  for (Index offset = 1; offset < size; ++offset) total = total + slice(squares, 1, offset, channels);
+  const Value total = combine_taps("add", squares, 1, {.count = size, .positions = channels});
   const Value base = total * (o.real("alpha", 1e-4) / static_cast<double>(size)) + o.real("bias", 1);
   return x / map("pow", {base, number(o.real("beta", 0.75), x)});
 }

@@ -263,12 +263,9 @@ Value pool(std::string_view op, Value x, Windows windows, const Scalar& fill) {
   // Both pools can be taken along one axis after another.
   Index axis = first_spatial_axis;
   for (const Window& w : windows) {
-    Value result = slice(x, axis, 0, w.output, w.stride);
-    for (Index tap = 1; tap < w.size; ++tap) {
-      result = map(op == "max_pool" ? "maximum" : "add",
-                   {result, slice(x, axis, tap * w.dilation, w.output, w.stride)});
-    }
-    x = op == "max_pool" ? result : result / static_cast<double>(w.size);
+    const Taps taps{w.size, w.dilation, w.output, w.stride};
+    x = op == "max_pool" ? combine_taps("maximum", x, axis, taps)
+                         : combine_taps("add", x, axis, taps) / static_cast<double>(w.size);
     ++axis;
   }
   return x;
