@@ -108,7 +108,10 @@ bool is_computed(Value x) {
 // free.
 Value view_to_sink(Value root, std::string_view op) {
   const Values operands = root.operands();
-  const auto lead = std::ranges::find_if(operands, [&](Value x) { return x.is(op) && is_computed(x); });
+  const auto lead = std::ranges::find_if(operands, [&](Value x) {
+    // A broadcast follows any transpose, so to let it lead too would go back and forth.
+    return x.is(op) && is_computed(x) && !(op == "transpose" && x.operand(0).is("broadcast"));
+  });
   if (lead == operands.end()) return {};
   const bool all_follow = std::ranges::all_of(operands, [&](Value x) {
     if (splat_of(x)) return true;

@@ -154,6 +154,7 @@ TEST_CASE("sink-views") {
   pass.turns("y = gather(transpose(exp(w)), row, axis=0)",
              "y = transpose(gather(transpose(broadcast(reshape(where(lt(checked, 0), add(checked, 4), "
              "checked)))), exp(w)))");
+  pass.leaves("y = add(transpose(broadcast(exp(line), shape=[4,4])), line)");
   pass.leaves("y = add(transpose(exp(w)), w)");
   pass.leaves("y = relu(transpose(w))");
   pass.leaves("y = gather(transpose(exp(w)), bucket, axis=0)");
