@@ -11,10 +11,9 @@ function(ingot_add_fuzzer name)
   endif()
 endfunction()
 
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED)
+include("${PROJECT_SOURCE_DIR}/cmake/onnx.cmake")
 
 ingot_add_fuzzer(graph ingot_reader)
 ingot_add_fuzzer(npy ingot_files)
-ingot_add_fuzzer(onnx ingot_onnx ingot_reader onnx_proto)
+ingot_add_fuzzer(onnx ingot_onnx ingot_reader ONNX::onnx_proto)
 ingot_add_fuzzer(safetensors ingot_files)
