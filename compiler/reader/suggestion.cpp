@@ -33,7 +33,9 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
   for (const std::string& candidate : candidates) {
     if (word.size() > longest || candidate.size() > longest) continue;
     const std::size_t edits = distance(ir::lowercase(word), ir::lowercase(candidate));
-    if (edits >= least || edits >= word.size()) continue;
+    const bool wins_tie = nearest != nullptr && edits == least && candidate.size() == word.size() &&
+                          nearest->size() != word.size();
+    if ((edits >= least && !wins_tie) || edits >= word.size()) continue;
     least = edits;
     nearest = &candidate;
   }

@@ -167,5 +167,9 @@ TEST_CASE("integers are read exactly") {
   CHECK(to_expressions(module.entries[0].graph) == "y = identity(9007199254740993,-9223372036854775808)");
 }
 
+TEST_CASE("of equally near words, one of the same length is suggested") {
+  CHECK(compiler::suggestion("tahn", {"tan", "tanh"}) == "; did you mean 'tanh'?");
+}
+
 }  // namespace
 }  // namespace ingot::test
