@@ -16,7 +16,8 @@ namespace limits = ir::limits;
 
 template <class Action>
 void check_fails(Action action, const std::string& words) {
-  CHECK_THROWS_MATCHES(action(), ir::Error, Catch::Predicate<ir::Error>([&](const ir::Error& error) {
+  CHECK_THROWS_MATCHES(action(), ir::Error,
+                       Catch::Matchers::Predicate<ir::Error>([&](const ir::Error& error) {
                          UNSCOPED_INFO(error.what());
                          return std::string_view(error.what()).find(words) != std::string_view::npos;
                        }));
