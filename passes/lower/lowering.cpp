@@ -137,7 +137,7 @@ void Lowering::lower_loop(const ir::Item& item) {
   }
   pass_on_carries(scan, steps.body);
   open_loops_.pop_back();
-  around.push_back(std::move(steps));
+  if (!steps.body.empty()) around.push_back(std::move(steps));
 }
 
 // All carries change at once, so a next value that lies in a carry is first copied out.

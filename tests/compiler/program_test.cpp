@@ -214,6 +214,14 @@ TEST_CASE("an update of one row of a large state costs that row") {
   }
 }
 
+TEST_CASE("a scan that changes nothing leaves no loop") {
+  const ir::Compiled result = compiled(R"(
+    h: f32[4]; xs: f32[3,4];
+    def keep(carry, x) -> same { same = identity(carry); }
+    run = scan(h, xs, function=keep, carries=1, sequences=1, axis=0); y = neg(run.same))");
+  CHECK(occurrences(codegen::emit(result).source, "for (") == 0);
+}
+
 TEST_CASE("the next state is stored directly, unless the old one may still be needed") {
   const auto copies = [](const std::string& text) {
     return inference("state h: f32[4,4]; x: f32[4,4]; at: i32[1];" + text).functions[1].commit.size();
