@@ -45,10 +45,13 @@ INGOT_INLINE V periodic(Vector /*vector*/, Scalar /*scalar*/, V x) {
       x);
 }
 
-// Integers are whole already.
+// Integers are whole already. So are large doubles, which xsimd may cast to an integer that cannot hold them.
 template <class Function, class T, int W>
 INGOT_INLINE Vec<T, W> to_whole(Function function, Vec<T, W> x) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (std::is_same_v<T, double>) {
+    const auto small = abs(x) < 0x1p52;
+    return where(small, by_part<Vec<T, W>>(function, where(small, x, 0.0)), x);
+  } else if constexpr (std::is_same_v<T, float>) {
     return by_part<Vec<T, W>>(function, x);
   } else {
     return x;
@@ -115,7 +118,8 @@ INGOT_INLINE Vec<T, W> log1p(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tanh(Vec<T, W> x) {
-  return detail::short_or<detail::f32::tanh>([](auto part) { return xsimd::tanh(part); }, x);
+  return detail::short_or<detail::f32::tanh>([](auto part) { return xsimd::tanh(detail::as_exponent(part)); },
+                                             x);
 }
 
 template <class T, int W>
@@ -126,17 +130,21 @@ INGOT_INLINE Vec<T, W> erf(Vec<T, W> x) {
 template <class T, int W>
 INGOT_INLINE Vec<T, W> expm1(Vec<T, W> x) {
   // xsimd's overflows a little early. Long before that, the 1 no longer matters.
-  return where(x < T{40}, detail::out_of_line([](auto part) { return xsimd::expm1(part); }, x), exp(x));
+  return where(x < T{40},
+               detail::out_of_line([](auto part) { return xsimd::expm1(detail::as_exponent(part)); }, x),
+               exp(x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sinh(Vec<T, W> x) {
-  return detail::keep_nan(x, detail::out_of_line([](auto part) { return xsimd::sinh(part); }, x));
+  return detail::keep_nan(
+      x, detail::out_of_line([](auto part) { return xsimd::sinh(detail::as_exponent(part)); }, x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cosh(Vec<T, W> x) {
-  return detail::keep_nan(x, detail::out_of_line([](auto part) { return xsimd::cosh(part); }, x));
+  return detail::keep_nan(
+      x, detail::out_of_line([](auto part) { return xsimd::cosh(detail::as_exponent(part)); }, x));
 }
 
 template <class T, int W>

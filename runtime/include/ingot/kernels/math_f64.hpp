@@ -8,6 +8,17 @@
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
+namespace detail {
+
+// xsimd's exponentials cast their argument to an integer before they look at its range, which is undefined
+// for a huge one. This leaves their results as they are, but for NaN's.
+template <class T>
+INGOT_INLINE Batch<T> as_exponent(Batch<T> x) {
+  return greater_or_second(less_or_second(x, Batch<T>(2048)), Batch<T>(-2048));
+}
+
+}  // namespace detail
+
 namespace detail::f64 {
 
 // xsimd's powers overflow a little early, so near the top one factor of the base is taken out.
@@ -19,12 +30,13 @@ INGOT_INLINE Batch<T> power_near_overflow(Power power, Vec<T> x, T high, T base)
 
 template <class T>
 INGOT_INLINE Batch<T> exp(Batch<T> x) {
-  return power_near_overflow([](auto y) { return xsimd::exp(y); }, Vec<T>(x), 709.0, 2.718281828459045);
+  return power_near_overflow([](auto y) { return xsimd::exp(as_exponent(y)); }, Vec<T>(x), 709.0,
+                             2.718281828459045);
 }
 
 template <class T>
 INGOT_INLINE Batch<T> exp2(Batch<T> x) {
-  return power_near_overflow([](auto y) { return xsimd::exp2(y); }, Vec<T>(x), 1022.0, 2.0);
+  return power_near_overflow([](auto y) { return xsimd::exp2(as_exponent(y)); }, Vec<T>(x), 1022.0, 2.0);
 }
 
 // xsimd's logarithms are wrong for denormals, so those are scaled up first.
@@ -69,7 +81,7 @@ INGOT_INLINE Batch<T> erf(Batch<T> part) {
   Vec<T> scaled = 0.0;
 #pragma GCC unroll 32
   for (const T coefficient : coefficients) scaled = scaled * t + coefficient;
-  const Vec<T> far = 1.0 - scaled * Vec<T>(xsimd::exp((-square).part[0]));
+  const Vec<T> far = 1.0 - scaled * Vec<T>(xsimd::exp(as_exponent((-square).part[0])));
 
   return where(size < 0.65, x * series * two_over_root_pi, far * sign(x)).part[0];
 }
