@@ -157,12 +157,13 @@ void Trial::check_passes() const {
     }
     for (const ir::Program& program : compiled.entries[0].programs) {
       for (const bool all_outputs : {true, false}) {
-        check_run(std::string(program.functions.back().name()), training, all_outputs,
-                  [&](Memory& memory) {
-  for (const ir::Buffer& buffer : program.buffers) {
-    if (buffer.role == Role::saturation) memory[{buffer.role, buffer.name}].resize(buffer.type.bytes());
-  }
-  return run_program(program, memory, data.batch, data.seed); });
+        check_run(std::string(program.functions.back().name()), training, all_outputs, [&](Memory& memory) {
+          for (const ir::Buffer& buffer : program.buffers) {
+            if (buffer.role == Role::saturation)
+              memory[{buffer.role, buffer.name}].resize(buffer.type.bytes());
+          }
+          return run_program(program, memory, data.batch, data.seed);
+        });
       }
     }
   }
