@@ -76,13 +76,14 @@ SUITES = {
         nnue-train-16384 nnue-train-16384,order=shuffled
         nnue_deep-train-16384 nnue_deep-train-16384,order=shuffled
         transformer-train-32 transformer-infer-1 cnn-train-64 cnn-infer-1 lstm-train-32 lstm-step-1""",
+    # The transformer has no f64 row, as torch.compile 2.10 fails in the gradient of its attention.
     "variants": """
         mlp-train-256,width=100 mlp-train-256,width=1000 mlp-infer-1,width=100 mlp-infer-1,width=1000
         nnue-train-16384,width=100 nnue-train-16384,width=1000 nnue-train-16384,width=3072
         tiny-train-1024 mlp-train-17 nnue-train-1024 transformer-train-5 cnn-infer-64
         tiny-train-32,activation=gelu nnue-train-16384,activation=relu
         tiny-train-32,depth=8 mlp-train-256,depth=6
-        mlp-train-256,dtype=f64 transformer-train-32,dtype=f64""",
+        mlp-train-256,dtype=f64""",
     "avx2": """
         tiny-train-32 tiny-infer-1 mlp-train-256 nnue-train-16384 transformer-train-32 cnn-train-64""",
 }
