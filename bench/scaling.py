@@ -74,7 +74,7 @@ def cost(ingot: str, made: Json) -> tuple[float, int]:
 def main(ingot: str, nodes: str = "100000", *shapes: str) -> None:
     size = int(nodes)
     print(f"| Graph | {size // 10:,} nodes | {size:,} nodes | Ratio | Memory |\n|---|---|---|---|---|")
-    for shape in shapes or ("chain", "layers", "branches", "outputs", "chain+loss", "layers+loss", "branches+loss"):
+    for shape in shapes or ("chain", "layers", "branches", "outputs", "chain+loss", "layers+loss"):
         small, _ = cost(ingot, graph(shape, size // 10))
         large, memory = cost(ingot, graph(shape, size))
         print(f"| {shape} | {small:.2f} s | {large:.1f} s | {large / small:.1f} | {memory} MiB |", flush=True)

@@ -2,9 +2,12 @@
 
 import ctypes
 import os
+from pathlib import Path
 
 AVX2_ONLY = {
     "ATEN_CPU_CAPABILITY": "avx2",
+    # torch.compile would otherwise take code for wider vectors from its cache, and crash.
+    "TORCHINDUCTOR_CACHE_DIR": str(Path(__file__).parents[2] / "build/bench/inductor-avx2"),
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
