@@ -4,10 +4,12 @@
     bench/scaling.py INGOT [NODES [SHAPE...]]
 
 Prints the processor time for a tenth of NODES and for NODES (default 100,000), and the peak memory of the latter.
+Each is the median of three turns.
 """
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -75,8 +77,8 @@ def main(ingot: str, nodes: str = "100000", *shapes: str) -> None:
     size = int(nodes)
     print(f"| Graph | {size // 10:,} nodes | {size:,} nodes | Ratio | Memory |\n|---|---|---|---|---|")
     for shape in shapes or ("chain", "layers", "branches", "outputs", "chain+loss", "layers+loss"):
-        small, _ = cost(ingot, graph(shape, size // 10))
-        large, memory = cost(ingot, graph(shape, size))
+        turns = [(cost(ingot, graph(shape, size // 10))[0], *cost(ingot, graph(shape, size))) for _ in range(3)]
+        small, large, memory = map(statistics.median, zip(*turns))
         print(f"| {shape} | {small:.2f} s | {large:.1f} s | {large / small:.1f} | {memory} MiB |", flush=True)
 
 
