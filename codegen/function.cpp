@@ -20,11 +20,11 @@ bool is_brief_for_one_row(const Statement& loop) {
   constexpr std::size_t most_kernels = 8;
   constexpr Index most_flops = 4 * kernel_sizes::brief_product;
   Index flops = 0;
-  return loop.body.size() <= most_kernels && std::ranges::all_of(loop.body, [&](const Statement& statement) {
-           if (statement.kind != Statement::run || statement.kernel.kind > ir::Kernel::product) return false;
-           flops += ir::flops(statement.kernel, 1);
-           return flops <= most_flops;
-         });
+  for (const Statement& statement : loop.body) {
+    if (statement.kind != Statement::run || statement.kernel.kind > ir::Kernel::product) return false;
+    flops += ir::flops(statement.kernel, 1);
+  }
+  return loop.body.size() <= most_kernels && flops <= most_flops;
 }
 
 class FunctionWriter {

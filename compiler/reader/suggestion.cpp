@@ -28,15 +28,14 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr std::size_t longest = 64;
-  std::size_t least = word.size() / 3 + 2;
+  // Of equally near candidates, one as long as the word is the likelier.
+  std::pair least{word.size() / 3 + 2, false};
   const std::string* nearest = nullptr;
   for (const std::string& candidate : candidates) {
     if (word.size() > longest || candidate.size() > longest) continue;
-    const std::size_t edits = distance(ir::lowercase(word), ir::lowercase(candidate));
-    const bool wins_tie = nearest != nullptr && edits == least && candidate.size() == word.size() &&
-                          nearest->size() != word.size();
-    if ((edits >= least && !wins_tie) || edits >= word.size()) continue;
-    least = edits;
+    const std::pair rank{distance(ir::lowercase(word), ir::lowercase(candidate)), candidate.size() != word.size()};
+    if (rank >= least || rank.first >= word.size()) continue;
+    least = rank;
     nearest = &candidate;
   }
   return nearest == nullptr ? "" : "; did you mean '" + *nearest + "'?";
