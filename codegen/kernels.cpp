@@ -32,8 +32,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
 
   std::vector<std::string> arguments{"scope"};
   arguments.insert(arguments.end(), ports.begin(), ports.begin() + kernel.fixed_ports);
-  const bool lacks_values =
-      kernel.kind != Kernel::pack_table && is_sparse(kernel) && kernel.ports[1].use == Port::scratch;
+  const bool lacks_values = is_sparse(kernel) && kernel.ports[1].use == Port::scratch;
   if (lacks_values) arguments.insert(arguments.begin() + 2, "rt::Ones{}");
   if (!is_map(kernel))
     text.line("using Shape = rt::{}<{}>;", is_sparse(kernel) ? "Sparse" : "Product", shape_of(kernel));
@@ -79,8 +78,9 @@ std::vector<std::string> port_names(const ir::Program& program, const Kernel& ke
 
 std::string name_for(const ir::Program& program, const Kernel& kernel) {
   const std::string_view kind = purpose(kernel);
-  if (kind == "copy" || kind == "fill" || kind.starts_with("pack")) {
-    const ir::Buffer& subject = program.buffers[kernel.ports[kind == "copy" ? 1 : 0].access.buffer];
+  if (kind == "copy" || kind == "fill" || kind.starts_with("pack") || kind == "unpack_table") {
+    const ir::Buffer& subject =
+        program.buffers[kernel.ports[kind == "copy" || kind == "unpack_table" ? 1 : 0].access.buffer];
     return fmt::format("{} {}", kind, name_for(subject));
   }
   // A node has several gradients, which only their destinations tell apart.
@@ -117,25 +117,24 @@ std::string shape_of(const Kernel& kernel) {
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel) {
-  return define(program, kernel, is_brief(kernel) ? "inline" : "[[gnu::noinline]]",
-                name_for(program, kernel));
+  return define(program, kernel, is_brief(kernel) ? "inline" : "[[gnu::noinline]]", "");
 }
 
 std::string Kernels::define_for_one_row(const ir::Program& program, Kernel kernel) {
   for (ir::Shape& axes : kernel.axes) {
     for (Index& size : axes) size = std::abs(size);
   }
-  return define(program, kernel, "INGOT_INLINE", name_for(program, kernel) + "_one_row");
+  return define(program, kernel, "INGOT_INLINE", "_one_row");
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel, std::string_view specifier,
-                            const std::string& wanted_name) {
+                            std::string_view suffix) {
   std::vector<std::string> anonymous;
   for (std::size_t i = 0; i < kernel.ports.size(); ++i) anonymous.push_back(fmt::format("p{}", i));
   std::string& name = by_definition_[definition(program, kernel, specifier, "", anonymous).str()];
   if (!name.empty()) return name;
 
-  name = names_.claim(wanted_name);
+  name = names_.claim(name_for(program, kernel).append(suffix));
   std::vector<std::string> nodes;
   for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));
   text_.blank();

@@ -19,7 +19,7 @@ class Kernels {
 
  private:
   std::string define(const ir::Program& program, const ir::Kernel& kernel, std::string_view specifier,
-                     const std::string& wanted_name);
+                     std::string_view suffix);
 
   Text text_;
   Scope names_{{"rt", "ingot", "std", "Axes", "View"}};

@@ -134,7 +134,7 @@ std::string_view to_string(Kernel::Kind kind) {
   constexpr std::array names = {
       "map",        "map_in_order",   "map_rows",     "map_columns",    "product",
       "pack",       "routed_product", "routed_outer", "sparse_product", "sparse_outer",
-      "pack_table", "sparse_update"};
+      "pack_table", "unpack_table",   "sparse_update"};
   return names.at(kind);
 }
 

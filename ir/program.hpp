@@ -107,6 +107,7 @@ struct Kernel {
     sparse_product,  // (rows), (slots), (features), (columns); indices, [values], scratch, table
     sparse_outer,    // the same; indices, [values], scratch, g, out
     pack_table,      // the same; table, packed
+    unpack_table,    // the same; packed, table, which it adds to
     sparse_update,   // the same; table, and the sums of no features
   };
 

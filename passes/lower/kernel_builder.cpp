@@ -67,6 +67,11 @@ ir::Access without_unit_axes(ir::Access access, const ir::Shape& shape) {
   return access;
 }
 
+ir::Access with_strides(ir::Access access, ir::Shape strides) {
+  access.layout.strides = std::move(strides);
+  return access;
+}
+
 int KernelBuilder::add_port(ir::Access access, Port::Use use, GroupMask groups, Port::Kind kind) {
   access.layout.strides.resize(extents_.size());
   for (std::size_t i = kernel.fixed_ports; shares_ports_ && use == Port::reads && i < kernel.ports.size();

@@ -45,5 +45,6 @@ class KernelBuilder {
 
 // The access without the strides of the axes in which `shape` has size 1.
 ir::Access without_unit_axes(ir::Access access, const ir::Shape& shape);
+ir::Access with_strides(ir::Access access, ir::Shape strides);
 
 }  // namespace ingot::passes

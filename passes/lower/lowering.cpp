@@ -159,6 +159,7 @@ void Lowering::pass_on_carries(Value scan, ir::Block& body) {
 void Lowering::deliver_results(int phase) {
   if (phase == static_cast<int>(ir::Inference::update)) return lower_updates();
   ir::Function& function = program_.functions[phase];
+  for (ir::Kernel& unpacking : std::exchange(unpackings_, {})) emit(std::move(unpacking), function.body);
   for (const ir::Result& result : graph_.results) {
     if (phases_.of_result(result) != phase) continue;
     const Value x = graph_[result.node];

@@ -68,7 +68,8 @@ class Lowering {
   ir::Kernel copy_kernel(ir::Value x, const ir::Access& from, const Destination& to);
   ir::Kernel copy_kernel(const ir::Type& type, std::shared_ptr<const ir::Origin> origin,
                          const ir::Access& from, const Destination& to);
-  ir::Kernel fill_kernel(ir::Value like, ir::Number number, const Destination& to);
+  ir::Kernel fill_kernel(const ir::Type& type, std::shared_ptr<const ir::Origin> origin, ir::Number number,
+                         const Destination& to);
 
   // updates.cpp
   void lower_updates();
@@ -76,7 +77,6 @@ class Lowering {
   // products.cpp
   void lower_contract(int index);
   void lower_routed(int index);
-  void lower_sparse(int index);
   Index column_axis(int index);
   [[nodiscard]] bool is_prepared(ir::Value x) const;
   ir::Access dense(ir::Value x);
@@ -84,6 +84,10 @@ class Lowering {
   ir::Access packed(ir::Value b, const ir::Access& source, const ir::Shape& extents,
                     const std::vector<ir::Axes>& groups, const std::vector<DType>& types,
                     ir::Kernel::Kind kind);
+
+  // sparse_products.cpp
+  void lower_sparse(int index);
+  ir::Access packed_gradient(ir::Value x, const ir::Access& gradient);
 
   ir::Graph& graph_;
   const Phases& phases_;
@@ -109,6 +113,7 @@ class Lowering {
     ir::Value operand;
   };
   std::multimap<ir::BufferId, Packing> packings_;
+  std::vector<ir::Kernel> unpackings_;  // for the end of the present function
 };
 
 // The instructions of one group's kernel.

@@ -207,11 +207,12 @@ void Lowering::save_for_rollback(Value scatter) {
 void Lowering::deliver(Value x, const Destination& destination, ir::Block& block) {
   const auto number = splat_of(x);
   if (!number) return emit(copy_kernel(x, access(x), destination), block);
-  if (!destination.adds || !is_splat_of(x, 0)) emit(fill_kernel(x, *number, destination), block);
+  if (!destination.adds || !is_splat_of(x, 0))
+    emit(fill_kernel(x.type(), x.node().origin, *number, destination), block);
 }
 
 void Lowering::deliver_zeros(Value like, const Access& to, ir::Block& block) {
-  emit(fill_kernel(like, {}, {to}), block);
+  emit(fill_kernel(like.type(), like.node().origin, {}, {to}), block);
 }
 
 ir::Kernel Lowering::copy_kernel(Value x, const Access& from, const Destination& to) {
@@ -231,13 +232,14 @@ ir::Kernel Lowering::copy_kernel(const ir::Type& type, std::shared_ptr<const ir:
   return builder.finish_map({});
 }
 
-ir::Kernel Lowering::fill_kernel(Value like, ir::Number number, const Destination& to) {
-  if (ir::count(like.shape()) == 0) return {};
-  KernelBuilder builder(ir::without_units(like.shape()), max_batch_);
-  builder.kernel.origins = {like.node().origin};
-  const int value = builder.add({.dtype = like.dtype(), .number = number});
+ir::Kernel Lowering::fill_kernel(const ir::Type& type, std::shared_ptr<const ir::Origin> origin,
+                                 ir::Number number, const Destination& to) {
+  if (ir::count(type.shape) == 0) return {};
+  KernelBuilder builder(ir::without_units(type.shape), max_batch_);
+  builder.kernel.origins = {std::move(origin)};
+  const int value = builder.add({.dtype = type.dtype, .number = number});
   builder.kernel.stores.push_back(
-      {value, builder.add_port(without_unit_axes(to.access, like.shape()), use_of(to))});
+      {value, builder.add_port(without_unit_axes(to.access, type.shape), use_of(to))});
   return builder.finish_map({});
 }
 

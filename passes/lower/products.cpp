@@ -1,4 +1,4 @@
-// Dense, routed and sparse products: which operand runs in vectors, and whether it is packed first.
+// Dense and routed products: which operand runs in vectors, and whether it is packed first.
 #include "ingot/kernel_sizes.hpp"
 #include "ir/build.hpp"
 #include "ir/op.hpp"
@@ -15,20 +15,14 @@ using ir::Value;
 
 namespace {
 
-// The axis groups of a product. A sparse one has (rows, slots, features, columns) in their places.
+// The axis groups of a product.
 constexpr GroupMask stack = 1, rows = 2, depth = 4, columns = 8;
-constexpr GroupMask sparse_rows = 1, features = 4;
 
 constexpr Index full_vector = 16;
 
 Index packed_size(Kernel::Kind kind, DType dtype, Index depth, Index columns) {
   if (kind == Kernel::pack && !ir::is_real(dtype)) return kernel_sizes::packed_integer_matrix(depth, columns);
   return kernel_sizes::packed_matrix(depth, columns, static_cast<Index>(size_of(dtype)));
-}
-
-Access with_strides(Access access, Shape strides) {
-  access.layout.strides = std::move(strides);
-  return access;
 }
 
 // Where the axes of a matrix that have not size 1 lie in its kernel.
@@ -54,7 +48,7 @@ Access Lowering::packed(Value b, const Access& source, const Shape& extents, con
 
   KernelBuilder builder(own_extents, max_batch_);
   builder.kernel.types = types;
-  builder.add_port(source, Port::reads, is_table ? features | columns : stack | depth | columns);
+  builder.add_port(source, Port::reads, is_table ? depth | columns : stack | depth | columns);
   Shape shape = is_table ? Shape{} : ir::permuted(extents, groups[0]);
   shape.push_back(
       packed_size(kind, b.dtype(), ir::count(ir::permuted(extents, groups[2])), extents[groups[3][0]]));
@@ -209,65 +203,6 @@ void Lowering::lower_routed(int index) {
   }
   emit(builder.finish(is_outer ? Kernel::routed_outer : Kernel::routed_product, groups, all_groups),
        block_of(x));
-}
-
-// The kernel's axes are (rows..., slot, feature, column).
-void Lowering::lower_sparse(int index) {
-  const Value x = graph_[fusion_.groups[index].anchor];
-  const bool is_outer = x.is("sparse_outer");
-  const Value indices = x.operand(0);
-  const Value table = is_outer ? x : x.operand(1);
-  Shape extents = ir::without_units({indices.shape().begin(), indices.shape().end() - 1});
-  if (extents.empty()) extents = {1};
-  const Index slot = std::ssize(extents);
-  const Index row_count = ir::count(extents, max_batch_);
-  Shape scratch = extents;
-  scratch.push_back(is_outer ? kernel_sizes::sparse_outer_scratch(indices.size(-1))
-                             : kernel_sizes::sparse_product_scratch(indices.size(-1)));
-  extents.insert(extents.end(), {indices.size(-1), table.size(0), table.size(1)});
-  const std::vector<Axes> groups{ir::all_axes(slot), {slot}, {slot + 1}, {slot + 2}};
-  const auto as_table = [&](const Access& access) {
-    Shape strides(slot + 1);
-    strides.insert(strides.end(), access.layout.strides.begin(), access.layout.strides.end());
-    return with_strides(access, strides);
-  };
-  const auto row_pointer = [&](const Access& access) {
-    return with_strides(access, {access.layout.strides[0]});
-  };
-
-  KernelBuilder builder(extents, max_batch_);
-  builder.kernel.types = {x.dtype()};
-  builder.add_port(row_pointer(dense(indices)), Port::reads, 0, Port::pointer);
-  if (x.arity() > 2) builder.add_port(row_pointer(dense(x.operand(2))), Port::reads, 0, Port::pointer);
-  builder.add_port(row_pointer(new_buffer({DType::i32, scratch}, name_of(x) + ".active")), Port::scratch, 0,
-                   Port::pointer);
-
-  Axes axes =
-      ir::without_units({indices.shape().begin(), indices.shape().end() - 1}).empty() ? Axes{} : groups[0];
-  if (table.size(1) != 1) axes.push_back(slot + 2);
-  if (is_outer) {
-    const Value sums = x.operand(1);
-    Access gradient = without_unit_axes(sums.rank() > 2 ? dense(sums) : in_memory(sums), sums.shape());
-    Shape strides(extents.size());
-    for (std::size_t i = 0; i < axes.size(); ++i) strides[axes[i]] = gradient.layout.strides[i];
-    builder.add_port(with_strides(gradient, strides), Port::reads, sparse_rows | columns);
-    const std::optional<Destination>& wanted = destinations_[x.id()];
-    builder.add_port(as_table(settle(x, wanted && wanted->access.layout.strides[1] == 1).access), Port::adds,
-                     features | columns);
-    builder.end_fixed_ports(x.node().origin);
-  } else {
-    // Packing pays only where the batch touches most of the table several times over.
-    Access source = as_table(in_memory(table));
-    const bool packs =
-        source.layout.strides.back() > 1 || (!is_prepared(table) && row_count >= 4 * table.size(0));
-    if (packs)
-      source =
-          packed(table, source, extents, {{}, {}, groups[2], groups[3]}, {x.dtype()}, Kernel::pack_table);
-    builder.add_port(source, Port::reads, features | columns, packs ? Port::packed : Port::view);
-    if (x.rank() > 2) destinations_[x.id()].reset();  // its rows might not merge
-    Body(*this, builder, index, axes, sparse_rows | columns).store_results(std::ssize(axes) - 1);
-  }
-  emit(builder.finish(is_outer ? Kernel::sparse_outer : Kernel::sparse_product, groups), block_of(x));
 }
 
 }  // namespace ingot::passes

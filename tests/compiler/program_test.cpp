@@ -90,6 +90,19 @@ TEST_CASE("a sparse net computes no dense features, no concat and no other bucke
   }
 }
 
+TEST_CASE(
+    "a table's gradient is packed, once for all its readers, if the batch is large or the table strided") {
+  const auto unpackings = [](const std::string& net, Index max_batch) {
+    const Program program = fused_training("i: i32[batch,4]; j: i32[batch,4];" + net, {}, max_batch);
+    return count_kernels(program.functions[0].body, Kernel::unpack_table);
+  };
+  const std::string sides =
+      "y = mul(matmul(multi_hot(i, size=64), t), matmul(multi_hot(j, size=64), t)); loss = sum(y)";
+  CHECK(unpackings("t: f32[64,16];" + sides, 1024) == 1);
+  CHECK(unpackings("t: f32[64,16];" + sides, 16) == 0);
+  CHECK(unpackings("w: f32[16,64]; t = transpose(w);" + sides, 16) == 1);
+}
+
 TEST_CASE("with tiles, the workspace of a sparse net does not grow with the batch") {
   const auto bytes = [](Index max_batch, const passes::Options& options = {}) {
     return fused_training(perspective_net, options, max_batch).functions[0].workspace_bytes;

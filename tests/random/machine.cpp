@@ -82,6 +82,7 @@ class KernelRun {
         return product();
       case Kernel::pack:
       case Kernel::pack_table:
+      case Kernel::unpack_table:
         return pack();
       case Kernel::routed_product:
       case Kernel::routed_outer:

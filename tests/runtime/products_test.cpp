@@ -216,7 +216,7 @@ int check_routed(std::initializer_list<Index> batches) {
 
 enum class Weights { ones, given };
 
-// Runs the product on the table in place and packed, and then the outer product into that table.
+// Runs the product on the table in place and packed, and then the outer product into both.
 template <class Shape, class Table, Weights Kind>
 int check_sparse(std::initializer_list<Index> batches) {
   using T = typename Shape::Element;
@@ -255,8 +255,16 @@ int check_sparse(std::initializer_list<Index> batches) {
     rt::pack_table<Shape>(scope, view, packed.data());
     CHECK((product_with(view) == expected));
     CHECK((product_with(rt::Packed<const T>(packed.data())) == expected));
-    rt::sparse_outer<Shape>(scope, indices.data(), values, scratch.data(),
-                            View<const T, columns, 1>(g.data()), view);
+    const auto add_to = [&](auto target) {
+      rt::sparse_outer<Shape>(scope, indices.data(), values, scratch.data(),
+                              View<const T, columns, 1>(g.data()), target);
+    };
+    add_to(view);
+    CHECK((table.values == expected_table.values));
+    // The packed table starts as the plain one did, so it ends as that is now.
+    add_to(packed.data());
+    for (Index i = 0; i < Shape::features * columns; ++i) table(0, i / columns, i % columns) = T{0};
+    rt::unpack_table<Shape>(scope, packed.data(), view);
     CHECK((table.values == expected_table.values));
   }
   return pool.parts;
@@ -351,5 +359,6 @@ TEST_CASE("sparse products skip empty slots and count repeated features") {
   check_sparse<Sparse<float, batch, 6, 11, 150>, Strides<150, 1>, Weights::ones>({1, 2, 40});
   check_sparse<Sparse<double, batch, 140, 20, 9>, Strides<1, 20>, Weights::given>({1, 7});
   check_sparse<Sparse<i16, batch, 3, 5000, 5>, Strides<-5, 1>, Weights::given>({1100});
-  CHECK(check_sparse<Sparse<float, batch, 32, 11, 400>, Strides<400, 1>, Weights::ones>({800}) == 9);
+  check_sparse<Sparse<float, batch, 20, 3000, 70>, Strides<1, 3000>, Weights::ones>({3});
+  CHECK(check_sparse<Sparse<float, batch, 32, 11, 400>, Strides<400, 1>, Weights::ones>({800}) == 12);
 }

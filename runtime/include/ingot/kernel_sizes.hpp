@@ -20,7 +20,7 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
 
 // In 32-bit integers, for each row.
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
-constexpr Index sparse_outer_scratch(Index slots) { return 3 * slots + 96; }
+constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 
 // Kernels of up to this many multiply-adds, or elements, may be inlined.
 inline constexpr Index brief_product = 16384;

@@ -9,8 +9,9 @@ inline namespace INGOT_ISA {
 namespace detail {
 
 // `Width` columns stay in registers while all the rows pass over them.
-template <int Width, Index RowStride, Index ColumnStride, class T>
-INGOT_INLINE void update_panel(const T* table, const T* parent, FeatureChange change, T* child) {
+template <int Width, class T, Index RowStride, Index ColumnStride>
+INGOT_INLINE void update_panel(View<const T, RowStride, ColumnStride> table, const T* parent,
+                               FeatureChange change, T* child) {
   constexpr int vectors = ceil_div(Width, lanes<T>);
   Vec<T> sums[vectors];
 #pragma GCC unroll 8
@@ -19,13 +20,13 @@ INGOT_INLINE void update_panel(const T* table, const T* parent, FeatureChange ch
     if (feature < 0) continue;
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      sums[v] = sums[v] + load_panel<Width, ColumnStride>(table + feature * RowStride, v);
+      sums[v] = sums[v] + load_panel<Width, ColumnStride>(table.data + feature * RowStride, v);
   }
   for (const std::int32_t feature : change.removed) {
     if (feature < 0) continue;
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      sums[v] = sums[v] - load_panel<Width, ColumnStride>(table + feature * RowStride, v);
+      sums[v] = sums[v] - load_panel<Width, ColumnStride>(table.data + feature * RowStride, v);
   }
 #pragma GCC unroll 8
   for (int v = 0; v + 1 < vectors; ++v) store_lanes<lanes<T>>(child + v * lanes<T>, sums[v]);
@@ -48,19 +49,10 @@ template <class Shape, class Table, class T>
 INGOT_INLINE void sparse_update(Table table, const T* parent, FeatureChange change, T* child) {
   using Columns =
       std::conditional_t<detail::is_packed<Table>, detail::NarrowPanels<Shape>, detail::SparsePanels<Shape>>;
-  const auto update = [&]<int Width>(Index first, std::integral_constant<int, Width>) INGOT_INLINE_LAMBDA {
-    if constexpr (detail::is_packed<Table>) {
-      detail::update_panel<Width, detail::round_up(Width, lanes<T>), 1>(
-          table.data + first * Shape::features, parent + first, change, child + first);
-    } else {
-      detail::update_panel<Width, Table::strides[0], Table::strides[1]>(
-          table.data + first * Table::strides[1], parent + first, change, child + first);
-    }
-  };
-  constexpr Index whole = Shape::columns / Columns::width * Columns::width;
-  for (Index first = 0; first < whole; first += Columns::width)
-    update(first, std::integral_constant<int, Columns::width>{});
-  if constexpr (whole < Shape::columns) update(whole, std::integral_constant<int, Columns::last_width>{});
+  Columns::each({0, Columns::count}, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
+    detail::update_panel<Width>(detail::table_panel<Shape, Width>(table, column), parent + column, change,
+                                child + column);
+  });
 }
 
 // The sums that lie `offset` bytes into a generated accumulator.

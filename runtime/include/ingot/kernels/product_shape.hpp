@@ -59,6 +59,17 @@ struct Panels {
     return last_width == width || panel + 1 < count;
   }
 
+  // Calls visit<width>(first column) for each of some panels.
+  template <class Visit>
+  INGOT_INLINE static void each(Range panels, const Visit& visit) {
+    const Index whole_end = least(panels.end, Columns / width);
+    for (Index panel = panels.begin; panel < whole_end; ++panel)
+      visit.template operator()<width>(panel * width);
+    if constexpr (last_width != width) {
+      if (panels.end == count) visit.template operator()<last_width>((count - 1) * width);
+    }
+  }
+
   // Hands one row of a panel to an epilogue, which is instantiated once for whole vectors and once for the
   // tail.
   template <class At, class Epilogue>

@@ -1,9 +1,11 @@
 // Products with a sparse left operand, given as a few slots of feature indices for each row.
 #pragma once
 
+#include <span>
+
 #include "ingot/kernels/microkernel.hpp"
 #include "ingot/kernels/pack.hpp"
-#include "ingot/kernels/sort.hpp"
+#include "ingot/kernels/sparse_lists.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -36,6 +38,17 @@ template <class Shape>
 using NarrowPanels = Panels<typename Shape::Element, Shape::columns,
                             least(chains_wanted, narrow_panel_bytes / register_bytes)>;
 
+// The `Width` columns of a table from `column` on, as a View over (feature, column).
+template <class Shape, int Width, class T>
+INGOT_INLINE auto table_panel(Packed<T> table, Index column) {
+  return View<T, round_up(Width, lanes<typename Shape::Element>), 1>(table.data + column * Shape::features);
+}
+
+template <class Shape, int Width, class T, Index FeatureStride, Index ColumnStride>
+INGOT_INLINE auto table_panel(View<T, FeatureStride, ColumnStride> table, Index column) {
+  return decltype(table)(table.data + column * ColumnStride);
+}
+
 template <class T>
 INGOT_INLINE const T* advance(const T* values, Index count) {
   return values + count;
@@ -47,24 +60,8 @@ INGOT_INLINE Ones advance(Ones ones, Index /*count*/) { return ones; }
 template <class Shape>
 inline constexpr Index sparse_stretch = most(1, least(256, (Index{1} << 30) / Shape::slots));
 
-// Lists the slots in [begin, end) that are not empty, by feature or else by position, and counts them.
-template <bool ByFeature>
-INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index end, std::int32_t* list) {
-  constexpr int step = lanes<std::int32_t>;
-  Index count = 0;
-  Index position = begin;
-  for (; position + step <= end; position += step) {
-    const auto features = load_lanes<step>(indices + position);
-    const auto items =
-        ByFeature ? features : iota<std::int32_t, step>() + static_cast<std::int32_t>(position);
-    count += keep_nonnegative(features.part[0], items.part[0], list + count);
-  }
-  for (; position < end; ++position) {
-    list[count] = ByFeature ? indices[position] : position;
-    count += static_cast<Index>(indices[position] >= 0);
-  }
-  return count;
-}
+template <class Values, Index Rows, Index Stride>
+using TermFor = std::conditional_t<std::is_same_v<Values, Ones>, ByOffset<Rows, Stride>, ByPosition>;
 
 // Vector number `v` of a row's `Width` columns.
 template <int Width, Index ColumnStride, class T>
@@ -75,104 +72,82 @@ INGOT_INLINE Vec<T> load_panel(const T* row, int v) {
                   : load_lanes<lanes<T>, Width - last * lanes<T>, ColumnStride>(from);
 }
 
-// The sum over some positions of values[position] times the `Width` columns at row_at(position).
-template <int Width, Index ColumnStride, class T, class Values, class RowAt>
-INGOT_INLINE void sum_rows(const std::int32_t* positions, Index count, Values values, const RowAt& row_at,
-                           Vec<T>* out) {
+// Takes one list of `terms`, and sums values[term] times the `Width` columns at row_at(term). The sums go
+// straight from their registers to the epilogue, from the site `at` on. Padding may make more columns
+// `Readable`, which saves masking the last load.
+template <class T, int Width, int Readable, Index ColumnStride, class Values, class RowAt, class At,
+          class Epilogue>
+INGOT_INLINE void sum_rows(const std::int32_t* terms, Values values, const RowAt& row_at, At at,
+                           const Epilogue& epilogue) {
   constexpr int vectors = ceil_div(Width, lanes<T>);
   Vec<T> sums[vectors];
 #pragma GCC unroll 8
   for (int v = 0; v < vectors; ++v) sums[v] = T{0};
-  for (Index i = 0; i < count; ++i) {
-    const T* row = row_at(positions[i]);
+  for (const std::int32_t term : std::span(terms + 1, *terms)) {
+    const T* row = row_at(term);
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
-      const Vec<T> term = load_panel<Width, ColumnStride>(row, v);
+      const Vec<T> part = load_panel<Readable, ColumnStride>(row, v);
       if constexpr (std::is_same_v<Values, Ones>) {
-        sums[v] = sums[v] + term;
+        sums[v] = sums[v] + part;
       } else {
-        sums[v] = multiply_add<T>(sums[v], values[positions[i]], term);
+        sums[v] = multiply_add<T>(sums[v], values[term], part);
       }
     }
   }
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; ++v) out[v] = sums[v];
-}
-
-// Orders some loops by their number of turns: a length that seldom changes is predicted well.
-template <Index Longest, class Length>
-INGOT_INLINE void order_by_length(Index count, const Length& length, std::int32_t* order) {
-  constexpr Index last = least(Longest, 63);
-  order[0] = 0;
-  if (count == 1) return;
-  counting_sort<last + 1>(
-      count, [](Index i) { return i; }, [&](std::int32_t i) { return least(length(i), last); }, order);
-}
-
-// The active slots of a stretch of rows.
-struct ActiveSlots {
-  std::int32_t* lists;
-  std::int32_t* counts;
-  std::int32_t* order;
-};
-
-template <Index Slots, bool ByFeature>
-[[gnu::noinline]] void list_rows(const std::int32_t* indices, Index rows, ActiveSlots active) {
-  for (Index row = 0; row < rows; ++row) {
-    active.counts[row] =
-        list_active<ByFeature>(indices, row * Slots, (row + 1) * Slots, active.lists + row * Slots);
-  }
-  order_by_length<Slots>(
-      rows, [=](Index row) { return active.counts[row]; }, active.order);
+  for (int v = 0; v < Width / lanes<T>; ++v, at.index[At::vector_axis] += lanes<T>) epilogue(at, sums[v]);
+  if constexpr (Width % lanes<T> != 0) epilogue(at.template covering<Width % lanes<T>>(), sums[vectors - 1]);
 }
 
 template <class Shape, class Values, class Table, class Epilogue>
 struct SparseProductTask {
   using T = typename Shape::Element;
   using Columns = std::conditional_t<is_packed<Table>, NarrowPanels<Shape>, SparsePanels<Shape>>;
-  static constexpr bool by_feature = std::is_same_v<Values, Ones>;  // else a position also finds the value
+  template <int Width>
+  using Panel = decltype(table_panel<Shape, Width>(std::declval<Table>(), 0));
+  using Term = TermFor<Values, Shape::features, Panel<Columns::width>::strides[0]>;
 
   template <int Width>
-  INGOT_INLINE void sum_panel(Index first, const std::int32_t* list, Index count, Index panel,
-                              Vec<T>* sums) const {
-    const auto feature = [features = indices + first * Shape::slots](Index item) {
-      return by_feature ? item : features[item];
+  INGOT_INLINE void sum_panel(Index first, const std::int32_t* terms, Index row, Index column) const {
+    constexpr Index stride = Panel<Width>::strides[0];
+    const T* const start = table_panel<Shape, Width>(table, column).data;
+    const auto row_at = [&](std::int32_t term) {
+      if constexpr (std::is_same_v<Term, ByPosition>) {
+        return start + indices[first * Shape::slots + term] * stride;
+      } else {
+        return start + Term::template offset<stride>(term);
+      }
     };
-    const auto weights = advance(values, first * Shape::slots);
-    if constexpr (is_packed<Table>) {
-      constexpr int pitch = round_up(Width, lanes<T>);
-      const T* start = table.data + panel * Columns::width * Shape::features;
-      sum_rows<pitch, 1>(
-          list, count, weights, [=](Index item) { return start + feature(item) * pitch; }, sums);
-    } else {
-      const T* start = table.data + panel * Columns::width * Table::strides[1];
-      sum_rows<Width, Table::strides[1]>(
-          list, count, weights, [=](Index item) { return start + feature(item) * Table::strides[0]; }, sums);
-    }
+    sum_rows<T, Width, (is_packed<Table> ? stride : Width), Panel<Width>::strides[1]>(
+        terms, advance(values, first * Shape::slots), row_at, site<lanes<T>>(first + row, column), epilogue);
   }
 
   // A packed panel stays in cache while all rows pass over it. A table in place is read in whole rows.
+  INGOT_INLINE void sum_stretch(Index first, const TermLists& lists) const {
+    constexpr Range panels{0, Columns::count};
+    if constexpr (is_packed<Table>) {
+      Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
+        lists.each([&](Index i, const std::int32_t* terms)
+                       INGOT_INLINE_LAMBDA { sum_panel<Width>(first, terms, lists.targets[i], column); });
+      });
+    } else {
+      lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
+        Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
+          sum_panel<Width>(first, terms, lists.targets[i], column);
+        });
+      });
+    }
+  }
+
   INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
     const SparseProductTask task = *static_cast<const SparseProductTask*>(operands);
     std::int32_t* const scratch = task.scratch + region.rows.begin * Shape::product_scratch;
     for (Index first = region.rows.begin; first < region.rows.end; first += sparse_stretch<Shape>) {
       const Index rows = least(sparse_stretch<Shape>, region.rows.end - first);
-      const ActiveSlots active{scratch + 2 * rows, scratch + rows, scratch};
-      list_rows<Shape::slots, by_feature>(task.indices + first * Shape::slots, rows, active);
-      for (Index outer = 0; outer < (is_packed<Table> ? Columns::count : rows); ++outer) {
-        for (Index inner = 0; inner < (is_packed<Table> ? rows : Columns::count); ++inner) {
-          const Index panel = is_packed<Table> ? outer : inner;
-          const Index row = active.order[is_packed<Table> ? inner : outer];
-          const std::int32_t* list = active.lists + row * Shape::slots;
-          Vec<T> sums[Columns::vectors];
-          if (Columns::is_whole(panel)) {
-            task.template sum_panel<Columns::width>(first, list, active.counts[row], panel, sums);
-          } else {
-            task.template sum_panel<Columns::last_width>(first, list, active.counts[row], panel, sums);
-          }
-          Columns::finish(site<lanes<T>>(first + row, 0), panel, sums, task.epilogue);
-        }
-      }
+      const TermLists lists =
+          list_by_row<Shape::slots, Term>(task.indices + first * Shape::slots, rows, scratch);
+      task.sum_stretch(first, lists);
     }
   }
 

@@ -8,88 +8,67 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-// The active slots of a stretch of rows, in runs of one feature.
-struct FeatureRuns {
-  const std::int32_t* positions;
-  const std::int32_t* starts;  // of each run, and the end of the last
-  const std::int32_t* order;
-  Index count;
-};
-
-// `scratch` has 3 * slots + 1 elements.
-template <Index Features>
-[[gnu::noinline]] FeatureRuns list_runs(const std::int32_t* indices, Index slots, std::int32_t* scratch) {
-  const Index active = list_active<false>(indices, 0, slots, scratch);
-  const std::int32_t* sorted = sort_by_key<Features>(indices, active, scratch, scratch + slots);
-  std::int32_t* const order = sorted == scratch ? scratch + slots : scratch;
-  std::int32_t* const starts = scratch + 2 * slots;
-  Index runs = 0;
-  for (Index i = 0, previous = -1; i < active; ++i) {
-    const Index feature = indices[sorted[i]];
-    starts[runs] = i;
-    runs += static_cast<Index>(feature != previous);
-    previous = feature;
-  }
-  starts[runs] = active;
-  order_by_length<INT32_MAX>(
-      runs, [=](Index run) { return starts[run + 1] - starts[run]; }, order);
-  return {sorted, starts, order, runs};
-}
-
 template <class Shape, class Values, class G, class Out>
 struct SparseOuterTask {
   using T = typename Shape::Element;
   using Columns = NarrowPanels<Shape>;
   static constexpr Index stretch = sparse_stretch<Shape>;
-  static constexpr Index lookahead = 6;  // in runs
-  static constexpr Index pitch = Columns::vectors * lanes<T>;
-  static_assert(Shape::outer_scratch >= 3 * Shape::slots + 1 + (narrow_panel_bytes + 64) / 4);
+  static constexpr Index lookahead = 6;  // in features
+  static constexpr Index line = 64 / sizeof(T);
+  // Each row of g is read many times. That is slow where rows straddle cache lines or share a few sets.
+  static constexpr bool copies_g =
+      G::strides[1] != 1 || G::strides[0] % line != 0 || G::strides[0] % (16 * line) == 0;
+  using Term = TermFor<Values, stretch, (copies_g ? Columns::vectors * lanes<T> : G::strides[0])>;
+  static_assert(Shape::outer_scratch >= 5 * Shape::slots + 1 + (narrow_panel_bytes + 64) / 4);
 
   // Threads take panels, and each needs the scratch of one stretch.
   INGOT_INLINE static Index shares(Index rows) { return most(1, least(rows / stretch, Columns::count)); }
 
-  // Rows of g are often a power of two apart, and would then evict each other from the cache.
   template <int Width>
-  INGOT_INLINE void copy_panel(Range rows, Index panel, T* copy) const {
-    for (Index row = rows.begin; row < rows.end; ++row, copy += pitch) {
-      const T* from = g + row * G::strides[0] + panel * Columns::width * G::strides[1];
-      store_lanes<pitch>(copy, load_lanes<pitch, Width, G::strides[1]>(from));
+  INGOT_INLINE auto panel_of_g(Range rows, Index column, T* room) const {
+    const T* from = g + rows.begin * G::strides[0] + column * G::strides[1];
+    if constexpr (copies_g) {
+      constexpr int pitch = round_up(Width, lanes<T>);
+      for (Index row = 0; row < rows.end - rows.begin; ++row)
+        store_lanes<pitch>(room + row * pitch,
+                           load_lanes<pitch, Width, G::strides[1]>(from + row * G::strides[0]));
+      return View<const T, pitch, 1>(room);
+    } else {
+      return View<const T, G::strides[0], 1>(from);
     }
   }
 
-  INGOT_INLINE void prefetch_panel(Index feature, Index panel) const {
+  template <int Width, class From, class To>
+  INGOT_INLINE static void add_panel(const TermLists& lists, Values weights, From from, To to) {
+    const auto row_at = [=](std::uint32_t term) {
+      if constexpr (std::is_same_v<Term, ByPosition>) {
+        return from.data + Index{term / std::uint32_t{Shape::slots}} * From::strides[0];
+      } else {
+        return from.data + Term::template offset<From::strides[0]>(term);
+      }
+    };
+    lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
+      const T* later = to.data + lists.targets[least(i + lookahead, lists.count - 1)] * To::strides[0];
 #pragma GCC unroll 4
-    for (Index column = 0; column < Columns::last_width; column += 64 / sizeof(T)) {
-      __builtin_prefetch(
-          out.data + feature * Out::strides[0] + (panel * Columns::width + column) * Out::strides[1], 1);
-    }
+      for (Index column = 0; column < Width; column += line)
+        __builtin_prefetch(later + column * To::strides[1], 1);
+      const View<T, To::strides[1]> row = to.data + lists.targets[i] * To::strides[0];
+      sum_rows<T, Width, (copies_g ? From::strides[0] : Width), 1>(
+          terms, weights, row_at, site<lanes<T>>(0),
+          [=](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(row, sum); });
+    });
   }
 
   INGOT_INLINE void add_stretch(Range rows, Range panels, std::int32_t* own) const {
-    const Index slots = (rows.end - rows.begin) * Shape::slots;
-    const std::int32_t* features = indices + rows.begin * Shape::slots;
-    const FeatureRuns runs = list_runs<Shape::features>(features, slots, own);
-    T* const copy =
-        reinterpret_cast<T*>((reinterpret_cast<std::uintptr_t>(own + 3 * slots + 1) + 63) / 64 * 64);
-    const auto row_at = [=](std::uint32_t position) {
-      return copy + Index{position / std::uint32_t{Shape::slots}} * pitch;
-    };
-    const auto add = [&](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(out, sum); };
-
-    for (Index panel = panels.begin; panel < panels.end; ++panel) {
-      Columns::is_whole(panel) ? copy_panel<Columns::width>(rows, panel, copy)
-                               : copy_panel<Columns::last_width>(rows, panel, copy);
-      for (Index i = 0; i < runs.count; ++i) {
-        const std::int32_t* start = runs.starts + runs.order[i];
-        const std::int32_t* positions = runs.positions + start[0];
-        const Index later = runs.starts[runs.order[least(i + lookahead, runs.count - 1)]];
-        prefetch_panel(features[runs.positions[later]], panel);
-        Vec<T> sums[Columns::vectors];
-        sum_rows<pitch, 1>(positions, start[1] - start[0], advance(values, rows.begin * Shape::slots), row_at,
-                           sums);
-        Columns::finish(site<lanes<T>>(features[*positions], 0), panel, sums, add);
-      }
-    }
+    const Index count = rows.end - rows.begin;
+    const TermLists lists =
+        list_by_feature<Shape::slots, Shape::features, Term>(indices + rows.begin * Shape::slots, count, own);
+    const auto lists_end = reinterpret_cast<std::uintptr_t>(own + 5 * count * Shape::slots + 1);
+    T* const room = reinterpret_cast<T*>((lists_end + 63) / 64 * 64);
+    Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
+      add_panel<Width>(lists, advance(values, rows.begin * Shape::slots),
+                       panel_of_g<Width>(rows, column, room), table_panel<Shape, Width>(out, column));
+    });
   }
 
   INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
@@ -111,15 +90,51 @@ struct SparseOuterTask {
   Out out;
 };
 
+// A few features go through all panels together, with vectors along whichever axis of the table is
+// contiguous.
+template <class Shape, class Table>
+struct UnpackTask {
+  using T = typename Shape::Element;
+  template <int Width>
+  using Loops = Nest<Axes<Shape::features, Width>, 0, 2, lanes<T>, (Table::strides[0] == 1 ? 0 : 1)>;
+
+  INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
+    const UnpackTask task = *static_cast<const UnpackTask*>(operands);
+    for (Index first = region.rows.begin; first < region.rows.end; first += lanes<T>) {
+      const Range features{first, least(first + lanes<T>, region.rows.end)};
+      NarrowPanels<Shape>::each(region.panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
+        const auto from = table_panel<Shape, Width>(task.packed, column);
+        const auto to = table_panel<Shape, Width>(task.table, column);
+        Loops<Width>::template walk<false, 0>(typename Loops<Width>::Origin{}, 1, features,
+                                              [=](auto at)
+                                                  INGOT_INLINE_LAMBDA { at.add(to, at.load(from)); });
+      });
+    }
+  }
+
+  Packed<const T> packed;
+  Table table;
+};
+
 }  // namespace detail
 
-// out[indices[row, slot], column] += values[row, slot] * g[row, column]. `scratch` has Shape::outer_scratch
-// elements for each row.
+// Adds a packed gradient to a table with strides (feature, column).
+template <class Shape, class Table>
+inline void unpack_table(const Scope& scope, Packed<const typename Shape::Element> packed, Table table) {
+  using namespace detail;
+  run_region(scope, 4 * Shape::features * ceil_div(Shape::columns, lanes<typename Shape::Element>),
+             {{0, 1}, {0, Shape::features}, {0, NarrowPanels<Shape>::count}}, lanes<typename Shape::Element>,
+             UnpackTask<Shape, Table>{packed, table});
+}
+
+// out[indices[row, slot], column] += values[row, slot] * g[row, column]. `out` is a View over (feature,
+// column), or Packed. `scratch` has Shape::outer_scratch elements for each row.
 template <class Shape, class Values, class G, class Out>
 inline void sparse_outer(const Scope& scope, const std::int32_t* indices, Values values,
                          std::int32_t* scratch, G g, Out out) {
   using namespace detail;
-  using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Out>;
+  using Target = std::conditional_t<std::is_pointer_v<Out>, Packed<typename Shape::Element>, Out>;
+  using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Target>;
   const Index rows = Shape::Rows::count(scope.rows);
   run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<typename Shape::Element>),
              {{0, Task::shares(rows)}, {0, 1}, {0, 1}}, 1, Task{rows, indices, values, scratch, g.data, out});

@@ -1,0 +1,135 @@
+// A sparse operand's active slots, listed once for all the panels that read them: by row for a product, and
+// by feature for its gradient.
+#pragma once
+
+#include "ingot/kernels/sort.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+// The terms of some sums, shortest first: the end of a loop whose length seldom changes is predicted well.
+struct TermLists {
+  // Calls visit(i, list) for each.
+  template <class Visit>
+  INGOT_INLINE void each(const Visit& visit) const {
+    const std::int32_t* list = terms;
+    for (Index i = 0; i < count; ++i) {
+      const std::int32_t* const next = list + 1 + *list;
+      visit(i, list);
+      list = next;
+    }
+  }
+
+  const std::int32_t* targets;  // the row of the result that each sum is for
+  const std::int32_t* terms;    // each sum's number of terms, and then those
+  Index count;
+};
+
+// Writes term(indices, positions) for the slots in [begin, end) that are not empty, and counts them. `list`
+// has room for all slots.
+template <class Term>
+INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index end, const Term& term,
+                               std::int32_t* list) {
+  constexpr int step = lanes<std::int32_t>;
+  Index count = 0;
+  Index position = begin;
+  for (; position + step <= end; position += step) {
+    const auto features = load_lanes<step>(indices + position);
+    const auto terms = term(features, iota<std::int32_t, step>() + static_cast<std::int32_t>(position));
+    count += keep_nonnegative(features.part[0], terms.part[0], list + count);
+  }
+  for (; position < end; ++position) {
+    list[count] = term(indices[position], static_cast<std::int32_t>(position));
+    count += static_cast<Index>(indices[position] >= 0);
+  }
+  return count;
+}
+
+// A slot's term is its position, which finds both its row and its value.
+struct ByPosition {
+  template <class Integer>
+  INGOT_INLINE Integer operator()(Integer /*index*/, Integer position) const {
+    return position;
+  }
+};
+
+// Without values, a term need only say which of `Rows` rows to read. If it fits, that is the row's offset at
+// `Stride`, which saves a multiplication in each panel.
+template <Index Rows, Index Stride>
+struct ByOffset {
+  static constexpr std::int32_t scale = 0 < Stride && Stride <= INT32_MAX / Rows ? Stride : 1;
+
+  template <class Integer>
+  INGOT_INLINE Integer operator()(Integer row, Integer /*position*/) const {
+    return row * scale;
+  }
+
+  template <Index PanelStride>
+  INGOT_INLINE static Index offset(std::uint32_t term) {
+    return PanelStride == scale ? Index{term} : Index{term / scale} * PanelStride;
+  }
+};
+
+template <Index Longest, class Length>
+INGOT_INLINE void order_by_length(Index count, const Length& length, std::int32_t* order) {
+  constexpr Index last = least(Longest, 63);
+  counting_sort<last + 1>(
+      count, [](Index i) { return i; }, [&](std::int32_t i) { return least(length(i), last); }, order);
+}
+
+// A sum for each row, of the table's rows that it names. `scratch` has Slots + 2 elements for each row.
+template <Index Slots, class Term>
+[[gnu::noinline]] TermLists list_by_row(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
+  std::int32_t* const order = scratch;
+  std::int32_t* terms = scratch + rows;
+  const auto list = [=](Index row, std::int32_t* to) INGOT_INLINE_LAMBDA {
+    return list_active(indices, row * Slots, (row + 1) * Slots, Term{}, to);
+  };
+  order[0] = 0;
+  if (rows > 1) {
+    std::int32_t* const lengths = terms + Slots;
+    for (Index row = 0; row < rows; ++row) lengths[row] = list(row, terms);
+    order_by_length<Slots>(
+        rows, [=](Index row) { return lengths[row]; }, order);
+  }
+  for (Index i = 0; i < rows; ++i, terms += 1 + *terms) *terms = list(order[i], terms + 1);
+  return {order, scratch + rows, rows};
+}
+
+// A sum for each active feature, of the rows that have it. `scratch` has 5 elements for each slot, and one
+// more.
+template <Index Slots, Index Features, class Term>
+[[gnu::noinline]] TermLists list_by_feature(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
+  const Index slots = rows * Slots;
+  const Index active = list_active(indices, 0, slots, ByPosition{}, scratch);
+  const std::int32_t* const sorted = sort_by_key<Features>(indices, active, scratch, scratch + slots);
+  std::int32_t* const order = sorted == scratch ? scratch + slots : scratch;
+  std::int32_t* const starts = scratch + 4 * slots;
+  Index runs = 0;
+  for (Index i = 0, previous = -1; i < active; ++i) {
+    const Index feature = indices[sorted[i]];
+    starts[runs] = i;
+    runs += static_cast<Index>(feature != previous);
+    previous = feature;
+  }
+  starts[runs] = active;
+  order_by_length<INT32_MAX>(
+      runs, [=](Index run) { return starts[run + 1] - starts[run]; }, order);
+
+  std::int32_t* terms = scratch + 2 * slots;
+  for (Index i = 0; i < runs; ++i) {
+    const Range run{starts[order[i]], starts[order[i] + 1]};
+    order[i] = indices[sorted[run.begin]];
+    *terms++ = run.end - run.begin;
+    for (Index j = run.begin; j < run.end; ++j) {
+      const std::int32_t row = static_cast<std::uint32_t>(sorted[j]) / Slots;
+      *terms++ = Term{}(row, sorted[j]);
+    }
+  }
+  return {order, scratch + 2 * slots, runs};
+}
+
+}  // namespace detail
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt
