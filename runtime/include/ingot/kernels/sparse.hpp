@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ingot/kernels/microkernel.hpp"
+#include "ingot/kernels/blocking.hpp"
 #include "ingot/kernels/pack.hpp"
 #include "ingot/kernels/sparse_lists.hpp"
 
@@ -47,6 +47,25 @@ INGOT_INLINE auto table_panel(Packed<T> table, Index column) {
 template <class Shape, int Width, class T, Index FeatureStride, Index ColumnStride>
 INGOT_INLINE auto table_panel(View<T, FeatureStride, ColumnStride> table, Index column) {
   return decltype(table)(table.data + column * ColumnStride);
+}
+
+// Whether the second-level cache has room for the next panel of a packed table beside the present one.
+template <class Shape, class Table>
+inline constexpr bool fetches_next_panel =
+    is_packed<Table>&& NarrowPanels<Shape>::count > 1 && Shape::features* narrow_panel_bytes <= panel_bytes;
+
+// The first column of the next whole panel. After the last comes the first, for the next tile.
+template <class Columns>
+INGOT_INLINE Index next_panel(Index column) {
+  return column + 2 * Columns::width <= Columns::columns ? column + Columns::width : 0;
+}
+
+// Fetches a panel's row into the second-level cache. The processor cannot foresee reads in a list's order.
+template <int Width, class T, Index RowStride, Index ColumnStride>
+INGOT_INLINE void prefetch_row(View<T, RowStride, ColumnStride> panel, Index row) {
+#pragma GCC unroll 4
+  for (Index column = 0; column < Width; column += 64 / sizeof(T))
+    __builtin_prefetch(panel.data + row * RowStride + column * ColumnStride, 0, 2);
 }
 
 template <class T>
@@ -123,13 +142,27 @@ struct SparseProductTask {
         terms, advance(values, first * Shape::slots), row_at, site<lanes<T>>(first + row, column), epilogue);
   }
 
+  // Each row's share of the next panel. Fetching it pays where the table is far larger than the cache, and
+  // the rows read most of it.
+  INGOT_INLINE static Index features_to_fetch(Index rows) {
+    constexpr bool is_large = Shape::features * Shape::columns * Index{sizeof(T)} > 8 * panel_bytes;
+    return fetches_next_panel<Shape, Table> && is_large && rows * Shape::slots >= 2 * Shape::features
+               ? ceil_div(Shape::features, rows)
+               : 0;
+  }
+
   // A packed panel stays in cache while all rows pass over it. A table in place is read in whole rows.
   INGOT_INLINE void sum_stretch(Index first, const TermLists& lists) const {
     constexpr Range panels{0, Columns::count};
     if constexpr (is_packed<Table>) {
+      const Index fetched = features_to_fetch(lists.count);
       Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
-        lists.each([&](Index i, const std::int32_t* terms)
-                       INGOT_INLINE_LAMBDA { sum_panel<Width>(first, terms, lists.targets[i], column); });
+        const auto next = table_panel<Shape, Columns::width>(table, next_panel<Columns>(column));
+        lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
+          for (Index feature = i * fetched; feature < least((i + 1) * fetched, Shape::features); ++feature)
+            prefetch_row<Columns::width>(next, feature);
+          sum_panel<Width>(first, terms, lists.targets[i], column);
+        });
       });
     } else {
       lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {

@@ -38,8 +38,12 @@ struct SparseOuterTask {
     }
   }
 
-  template <int Width, class From, class To>
-  INGOT_INLINE static void add_panel(const TermLists& lists, Values weights, From from, To to) {
+  template <int Width, class From>
+  INGOT_INLINE void add_panel(const TermLists& lists, Range rows, From from, Index column) const {
+    const auto to = table_panel<Shape, Width>(out, column);
+    using To = decltype(to);
+    const Index next = next_panel<Columns>(column);
+    const G next_g = g + rows.begin * G::strides[0] + next * G::strides[1];
     const auto row_at = [=](std::uint32_t term) {
       if constexpr (std::is_same_v<Term, ByPosition>) {
         return from.data + Index{term / std::uint32_t{Shape::slots}} * From::strides[0];
@@ -48,13 +52,15 @@ struct SparseOuterTask {
       }
     };
     lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
-      const T* later = to.data + lists.targets[least(i + lookahead, lists.count - 1)] * To::strides[0];
-#pragma GCC unroll 4
-      for (Index column = 0; column < Width; column += line)
-        __builtin_prefetch(later + column * To::strides[1], 1);
+      if (i < rows.end - rows.begin) prefetch_row<Columns::width>(next_g, i);
+      if constexpr (fetches_next_panel<Shape, Out>) {
+        prefetch_row<Columns::width>(table_panel<Shape, Columns::width>(out, next), lists.targets[i]);
+      } else {
+        prefetch_row<Width>(to, lists.targets[least(i + lookahead, lists.count - 1)]);
+      }
       const View<T, To::strides[1]> row = to.data + lists.targets[i] * To::strides[0];
       sum_rows<T, Width, (copies_g ? From::strides[0] : Width), 1>(
-          terms, weights, row_at, site<lanes<T>>(0),
+          terms, advance(values, rows.begin * Shape::slots), row_at, site<lanes<T>>(0),
           [=](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(row, sum); });
     });
   }
@@ -66,8 +72,7 @@ struct SparseOuterTask {
     const auto lists_end = reinterpret_cast<std::uintptr_t>(own + 5 * count * Shape::slots + 1);
     T* const room = reinterpret_cast<T*>((lists_end + 63) / 64 * 64);
     Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
-      add_panel<Width>(lists, advance(values, rows.begin * Shape::slots),
-                       panel_of_g<Width>(rows, column, room), table_panel<Shape, Width>(out, column));
+      add_panel<Width>(lists, rows, panel_of_g<Width>(rows, column, room), column);
     });
   }
 
