@@ -1,7 +1,6 @@
 #include "passes/lower/lowering.hpp"
 
 #include "ir/build.hpp"
-#include "ir/loop.hpp"
 #include "ir/op.hpp"
 
 namespace ingot::passes {
@@ -31,6 +30,7 @@ Lowering::Lowering(ir::Graph& graph, const Phases& phases, const Fusion& fusion,
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Value x = graph[id];
     if (x.is("step")) readings_[x.operand(1).id()].stepped = true;
+    if (x.is("stack")) readings_[id].stepped = true;
     if (x.op().form != ir::Form::view) continue;
     Reading& base = readings_[x.operand(0).id()];
     base.reshaped = base.reshaped || readings_[id].reshaped || (x.is("reshape") && without_aliases(x) == x);
@@ -109,50 +109,6 @@ void Lowering::lower_concat(Value concat) {
     place.access.layout.strides[concat.axis()] = piece.size(concat.axis()) == 1 ? 0 : stride;
     deliver(piece, place, block_of(concat));
     place.access.layout.offset += piece.size(concat.axis()) * stride;
-  }
-}
-
-void Lowering::lower_loop(const ir::Item& item) {
-  const Value scan = graph_[item.node];
-  const Value loop = scan.operand(0);
-  ir::Block& around = block_of(graph_[item.exits[0]]);
-  for (const auto& [carry, next] : carries_of(scan.node())) {
-    accesses_[carry] = new_buffer(graph_[next]);
-    deliver(graph_[carry].operand(1), {accesses_[carry]}, around);
-  }
-  for (const NodeId id : item.exits) {
-    const Value exit = graph_[id];
-    const Destination place = destinations_[id].value_or(Destination{});
-    accesses_[id] = exit.is("last") ? accesses_[exit.operand(1).id()] : place.access;
-    if (exit.is("total") && !place.adds) deliver_zeros(exit, place.access, around);
-  }
-
-  ir::Statement steps{.kind = ir::Statement::steps,
-                      .count = ir::step_count(loop.node()),
-                      .backwards = ir::runs_backwards(loop.node())};
-  open_loops_.emplace_back(loop.id(), &steps.body);
-  lower(item.body);
-  for (const NodeId id : item.exits) {
-    if (!graph_[id].is("last")) deliver(graph_[id].operand(1), destination_within(graph_[id]), steps.body);
-  }
-  pass_on_carries(scan, steps.body);
-  open_loops_.pop_back();
-  if (!steps.body.empty()) around.push_back(std::move(steps));
-}
-
-// All carries change at once, so a next value that lies in a carry is first copied out.
-void Lowering::pass_on_carries(Value scan, ir::Block& body) {
-  const std::vector<ir::Carry> carries = carries_of(scan.node());
-  std::vector<Access> sources;
-  for (const auto& [carry, next] : carries) {
-    Access source = access(graph_[next]);
-    const auto holds_it = [&](ir::Carry other) { return accesses_[other.carry].buffer == source.buffer; };
-    if (source != accesses_[carry] && std::ranges::any_of(carries, holds_it))
-      source = copy_in(graph_[next], body);
-    sources.push_back(source);
-  }
-  for (std::size_t i = 0; i < carries.size(); ++i) {
-    emit(copy_kernel(graph_[carries[i].next], sources[i], {accesses_[carries[i].carry]}), body);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "ir/loop.hpp"
 #include "passes/lower/fusion.hpp"
 #include "passes/lower/kernel_builder.hpp"
 
@@ -27,11 +28,13 @@ class Lowering {
 
  private:
   class Body;
+  struct Reading {
+    bool reshaped = false;  // some view of it merges or splits axes
+    bool stepped = false;   // a loop reads or writes it step by step
+  };
 
   // lowering.cpp: the walk over the schedule.
   void lower(const ir::Schedule& items);
-  void lower_loop(const ir::Item& item);
-  void pass_on_carries(ir::Value scan, ir::Block& body);
   void lower_concat(ir::Value concat);
   void deliver_results(int phase);
   void read_from_copies(ir::Role role);
@@ -42,19 +45,25 @@ class Lowering {
   // places.cpp: where values are.
   ir::Access new_buffer(const ir::Type& type, const std::string& name);
   ir::Access new_buffer(ir::Value x);
+  ir::Access staggered_buffer(ir::Type type, const std::string& name, Reading reading);
   ir::Access staggered_buffer(ir::Value x);
   ir::Access caller_buffer(ir::Role role, const std::string& name, const ir::Type& type);
   Destination destination_of(const ir::Result& result);
-  ir::Access at_step(ir::Access sequence, ir::Value slice, ir::NodeId loop);
-  Destination destination_within(ir::Value exit);
   void pass_destinations_back(const ir::Schedule& items);
   void pass_destination_back(ir::Value x);
-  void pass_into_loop(ir::Value exit);
   void offer(ir::Value x, const Destination& destination, ir::NodeId loop, int phase);
   const ir::Access& access(ir::Value x);
   ir::Access locate(ir::Value x);
   ir::Access in_memory(ir::Value x);
   ir::Access copy_in(ir::Value x, ir::Block& block);
+
+  // scans.cpp: loops, and where their carries and sequences are.
+  ir::Access at_step(ir::Access sequence, ir::Value slice, ir::NodeId loop);
+  Destination destination_within(ir::Value exit);
+  void pass_into_loop(const ir::Item& item);
+  void keep_history(const ir::Item& item, ir::Carry carry);
+  void lower_loop(const ir::Item& item);
+  void pass_on_carries(ir::Value scan, ir::Block& body);
 
   // maps.cpp: kernels without a product.
   void lower_group(int index);
@@ -98,13 +107,14 @@ class Lowering {
   int phase_ = 0;
   std::vector<std::pair<ir::NodeId, ir::Block*>> open_loops_;
   std::vector<int> uses_;
-  struct Reading {
-    bool reshaped = false;  // some view of it merges or splits axes
-    bool stepped = false;   // a loop reads it step by step
-  };
   std::vector<Reading> readings_;
   std::vector<std::optional<Destination>> destinations_;
   std::vector<ir::Access> accesses_;
+  // A carry's value in the present step, in the next, before the first and after the last.
+  struct CarryPlaces {
+    ir::Access present, next, first, last;
+  };
+  std::map<ir::NodeId, CarryPlaces> carries_;
   std::map<std::pair<ir::Role, std::string>, ir::BufferId> caller_buffers_;
   std::map<std::string, int> fault_numbers_;
   struct Packing {

@@ -3,7 +3,6 @@
 // views.
 #include "ir/build.hpp"
 #include "ir/limits.hpp"
-#include "ir/loop.hpp"
 #include "ir/op.hpp"
 #include "passes/lower/lowering.hpp"
 
@@ -34,22 +33,24 @@ Access Lowering::new_buffer(Value x) { return new_buffer(x.type(), name_of(x)); 
 
 // Rows a multiple of 2 KiB apart fall into the same few sets of each cache, so they get a line between them.
 // The rows that one step of a loop touches are whole sequences.
-Access Lowering::staggered_buffer(Value x) {
-  const auto element = static_cast<Index>(size_of(x.dtype()));
+Access Lowering::staggered_buffer(ir::Type type, const std::string& name, Reading reading) {
+  const auto element = static_cast<Index>(size_of(type.dtype));
   const Index line = 64 / element;
   const auto aliases = [&](Index elements) { return elements > 0 && elements * element % 2048 == 0; };
-  const Reading reading = readings_[x.id()];
-  if (x.is_batched() && (reading.stepped || x.is("stack")) && aliases(ir::count(x.shape()))) {
-    Access access = new_buffer({x.dtype(), {ir::batch, ir::count(x.shape()) + line}}, name_of(x));
-    access.layout = Layout::dense(x.shape());
+  if (ir::is_batched(type.shape) && reading.stepped && aliases(ir::count(type.shape))) {
+    Access access = new_buffer({type.dtype, {ir::batch, ir::count(type.shape) + line}}, name);
+    access.layout = Layout::dense(type.shape);
     access.layout.strides[0] += line;
     return access;
   }
-  ir::Type type = x.type();
   const Index last = ir::innermost_axis(type.shape);
   if (!reading.reshaped && ir::without_units(type.shape).size() > 1 && aliases(type.shape[last]))
     type.shape[last] += line;
-  return new_buffer(type, name_of(x));
+  return new_buffer(type, name);
+}
+
+Access Lowering::staggered_buffer(Value x) {
+  return staggered_buffer(x.type(), name_of(x), readings_[x.id()]);
 }
 
 Access Lowering::caller_buffer(Role role, const std::string& name, const ir::Type& type) {
@@ -66,23 +67,6 @@ Destination Lowering::destination_of(const ir::Result& result) {
           role == Role::output || role == Role::input_grad};
 }
 
-Access Lowering::at_step(Access sequence, Value slice, NodeId loop) {
-  std::size_t depth = 0;
-  for (NodeId outer = graph_.parent_of(loop); outer != ir::no_node; outer = graph_.parent_of(outer)) ++depth;
-  const auto axis = sequence.layout.strides.begin() + ir::step_axis(slice.shape());
-  sequence.step_strides.resize(depth + 1);
-  sequence.step_strides[depth] = *axis;
-  sequence.layout.strides.erase(axis);
-  return sequence;
-}
-
-// Where each step puts the value that `exit` takes out of its loop.
-Destination Lowering::destination_within(Value exit) {
-  const Destination whole = destinations_[exit.id()].value_or(Destination{});
-  if (exit.is("total")) return {whole.access, true};
-  return {at_step(whole.access, exit.operand(1), exit.operand(0).node().loop), whole.adds};
-}
-
 void Lowering::offer(Value x, const Destination& destination, NodeId loop, int phase) {
   if (destinations_[x.id()] || x.node().loop != loop || phases_.of[x.id()] != phase) return;
   if (!destination.is_exclusive() || uses_[x.id()] == 1) destinations_[x.id()] = destination;
@@ -90,17 +74,10 @@ void Lowering::offer(Value x, const Destination& destination, NodeId loop, int p
 
 void Lowering::pass_destinations_back(const ir::Schedule& items) {
   for (auto item = items.rbegin(); item != items.rend(); ++item) {
-    for (const NodeId exit : item->exits) pass_into_loop(graph_[exit]);
+    if (item->is_loop()) pass_into_loop(*item);
     pass_destinations_back(item->body);
     pass_destination_back(graph_[item->node]);
   }
-}
-
-void Lowering::pass_into_loop(Value exit) {
-  if (exit.is("last")) return;
-  std::optional<Destination>& own = destinations_[exit.id()];
-  if (!own || own->optional) own = {staggered_buffer(exit)};
-  offer(exit.operand(1), destination_within(exit), exit.operand(0).node().loop, phases_.of[exit.id()]);
 }
 
 void Lowering::pass_destination_back(Value x) {

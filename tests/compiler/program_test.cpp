@@ -216,6 +216,15 @@ TEST_CASE("only the products of a carry stay in a scan's loops") {
   CHECK(inside == 2);  // one forward, and one backward
 }
 
+TEST_CASE("a carry that is kept for backward is never copied") {
+  const Program program = fused_training(recurrent(100), {.disabled = {"tile-batch"}});
+  INFO(to_string(program, program.functions[0]));
+  const auto forward =
+      std::ranges::find(program.functions[0].body, ir::Statement::steps, &ir::Statement::kind);
+  REQUIRE(forward != program.functions[0].body.end());
+  for_each_kernel(forward->body, [](const Kernel& kernel) { CHECK(purpose(kernel) != "copy"); });
+}
+
 TEST_CASE("an update of one row of a large state costs that row") {
   const Program program = inference(R"(
     state cache: f32[10000,64]; at: i32[1]; row: f32[1,64];
