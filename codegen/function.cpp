@@ -272,10 +272,17 @@ class FunctionWriter {
     } else {
       text_.open("for (ingot::Index {0} = 0; {0} < {1}; ++{0}) {{", step, loop.count);
     }
+    for (const ir::Port& sequence : loop.prefetched) {
+      const Index stride = sequence.access.step_strides.back();
+      text_.line("rt::prefetch_step<{}, {}>({}, {});", sequence.row_stride, loop.backwards ? -stride : stride,
+                 scope(), address(sequence));
+    }
     write(loop.body);
     text_.close();
     steps_.pop_back();
   }
+
+  [[nodiscard]] std::string scope() const { return in_tile_ ? "tile" : "call"; }
 
   [[nodiscard]] std::string address(const ir::Port& port) const {
     const ir::Access& access = port.access;
@@ -295,7 +302,7 @@ class FunctionWriter {
   }
 
   void write_call(const ir::Kernel& kernel) {
-    std::vector<std::string> arguments{in_tile_ ? "tile" : "call"};
+    std::vector<std::string> arguments{scope()};
     for (const ir::Port& port : kernel.ports) {
       const bool is_index = program_.buffers[port.access.buffer].home == Home::positions;
       arguments.push_back((is_index ? "/*index=*/" : "") + address(port));

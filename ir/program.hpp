@@ -140,6 +140,8 @@ struct Statement {
   bool backwards = false;
   Index rows_per_thread = 1;  // the fewest that repay a thread
   std::vector<Accumulator> accumulators{};
+  std::vector<Port>
+      prefetched{};  // of a step loop: where each step starts in the sequences that it fetches ahead
   std::vector<BufferId> only_for{};  // if any: it is skipped when the caller wants none of these
 };
 

@@ -46,6 +46,7 @@ const std::vector<Pass>& all_passes() {
       {"fuse-kernels", "Joins elementwise work, row reductions and epilogues into one kernel."},
       {"tile-batch", "Runs kernels tile by tile of the batch, and shares the tiles among threads."},
       {"store-state-directly", "A call that cannot fail writes the next state without a copy."},
+      {"prefetch-steps", "A scan fetches its sequences some steps ahead."},
       {"reuse-memory", "Puts results over dead buffers, or in place over an operand."},
   };
   return passes;

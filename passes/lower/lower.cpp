@@ -34,6 +34,7 @@ ir::Program lower(ir::Graph graph, Functions functions, Index max_batch, Manager
   guard_optional_work(program);
   if (options.enabled("tile-batch")) count("tile-batch", tile_batch(program));
   if (options.enabled("store-state-directly")) count("store-state-directly", store_state_directly(program));
+  if (options.enabled("prefetch-steps")) count("prefetch-steps", prefetch_steps(program, max_batch));
   count("reuse-memory", plan_memory(program, max_batch, options.enabled("reuse-memory")));
   verify_memory(program);
   return program;

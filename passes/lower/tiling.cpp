@@ -16,8 +16,6 @@ using ir::Block;
 using ir::BufferId;
 using ir::Statement;
 
-constexpr Index cache_bytes = Index{512} << 10;  // what a tile may expect of L2
-
 constexpr Index work_per_thread = 1'000'000;  // in multiply-adds' worth: less does not repay waking a thread
 
 bool has_rows(const ir::Buffer& buffer) { return ir::is_batched(buffer.type.shape); }
@@ -92,7 +90,7 @@ Index tile_rows(const ir::Program& program, const Statement& loop) {
   const bool has_steps =
       std::ranges::any_of(loop.body, [](const Statement& s) { return s.kind == Statement::steps; });
   // Each step reads the weights again, from further away the larger they are.
-  const Index fewest = has_steps ? std::clamp<Index>(shared_bytes >> 14, 4, 16) : 1;
+  const Index fewest = has_steps ? std::clamp<Index>(shared_bytes >> 14, 2, 16) : 1;
   const Index rows = std::max(std::max(cache_bytes, shared_bytes) / row_bytes, fewest);
   return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min<Index>(rows, 1 << 16))));
 }

@@ -202,6 +202,20 @@ TEST_CASE("a scan's source does not grow with its steps") {
   CHECK(statements(100'000) == statements(1'000));
 }
 
+TEST_CASE("a scan fetches its sequences ahead, unless their steps are very short or very long") {
+  const auto prefetches = [](Index width) {
+    const std::string text = fmt::format(R"(
+      h: f32[batch,{0}]; xs: f32[batch,100,{0}];
+      def cell(carry, x) -> more {{ more = tanh(add(carry, x)); }}
+      run = scan(h, xs, function=cell, carries=1, sequences=1); y = neg(run.more))",
+                                         width);
+    return occurrences(codegen::emit(compiled(text, {}, 4)).source, "prefetch_step");
+  };
+  CHECK(prefetches(32) == 1);
+  CHECK(prefetches(1) == 0);
+  CHECK(prefetches(1024) == 0);
+}
+
 TEST_CASE("only the products of a carry stay in a scan's loops") {
   Index inside = 0;
   const Program program = fused_training(recurrent(100));

@@ -22,6 +22,9 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 
+// How far ahead a scan fetches its sequences.
+inline constexpr Index steps_ahead = 8;
+
 // Kernels of up to this many multiply-adds, or elements, may be inlined.
 inline constexpr Index brief_product = 16384;
 inline constexpr Index brief_map = 256;

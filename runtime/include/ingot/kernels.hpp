@@ -6,6 +6,7 @@
 #include "ingot/kernels/map.hpp"
 #include "ingot/kernels/math.hpp"
 #include "ingot/kernels/pack.hpp"
+#include "ingot/kernels/prefetch.hpp"
 #include "ingot/kernels/product.hpp"
 #include "ingot/kernels/routed.hpp"
 #include "ingot/kernels/sparse.hpp"

@@ -25,7 +25,7 @@ constexpr int tallest_block(int vectors, bool rows_are_adjacent) {
 template <Index Extent, int Tallest, int Vectors>
 struct Heights {
   static constexpr int tall = Extent > 0 ? ceil_div(Extent, ceil_div(Extent, Tallest)) : Tallest;
-  static constexpr int low = Extent % tall == 0 ? 0 : Extent > 0 ? Extent % tall : Vectors > 2 ? 2 : 4;
+  static constexpr int low = Extent % tall == 0 ? 0 : Extent > 0 ? Extent % tall : Vectors > 1 ? 2 : 4;
   static constexpr bool single = Extent < 0 && low != 0 && (Extent % low != 0 || tall % low != 0);
 };
 

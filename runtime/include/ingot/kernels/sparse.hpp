@@ -5,6 +5,7 @@
 
 #include "ingot/kernels/blocking.hpp"
 #include "ingot/kernels/pack.hpp"
+#include "ingot/kernels/prefetch.hpp"
 #include "ingot/kernels/sparse_lists.hpp"
 
 namespace ingot::rt {
@@ -58,14 +59,6 @@ inline constexpr bool fetches_next_panel =
 template <class Columns>
 INGOT_INLINE Index next_panel(Index column) {
   return column + 2 * Columns::width <= Columns::columns ? column + Columns::width : 0;
-}
-
-// Fetches a panel's row into the second-level cache. The processor cannot foresee reads in a list's order.
-template <int Width, class T, Index RowStride, Index ColumnStride>
-INGOT_INLINE void prefetch_row(View<T, RowStride, ColumnStride> panel, Index row) {
-#pragma GCC unroll 4
-  for (Index column = 0; column < Width; column += 64 / sizeof(T))
-    __builtin_prefetch(panel.data + row * RowStride + column * ColumnStride, 0, 2);
 }
 
 template <class T>
