@@ -41,7 +41,7 @@ class FunctionWriter {
     open_function(text_, public_name(function_), entry_.parameters(function_), shared_.dispatchers);
     write_checks();
     text_.blank();
-    if (computes_in_float()) text_.line("const rt::FlushDenormals flush;");
+    if (computes_in_float()) text_.line("const rt::AvoidSlowDenormals denormals;");
     write_statements();
     if (function_.kind == ir::Function::forward)
       text_.line("call.await_backward({});", entry_.takes_seed(function_) ? "seed" : "");
@@ -321,8 +321,8 @@ class FunctionWriter {
   Shared& shared_;
   Text text_;
   Scope locals_{{"params", "grads", "state", "prepared", "in", "out", "input_grads", "workspace", "seed",
-                 "call", "tile", "operands", "status", "fault", "faults", "flush", "messages", "accumulators",
-                 "misfits"}};
+                 "call", "tile", "operands", "status", "fault", "faults", "denormals", "messages",
+                 "accumulators", "misfits"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::vector<std::string> steps_;

@@ -48,17 +48,22 @@ class BodyWriter {
   }
 
  private:
-  // One sweep along the row for each reduction, and one for all stores, so that a result may replace an
-  // operand.
+  // One sweep along the row for each reduction. All stores are in the last sweep, so that a result may
+  // replace an operand.
   void write_sweeps() {
     for (int i = 0; i < std::ssize(body_); ++i) {
       if (body_[i].cached) outer_.text.line("auto kept{} = rt::cache<{}>(row);", i, cpp_type(body_[i].dtype));
     }
+    const int storing = ir::storing_sweep(kernel_);
     for (int i = 0; i < std::ssize(body_); ++i) {
       if (body_[i].kind != Instruction::reduce) continue;
       Sweep sweep{"at"};
       std::vector<std::string> operands;
-      for (const int operand : body_[i].operands) operands.push_back(vector(sweep, operand));
+      for (const int operand : body_[i].operands) {
+        if (i == storing) ++uses_[operand];  // so that it is computed before the stores
+        operands.push_back(vector(sweep, operand));
+      }
+      if (i == storing) write_stores(sweep, false);
       const std::string term =
           operands.size() == 1 ? operands[0] : fmt::format("rt::factors({})", fmt::join(operands, ", "));
       outer_.known[i] = variable(i);
@@ -68,9 +73,7 @@ class BodyWriter {
       outer_.text.line("return {};", term);
       outer_.text.close("});");
     }
-    if (std::ranges::all_of(kernel_.stores,
-                            [&](const ir::Store& store) { return body_[store.value].per_row; }))
-      return;
+    if (storing < std::ssize(body_)) return;
     Sweep sweep{"at"};
     write_stores(sweep, false);
     outer_.text.open("row.each([&](auto at) {{");

@@ -8,6 +8,8 @@ namespace {
 using ir::Kernel;
 using ir::Port;
 
+constexpr std::string_view out_of_line = "[[gnu::noinline]]";
+
 std::string axes_type(const ir::Shape& axes) {
   std::vector<std::string> extents;
   for (const Index size : axes) extents.push_back(extent(size));
@@ -29,6 +31,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
   Text text;
   text.list(fmt::format("{} void {}(", specifier, name), parameters, ") {");
   text.indent();
+  if (program.mixes_types && specifier != out_of_line) text.line("const rt::TypeBarrier barrier;");
 
   std::vector<std::string> arguments{"scope"};
   arguments.insert(arguments.end(), ports.begin(), ports.begin() + kernel.fixed_ports);
@@ -65,7 +68,7 @@ std::string name_for(const ir::Buffer& buffer) {
 }
 
 std::vector<std::string> port_names(const ir::Program& program, const Kernel& kernel) {
-  std::set<std::string> taken{"scope", "at", "row", "sum", "Shape", "Axes", "View"};
+  std::set<std::string> taken{"scope", "barrier", "at", "row", "sum", "Shape", "Axes", "View"};
   for (std::size_t i = 0; i < kernel.body.size(); ++i) {
     taken.insert({fmt::format("v{}", i), fmt::format("kept{}", i), fault_parameter(i)});
   }
@@ -117,7 +120,7 @@ std::string shape_of(const Kernel& kernel) {
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel) {
-  return define(program, kernel, is_brief(kernel) ? "inline" : "[[gnu::noinline]]", "");
+  return define(program, kernel, is_brief(kernel) ? "inline" : out_of_line, "");
 }
 
 std::string Kernels::define_for_one_row(const ir::Program& program, Kernel kernel) {

@@ -39,7 +39,7 @@ void write_prepare(Text& text, const GraphInterface& graph, const std::vector<En
                 shared.dispatchers);
   text.line("rt::Faults faults;");
   text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
-  text.line("const rt::FlushDenormals flush;");
+  text.line("const rt::AvoidSlowDenormals denormals;");
   text.line("prepared.ready = false;");
   if (graph.weight_casts > 0) text.line("prepared.saturation = {{}};");
   for (const EntryInterface& entry : entries) {

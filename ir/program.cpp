@@ -93,6 +93,22 @@ Index flops(const Kernel& kernel, Index rows) {
   }
 }
 
+int storing_sweep(const Kernel& kernel) {
+  const std::vector<Instruction>& body = kernel.body;
+  int last = -1;
+  std::vector<int> waits_for(body.size(), -1);  // the latest reduction behind each value
+  for (int i = 0; i < std::ssize(body); ++i) {
+    if (body[i].kind == Instruction::reduce) waits_for[i] = last = i;
+    for (const int operand : body[i].operands) waits_for[i] = std::max(waits_for[i], waits_for[operand]);
+  }
+  int sweep = -1;
+  for (const Store& store : kernel.stores) {
+    if (body[store.value].per_row) continue;
+    sweep = std::max(sweep, waits_for[store.value] < last ? last : static_cast<int>(body.size()));
+  }
+  return sweep;
+}
+
 bool is_brief(const Kernel& kernel) {
   if (kernel.kind > Kernel::product) return false;
   double elements = 1;

@@ -180,6 +180,7 @@ struct Program {
   WorkspaceNeeds memory{};
   Index snapshot_bytes = 0;
   Index max_batch = 1;
+  bool mixes_types = false;  // whether some arena holds several dtypes
 };
 
 // Calls `visit` for each kernel, in order.
@@ -197,6 +198,9 @@ bool may_fail(const Function& function);
 // Estimates for one run of the kernel on `rows` rows.
 Index flops(const Kernel& kernel, Index rows);
 Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);
+// The reduction whose sweep along the row also stores the results that vary along it. It is the body's size
+// where they need a sweep of their own, and -1 where there are none.
+int storing_sweep(const Kernel& kernel);
 // Whether calling the kernel would be a noticeable part of its time.
 bool is_brief(const Kernel& kernel);
 std::string_view to_string(Kernel::Kind kind);

@@ -52,6 +52,25 @@ Replacement subtract_negation(Value root, const Readers& /*readers*/) {
   return root.operand(0) - root.operand(1).operand(0);
 }
 
+// The parameter that x repeats, if it is one.
+Value as_bias(Value x) {
+  if (x.is("broadcast")) x = x.operand(0);
+  const Value source = x.is("reshape") ? x.operand(0) : x;
+  return source.attributes().role == ir::Role::param ? x : Value{};
+}
+
+// Recurrent cells add two layers, each with a bias. The sum of those needs no data, so it is computed once.
+Replacement merge_biases(Value root, const Readers& readers) {
+  if (!root.is("add") || !ir::is_real(root.dtype())) return std::nullopt;
+  const auto bias_of = [&](Value layer) {
+    return layer.is("add") && readers.single(layer) ? as_bias(layer.operand(1)) : Value{};
+  };
+  const Value first = bias_of(root.operand(0));
+  const Value second = bias_of(root.operand(1));
+  if (!first || !second || first.shape() != second.shape()) return std::nullopt;
+  return root.operand(0).operand(0) + broadcast(first + second, root.shape()) + root.operand(1).operand(0);
+}
+
 Replacement multiply_small_power(Value root, const Readers& /*readers*/) {
   if (!root.is("pow")) return std::nullopt;
   const Value x = root.operand(0);
@@ -166,8 +185,8 @@ Replacement find_affine(Value root, const Readers& readers) {
 }  // namespace
 
 int simplify_algebra(Graph& graph) {
-  return rewrite(graph, {drop_neutral_operand, merge_factors, subtract_negation, multiply_small_power,
-                         drop_idle_choice, compute_before_broadcast, pool_before_relu});
+  return rewrite(graph, {drop_neutral_operand, merge_factors, subtract_negation, merge_biases,
+                         multiply_small_power, drop_idle_choice, compute_before_broadcast, pool_before_relu});
 }
 
 int fold_linear(Graph& graph) {

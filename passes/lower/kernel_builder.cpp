@@ -53,7 +53,8 @@ void choose_cached(Kernel& kernel) {
   for (int i = 0; i < std::ssize(kernel.body); ++i) {
     if (kernel.body[i].kind == ir::Instruction::reduce) visit(i, kernel.body[i].operands);
   }
-  for (const ir::Store& store : kernel.stores) visit(static_cast<int>(kernel.body.size()), {store.value});
+  const int storing = storing_sweep(kernel);
+  for (const ir::Store& store : kernel.stores) visit(storing, {store.value});
 }
 
 }  // namespace

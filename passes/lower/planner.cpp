@@ -120,6 +120,7 @@ class Planner {
     std::map<BufferId, std::size_t> block_of;
     for (const BufferId id : order) {
       Buffer& buffer = buffers_[id];
+      if (buffer.type.dtype != buffers_[order[0]].type.dtype) program_.mixes_types = true;
       const bool has_rows = ir::is_batched(buffer.type.shape);
       buffer.bytes = aligned_size(buffer.type.bytes(), has_rows);
       block_of[id] =

@@ -122,6 +122,9 @@ TEST_CASE("simplify-algebra") {
   pass.turns("y = pow(a, 3)", "y = mul(mul(a, a), a)");
   pass.turns("y = where(lt(a, b), a, a)", "y = a");
   pass.turns("y = max(relu(a), axes=[1], keepdims=true)", "y = relu(max(a))");
+  pass.turns("other: f32[4]; y = add(add(a, line), add(b, other))", "y = add(add(a, broadcast(add(reshape(line), reshape(other)))), b)");
+  pass.leaves("other: f32[4]; y1 = add(a, line); y2 = add(y1, add(b, other))");
+  pass.leaves("y = add(add(a, line), add(b, exp(a)))");
   pass.leaves("y = sub(0, a)");
   pass.leaves("y = div(1, a)");
   pass.leaves("y = mul(a, 0)");

@@ -133,6 +133,24 @@ std::string layers(int count) {
   return text + fmt::format("y = identity(b{}.out); loss = sum_squares(y)", count - 1);
 }
 
+TEST_CASE("results that do not wait for a row's last reduction are stored in its sweep") {
+  const auto own_sweeps = [](const std::string& text) {
+    return occurrences(codegen::emit(compiled("x: f32[batch,40]; e = exp(x);" + text)).source, "row.each");
+  };
+  CHECK(own_sweeps("s = sum(e, axes=[1], keepdims=true); y = concat(e, s)") == 0);
+  CHECK(own_sweeps("y = div(e, sum(e, axes=[1], keepdims=true))") > 0);
+}
+
+TEST_CASE("inlined kernels are kept apart only where memory holds several types") {
+  const auto barriers = [](const std::string& dtype) {
+    const std::string text = fmt::format(
+        "state w: f32[4,4]; u = cast(matmul(matmul(w, w), w), dtype={}); y = matmul(matmul(u, u), u)", dtype);
+    return occurrences(codegen::emit(compiled(text)).source, "TypeBarrier");
+  };
+  CHECK(barriers("f32") == 0);
+  CHECK(barriers("f64") > 0);
+}
+
 TEST_CASE("equal kernels are emitted once") {
   const auto definitions = [](int count) {
     return occurrences(codegen::emit(compiled(layers(count))).source, "const rt::Scope& scope");

@@ -122,6 +122,7 @@ class Call : public Scope {
     return found;
   }
 
+  TypeBarrier barrier_;  // the calls before and after may keep other types in the workspace
   Faults faults_;
   WorkspaceState& workspace_;
   WorkspaceNeeds needs_;

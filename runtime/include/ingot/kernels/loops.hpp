@@ -17,14 +17,6 @@ struct Range {
   Index end = 0;
 };
 
-// Arenas hold different types in turn, so an inlined kernel's accesses must not mix with its neighbours'.
-struct KernelBounds {
-  INGOT_INLINE KernelBounds() { __asm__ volatile("" : : : "memory"); }
-  INGOT_INLINE ~KernelBounds() { __asm__ volatile("" : : : "memory"); }
-  KernelBounds(const KernelBounds&) = delete;
-  KernelBounds& operator=(const KernelBounds&) = delete;
-};
-
 // The loops over axes [First, End) of Shape, which step by W along VectorAxis.
 template <class Shape, int First, int End, int W, int VectorAxis>
 struct Nest {
@@ -95,7 +87,6 @@ INGOT_KERNEL void run_share(Index rows, Range share, const void* visit) {
 
 template <class Loops, class Visit>
 [[gnu::flatten]] INGOT_INLINE void run_in_order(Index rows, Visit visit) {
-  const KernelBounds bounds;
   Loops::template walk<false>(typename Loops::Origin{}, rows, {}, visit);
 }
 

@@ -121,7 +121,6 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
   constexpr Index terms = Shape::Depth::extent * Shape::columns;
   if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&
                 terms <= kernel_sizes::brief_product) {
-    const KernelBounds bounds;
     Task{a, b, epilogue}.compute(1, whole);
   } else {
     run_region(scope, steps, whole, Task::Rows::Height::tall, Task{a, b, epilogue});

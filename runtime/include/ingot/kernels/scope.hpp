@@ -32,6 +32,14 @@ struct Scope {
   Faults* faults = nullptr;
 };
 
+// Keeps the accesses within its scope apart from all others, for where memory holds different types in turn.
+struct TypeBarrier {
+  INGOT_INLINE TypeBarrier() { __asm__ volatile("" : : : "memory"); }
+  INGOT_INLINE ~TypeBarrier() { __asm__ volatile("" : : : "memory"); }
+  TypeBarrier(const TypeBarrier&) = delete;
+  TypeBarrier& operator=(const TypeBarrier&) = delete;
+};
+
 // Sets whether this thread flushes denormals, until the end of the scope.
 class FlushDenormals {
  public:
@@ -52,6 +60,15 @@ class FlushDenormals {
   std::uint64_t saved_;
   bool changes_;
 };
+
+// Keeps denormals from slowing a call. Zen cores compute with them at almost full speed, and there it would
+// only cost time: reading the mode drains the pipeline.
+#if defined(__znver1__) || defined(__znver2__) || defined(__znver3__) || defined(__znver4__) || \
+    defined(__znver5__)
+struct [[maybe_unused]] AvoidSlowDenormals {};
+#else
+using AvoidSlowDenormals = FlushDenormals;
+#endif
 
 namespace detail {
 
