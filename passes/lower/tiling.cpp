@@ -17,6 +17,7 @@ using ir::BufferId;
 using ir::Statement;
 
 constexpr Index work_per_thread = 1'000'000;  // in multiply-adds' worth: less does not repay waking a thread
+constexpr Index work_per_moved_byte = 8;      // from one core's cache to another's
 
 bool has_rows(const ir::Buffer& buffer) { return ir::is_batched(buffer.type.shape); }
 
@@ -107,7 +108,14 @@ Statement tile_loop(ir::Program& program, Block body) {
     private_bytes += (program.buffers[id].type.bytes() + 63) / 64 * 64;
   }
   program.memory.per_further_thread = std::max(program.memory.per_further_thread, private_bytes);
-  loop.rows_per_thread = 1 + (work_per_thread + 8 * private_bytes) / (work_per_row(program, loop.body) + 1);
+
+  // Each thread fetches the weights that this call has packed from the other cores, and hands over its sums.
+  Index moved_bytes = private_bytes;
+  for (const BufferId id : footprint.read) {
+    if (program.buffers[id].home == ir::Home::call) moved_bytes += program.buffers[id].type.bytes();
+  }
+  loop.rows_per_thread =
+      1 + (work_per_thread + work_per_moved_byte * moved_bytes) / (work_per_row(program, loop.body) + 1);
   return loop;
 }
 

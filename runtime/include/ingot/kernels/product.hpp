@@ -115,8 +115,11 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
   using Task = ProductTask<Shape, A, B, Epilogue>;
   const Index stack = Shape::Stack::count(scope.rows);
   const Index rows = Shape::Rows::count(scope.rows);
-  const Index steps =
-      stack * rows * Shape::Depth::count(scope.rows) * ceil_div(Shape::columns, lanes<typename Shape::C>);
+  // A sum over the batch goes into a gradient in the caller's cache. Moving that takes as long as this many
+  // terms.
+  constexpr Index moving = Shape::Depth::dynamic ? 32 : 0;
+  const Index steps = stack * rows * (Shape::Depth::count(scope.rows) - moving) *
+                      ceil_div(Shape::columns, lanes<typename Shape::C>);
   const Region whole{{0, stack}, {0, rows}, {0, ProductPanels<Shape>::count}};
   constexpr Index terms = Shape::Depth::extent * Shape::columns;
   if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&
