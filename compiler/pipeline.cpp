@@ -72,7 +72,7 @@ void rewrite_as_written(Graph& graph, passes::Manager& manager) {
   for (const char* pass :
        {"fuse-pairwise-concat", "exchange-select-elementwise", "exchange-concat-unary", "slice-matmul-concat",
         "exchange-select-elementwise", "fuse-sparse-affine", "fuse-sparse-activation", "fuse-select-matmul",
-        "fold-linear", "expand-for-gradient"}) {
+        "skip-causal-half", "fold-linear", "expand-for-gradient"}) {
     manager.run(pass, graph);
   }
   clean_up(graph, manager);

@@ -26,6 +26,8 @@ const std::vector<Pass>& all_passes() {
       {"fuse-sparse-activation", "The activation joins that kernel, and one value is kept.",
        fuse_sparse_activation},
       {"fuse-select-matmul", "select(matmul(x, w)) computes only each row's own bucket.", fuse_select_matmul},
+      {"skip-causal-half", "Causal attention goes by blocks of queries, which leave out later keys.",
+       skip_causal_half},
       {"fold-linear", "Merges linear combinations, and finds power errors and affine layers.", fold_linear},
       {"expand-for-gradient", "Expands the composites that have no gradient of their own.",
        expand_for_gradient, false},

@@ -38,6 +38,9 @@ int fuse_sparse_affine(ir::Graph& graph);
 int fuse_sparse_activation(ir::Graph& graph);
 int fuse_select_matmul(ir::Graph& graph);
 
+// attention.cpp
+int skip_causal_half(ir::Graph& graph);
+
 // dots.cpp
 int use_dot_products(ir::Graph& graph);
 

@@ -34,9 +34,9 @@ def limit_us(problem: Problem, hardware: Any) -> float:
     flops = 2 * row.batch * (3 * forward - first_layer if row.trains else forward)
     arithmetic = flops / (hardware["gflops"] / (2 if row.dtype else 1))
     weight_bytes = sum(x.nbytes for x in problem.params.values())
-    bandwidth = hardware["l1_gb_per_s" if weight_bytes <= L1_BYTES else "l2_gb_per_s"]
     if not row.needs_chess:
+        bandwidth = hardware["l1_gb_per_s" if weight_bytes <= L1_BYTES else "l2_gb_per_s"]
         return float(max(arithmetic, weight_bytes / bandwidth) / 1e3)
     features = sum((problem.inputs[side] >= 0).sum() for side in ("stm", "ntm"))
     sparse_bytes = features * problem.params["table"][0].nbytes * (2 if row.trains else 1)
-    return float((arithmetic + sparse_bytes / bandwidth) / 1e3)
+    return float((arithmetic + sparse_bytes / hardware["l1_gb_per_s"]) / 1e3)

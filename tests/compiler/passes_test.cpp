@@ -56,16 +56,22 @@ class Pass {
   explicit Pass(std::string_view name, std::vector<std::string_view> earlier = {})
       : name_(name), earlier_(std::move(earlier)) {}
 
-  // `after` shows no attributes.
-  void turns(const std::string& before, const std::string& after) const {
+  // Gives the new graph's outline, once its values and gradients have been compared with the old one's.
+  [[nodiscard]] std::string rewritten(const std::string& before) const {
     CAPTURE(before);
     const ir::Module module = module_of(declarations + before);
     ir::Graph graph = prepared(module);
     CHECK(passes::Manager({}).run(name_, graph) > 0);
-    CHECK(outline(graph) == after);
     CHECK_THAT(difference(values_and_gradients(module, module.entries[0].graph),
                           values_and_gradients(module, graph), 1e-5),
                Catch::Matchers::Equals(""));
+    return outline(graph);
+  }
+
+  // `after` shows no attributes.
+  void turns(const std::string& before, const std::string& after) const {
+    CAPTURE(before);
+    CHECK(rewritten(before) == after);
   }
 
   void leaves(const std::string& near_miss) const {
@@ -122,7 +128,8 @@ TEST_CASE("simplify-algebra") {
   pass.turns("y = pow(a, 3)", "y = mul(mul(a, a), a)");
   pass.turns("y = where(lt(a, b), a, a)", "y = a");
   pass.turns("y = max(relu(a), axes=[1], keepdims=true)", "y = relu(max(a))");
-  pass.turns("other: f32[4]; y = add(add(a, line), add(b, other))", "y = add(add(a, broadcast(add(reshape(line), reshape(other)))), b)");
+  pass.turns("other: f32[4]; y = add(add(a, line), add(b, other))",
+             "y = add(add(a, broadcast(add(reshape(line), reshape(other)))), b)");
   pass.leaves("other: f32[4]; y1 = add(a, line); y2 = add(y1, add(b, other))");
   pass.leaves("y = add(add(a, line), add(b, exp(a)))");
   pass.leaves("y = sub(0, a)");
@@ -242,6 +249,18 @@ TEST_CASE("fuse-select-matmul") {
              "y = add(routed_product(checked, a, transpose(reshape(transpose(d.weight)))), "
              "select(broadcast(reshape(d.bias)), checked))");
   pass.leaves("y1 = matmul(a, w); y2 = select(y1, bucket, buckets=2)");
+}
+
+TEST_CASE("skip-causal-half") {
+  const Pass pass("skip-causal-half");
+  const std::string heads = "q: f32[batch,2,37,3]; k: f32[2,37,3]; v: f32[37,2]; weights: f32[batch,1,1,37];";
+  for (const char* attention :
+       {"y = attention(q, k, v, causal=true)", "y = attention(q, k, v, gt(weights, 0), causal=true)"})
+    CHECK(pass.rewritten(heads + attention).starts_with("y = concat(matmul(softmax(where("));
+  pass.leaves(heads + "y = attention(q, k, v)");
+  pass.leaves(heads + "y = attention(q, k, v, gt(weights, 0))");
+  pass.leaves(heads + "y = attention(q, k, v, causal=true); loss = sum(y)");
+  pass.leaves("y = attention(seq, seq, seq, causal=true)");
 }
 
 TEST_CASE("fold-linear") {
