@@ -1,4 +1,4 @@
-// The loop over the batch's tiles. Each thread takes one run of rows, and their sums are added in a fixed
+// The loop over the batch's tiles. Each thread takes fixed runs of rows, and their sums are added in a fixed
 // order.
 #pragma once
 
@@ -73,20 +73,22 @@ INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, c
   const int parts = worthwhile < 2                    ? 1
                     : worthwhile < call.threads.count ? static_cast<int>(worthwhile)
                                                       : call.threads.count;
+  // Rows may cost more in one part of a batch than in another, so a large one is dealt out in several rounds.
+  constexpr Index longest_run = 1024;
+  const Index rounds = parts == 1 ? 1 : 1 + (call.rows - 1) / (parts * longest_run);
   parallel(call.threads, parts, [&](int part) {
     Tile tile{{0, 0, parts == 1 ? call.threads : Threads{}, call.faults}, call.tile_memory(part), nullptr};
-    Index end = call.rows;
-    if (parts > 1) {
-      tile.first = call.rows * part / parts;
-      end = call.rows * (part + 1) / parts;
-    }
     if (part > 0) {
       tile.sums = call.sum_memory(part);
       for (const Sum& sum : sums) sum.clear_share(tile.sums);
     }
-    for (; tile.first < end; tile.first += TileRows) {
-      tile.rows = end - tile.first < TileRows ? end - tile.first : TileRows;
-      body(tile);
+    const Index runs = rounds * parts;
+    for (Index run = part; run < runs; run += parts) {
+      const Index end = call.rows * (run + 1) / runs;
+      for (tile.first = call.rows * run / runs; tile.first < end; tile.first += TileRows) {
+        tile.rows = end - tile.first < TileRows ? end - tile.first : TileRows;
+        body(tile);
+      }
     }
   });
   if (parts == 1 || sums.size() == 0) return;
