@@ -2,6 +2,9 @@
 // by feature for its gradient.
 #pragma once
 
+#include <span>
+#include <utility>
+
 #include "ingot/kernels/sort.hpp"
 
 namespace ingot::rt {
@@ -44,6 +47,11 @@ INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index e
     count += static_cast<Index>(indices[position] >= 0);
   }
   return count;
+}
+
+template <Index Slots>
+INGOT_INLINE std::int32_t row_of(std::uint32_t position) {
+  return static_cast<std::int32_t>(position / std::uint32_t{Slots});
 }
 
 // A slot's term is its position, which finds both its row and its value.
@@ -98,9 +106,41 @@ template <Index Slots, class Term>
 }
 
 // A sum for each active feature, of the rows that have it. `scratch` has 5 elements for each slot, and one
-// more.
+// more. Few features have a counter each, so that every term goes straight to its place.
 template <Index Slots, Index Features, class Term>
-[[gnu::noinline]] TermLists list_by_feature(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
+requires(Features <= radix) [[gnu::noinline]] TermLists
+    list_by_feature(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
+  const Index slots = rows * Slots;
+  const std::span positions(scratch, list_active(indices, 0, slots, ByPosition{}, scratch));
+  std::int32_t* const order = scratch + slots;
+  std::int32_t* const terms = scratch + 2 * slots;
+  std::int32_t* const features = scratch + 4 * slots;
+  std::int32_t counters[Features] = {};
+  for (const std::int32_t position : positions) ++counters[indices[position]];
+  Index count = 0;
+  for (std::int32_t feature = 0; feature < Features; ++feature) {
+    features[count] = feature;
+    count += static_cast<Index>(counters[feature] != 0);
+  }
+  order_by_length<INT32_MAX>(
+      count, [&](Index i) { return counters[features[i]]; }, order);
+
+  // From here on, a counter says where its feature's next term goes.
+  for (Index i = 0, next = 0; i < count; ++i) {
+    order[i] = features[order[i]];
+    const std::int32_t length = std::exchange(counters[order[i]], next + 1);
+    terms[next] = length;
+    next += 1 + length;
+  }
+  for (const std::int32_t position : positions)
+    terms[counters[indices[position]]++] = Term{}(row_of<Slots>(position), position);
+  return {order, terms, count};
+}
+
+// Of many features only a part is active, so the slots are sorted instead.
+template <Index Slots, Index Features, class Term>
+requires(Features > radix) [[gnu::noinline]] TermLists
+    list_by_feature(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
   const Index slots = rows * Slots;
   const Index active = list_active(indices, 0, slots, ByPosition{}, scratch);
   const std::int32_t* const sorted = sort_by_key<Features>(indices, active, scratch, scratch + slots);
@@ -122,10 +162,7 @@ template <Index Slots, Index Features, class Term>
     const Range run{starts[order[i]], starts[order[i] + 1]};
     order[i] = indices[sorted[run.begin]];
     *terms++ = run.end - run.begin;
-    for (Index j = run.begin; j < run.end; ++j) {
-      const std::int32_t row = static_cast<std::uint32_t>(sorted[j]) / Slots;
-      *terms++ = Term{}(row, sorted[j]);
-    }
+    for (Index j = run.begin; j < run.end; ++j) *terms++ = Term{}(row_of<Slots>(sorted[j]), sorted[j]);
   }
   return {order, scratch + 2 * slots, runs};
 }

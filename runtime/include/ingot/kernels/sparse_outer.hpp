@@ -46,7 +46,7 @@ struct SparseOuterTask {
     const G next_g = g + rows.begin * G::strides[0] + next * G::strides[1];
     const auto row_at = [=](std::uint32_t term) {
       if constexpr (std::is_same_v<Term, ByPosition>) {
-        return from.data + Index{term / std::uint32_t{Shape::slots}} * From::strides[0];
+        return from.data + row_of<Shape::slots>(term) * From::strides[0];
       } else {
         return from.data + Term::template offset<From::strides[0]>(term);
       }
