@@ -40,7 +40,7 @@ def main() -> None:
         metavar="FILE",
         help="positions for the NNUE rows: bulletformat, or .safetensors",
     )
-    add("--rounds", type=int, default=4, help="how many turns each contestant gets (default 4)")
+    add("--rounds", type=int, default=10, help="how many turns each contestant gets (default 10)")
     add("--seconds", type=float, default=0.2, help="the length of a turn (default 0.2)")
     options = parser.parse_args()
     try:

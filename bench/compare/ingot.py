@@ -55,7 +55,10 @@ class Ingot:
             self.output(*command)
             return time.perf_counter() - start
 
+        def library() -> float:
+            self.output("ninja", "-C", self.folder, "-t", "clean", workload)
+            return seconds("ninja", "-C", self.folder, workload)
+
         graph = ROOT / "bench/workloads" / f"{workload}.json"
         source = min(seconds(self.program, "compile", graph, "-o", self.folder / "sources") for _ in range(3))
-        self.output("ninja", "-C", self.folder, "-t", "clean", workload)
-        return source, seconds("ninja", "-C", self.folder, workload)
+        return source, min(library() for _ in range(3))

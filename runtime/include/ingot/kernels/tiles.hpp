@@ -74,7 +74,8 @@ INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, c
                     : worthwhile < call.threads.count ? static_cast<int>(worthwhile)
                                                       : call.threads.count;
   // Rows may cost more in one part of a batch than in another, so a large one is dealt out in several rounds.
-  constexpr Index longest_run = 1024;
+  // Runs shorter than a tile would add to the sums more often, and round more.
+  constexpr Index longest_run = TileRows > 1024 ? TileRows : 1024;
   const Index rounds = parts == 1 ? 1 : 1 + (call.rows - 1) / (parts * longest_run);
   parallel(call.threads, parts, [&](int part) {
     Tile tile{{0, 0, parts == 1 ? call.threads : Threads{}, call.faults}, call.tile_memory(part), nullptr};
