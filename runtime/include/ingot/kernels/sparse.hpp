@@ -52,8 +52,8 @@ INGOT_INLINE auto table_panel(View<T, FeatureStride, ColumnStride> table, Index 
 
 // Whether the second-level cache has room for the next panel of a packed table beside the present one.
 template <class Shape, class Table>
-inline constexpr bool fetches_next_panel =
-    is_packed<Table>&& NarrowPanels<Shape>::count > 1 && Shape::features* narrow_panel_bytes <= panel_bytes;
+inline constexpr bool fetches_next_panel = (Shape::features <= panel_bytes / narrow_panel_bytes) &&
+                                           (NarrowPanels<Shape>::count > 1) && is_packed<Table>;
 
 // The first column of the next whole panel. After the last comes the first, for the next tile.
 template <class Columns>
