@@ -33,7 +33,8 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
   const std::string* nearest = nullptr;
   for (const std::string& candidate : candidates) {
     if (word.size() > longest || candidate.size() > longest) continue;
-    const std::pair rank{distance(ir::lowercase(word), ir::lowercase(candidate)), candidate.size() != word.size()};
+    const std::pair rank{distance(ir::lowercase(word), ir::lowercase(candidate)),
+                         candidate.size() != word.size()};
     if (rank >= least || rank.first >= word.size()) continue;
     least = rank;
     nearest = &candidate;
