@@ -27,7 +27,7 @@ Value causal_mask(Value scores) {
   return {};
 }
 
-Replacement attend_by_blocks(Value root, const Readers& readers, Index shortest) {
+Replacement attend_by_blocks(Value root, const Readers& readers) {
   if (!root.is("matmul") || !root.operand(0).is("softmax") || !readers.single(root.operand(0)))
     return std::nullopt;
   const Value scores = root.operand(0).operand(0);
@@ -36,7 +36,8 @@ Replacement attend_by_blocks(Value root, const Readers& readers, Index shortest)
     return std::nullopt;
   const Index length = scores.size(-1);
   const Value mask = causal_mask(scores);
-  if (!mask || !readers.single(scores) || scores.size(-2) != length || length < shortest) return std::nullopt;
+  if (!mask || !readers.single(scores) || scores.size(-2) != length || length < most_blocks * block_step)
+    return std::nullopt;
 
   const Region region(scores, readers);
   const auto is_product = [&](Value leaf) {
@@ -67,12 +68,6 @@ Replacement attend_by_blocks(Value root, const Readers& readers, Index shortest)
 
 }  // namespace
 
-int skip_causal_half(Graph& graph) {
-  // In training the blocks' gradients must be added up, which takes back most of what short sequences gain.
-  const bool trains = std::ranges::count(graph.results, ir::Role::loss, &ir::Result::role) > 0;
-  return rewrite(graph, {[=](Value root, const Readers& readers) {
-                   return attend_by_blocks(root, readers, (trains ? 8 : 2) * block_step);
-                 }});
-}
+int skip_causal_half(Graph& graph) { return rewrite(graph, {attend_by_blocks}); }
 
 }  // namespace ingot::passes
