@@ -65,7 +65,7 @@ struct StridedRows {
 
 // The strides of B from an axis on, or null for a packed one.
 template <class B>
-constexpr const Index* strides_from(int axis) {
+constexpr auto strides_from([[maybe_unused]] int axis) {
   if constexpr (is_packed<B>) {
     return nullptr;
   } else {

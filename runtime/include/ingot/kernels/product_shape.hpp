@@ -128,15 +128,19 @@ struct Walk {
 };
 
 // The fewest loops that cover the axes. A null `b` stands for a dense operand whose last stride is `b_step`.
-template <class Extents>
-constexpr auto walk_of(const Index* a, const Index* b = nullptr, Index b_step = 0) {
+// Its type tells, since under UBSan GCC cannot compare a pointer with null at compile time.
+template <class Extents, class Strides = std::nullptr_t>
+constexpr auto walk_of(const Index* a, [[maybe_unused]] Strides b = nullptr, Index b_step = 0) {
   Walk<Extents::rank + 1> walk{.rank = 1, .extent = {1}};
   for (int axis = 0; axis < Extents::rank; ++axis) {
     const Index extent = Extents::extents[axis];
     if (extent == 1) continue;
-    Index dense = b_step;
-    for (int inner = axis + 1; inner < Extents::rank; ++inner) dense *= Extents::extents[inner];
-    const Index b_stride = b != nullptr ? b[axis] : dense;
+    Index b_stride = b_step;
+    if constexpr (std::is_null_pointer_v<Strides>) {
+      for (int inner = axis + 1; inner < Extents::rank; ++inner) b_stride *= Extents::extents[inner];
+    } else {
+      b_stride = b[axis];
+    }
     int last = walk.rank - 1;
     const bool continues =
         extent > 0 && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
