@@ -52,6 +52,7 @@ struct ExplainCommand {
 struct ImportCommand {
   ModelOptions model{};
   std::filesystem::path output{};
+  bool force = false;
 };
 
 struct InitCommand {

@@ -81,6 +81,7 @@ void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
         options.loss = choose("loss", word, {"cross_entropy", "mse"}) == 0 ? Loss::cross_entropy : Loss::mse;
       });
   add_words(app, "--freeze", "PATTERN", "Do not train these parameters; * is any text", onto(options.freeze));
+  add_words(app, "--train", "PATTERN", "Train these too, even where --freeze matches", onto(options.train));
 }
 
 void add_model_options(CLI::App& app, ModelOptions& options) {
@@ -187,6 +188,7 @@ void add_options(CLI::App& app, ImportCommand& command) {
   add_word(app, "-o,--output", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
            into(command.output))
       ->required();
+  app.add_flag("--force", command.force, "Replace those two files, whatever they hold");
   add_onnx_options(app, command.model.onnx);
 }
 
@@ -209,10 +211,10 @@ void check_onnx_options(const Command& command) {
   if constexpr (requires { command.model; } && !std::is_same_v<Command, ImportCommand>) {
     const onnx_import::Options& onnx = command.model.onnx;
     const bool any = !onnx.dims.empty() || onnx.max_batch != 0 || onnx.loss != onnx_import::Loss::none ||
-                     !onnx.freeze.empty();
+                     !onnx.freeze.empty() || !onnx.train.empty();
     if (any && !is_onnx(command.model.file)) {
       throw CLI::ValidationError(
-          "--dim, --max-batch, --loss and --freeze are for .onnx files; edit a graph instead");
+          "--dim, --max-batch, --loss, --freeze and --train are for .onnx files; edit a graph instead");
     }
   }
 }

@@ -19,6 +19,7 @@ struct Options {
   Index max_batch = 0;              // 0 leaves the format's default
   Loss loss = Loss::none;           // of the first output, against a new input "target"
   std::vector<std::string> freeze;  // parameter names, with * for any run of characters
+  std::vector<std::string> train;   // the same, and wins over `freeze`
   std::string weights_file;         // the graph's "weights" key; left out if empty
   TensorMap constants;              // values for inputs, read only where one sets a shape, an axis or a mode
 };
