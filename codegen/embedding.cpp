@@ -37,6 +37,21 @@ std::vector<std::byte> image_of(const Record& params, const Weights& weights) {
 
 }  // namespace
 
+bool starts_embedded(const ir::Declaration& state) { return state.is_learned && state.type.bytes() > 0; }
+
+std::string embedded_array(const Record& state, const ir::Declaration& member) {
+  return "state_" + state.names.at(member.name);
+}
+
+void declare_embedded_state(Text& text, const Record& state) {
+  if (std::ranges::none_of(state.declarations, starts_embedded)) return;
+  text.line("namespace embedded {{");
+  for (const ir::Declaration& member : state.declarations) {
+    if (starts_embedded(member)) text.line("extern const char {}[];", embedded_array(state, member));
+  }
+  text.line("}}  // namespace embedded\n");
+}
+
 void declare_embedded(Text& text, const GraphInterface& graph) {
   text.line("const Params& embedded_params();  // the weights, in the program's read-only data");
   if (!graph.state.declarations.empty())
@@ -44,12 +59,12 @@ void declare_embedded(Text& text, const GraphInterface& graph) {
 }
 
 void append_embedded(std::string& source, const GraphInterface& graph, const Weights& weights) {
-  source += "\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\nnamespace {\nnamespace embedded {\n";
+  source += "\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\nnamespace embedded {\n";
   const std::vector<std::byte> image = image_of(graph.params, weights);
   append_array(source, "params", image);
 
   Text text;
-  text.line("}}  // namespace embedded\n}}  // namespace\n");
+  text.line("}}  // namespace embedded\n");
   text.open("const Params& embedded_params() {{");
   text.line("static_assert(sizeof(Params) == {} && std::endian::native == std::endian::little);",
             image.size());
@@ -58,11 +73,10 @@ void append_embedded(std::string& source, const GraphInterface& graph, const Wei
   text.blank();
   if (!graph.state.declarations.empty()) {
     text.open("void load_embedded_state([[maybe_unused]] State& state) {{");
-    int count = 0;
     for (const ir::Declaration& state : graph.state.declarations) {
       const auto found = weights.find(state.name);
       if (found == weights.end() || found->second.empty()) continue;
-      const std::string name = fmt::format("state_{}", count++);
+      const std::string name = embedded_array(graph.state, state);
       append_array(source, name, found->second);
       text.line("std::memcpy(static_cast<void*>({}.data()), embedded::{}, {});",
                 graph.state.member(state.name), name, found->second.size());

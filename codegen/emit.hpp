@@ -18,7 +18,7 @@ struct Generated {
 // For instruments: gives a C++ declaration that is in scope for exactly the kernel's call.
 using Probe = std::function<std::string(const ir::Kernel&)>;
 
-// The bytes of every parameter, and of any of the state.
+// The bytes of every parameter and all learned state, and of any other state.
 using Weights = std::map<std::string, std::span<const std::byte>>;
 
 struct Options {

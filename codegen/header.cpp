@@ -15,18 +15,26 @@ std::string shape_comment(const Record& record, const Declaration& member) {
                      to_string(member.type));
 }
 
+// What the members of a new struct hold. With `embedded`, those that are not learned start at their `init`.
+enum class Start : std::uint8_t { zero, init, embedded };
+
+std::string initialiser(const Record& record, const Declaration& member, const std::string& array,
+                        Start start) {
+  if (start == Start::embedded && starts_embedded(member))
+    return fmt::format(" = ingot::copied<{}>(embedded::{})", array, embedded_array(record, member));
+  const DType part = ir::part_of(member.type.dtype);
+  const ir::Number value = start == Start::zero ? ir::Number{} : member.init.first.as(part);
+  return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));
+}
+
 // A struct that owns its tensors, with the table that describes them.
-void write_arrays(Text& text, const Record& record, Index max_batch, bool initialised = false) {
+void write_arrays(Text& text, const Record& record, Index max_batch, Start start = Start::zero) {
   text.open("struct {} {{", record.type);
   for (const Declaration& member : record.declarations) {
     const DType dtype = member.type.dtype;
     const std::string array = fmt::format("{}, {}", cpp_type(dtype), ir::count(member.type.shape, max_batch));
-    const ir::Number start = initialised ? member.init.first.as(ir::part_of(dtype)) : ir::Number{};
-    const std::string value = start == ir::Number{} ? "{}"
-                                                    : fmt::format(" = ingot::filled<{}>({})", array,
-                                                                  literal(start, ir::part_of(dtype)));
-    text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name), value,
-              shape_comment(record, member));
+    text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name),
+              initialiser(record, member, array, start), shape_comment(record, member));
   }
   if (!record.declarations.empty()) text.blank();
   text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{", record.declarations.size());
@@ -34,13 +42,13 @@ void write_arrays(Text& text, const Record& record, Index max_batch, bool initia
   for (const Declaration& member : record.declarations) {
     const auto& [dtype, shape] = member.type;
     const std::string name = string_literal(member.name);
-    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}){}}},",
+    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}}},",
               member.name.find('\0') == std::string::npos
                   ? name
                   : fmt::format("{{{}, {}}}", name, member.name.size()),
               dtype == DType::boolean ? "boolean" : name_of(dtype), shape.size(),
               fmt::join(ir::with_batch(shape, max_batch), ", "), record.type, record.names.at(member.name),
-              ir::is_batched(shape) ? ", true" : "");
+              ir::is_batched(shape), member.is_learned);
   }
   text.close("}};");
   text.close();
@@ -151,8 +159,9 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   write_arrays(text, graph.params, module.max_batch);
   if (graph.trains) write_arrays(text, graph.grads, module.max_batch);
   if (!module.state.empty()) {
+    if (embeds) declare_embedded_state(text, graph.state);
     text.line("// A call updates it in place. Assign a new one to reset it.");
-    write_arrays(text, graph.state, module.max_batch, true);
+    write_arrays(text, graph.state, module.max_batch, embeds ? Start::embedded : Start::init);
   }
   if (graph.infers) {
     text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");
@@ -175,6 +184,13 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   for (const EntryInterface& entry : entry_interfaces(compiled, graph))
     write_entry(text, entry, module.max_batch);
   text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
+  if (std::ranges::any_of(module.state, &Declaration::is_learned)) {
+    text.blank();
+    text.line("template <>");
+    text.open("struct ingot::StateNeededBy<::ingot_graphs::{}::Params> {{", graph.name_space);
+    text.line("using Type = ::ingot_graphs::{}::State;", graph.name_space);
+    text.close("};");
+  }
   return text.str();
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 void write_init(Text& text, const Record& params) {
   text.open("void init([[maybe_unused]] Params& params, [[maybe_unused]] std::uint64_t seed) {{");
-  for (const auto& [name, type, has_gradient, init] : params.declarations) {
+  for (const auto& [name, type, has_gradient, init, is_learned] : params.declarations) {
     const DType part = ir::part_of(type.dtype);
     if (init.kind == ir::Init::constant) {
       text.line("{}.fill({});", params.member(name), literal(init.first.as(part), part));

@@ -24,6 +24,7 @@ struct Declaration {
   Type type{};
   bool has_gradient = false;
   Init init{};
+  bool is_learned = false;  // of state: training finds its value and inference needs it, as with a weight
 };
 
 struct Entry {

@@ -197,7 +197,8 @@ void Scope::define(const std::string& name, Value value, const Place& place) {
 }
 
 Value Scope::declare(Declared declared) {
-  const auto& [name, type, has_gradient, init] = declared.declaration;
+  const std::string& name = declared.declaration.name;
+  const ir::Type& type = declared.declaration.type;
   if (const auto found = file_.declared.find(name); found != file_.declared.end()) {
     Declared& earlier = found->second;
     if (!earlier.by_node || !(earlier.shared || declared.shared) || earlier.role != declared.role) {

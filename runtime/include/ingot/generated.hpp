@@ -42,4 +42,12 @@ std::array<T, N> filled(T value) {
   return elements;
 }
 
+// The same for a learned member, where the weights are embedded.
+template <class T, std::size_t N>
+std::array<T, N> copied(const char* bytes) {
+  std::array<T, N> elements;
+  std::string_view(bytes, sizeof elements).copy(reinterpret_cast<char*>(elements.data()), sizeof elements);
+  return elements;
+}
+
 }  // namespace ingot

@@ -18,6 +18,7 @@ struct TensorInfo {
   std::array<Index, max_rank> shape{};
   std::size_t offset = 0;  // in bytes, from the start of the struct
   bool batched = false;    // state alone: axis 0 is the batch, and shape[0] is max_batch
+  bool learned = false;    // state alone: it belongs with the weights, as running statistics do
 
   [[nodiscard]] constexpr std::size_t size() const {
     std::size_t count = 1;
@@ -25,6 +26,13 @@ struct TensorInfo {
     return count;
   }
   [[nodiscard]] constexpr std::size_t bytes() const { return size() * size_of(dtype); }
+};
+
+// A generated header specialises this for a Params that is not the whole net, as its State has learned
+// members.
+template <class Params>
+struct StateNeededBy {
+  using Type = void;
 };
 
 }  // namespace ingot
