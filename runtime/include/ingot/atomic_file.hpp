@@ -11,7 +11,8 @@
 namespace ingot {
 
 // The two halves of an atomic write, for callers who stage several files before they commit any.
-// Links are followed and permissions kept. A device or a pipe cannot be replaced: `stage` writes to it.
+// Links are followed and permissions kept, and a read-only file is refused.
+// A device or a pipe cannot be replaced: `stage` writes to it.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);

@@ -22,9 +22,11 @@ int open_file(const fs::path& path, int flags) {
   return _wopen(path.c_str(), flags | O_BINARY | O_NOINHERIT, 0666);
 }
 int flush_to_disk(int descriptor) { return _commit(descriptor); }
+bool may_write(const fs::path& path) { return _waccess(path.c_str(), W_OK) == 0; }
 #else
 int open_file(const fs::path& path, int flags) { return open(path.c_str(), flags | O_CLOEXEC, 0666); }
 int flush_to_disk(int descriptor) { return fsync(descriptor); }
+bool may_write(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
 #endif
 
 void check(const std::error_code& error) {
@@ -67,6 +69,12 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+// A rename asks only for the folder's permission, and root for none, so the file's own is checked here.
+void refuse_read_only(const fs::path& path, const fs::file_status& status) {
+  if ((status.permissions() & fs::perms::owner_write) != fs::perms::none && may_write(path)) return;
+  files::fail("cannot write: the file is read-only; make it writable, or choose another name");
+}
+
 // Makes a rename survive a power cut. Not every system can, and the file is whole either way.
 void flush_directory(const fs::path& directory) {
   const int descriptor = open_file(directory.empty() ? "." : directory, O_RDONLY);
@@ -96,6 +104,7 @@ Result AtomicFile::stage(std::span<const std::span<const std::byte>> parts) {
     const fs::file_status old = fs::status(path_, error);
     if (!fs::status_known(old)) check(error);
     if (fs::exists(old) && !fs::is_regular_file(old)) return Output(path_, 0).write(parts);
+    if (fs::exists(old)) refuse_read_only(path_, old);
 
     target_ = follow_links(path_);
     std::random_device random;

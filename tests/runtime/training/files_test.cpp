@@ -79,6 +79,16 @@ TEST_CASE("an atomic write keeps links and permissions") {
   CHECK(folder.file_count() == 2);
 }
 
+TEST_CASE("a read-only file is not replaced, even by root or through a link") {
+  const Folder folder;
+  fs::permissions(folder.file_with("best"), fs::perms::owner_read | fs::perms::group_read);
+  fs::create_symlink("file", folder / "link");
+  fails(write_atomically(folder / "file", "worse"), "read-only");
+  fails(write_safetensors(folder / "link", TensorFile{}), "read-only");
+  CHECK(content_of(folder / "file") == "best");
+  CHECK(folder.file_count() == 2);
+}
+
 TEST_CASE("an atomic write feeds a pipe instead of replacing it") {
   const Folder folder;
   REQUIRE(mkfifo((folder / "pipe").c_str(), 0600) == 0);
