@@ -11,9 +11,11 @@ namespace ingot::mpi {
 
 // All the processes of a run. A program started without mpirun is a world of one.
 // Every rank must make the same calls in the same order, from the thread that made the World.
+// Once a rank has ended, the calls of the others fail.
 class World {
  public:
-  // Starts MPI and ends it, unless the program has started it itself.
+  // The first one starts MPI, which then lasts until the program ends, unless the program has started it
+  // itself.
   World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -43,7 +45,7 @@ class World {
     return sum_members(members_of(grads));
   }
 
-  // Ends every rank. A rank that fails alone calls this, or the others wait for it for ever.
+  // Ends every rank at once.
   [[noreturn]] void abort(int exit_status) const;
 
  private:
@@ -53,7 +55,6 @@ class World {
 
   int rank_ = 0;
   int size_ = 1;
-  bool owns_mpi_ = false;
 };
 
 }  // namespace ingot::mpi

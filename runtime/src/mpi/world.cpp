@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <string>
 
 #include "ingot/mpi.hpp"
+#include "mpi/session.hpp"
 
 namespace ingot::mpi {
 namespace {
@@ -27,7 +29,7 @@ void add_up(std::span<std::byte> bytes, double weight, MPI_Datatype type) {
     for (T& value : values) value = weight == 0 ? T{0} : value * static_cast<T>(weight);
   }
   in_pieces(values, [&](T* data, int count) {
-    MPI_Allreduce(MPI_IN_PLACE, data, count, type, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, data, count, type, MPI_SUM, session::ranks());
   });
 }
 
@@ -49,9 +51,9 @@ Result weighted_sum(Members grads, double weight) {
   return {};
 }
 
-// Catches ranks that run different builds or settings, before their messages cross.
-bool all_ranks_agree(std::initializer_list<Members> parts) {
-  std::int64_t digest = 0;
+// Tells apart ranks that make different calls, or run different builds or settings.
+std::int64_t digest_of(std::string_view call, std::initializer_list<Members> parts) {
+  std::int64_t digest = scalar::hash(call);
   for (const Members& part : parts) {
     for (const TensorInfo& info : part.table) {
       digest = scalar::random_bits(digest, scalar::hash(info.name));
@@ -59,26 +61,18 @@ bool all_ranks_agree(std::initializer_list<Members> parts) {
       for (int axis = 0; axis < info.rank; ++axis) digest = scalar::random_bits(digest, info.shape[axis]);
     }
   }
-  std::int64_t extremes[] = {digest, ~digest};
-  MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
-  return extremes[0] == ~extremes[1];
+  return digest;
 }
 
 }  // namespace
 
 World::World() {
-  int started = 0;
-  MPI_Initialized(&started);
-  owns_mpi_ = started == 0;
-  int provided = 0;
-  if (owns_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  session::enter();
+  MPI_Comm_rank(session::ranks(), &rank_);
+  MPI_Comm_size(session::ranks(), &size_);
 }
 
-World::~World() {
-  if (owns_mpi_) MPI_Finalize();
-}
+World::~World() { session::leave(); }
 
 void World::abort(int exit_status) const {
   MPI_Abort(MPI_COMM_WORLD, exit_status);
@@ -86,24 +80,23 @@ void World::abort(int exit_status) const {
 }
 
 Result World::broadcast_members(std::initializer_list<Members> parts) const {
-  if (!all_ranks_agree(parts)) {
-    return Result::failure("the ranks hold different tensors; run one build with the same settings on all");
-  }
+  if (const auto roll = session::call_roll(digest_of("broadcast", parts)); !roll.result) return roll.result;
   for (const Members& part : parts) {
     for (const TensorInfo& info : part.table) {
       in_pieces(part.bytes(info),
-                [](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, 0, MPI_COMM_WORLD); });
+                [](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, 0, session::ranks()); });
     }
   }
   return {};
 }
 
 Result World::average_members(Members grads, std::int64_t rows) const {
+  const session::Roll roll = session::call_roll(digest_of("average", {grads}), rows);
+  if (!roll.result) return roll.result;
   // Every rank learns of a bad count, so that all fail together.
-  double totals[] = {static_cast<double>(rows), rows < 0 ? 1.0 : 0.0};
-  MPI_Allreduce(MPI_IN_PLACE, totals, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  const auto [all_rows, negative_counts] = totals;
-  if (negative_counts > 0) return Result::failure("cannot average: a rank has a negative number of rows");
+  if (std::ranges::min(roll.rows) < 0)
+    return Result::failure("cannot average: a rank has a negative number of rows");
+  const double all_rows = std::accumulate(roll.rows.begin(), roll.rows.end(), 0.0);
   if (all_rows == 0) return Result::failure("cannot average: no rank has any rows");
   return weighted_sum(grads, static_cast<double>(rows) / all_rows);
 }
@@ -113,6 +106,9 @@ Result World::average(double& value, std::int64_t rows) const {
   return average_members({table, reinterpret_cast<std::byte*>(&value)}, rows);
 }
 
-Result World::sum_members(Members grads) const { return weighted_sum(grads, 1); }
+Result World::sum_members(Members grads) const {
+  if (const auto roll = session::call_roll(digest_of("sum", {grads})); !roll.result) return roll.result;
+  return weighted_sum(grads, 1);
+}
 
 }  // namespace ingot::mpi
