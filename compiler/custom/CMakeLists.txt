@@ -9,7 +9,8 @@ if(clang_library AND clang_headers)
   message(STATUS "Custom ops: libTooling ${LLVM_PACKAGE_VERSION}")
   set(INGOT_HAS_CLANG ON CACHE INTERNAL "Whether custom ops are built")
   add_library(ingot_custom STATIC
-    constant_folder.cpp execute.cpp library.cpp lifter.cpp operators.cpp parser.cpp syntax.cpp translate.cpp)
+    constant_folder.cpp execute.cpp exponentials.cpp library.cpp lifter.cpp operators.cpp parser.cpp shield.cpp
+    syntax.cpp translate.cpp)
   target_include_directories(ingot_custom SYSTEM PRIVATE ${clang_headers})
   target_link_libraries(ingot_custom PRIVATE ${clang_library} LLVM)
   target_compile_definitions(ingot_custom PRIVATE

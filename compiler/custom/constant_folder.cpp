@@ -59,11 +59,7 @@ ConstantFolder::Facts ConstantFolder::facts_about(Value x) {
     facts.has_gradient = ir::is_real(x.dtype()) && (facts.has_gradient || own.has_gradient);
     if (own.number) operands.push_back({{operand.dtype()}, {*own.number}});
   }
-  if (x.is("pass_through")) {
-    facts.number = known(x.operand(1));
-  } else if (std::ssize(operands) == x.arity()) {
-    facts.number = evaluate_one_element(x.node(), operands);
-  }
+  if (std::ssize(operands) == x.arity()) facts.number = evaluate_one_element(x.node(), operands);
   return facts_[x.id()] = facts;
 }
 

@@ -3,11 +3,13 @@
 #include "compiler/custom/execute.hpp"
 
 #include <filesystem>
-#include <map>
+#include <utility>
 
 #include "compiler/custom/constant_folder.hpp"
+#include "compiler/custom/exponentials.hpp"
 #include "compiler/custom/library.hpp"
 #include "compiler/custom/operators.hpp"
+#include "compiler/custom/shield.hpp"
 #include "ir/build.hpp"
 
 namespace ingot::custom {
@@ -50,7 +52,8 @@ bool is_conjunction(const Expression& e) {
 
 class Executor {
  public:
-  explicit Executor(const Values& arguments) : folder_(arguments), frame_{{folder_.truth(true), {}}} {}
+  Executor(ConstantFolder& folder, ir::NodeId first)
+      : folder_(folder), first_(first), frame_{{folder_.truth(true), {}}} {}
 
   Value call(const Function& function, Values arguments) {
     for (Value& x : arguments) x = folder_.fold(x);
@@ -199,7 +202,7 @@ class Executor {
       case Expression::call:
         return call(*e.callee, operands_of(e));
       default:
-        return compute(e, operands_of(e));
+        return folder_.fold(without_overflow(apply(e, operands_of(e)), first_));
     }
   }
 
@@ -246,24 +249,6 @@ class Executor {
     return checked(x, passes, fmt::format("{} at {}:{}", fault, file, e.location.line));
   }
 
-  // `x`, through which no gradient flows for elements that are not here. Their gradient is 0 where the arms
-  // join, but on its way back through an arm it may meet an infinity or a NaN.
-  Value shield(Value x) {
-    if (folder_.is_true(reached()) || !folder_.has_gradient(x)) return x;
-    Value& shielded = shielded_[{x.id(), reached().id()}];
-    if (!shielded) shielded = ir::elementwise("pass_through", {where(reached(), x, 0), x});
-    return shielded;
-  }
-
-  Value compute(const Expression& e, Values operands) {
-    if (ir::is_real(e.type.dtype)) {
-      for (Value& x : operands) x = shield(x);
-    }
-    const Value result = folder_.fold(apply(e, operands));
-    shielded_[{result.id(), reached().id()}] = result;
-    return result;
-  }
-
   Value apply(const Expression& e, const Values& operands) {
     if (e.kind == Expression::library) return call_library(e, operands);
     const Scalar type = e.operands[0].type;
@@ -282,16 +267,18 @@ class Executor {
     return binary_operator(e.name, type, operands[0], folder_.fold(cast(right, type.dtype)));
   }
 
-  ConstantFolder folder_;
+  ConstantFolder& folder_;
+  ir::NodeId first_;  // of the nodes that the function adds
   Frame frame_;
-  std::map<std::pair<ir::NodeId, ir::NodeId>, Value> shielded_;  // by value and path
   Index steps_ = 0;
 };
 
 }  // namespace
 
 Value execute(const Function& function, const Values& arguments) {
-  return Executor(arguments).call(function, arguments);
+  const ir::NodeId first = arguments[0].graph().size();
+  ConstantFolder folder(arguments);
+  return shield_gradients(Executor(folder, first).call(function, arguments), first, folder);
 }
 
 }  // namespace ingot::custom

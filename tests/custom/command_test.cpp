@@ -42,5 +42,24 @@ TEST_CASE_METHOD(Sandbox,
          {"node 'y'", "division by zero at ops.hpp:1"});
 }
 
+TEST_CASE_METHOD(Sandbox, "an exp that overflows spoils neither the value nor the gradient") {
+  // Each is x for large x, and 0 for very negative x.
+  const std::string body =
+      GENERATE("return x * std::tanh(std::log1p(std::exp(x)));", "return std::log(1 + std::exp(x));",
+               "return std::log(std::exp(x) + 1.0);", "return x / (1 + std::exp(-x));",
+               "return x * (std::exp(2 * x) / (1.0 + std::exp(2 * x)));",
+               "float e = std::exp(x); return x < -20 ? e : std::log1p(e);",
+               "float root = std::sqrt(x); return x > 0 ? root * root : 0;");
+  CAPTURE(body);
+  write_graph("#include <cmath>\nfloat f(float x) { " + body + " }");
+  save("far", {{"x", floats({1, 2}, {100, -100})}});
+  expect(ingot({"run", "custom.json", "--data", "far", "--mode", "fused", "-o", "out"}), 0);
+  const TensorMap results = load("out");
+  for (const auto& [name, at_100] : {std::pair{"y", 100.0}, {"grad.x", 1.0}}) {
+    CHECK(results.at(name).values<float>()[0] == Approx(at_100));
+    CHECK(results.at(name).values<float>()[1] == Approx(0).margin(1e-30));
+  }
+}
+
 }  // namespace
 }  // namespace ingot::cli::test

@@ -64,6 +64,17 @@ inline double singular(double x, double y) {
   return x > 1e3 ? std::exp(1e4 * y) * total : total;
 }
 
+// The same, but each such value is computed before the branch that drops it.
+inline double hoisted(double x, double y) {
+  const double root = std::sqrt(x);
+  const double ratio = x / y;
+  const double logarithm = std::log(y) * x;
+  double total = (root > 0 ? root * y : 0) + std::min(std::exp(1e4 * x - 3e3), 2.0);
+  if (y < 0) total += ratio;
+  if (y > 1) return total + logarithm * ratio;
+  return x > 0 ? total - root : total;
+}
+
 inline int safe_quotient(int a, int b) {
   if (b != 0 && a % b == 0) return a / b;
   return b >= 0 && b < 8 ? a >> b : -1;

@@ -82,6 +82,7 @@ TEST_CASE("control flow, names and tables give the native values and slopes") {
                                      {"flow::loops", &flow::loops},
                                      {"flow::side_effects", &flow::side_effects},
                                      {"flow::singular", &flow::singular},
+                                     {"flow::hoisted", &flow::hoisted},
                                      {"::names::constants", &names::constants},
                                      {"names::tables", &names::tables}}) {
     CAPTURE(name);
@@ -93,7 +94,7 @@ TEST_CASE("control flow, names and tables give the native values and slopes") {
 
 TEST_CASE("an arm that is not taken puts no NaN into first or second derivatives") {
   const auto [x, y] = pairs<double, double>({-2, 0, 0.5, 4}, {-1.5, 0, 0.5, 1.5});
-  Lifted lifted(lifter(), "flow::singular", x, y);
+  Lifted lifted(lifter(), GENERATE("flow::singular", "flow::hoisted"), x, y);
   const ir::Value ones = full_like(lifted.result, 1);
   for (const ir::Value first : gradients(lifted.result, ones, lifted.arguments)) {
     ir::Values slopes = gradients(first, ones, lifted.arguments);
