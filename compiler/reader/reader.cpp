@@ -5,6 +5,7 @@
 #include <fstream>
 #include <set>
 
+#include "compiler/reader/learned_state.hpp"
 #include "compiler/reader/scope.hpp"
 #include "ingot/pattern.hpp"
 #include "ir/build.hpp"
@@ -153,6 +154,7 @@ ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOp
                           [](const ir::Entry& entry) { return entry.graph.results.empty(); })) {
     fail_at(syntax.body.place, "the graph computes nothing; name its results under 'outputs' or 'loss'");
   }
+  mark_learned_state(module);
   if (!syntax.weights.empty()) module.weights = file.parent_path() / syntax.weights;
   if (elaboration.lifter) module.files = elaboration.lifter->files_read();
   module.files.insert(module.files.begin(), file);

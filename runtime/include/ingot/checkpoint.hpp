@@ -25,26 +25,12 @@ class Counter {
   std::int64_t* value_;
 };
 
-namespace detail {
-
-// An optimiser with bad settings has no state to save or load, and must say why.
-template <class... Parts>
-Result first_failure(const Parts&... parts) {
-  Result result;
-  [[maybe_unused]] const auto check = [&](const auto& part) {
-    if constexpr (requires { part.status(); }) {
-      if (result) result = part.status();
-    }
-  };
-  (check(parts), ...);
-  return result;
-}
-
-}  // namespace detail
-
 // Atomic. The parts are Params, State, optimisers and counters, in any order and number.
 template <class... Parts>
 Result save_checkpoint(const std::filesystem::path& path, const Parts&... parts) {
+  static_assert(detail::has_needed_state<Parts...>,
+                "this net keeps running statistics in its State, and infers wrongly without them: "
+                "pass the State to ingot::save_checkpoint too");
   if (Result ready = detail::first_failure(parts...); !ready) return ready;
   return detail::save_members(path, detail::Contents::checkpoint, {members_of(parts)...});
 }
@@ -52,6 +38,9 @@ Result save_checkpoint(const std::filesystem::path& path, const Parts&... parts)
 // Takes the parts that were saved. A failure names every tensor that does not fit, and changes nothing.
 template <class... Parts>
 Result load_checkpoint(const std::filesystem::path& path, Parts&&... parts) {
+  static_assert(detail::has_needed_state<Parts...>,
+                "this net keeps running statistics in its State, and infers wrongly without them: "
+                "pass the State to ingot::load_checkpoint too, or call ingot::load_subset to leave them out");
   if (Result ready = detail::first_failure(parts...); !ready) return ready;
   return detail::load_members(path, detail::Contents::checkpoint, {members_of(parts)...});
 }

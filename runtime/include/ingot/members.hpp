@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "ingot/tensor_info.hpp"
 
@@ -48,10 +49,18 @@ requires(!TensorStruct<T>) auto members_of(T& object) -> decltype(object.members
   return object.members();
 }
 
+template <class T>
+using MembersOf = decltype(members_of(std::declval<T&>()));
+
+// What `prefixed` gives. Its type remembers the struct, so that `save` and `load` can tell what they are
+// given.
+template <class T>
+struct Prefixed : MembersOf<T> {};
+
 // Lets one file hold two sets of the same names, or reads a file whose names start with "module.".
 template <TensorStruct T>
-auto prefixed(std::string_view prefix, T& object) {
-  auto members = members_of(object);
+Prefixed<T> prefixed(std::string_view prefix, T& object) {
+  Prefixed<T> members{members_of(object)};
   members.prefix = prefix;
   return members;
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ingot/result.hpp"
@@ -65,5 +66,14 @@ Result convert(Tensor& tensor, DType dtype);
 
 // As in "f32[3,4]".
 std::string describe(DType dtype, std::span<const Index> shape);
+
+namespace detail {
+
+// Fails for a checkpoint in a format that this release does not know. `path` is for the message.
+Result check_checkpoint_version(const std::filesystem::path& path, const TensorFile& file);
+// Whether a name is that of PyTorch's count of a batch norm's batches, which matters only without momentum.
+bool is_batch_count(std::string_view name);
+
+}  // namespace detail
 
 }  // namespace ingot

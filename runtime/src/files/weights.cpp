@@ -24,6 +24,7 @@ struct Member {
   DType dtype;
   std::vector<Index> shape;
   std::span<Byte> data;
+  bool is_learned;
 };
 
 template <class Byte>
@@ -36,21 +37,30 @@ std::vector<Member<Byte>> flatten(std::initializer_list<BasicMembers<Byte>> part
       if (!names.insert(name).second) {
         fail("two parts hold " + quote(name) + "; give each optimiser its own name, or use ingot::prefixed");
       }
-      members.push_back(
-          {name, info.dtype, {info.shape.begin(), info.shape.begin() + info.rank}, part.bytes(info)});
+      members.push_back({name,
+                         info.dtype,
+                         {info.shape.begin(), info.shape.begin() + info.rank},
+                         part.bytes(info),
+                         info.learned});
     }
   }
   return members;
 }
 
-bool is_checkpoint(const TensorFile& file) {
-  const auto found = file.metadata.find(version_key);
-  if (found == file.metadata.end()) return false;
-  if (found->second != version) {
-    fail("the checkpoint has format version " + quote(found->second) + ", but this Ingot reads " +
-         quote(version) + "; use a newer Ingot");
+// A State that is passed for its learned members may also hold a stream's memory, which a file of weights
+// need not have. It must have all of that or none.
+std::set<std::string> memory_left_out(std::initializer_list<Members> parts, const TensorFile& file) {
+  std::set<std::string> names;
+  for (const Members& part : parts) {
+    if (std::ranges::none_of(part.table, &TensorInfo::learned)) continue;
+    std::set<std::string> memory;
+    for (const TensorInfo& info : part.table) {
+      if (!info.learned) memory.insert(std::string(part.prefix).append(info.name));
+    }
+    const auto is_stored = [&](const std::string& name) { return file.tensors.contains(name); };
+    if (std::ranges::none_of(memory, is_stored)) names.merge(memory);
   }
-  return true;
+  return names;
 }
 
 // Brings `tensor` to the member's dtype. Returns what is wrong with it, if anything.
@@ -62,6 +72,17 @@ std::string fit(Tensor& tensor, const Member<std::byte>& member) {
 }
 
 }  // namespace
+
+Result check_checkpoint_version(const std::filesystem::path& path, const TensorFile& file) {
+  const auto found = file.metadata.find(version_key);
+  if (found == file.metadata.end() || found->second == version) return {};
+  return files::failure(path, "the checkpoint has format version " + quote(found->second) +
+                                  ", but this Ingot reads " + quote(version) + "; use a newer Ingot");
+}
+
+bool is_batch_count(std::string_view name) {
+  return name == "num_batches_tracked" || name.ends_with(".num_batches_tracked");
+}
 
 Result save_members(const std::filesystem::path& path, Contents contents,
                     std::initializer_list<ConstMembers> parts) {
@@ -80,12 +101,17 @@ Result load_members(const std::filesystem::path& path, Contents contents,
                     std::initializer_list<Members> parts) {
   TensorFile file;
   if (Result read = read_safetensors(path, file); !read) return read;
+  if (Result known = check_checkpoint_version(path, file); !known) return known;
   return files::attempt(path, [&] {
-    const bool checkpoint = is_checkpoint(file);
+    const bool checkpoint = file.metadata.contains(version_key);
     if (contents == Contents::checkpoint && !checkpoint) {
       fail("not a checkpoint, as it has no format version; read plain weights with ingot::load");
     }
-    const auto members = flatten(parts);
+    auto members = flatten(parts);
+    if (contents != Contents::checkpoint) {
+      const std::set<std::string> left_out = memory_left_out(parts, file);
+      std::erase_if(members, [&](const auto& member) { return left_out.contains(member.name); });
+    }
     TensorMap wanted;
     std::string problems;
     for (const auto& member : members) {
@@ -94,12 +120,13 @@ Result load_members(const std::filesystem::path& path, Contents contents,
         wanted.insert(std::move(node));
       } else {
         problems += "\n  missing " + quote(member.name) + ", " + describe(member.dtype, member.shape);
+        if (member.is_learned)
+          problems += ", a running statistic; ingot::load_subset without the State leaves it out";
       }
     }
     const auto may_be_left_over = [&](const std::string& name) {
       if (contents != Contents::weights) return contents == Contents::some_weights;
-      // PyTorch's batch norm counts its batches, which matters only when it has no momentum.
-      return checkpoint ? name.starts_with(training_prefix) : ("." + name).ends_with(".num_batches_tracked");
+      return checkpoint ? name.starts_with(training_prefix) : is_batch_count(name);
     };
     for (const auto& [name, tensor] : file.tensors) {
       if (may_be_left_over(name)) continue;

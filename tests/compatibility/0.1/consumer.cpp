@@ -105,10 +105,10 @@ void use_weights(const fs::path& folder, Answers& answers) {
   answers.note_all("init/", net::State{});
   REQUIRE(fresh.n0_gain[0] == 2.0);
 
-  ingot::save("pair.safetensors", ingot::prefixed("module.", fresh), *model.params).or_exit();
+  ingot::save_subset("pair.safetensors", ingot::prefixed("module.", fresh), *model.params).or_exit();
   ingot::load_subset("pair.safetensors", ingot::prefixed("module.", *model.params)).or_exit();
   REQUIRE(model.params->table == fresh.table);
-  const ingot::Result refused = ingot::load("pair.safetensors", fresh);
+  const ingot::Result refused = ingot::load("pair.safetensors", fresh, *model.state);
   REQUIRE(!refused && std::string_view(refused.message()).find("module.") != std::string_view::npos);
 
   ingot::write_atomically("empty.npy", "").or_exit();
