@@ -17,6 +17,7 @@ dependencies:
   - llvmdev
   # Tests and samples
   - catch2>=3
+  - make
   - zlib
   - libsndfile
   - python

@@ -90,7 +90,8 @@ function(ingot_add_graph target)
 
   add_custom_command(
     OUTPUT "${source}" "${header}"
-    COMMAND ingot::ingot compile "${graph}" -o "${folder}" --name "${arg_NAME}" --depfile "${depfile}" ${options}
+    COMMAND ingot::ingot compile "${graph}" -o "${folder}" --name "${arg_NAME}" --depfile "${depfile}"
+            --depfile-for ninja ${options}
     DEPENDS "${graph}" "$<TARGET_FILE:ingot::ingot>"
     DEPFILE "${depfile}"
     COMMENT "Compiling graph ${target}"

@@ -24,10 +24,12 @@ configure_file(starter/files.cpp.in starter_files.cpp @ONLY)
 
 add_library(ingot_commands STATIC
   data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
+  data_checks.cpp depfile.cpp
   commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
   commands/init.cpp commands/ops.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
-  native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/toolchain.cpp
+  native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/process_group.cpp
+  native/toolchain.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp" "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp"
   "${CMAKE_CURRENT_BINARY_DIR}/starter_files.cpp")
 target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files PRIVATE nlohmann_json::nlohmann_json)

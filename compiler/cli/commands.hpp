@@ -1,6 +1,7 @@
 // The commands, and what the command line tells each. A command prints its results, and throws its faults.
 #pragma once
 
+#include "compiler/cli/depfile.hpp"
 #include "compiler/cli/job.hpp"
 #include "compiler/cli/model.hpp"
 
@@ -12,6 +13,7 @@ struct CompileCommand {
   std::filesystem::path directory{};
   std::string name{};
   std::filesystem::path depfile{};
+  DepfileReader depfile_reader = DepfileReader::make;
   bool inference_only = false;
   bool embed_weights = false;
   bool portable = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "compiler/cli/data_checks.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/random_inputs.hpp"
 #include "compiler/cli/text.hpp"
@@ -18,21 +19,29 @@ template <class... Args>
   throw ir::Error(fmt::format(format, std::forward<Args>(args)...), {file});
 }
 
+TensorMap read_tensors(const fs::path& path) {
+  TensorFile file;
+  require(read_safetensors(path, file));
+  require(detail::check_checkpoint_version(path, file));
+  return std::move(file.tensors);
+}
+
 void add_source(Data& data, const std::string& source) {
   std::error_code ignored;
   const std::size_t equals = fs::exists(source, ignored) ? std::string::npos : source.find('=');
   const bool is_named = equals != std::string::npos;
   const fs::path file = is_named ? source.substr(equals + 1) : source;
-  data.files.push_back(file);
+  TensorMap tensors;
   if (is_named || ir::lowercase(file.extension().string()) == ".npy") {
-    Given& given = data.tensors[is_named ? source.substr(0, equals) : file.stem().string()];
-    given.file = file.string();
-    require(read_npy(file, given.tensor));
-    return;
+    require(read_npy(file, tensors[is_named ? source.substr(0, equals) : file.stem().string()]));
+  } else {
+    tensors = read_tensors(file);
   }
-  TensorFile contents;
-  require(read_safetensors(file, contents));
-  for (auto& [name, tensor] : contents.tensors) data.tensors[name] = {std::move(tensor), source};
+  Source& added = data.sources.emplace_back(Source{.file = file, .is_named = is_named});
+  for (auto& [name, tensor] : tensors) {
+    added.names.push_back(name);
+    data.tensors[name] = {std::move(tensor), file.string()};
+  }
 }
 
 // Takes the parameters and state that the data lacks from the graph's weights, if it has any.
@@ -45,10 +54,9 @@ void add_weights(Data& data, const Model& model) {
   }
   const fs::path& path = model.module.weights;
   if (missing.empty()) return;
-  TensorFile weights{model.weights, {}};
-  if (!path.empty()) require(read_safetensors(path, weights));
+  TensorMap weights = path.empty() ? model.weights : read_tensors(path);
   for (const std::string& name : missing) {
-    if (auto found = weights.tensors.extract(name)) {
+    if (auto found = weights.extract(name)) {
       data.tensors[name] = {std::move(found.mapped()), (path.empty() ? model.file : path).string()};
     }
   }
@@ -137,10 +145,7 @@ void require_all(const Job& job, const Data& data, const Declarations& group, st
                                     ir::to_string(ir::find(group, missing[0])->type),
                                     &group == &module.params ? ", or in the graph's 'weights' file" : "");
   const auto note = [&](std::string_view title, const std::vector<std::string>& names) {
-    const auto shown = std::span(names).first(std::min<std::size_t>(names.size(), 8));
-    if (names.empty()) return;
-    message += fmt::format("\nnote: {} '{}'", title, fmt::join(shown, "', '"));
-    if (shown.size() < names.size()) message += fmt::format(" and {} more", names.size() - shown.size());
+    if (!names.empty()) message += fmt::format("\nnote: {} {}", title, quoted_names(names));
   };
   note("also missing:", {missing.begin() + 1, missing.end()});
   note("the data also has", strangers);
@@ -189,9 +194,12 @@ Data read_data(const std::vector<std::string>& sources) {
 }
 
 Arguments arguments_to_run(const Job& job, Data data) {
+  check_named_sources(job.model.module, data);
   add_weights(data, job.model);
   require_all(job, data, job.inputs, "input");
   require_all(job, data, job.model.module.params, "parameter");
+  check_unused_tensors(job.model.module, data);
+  check_statistics(job, data);
   std::vector<Bound> bound = bind(job, data);
 
   const auto first = std::ranges::find_if(bound, &Bound::is_batched);
@@ -214,11 +222,16 @@ TensorMap weights_to_embed(const Model& model) {
   for (const ir::Declaration& param : module.params) {
     if (!data.tensors.contains(param.name)) missing.push_back(param.name);
   }
+  for (const ir::Declaration& state : module.state) {
+    if (state.is_learned && !data.tensors.contains(state.name)) missing.push_back(state.name);
+  }
   if (!missing.empty() && module.weights.empty())
     refuse(model.file.string(),
            "there are no weights to embed; name a safetensors file in the graph's 'weights'");
   if (!missing.empty())
-    refuse(module.weights.string(), "the weights to embed lack '{}'", fmt::join(missing, "', '"));
+    refuse(module.weights.string(),
+           "the weights to embed lack '{}'; save every parameter and running statistic in them",
+           fmt::join(missing, "', '"));
 
   TensorMap weights;
   for (auto& [name, given] : data.tensors) {
@@ -233,7 +246,10 @@ TensorMap weights_to_embed(const Model& model) {
 }
 
 Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch) {
+  check_named_sources(job.model.module, data);
   add_weights(data, job.model);
+  check_unused_tensors(job.model.module, data);
+  check_statistics(job, data);
   std::vector<Bound> bound = bind(job, data);
   const auto has_batch = [](const auto& value) { return ir::is_batched(value.type.shape); };
   const bool batched =

@@ -10,9 +10,16 @@ struct Given {
   std::string file{};
 };
 
+// One word after `--data`.
+struct Source {
+  std::filesystem::path file{};
+  std::vector<std::string> names{};  // of its tensors, overridden or not
+  bool is_named = false;             // as in NAME=FILE.npy
+};
+
 struct Data {
   std::map<std::string, Given, std::less<>> tensors{};
-  std::vector<std::filesystem::path> files{};
+  std::vector<Source> sources{};
 };
 
 // Each source is FILE.safetensors, NAME=FILE.npy or NAME.npy. Later ones override earlier ones.
@@ -21,7 +28,8 @@ Data read_data(const std::vector<std::string>& sources);
 // Every input that the job needs and every parameter must be there, and the data sets the batch.
 Arguments arguments_to_run(const Job& job, Data data);
 
-// Every parameter and any state from the model's own weights, in the declared dtypes.
+// Every parameter, all learned state and any other state from the model's own weights, in the declared
+// dtypes.
 TensorMap weights_to_embed(const Model& model);
 
 // Takes the first `batch` rows, by default as many as fit. Missing inputs are made up.

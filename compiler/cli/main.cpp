@@ -142,6 +142,10 @@ void add_options(CLI::App& app, CompileCommand& command) {
       ->required();
   add_word(app, "--name", "NAME", "Use this instead of the graph's name", into(command.name));
   add_word(app, "--depfile", "FILE", "List the files that were read, as a Make rule", into(command.depfile));
+  add_word(app, "--depfile-for", "make|ninja", "The depfile's reader (default make); CMake reads Ninja's",
+           [&](const std::string& word) {
+             command.depfile_reader = static_cast<DepfileReader>(choose("reader", word, {"make", "ninja"}));
+           });
   app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
   app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the source");
   app.add_flag("--portable", command.portable,

@@ -3,6 +3,7 @@
 #include "codegen/emit.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/data.hpp"
+#include "compiler/cli/depfile.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/toolchain.hpp"
 #include "compiler/cli/saturation.hpp"
@@ -11,34 +12,7 @@
 #include "ingot/atomic_file.hpp"
 
 namespace ingot::cli {
-namespace {
-
 namespace fs = std::filesystem;
-
-// As Make, Ninja and CMake read it.
-std::string depfile_word(const fs::path& path) {
-  const std::string text = fs::absolute(path).string();
-  // Make would run what follows these as a command, and the three share no way to escape them.
-  for (const std::string_view opener : {"\n", "\r", ";", "!="}) {
-    if (text.find(opener) == std::string::npos) continue;
-    ir::fail("a depfile cannot name '{}', because of its '{}'; rename it", text, opener);
-  }
-  std::string word;
-  for (const char c : text) {
-    if (c == ' ' || c == '\t' || c == '#') word += '\\';
-    if (c == '$') word += '$';
-    word += c;
-  }
-  return word;
-}
-
-std::string depfile_rule(const fs::path& source, const fs::path& header, const std::vector<fs::path>& files) {
-  std::string rule = depfile_word(source) + ' ' + depfile_word(header) + ':';
-  for (const fs::path& file : files) rule += " \\\n  " + depfile_word(file);
-  return rule + '\n';
-}
-
-}  // namespace
 
 void execute(const CompileCommand& command) {
   Model model = load_model(command.model);
@@ -72,7 +46,8 @@ void execute(const CompileCommand& command) {
   };
   stage(source, generated.source);
   stage(header, generated.header);
-  if (!command.depfile.empty()) stage(command.depfile, depfile_rule(source, header, module.files));
+  if (!command.depfile.empty())
+    stage(command.depfile, depfile_rule({source, header}, module.files, command.depfile_reader));
   for (AtomicFile& file : files) require(file.commit());
 }
 

@@ -56,9 +56,10 @@ void execute(const RunCommand& command) {
   const Model model = load_model(command.model);
   const Job job(model, command.job);
   Data data = read_data(command.data);
-  for (const auto& inputs : {model.module.files, data.files, {model.module.weights}}) {
-    protect(inputs, command.output);
-  }
+  std::vector<std::filesystem::path> inputs = model.module.files;
+  inputs.push_back(model.module.weights);
+  for (const Source& source : data.sources) inputs.push_back(source.file);
+  protect(inputs, command.output);
   const Arguments arguments = arguments_to_run(job, std::move(data));
   warn_of_saturation(model, {&job.entry, 1}, arguments.tensors);
   std::vector<Tensor> results = command.interpret ? interpret(job, arguments) : run_native(job, arguments);

@@ -50,11 +50,13 @@ std::string program_card(const ir::Program& program) {
     names.emplace_back(function.name());
     tables += kernel_table(program, function);
   }
-  const ir::Function& last = program.functions.back();
+  // The functions share one workspace, though some, such as those of accumulators, need none.
+  const ir::Function& largest =
+      *std::ranges::max_element(program.functions, {}, &ir::Function::workspace_bytes);
   return fmt::format(
       R"(<details class="card program" open><summary>{} <small>{} of workspace, at most {} live</small></summary>)"
       "\n{}{}</details>\n",
-      fmt::join(names, " and "), size_text(last.workspace_bytes), size_text(last.live_bytes),
+      fmt::join(names, " and "), size_text(largest.workspace_bytes), size_text(largest.live_bytes),
       memory_charts(program), tables);
 }
 

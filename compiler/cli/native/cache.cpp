@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
+#include <set>
 #include <vector>
 
 #include "compiler/cli/diagnostics.hpp"
@@ -63,16 +65,61 @@ class FolderLock {
   int descriptor_;
 };
 
+bool is_entry(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return name.size() == digest_length && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// What filling an entry has put in its folder, which may also be the shelf of other entries.
+std::vector<fs::path> parts_of(const fs::path& folder) {
+  std::vector<fs::path> parts;
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    if (!is_entry(path) && path.filename() != "lock") parts.push_back(path);
+  }
+  return parts;
+}
+
+// A line for each file of an entry, which tells if it has been lost, cut short or stripped of its
+// permissions.
+std::set<std::string> inventory(const fs::path& folder) {
+  std::set<std::string> lines;
+  const auto add = [&](const fs::path& path) {
+    if (!fs::is_regular_file(path)) return;
+    lines.insert(fmt::format("{} {:o} {}", fs::file_size(path),
+                             static_cast<unsigned>(fs::status(path).permissions()),
+                             path.lexically_relative(folder).string()));
+  };
+  for (const fs::path& part : parts_of(folder)) {
+    add(part);
+    if (!fs::is_directory(part)) continue;
+    for (const fs::path& path : fs::recursive_directory_iterator(part)) add(path);
+  }
+  return lines;
+}
+
+// The file "complete" is written last. It holds the inventory, and then an empty line.
+void mark_complete(const fs::path& folder) {
+  std::string text;
+  for (const std::string& line : inventory(folder)) text += line + '\n';
+  require(write_atomically(folder / "complete", text + '\n'));
+}
+
+bool is_complete(const fs::path& folder) {
+  const std::set<std::string> present = inventory(folder);
+  std::ifstream recorded(folder / "complete");
+  for (std::string line; std::getline(recorded, line);) {
+    if (!present.contains(line)) return line.empty();
+  }
+  return false;
+}
+
 // Whatever was used within the hour may be in use now. Another process may be trimming too, so errors mean
 // nothing.
 void trim(const fs::path& shelf, std::size_t capacity) {
   std::error_code ignored;
   std::vector<std::pair<fs::file_time_type, fs::path>> items;
   for (const auto& item : fs::directory_iterator(shelf, ignored)) {
-    const std::string name = item.path().filename().string();
-    if (name.size() == digest_length && name.find_first_not_of("0123456789abcdef") == std::string::npos) {
-      items.emplace_back(item.last_write_time(ignored), item.path());
-    }
+    if (is_entry(item.path())) items.emplace_back(item.last_write_time(ignored), item.path());
   }
   std::ranges::sort(items, std::greater{});
   for (std::size_t i = capacity; i < items.size(); ++i) {
@@ -106,10 +153,11 @@ fs::path cached(const fs::path& shelf, std::string_view key, std::size_t capacit
   make_private_folder(folder);
   fs::last_write_time(folder, Clock::now());
   const FolderLock lock(folder);
-  if (!fs::exists(folder / "complete")) {
+  if (!is_complete(folder)) {
     trim(shelf, capacity);
+    for (const fs::path& part : parts_of(folder)) fs::remove_all(part);
     fill(folder);
-    require(write_atomically(folder / "complete", ""));
+    mark_complete(folder);
   }
   return folder;
 }

@@ -14,8 +14,9 @@ std::string digest(std::string_view text);
 // The user's cache folder for Ingot, made if need be. Throws if anyone else could write to it.
 std::filesystem::path cache_root();
 
-// Gives the folder `shelf`/digest(`key`). Unless that is complete, `fill` is first called on it, in one
-// process at a time. Filling one removes long unused others, down to `capacity`.
+// Gives the folder `shelf`/digest(`key`). Unless that has all the files that `fill` once made in it, it is
+// first emptied and filled, in one process at a time. Filling one removes long unused others, down to
+// `capacity`.
 std::filesystem::path cached(const std::filesystem::path& shelf, std::string_view key, std::size_t capacity,
                              const std::function<void(const std::filesystem::path&)>& fill);
 

@@ -6,9 +6,11 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <system_error>
 
+#include "compiler/cli/native/process_group.hpp"
 #include "ir/error.hpp"
 
 namespace ingot::cli {
@@ -23,7 +25,7 @@ std::string contents(std::FILE* file) {
   return text;
 }
 
-pid_t spawn(Words command, Errors errors, std::FILE* input, std::FILE* output) {
+pid_t spawn(Words command, Errors errors, std::FILE* input, std::FILE* output, const ProcessGroup& group) {
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
@@ -33,8 +35,20 @@ pid_t spawn(Words command, Errors errors, std::FILE* input, std::FILE* output) {
   if (input != nullptr) posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, fileno(output), STDOUT_FILENO);
   if (errors == Errors::captured) posix_spawn_file_actions_adddup2(&actions, fileno(output), STDERR_FILENO);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setpgroup(&attributes, group.id());
+  // The group is in the terminal's background, where writing an error could otherwise stop it.
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTTOU);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+
   pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run '" + command[0] + "'");
   return child;
@@ -56,7 +70,8 @@ Finished run_process(const Words& command, Errors errors, std::FILE* input) {
     std::rewind(input);
   }
   const File output = temporary_file();
-  const pid_t child = spawn(command, errors, input, output.get());
+  const ProcessGroup group;
+  const pid_t child = spawn(command, errors, input, output.get(), group);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) ir::fail("cannot wait for '{}': {}", command[0], std::strerror(errno));

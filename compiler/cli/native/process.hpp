@@ -24,6 +24,7 @@ struct Finished {
 enum class Errors : std::uint8_t { shown, captured };
 
 // Looks the program up on the PATH, and waits for it. `input` is read from its start.
+// If this process is ended meanwhile, so are the program and all that it has started.
 Finished run_process(const Words& command, Errors errors, std::FILE* input = nullptr);
 
 }  // namespace ingot::cli
