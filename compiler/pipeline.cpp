@@ -20,6 +20,7 @@ Graph specialised(const ir::Entry& entry, bool training) {
     std::erase_if(graph.results, [](const ir::Result& result) { return result.role == Role::loss; });
   passes::set_training(graph, training);
   passes::remove_trivial_nodes(graph);
+  passes::stabilise_logarithms(graph);
   return without_dead_nodes(graph);
 }
 

@@ -7,6 +7,7 @@
 #include "ir/loop.hpp"
 #include "ir/op.hpp"
 #include "ir/schedule.hpp"
+#include "ir/stable_log.hpp"
 
 namespace ingot::ir {
 namespace {
@@ -107,6 +108,13 @@ class ReverseSweep {
 
   void pull_back(Value result, Value upstream, Adjoints& adjoints) {
     build_as_gradient_of(result);
+    // Where the exponent is not active, the gradient is wanted for a value between it and the logarithm.
+    if (const auto stable = stable_log(result); stable && is_active(stable->exponent.id())) {
+      const Value stand_in = identity(stable->exponent);
+      accumulate(adjoints, stable->exponent.id(),
+                 gradients(stable->build(stand_in), upstream, {stand_in})[0]);
+      return;
+    }
     const Op& op = result.op();
     if (op.gradient == nullptr) {
       if (op.expand != nullptr) pull_back_expansion(result, upstream, adjoints);
@@ -202,6 +210,26 @@ Values gradients(Value y, Value upstream, const Values& wrt) {
   Values found;
   for (const Value x : wrt) found.push_back(adjoint_or_zero(adjoints, x));
   return found;
+}
+
+std::vector<bool> reached_by_gradient(Value y) {
+  Graph& graph = y.graph();
+  std::vector<NodeId> next_of(graph.size(), no_node);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!graph[id].is("scan")) continue;
+    for (const auto& [carry, next] : carries_of(graph.node(id))) next_of[carry] = next;
+  }
+  std::vector<bool> reached(graph.size());
+  for (Values pending{y}; !pending.empty();) {
+    const Value x = pending.back();
+    pending.pop_back();
+    if (reached[x.id()] || !is_real(x.dtype())) continue;
+    reached[x.id()] = true;
+    if (x.is("carry")) pending.push_back(graph[next_of[x.id()]]);
+    const Index differentiable = x.is("stop_gradient") ? 0 : x.is("pass_through") ? 1 : x.arity();
+    for (Index i = 0; i < differentiable; ++i) pending.push_back(x.operand(i));
+  }
+  return reached;
 }
 
 }  // namespace ingot::ir

@@ -8,4 +8,7 @@ namespace ingot::ir {
 // `wrt`.
 Values gradients(Value y, Value upstream, const Values& wrt);
 
+// For each node, whether a gradient flows back to it from y: along floats, and not through `stop_gradient`.
+std::vector<bool> reached_by_gradient(Value y);
+
 }  // namespace ingot::ir

@@ -1,4 +1,5 @@
 // The passes that always run: they leave only what kernels can compute.
+#include "ir/stable_log.hpp"
 #include "passes/rewrite.hpp"
 #include "passes/rewrites.hpp"
 
@@ -74,6 +75,13 @@ void set_training(Graph& graph, bool training) {
   rewrite(graph, {[&](Value root, const Readers& /*readers*/) -> Replacement {
             if (!root.is("training")) return std::nullopt;
             return full_like(root, training ? 1 : 0);
+          }});
+}
+
+void stabilise_logarithms(Graph& graph) {
+  rewrite(graph, {[](Value root, const Readers& /*readers*/) -> Replacement {
+            const auto stable = stable_log(root);
+            return stable ? Replacement(stable->build(stable->exponent)) : std::nullopt;
           }});
 }
 

@@ -7,6 +7,7 @@ namespace ingot::passes {
 
 // expansion.cpp
 void set_training(ir::Graph& graph, bool training);
+void stabilise_logarithms(ir::Graph& graph);
 int remove_trivial_nodes(ir::Graph& graph);
 int expand_for_gradient(ir::Graph& graph);
 int expand_composites(ir::Graph& graph);
