@@ -107,7 +107,10 @@ Value pad(Value x, Index axis, Index low, Index high, Literal value = {0, 0});
 
 // Indexing. `indices` are i32 and in range, and have the gathered shape, against which `x` may have 1s.
 Value gather(Value x, Value indices, Index axis);
-Value scatter(Value indices, Value updates, Index axis, const Shape& shape);
+// Adds the updates into zeros of the given shape.
+Value scatter_add(Value indices, Value updates, Index axis, const Shape& shape);
+// `x` with the updates in place of what the indices name. Of repeated indices, the last wins.
+Value scatter(Value indices, Value updates, Index axis, Value x);
 // Checks that `indices` lie in [low, size), and gives them in i32.
 Value checked_indices(Value indices, Index low, Index size, std::string_view what);
 Value select(Value x, Value bucket, Index buckets);

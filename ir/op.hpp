@@ -63,7 +63,7 @@ enum class Form : std::uint8_t {
   reduction,    // keeps the rank
   concat,
   gather,
-  scatter,  // sums its last operand into zeros
+  scatter,  // its updates go to places that may repeat
   product,
   composite,  // stays whole for the rewrites or for its gradient, and is then expanded
   loop,

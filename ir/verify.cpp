@@ -46,7 +46,7 @@ bool has_sound_types(const Graph& graph, const Node& node) {
     case Form::gather:
       return operand(0) == Type{DType::i32, shape} && fits(operand(1).shape, shape, axes[0]);
     case Form::scatter:
-      return name != "scatter" ||
+      return name == "overlap_add" ||
              (operand(0).shape == operand(1).shape && fits(shape, operand(0).shape, axes[0]));
     case Form::product:
       return name != "contract" ||

@@ -62,38 +62,94 @@ std::set<NodeId> ancestors_inside(Graph& graph, std::vector<NodeId> pending, Val
   return found;
 }
 
+// The bytes that x takes for one row of the batch. A broadcast takes those of what it repeats.
+Index stored_bytes(Value x) { return (x.is("broadcast") ? x.operand(0) : x).type().bytes(); }
+
+// Whether the product reads weights that are the same in each step, and no smaller than what they meet. Only
+// then is it faster over all steps at once, which reads them once.
+bool rereads_weights(Value x, Value loop) {
+  if (!x.is("contract") || is_inside(x.operand(0), loop) == is_inside(x.operand(1), loop)) return false;
+  const Index weights = is_inside(x.operand(0), loop) ? 1 : 0;
+  return stored_bytes(x.operand(weights)) >= stored_bytes(x.operand(1 - weights));
+}
+
+// A value that leaves its loop is stored for all steps. Whether that is affordable for each of `values`,
+// beside what the loop's `members` read from outside anyway, and a result of `result_bytes`.
+bool fit_as_sequences(const Values& values, Value loop, const std::set<NodeId>& members, Index result_bytes) {
+  constexpr Index always_affordable = Index{1} << 20;
+  constexpr Index most_growth =
+      16;  // an LSTM's gates are four times its state, which may be wider than its input
+  Index largest = result_bytes;
+  for (const NodeId id : members) {
+    for (const Value operand : loop.graph()[id].operands()) {
+      if (operand.node().loop < loop.id()) largest = std::max(largest, stored_bytes(operand));
+    }
+  }
+  const Index per_step = std::max(always_affordable, most_growth * largest) / ir::step_count(loop.node());
+  return std::ranges::all_of(values, [&](Value x) { return stored_bytes(x) <= per_step; });
+}
+
 // Elementwise work moves only with a product that needs it: alone, it is cheaper to do while its operands are
 // hot. An outer product is such work.
 Replacement hoist_product(Value root, const Readers& /*readers*/) {
   if (!root.is("contract") || root.axes().empty() || root.node().loop == ir::no_node) return std::nullopt;
   Graph& graph = root.graph();
   const Value loop = graph[root.node().loop];
-  const std::set<NodeId> needed = ancestors_inside(graph, {root.id()}, loop);
-  if (!std::ranges::all_of(needed,
-                           [&](NodeId id) { return graph[id].is("step") || takes_step_axis(graph[id]); })) {
+  const std::set<NodeId> members = ancestors_inside(graph, {root.id()}, loop);
+  Values needed;
+  for (const NodeId id : members) needed.push_back(graph[id]);
+  if (!std::ranges::all_of(needed, [](Value x) { return x.is("step") || takes_step_axis(x); }) ||
+      !fit_as_sequences(needed, loop, members, 0)) {
     return std::nullopt;
   }
+  const auto is_no_larger = [&](Value x) {
+    return is_inside(x, loop) && stored_bytes(root) <= stored_bytes(x);
+  };
+  if (!rereads_weights(root, loop) && std::ranges::none_of(root.operands(), is_no_larger))
+    return std::nullopt;
+
   std::map<NodeId, Value> sequences;
-  for (const NodeId id : needed) {
-    const Value x = graph[id];
+  for (const Value x : needed) {
     graph.origin = x.node().origin;
-    sequences[id] =
+    sequences[x.id()] =
         x.is("step") ? x.operand(1) : for_all_steps(x, loop, [&](Value y) { return sequences.at(y.id()); });
   }
   return step(loop, sequences.at(root.id()));
 }
 
-bool feeds_a_carry(Value x, Value scan) {
-  std::vector<NodeId> nexts;
-  for (const ir::Carry& carry : carries_of(scan.node())) nexts.push_back(carry.next);
-  return ancestors_inside(x.graph(), nexts, scan.operand(0)).contains(x.id());
+// The nodes in a loop that its carries depend on, and those that `others` do.
+std::set<NodeId> behind_carries(Value scan, const Values& others = {}) {
+  std::vector<NodeId> roots;
+  for (const ir::Carry& carry : carries_of(scan.node())) roots.push_back(carry.next);
+  for (const Value x : others) roots.push_back(x.id());
+  return ancestors_inside(scan.graph(), roots, scan.operand(0));
 }
 
-// Whether taking x out of the loop takes a product with it.
-bool ends_in_product(Value x, Value scan) {
-  return std::ranges::any_of(ancestors_inside(x.graph(), {x.id()}, scan.operand(0)), [&](NodeId id) {
-    return x.graph()[id].is("contract") && !feeds_a_carry(x.graph()[id], scan);
-  });
+// What would be stored for all steps if x were computed after the loop, together with the products behind it
+// that gain by that. Nothing if there are none.
+Values sequences_to_sink(Value x, Value scan) {
+  Graph& graph = x.graph();
+  const Value loop = scan.operand(0);
+  const std::set<NodeId> recurrent = behind_carries(scan);
+  std::set<NodeId> leaving;
+  Values sequences;
+  for (const NodeId id : ancestors_inside(graph, {x.id()}, loop)) {
+    const Value member = graph[id];
+    const auto leaves = [&](NodeId operand) { return leaving.contains(operand); };
+    if (recurrent.contains(id) || !takes_step_axis(member)) continue;
+    if (!rereads_weights(member, loop) && std::ranges::none_of(member.node().operands, leaves)) continue;
+    leaving.insert(id);
+    for (const Value operand : member.operands()) {
+      if (is_inside(operand, loop)) sequences.push_back(operand);
+    }
+  }
+  return leaving.contains(x.id()) ? sequences : Values{};
+}
+
+// Whether the values may be stacked so that what `exit` takes out of the loop is computed after it.
+bool may_stack(const Values& values, Value exit) {
+  const Value scan = exit.operand(0);
+  return fit_as_sequences(values, scan.operand(0), behind_carries(scan, values), stored_bytes(exit));
 }
 
 Replacement sink_stack(Value root, const Readers& /*readers*/) {
@@ -103,7 +159,10 @@ Replacement sink_stack(Value root, const Readers& /*readers*/) {
   const Value x = root.operand(1);
   if (!is_inside(x, loop)) return broadcast(unsqueeze(x, ir::step_axis(x.shape())), root.shape());
   if (x.is("step")) return x.operand(1);
-  if (!takes_step_axis(x) || (x.op().form != Form::view && !ends_in_product(x, scan))) return std::nullopt;
+  if (!takes_step_axis(x)) return std::nullopt;
+  const Values sequences = x.op().form == Form::view ? x.operands() : sequences_to_sink(x, scan);
+  const bool grows = x.op().form != Form::view || x.is("slice");
+  if (sequences.empty() || (grows && !may_stack(sequences, root))) return std::nullopt;
   root.graph().origin = x.node().origin;
   return for_all_steps(x, loop, [&](Value operand) { return stack(scan, operand); });
 }
@@ -112,15 +171,20 @@ Replacement sink_stack(Value root, const Readers& /*readers*/) {
 Replacement sink_total(Value root, const Readers& readers) {
   if (!root.is("total")) return std::nullopt;
   const Value scan = root.operand(0);
+  const Value loop = scan.operand(0);
   const Value x = root.operand(1);
-  if (!is_inside(x, scan.operand(0))) return x * static_cast<double>(ir::step_count(scan.operand(0).node()));
+  if (!is_inside(x, loop)) return x * static_cast<double>(ir::step_count(loop.node()));
   if (x.is("contract") || x.is("sum")) {
+    Values varying = x.operands();
+    std::erase_if(varying, [&](Value operand) { return !is_inside(operand, loop); });
+    if (!may_stack(varying, root)) return std::nullopt;
     root.graph().origin = x.node().origin;
     return for_all_steps(
-        x, scan.operand(0), [&](Value operand) { return stack(scan, operand); }, true);
+        x, loop, [&](Value operand) { return stack(scan, operand); }, true);
   }
   // A batch of terms is most likely stacked for a product as well.
-  if (x.is_batched()) return squeeze(sum(stack(scan, x), {1}), {1});
+  if (x.is_batched())
+    return may_stack({x}, root) ? Replacement(squeeze(sum(stack(scan, x), {1}), {1})) : std::nullopt;
   const bool is_linear = x.op().form == Form::view || x.is("concat") || (x.is("add") && readers.single(x));
   if (!is_linear) return std::nullopt;
   Values totals;

@@ -43,7 +43,7 @@ const std::vector<Pass>& all_passes() {
        place_concat_operands},
       {"split-gradient-sums", "Each term of a gradient is added into it by its own kernel.",
        split_gradient_sums},
-      {"update-state-in-place", "A scatter_add into state touches only the rows that it names.",
+      {"update-state-in-place", "A scatter into state touches only the rows that it names.",
        update_state_in_place},
       {"fuse-kernels", "Joins elementwise work, row reductions and epilogues into one kernel."},
       {"tile-batch", "Runs kernels tile by tile of the batch, and shares the tiles among threads."},

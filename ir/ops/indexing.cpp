@@ -6,8 +6,13 @@ Value gather(Value x, Value indices, Index axis) {
   return x.graph().add("gather", {indices, x}, {x.dtype(), indices.shape()}, {.axes = {axis}});
 }
 
-Value scatter(Value indices, Value updates, Index axis, const Shape& shape) {
-  return indices.graph().add("scatter", {indices, updates}, {updates.dtype(), shape}, {.axes = {axis}});
+Value scatter_add(Value indices, Value updates, Index axis, const Shape& shape) {
+  return indices.graph().add("scatter_add", {indices, updates}, {updates.dtype(), shape}, {.axes = {axis}});
+}
+
+Value scatter(Value indices, Value updates, Index axis, Value x) {
+  if (count(indices.shape()) == 0) return x;
+  return x.graph().add("scatter", {indices, updates, x}, x.type(), {.axes = {axis}});
 }
 
 Value checked_indices(Value indices, Index low, Index size, std::string_view what) {
@@ -60,16 +65,45 @@ Value build_take_along_axis(Call& call) {
   return gather_unless_empty(x, broadcast(indices, shape), axis);
 }
 
-Value build_scatter_add(Call& call) {
+// The indices and the updates of a scatter, in one shape.
+std::pair<Value, Value> scatter_operands(const Call& call) {
   const Value x = call[0];
   const Index axis = call.axis_of(x);
-  if (call[1].rank() != 1) fail("scatter_add needs indices of rank 1, but {}", describe(call[1]));
+  if (call[1].rank() != 1) fail("{} needs indices of rank 1, but {}", call.op.name, describe(call[1]));
   Shape shape = x.shape();
   shape[axis] = call[1].size(0);
   const Value updates = call[2].rank() == 0 ? broadcast(call[2], shape) : call[2];
   if (updates.shape() != shape) fail("the updates must be {}, but {}", to_string(shape), describe(updates));
   const Value indices = unsqueeze(unsqueeze(indices_into(x, axis, call[1]), 1, x.rank() - axis - 1), 0, axis);
-  return x + scatter(broadcast(indices, shape), updates, axis, x.shape());
+  return {broadcast(indices, shape), updates};
+}
+
+Value build_scatter_add(Call& call) {
+  const auto [indices, updates] = scatter_operands(call);
+  return call[0] + scatter_add(indices, updates, call.axis_of(call[0]), call[0].shape());
+}
+
+Value build_scatter(Call& call) {
+  const auto [indices, updates] = scatter_operands(call);
+  return scatter(indices, updates, call.axis_of(call[0]), call[0]);
+}
+
+// True at each index that no later one along `axis` repeats. They name `size` places.
+Value is_last_of_repeats(Value indices, Index axis, Index size) {
+  if (indices.is("broadcast") && indices.operand(0).size(axis) == indices.size(axis))
+    indices = indices.operand(0);
+  Type places = indices.type();
+  places.shape[axis] = size;
+  const Value turn = indices_along(indices.graph(), indices.shape(), axis);
+  const Value last_turn = scatter(indices, turn, axis, splat(indices.graph(), places, Number{}));
+  return equal(gather(last_turn, indices, axis), turn);
+}
+
+Value scatter_gradient(const Pullback& p) {
+  const Index axis = p.result.axis();
+  if (p.operand == 2) return scatter(p.x, full_like(p.y, 0), axis, p.upstream);
+  const Value wins = is_last_of_repeats(p.x, axis, p.z.size(axis));
+  return where(wins, gather(p.upstream, p.x, axis), 0);
 }
 
 // Visits each index with its position and the position in `indexed` that it names.
@@ -89,6 +123,14 @@ Tensor evaluate_gather(const Evaluation& e) {
 }
 
 Tensor evaluate_scatter(const Evaluation& e) {
+  Tensor result = e[2];
+  if (count(e.type.shape) == 0) return result;
+  for_each_index(e, e.type.shape,
+                 [&](Index own, Index named) { result.elements[named] = e[1].elements[own]; });
+  return result;
+}
+
+Tensor evaluate_scatter_add(const Evaluation& e) {
   Sums sums(e.type);
   for (Index i = 0; e.operands.size() > 2 && i < std::ssize(e[2].elements); ++i)
     sums.add(i, e[2].elements[i]);
@@ -112,7 +154,8 @@ std::vector<Op> indexing_ops() {
        .build_complex = part_by_part,
        .form = Form::gather,
        .evaluate = evaluate_gather,
-       .gradient = [](const Pullback& p) { return scatter(p.x, p.upstream, p.result.axis(), p.y.shape()); }},
+       .gradient =
+           [](const Pullback& p) { return scatter_add(p.x, p.upstream, p.result.axis(), p.y.shape()); }},
       {.name = "take_along_axis",
        .summary = "Picks one element along `axis` for each index, as in NumPy.",
        .arguments = {{"x"}, indices},
@@ -120,18 +163,34 @@ std::vector<Op> indexing_ops() {
        .accepts = any_kind,
        .build = build_take_along_axis,
        .build_complex = part_by_part},
+      // The primitive is scatter_add(indices, updates, [state]) along axes[0]. It adds into zeros or, with
+      // `flag`, into the state in place.
       {.name = "scatter_add",
        .summary = "x with the updates added at rank-1 indices along `axis`, as `torch.index_add`.",
        .arguments = {{"x"}, indices, {"updates"}},
        .attributes = {{"axis", Rule::integer, "0"}},
        .accepts = arithmetic,
        .build = build_scatter_add,
-       .build_complex = part_by_part},
-      // scatter(indices, updates, [state]) along axes[0]. It adds into zeros, or into the state in place.
+       .build_complex = part_by_part,
+       .form = Form::scatter,
+       .evaluate = evaluate_scatter_add,
+       .gradient =
+           [](const Pullback& p) {
+             return p.operand == 2 ? p.upstream : gather(p.upstream, p.x, p.result.axis());
+           }},
+      // The primitive is scatter(indices, updates, x) along axes[0]. With `flag`, x is state, changed in
+      // place.
       {.name = "scatter",
+       .summary = "As `scatter_add`, but the updates replace. Of repeated indices the last wins, and alone "
+                  "gets a gradient.",
+       .arguments = {{"x"}, indices, {"updates"}},
+       .attributes = {{"axis", Rule::integer, "0"}},
+       .accepts = any_kind,
+       .build = build_scatter,
+       .build_complex = part_by_part,
        .form = Form::scatter,
        .evaluate = evaluate_scatter,
-       .gradient = [](const Pullback& p) { return gather(p.upstream, p.x, p.result.axis()); }},
+       .gradient = scatter_gradient},
   };
 }
 

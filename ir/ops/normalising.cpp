@@ -70,13 +70,18 @@ Value build_batch_norm(Call& call) {
   const Value batch_var = mean(square(x - batch_mean), others);
   const Value training = call.graph.add("training", {}, {DType::boolean});
 
+  const Value samples = reduced_count(x, others);
+  const Value unbiased_var = batch_var * (samples / binary("maximum", samples - 1, 1));
+  // A NaN or an infinity would stay in the statistics for good, so its batch counts in no channel.
+  const Value spoiled = sum(cast(~(unbiased_var < HUGE_VAL), DType::i32), {1});
+  const Value counts = reshape(equal(spoiled, 0), {});
   const auto track = [&](const std::string& name, Value running, Value seen) {
     const Value share = reshape(seen, line.shape) * call.number("momentum");
-    call.surroundings.update(name, where(training, running * (1 - call.number("momentum")) + share, running));
+    const Value next = where(counts, running * (1 - call.number("momentum")) + share, running);
+    call.surroundings.update(name, where(training, next, running));
   };
-  const Value samples = reduced_count(x, others);
   track("running_mean", running_mean, batch_mean);
-  track("running_var", running_var, batch_var * (samples / binary("maximum", samples - 1, 1)));
+  track("running_var", running_var, unbiased_var);
 
   const Value centred = x - where(training, batch_mean, along(running_mean, x, 1));
   const Value spread = rsqrt(where(training, batch_var, along(running_var, x, 1)) + call.number("eps"));

@@ -57,6 +57,13 @@ Value max(Value x, const Axes& axes) { return reduce("max", x, axes); }
 Value min(Value x, const Axes& axes) { return reduce("min", x, axes); }
 Value sum_squares(Value x, const Axes& axes) { return sum(square(x), axes); }
 
+// The root's slope is infinite at 0, so it never sees one.
+Value norm(Value x, const Axes& axes) {
+  const Value total = sum_squares(x, axes);
+  const Value is_zero = equal(total, 0);
+  return where(is_zero, 0, sqrt(where(is_zero, 1, total)));
+}
+
 Value logsumexp(Value x, const Axes& axes) {
   if (count(x.shape()) == 0) return log(sum(x, axes));
   const Value top = max(stop_gradient(x), axes);
@@ -162,6 +169,11 @@ std::vector<Op> reduction_ops() {
        .attributes = over,
        .accepts = numbers,
        .build = over_axes<sum_squares>},
+      {.name = "norm",
+       .summary = "√sum(x²) over `axes`, with zero gradient where it is 0.",
+       .arguments = {{"x"}},
+       .attributes = over,
+       .build = over_axes<norm>},
       {.name = "logsumexp",
        .summary = "log(sum(eˣ)) over `axes`, without overflow.",
        .arguments = {{"x"}},

@@ -48,7 +48,7 @@ Value expand_multi_hot(Value root) {
   const Value indices = root.operand(0);
   const Value values = root.arity() > 1 ? root.operand(1) : full_like(cast(indices, root.dtype()), 1);
   const Value updates = where(indices < 0, 0, values);
-  return scatter(elementwise("relu", {indices}), updates, root.rank() - 1, root.shape());
+  return scatter_add(elementwise("relu", {indices}), updates, root.rank() - 1, root.shape());
 }
 
 Value build_select(Call& call) {

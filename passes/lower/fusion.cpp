@@ -23,7 +23,7 @@ Value without_aliases(Value x) {
 bool is_pointwise(Value x) { return x.op().form == Form::elementwise || x.op().form == Form::gather; }
 
 bool accumulates(Value x) {
-  if (x.op().form == Form::scatter || x.is("sparse_outer") || x.is("routed_outer")) return true;
+  if (x.is("scatter_add") || x.is("overlap_add") || x.is("sparse_outer") || x.is("routed_outer")) return true;
   return (x.is("sum") || x.is("contract")) && !x.is_batched() &&
          std::ranges::any_of(x.operands(), &Value::is_batched);
 }
@@ -229,6 +229,7 @@ class Fuser {
     Group group{.starter = root.id(), .shape = ir::without_units(root.shape()), .closed = accumulates(root)};
     const Form form = root.op().form;
     if (form == Form::product || form == Form::scatter) group.anchor = root.id();
+    if (form == Form::scatter) group.closed = true;
     if (form == Form::reduction || form == Form::scatter)
       group.shape = ir::without_units(root.operand(0).shape());
     if (form == Form::reduction) {

@@ -153,14 +153,23 @@ void Lowering::lower_scatter(int index) {
   const Group& group = fusion_.groups[index];
   const Value x = graph_[group.anchor];
   const Value updates = x.operand(x.arity() == 1 ? 0 : 1);
-  const bool in_place = x.arity() == 3;
-  if (in_place) save_for_rollback(x);
-  Access target = in_place ? accesses_[x.id()] = access(x.operand(2)) : settle(x, true).access;
+  const bool in_place = x.attributes().flag;
+  const bool replaces = x.is("scatter");
+  if (in_place) {
+    save_for_rollback(x);
+    accesses_[x.id()] = access(x.operand(2));
+  } else if (replaces) {
+    const std::optional<Destination>& wanted = destinations_[x.id()];
+    deliver(x.operand(2), settle(x, wanted && !wanted->is_exclusive()), block_of(x));
+  } else {
+    settle(x, true);
+  }
+  Access target = accesses_[x.id()];
 
   KernelBuilder builder(group.shape, max_batch_);
   Body body(*this, builder, index, ir::all_axes(builder.rank()));
   ir::Store store{body.value(updates)};
-  if (x.is("scatter")) {
+  if (!x.is("overlap_add")) {
     store.index_stride = take_stride(target, x.axis());
     store.index_port = body.port(in_memory(x.operand(0)), updates.shape(), Port::reads);
   } else {
@@ -168,11 +177,12 @@ void Lowering::lower_scatter(int index) {
                         ->view(x.attributes(), x.shape(), updates.shape(), target.layout)
                         .value_or(ir::Layout{});
   }
-  store.port = body.port(target, updates.shape(), Port::adds);
+  store.port = body.port(target, updates.shape(), replaces ? Port::writes : Port::adds);
   builder.kernel.stores.push_back(store);
   body.store_results();
   ir::Kernel kernel = builder.finish_map({}, true);
-  kernel.tileable = kernel.tileable && !in_place;
+  // Rows that replace parts of one tensor must keep their order, which threads would not.
+  kernel.tileable = kernel.tileable && !in_place && (!replaces || x.is_batched());
   emit(std::move(kernel), block_of(x));
 }
 

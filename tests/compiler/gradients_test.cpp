@@ -1,6 +1,7 @@
 // Each op's gradient, and the gradient of that, against central differences in f64.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "compiler/pipeline.hpp"
@@ -62,6 +63,11 @@ const std::vector<std::string> written_out = {
     "y = gather(seq, constant(value=[2,0,-1], dtype=i32), axis=1)",
     "y = take_along_axis(a, picks)",
     "y = scatter_add(table, pick, a)",
+    "y = scatter(table, pick, a)",
+    "y = scatter(seq, constant(value=[1,-2,0], dtype=i32), other, axis=1)",
+    "y = norm(seq, axes=[1])",
+    "y = log(sub(1, sigmoid(a)))",
+    "y = log2(take_along_axis(softmax(a), picks))",
     "y = matmul(multi_hot(sub(picks, 1), a, size=5), table)",
     "y = select(a, pick, buckets=2)",
     "y = max(seq, axes=[0,2], keepdims=true)",
@@ -188,6 +194,8 @@ TEST_CASE("gradients at kinks, at ties and through the straight-through ops are 
       {"minimum(1, x)", {1, 1, 0.5, 0, 0}},
       {"max(x)", {0, 0, 0, 0.5, 0.5}},
       {"pow(x, 0)", {0, 0, 0, 0, 0}},
+      {"norm(x, axes=[])", {-1, 0, 1, 1, 1}},
+      {"scatter(full(shape=[2], value=0), constant(value=[0,1,0,-1,1], dtype=i32), x)", {0, 0, 1, 0, 1}},
       {"mul(x, stop_gradient(x))", {-1, 0, 1, 2, 2}},
       {"clamp_pass_through(x, low=0, high=1)", {1, 1, 1, 1, 1}},
       {"fake_quantize(x, scale=0.3)", {1, 1, 1, 1, 1}},
@@ -198,6 +206,45 @@ TEST_CASE("gradients at kinks, at ties and through the straight-through ops are 
   Numbers actual;
   for (const ir::Number x : gradient.elements) actual.push_back(x.real());
   CHECK(actual == expected);
+}
+
+TEST_CASE("the logarithm of a sigmoid or a softmax has its value and its gradient far out") {
+  using Numbers = std::vector<double>;
+  const auto [value, expected, slopes] = GENERATE(Catch::Generators::table<std::string, Numbers, Numbers>({
+      {"log(sigmoid(x))", {-200, 0}, {1, 0}},
+      {"log(sub(1, sigmoid(x)))", {0, -200}, {0, -1}},
+      {"log1p(neg(sigmoid(x)))", {0, -200}, {0, -1}},
+      {"log(add(exp(x), 1))", {0, 200}, {0, 1}},
+      {"log(softmax(x))", {-400, 0}, {1, -1}},
+      {"log(slice(softmax(x), step=-1))", {0, -400}, {1, -1}},
+  }));
+  CAPTURE(value);
+  const ir::Module module = module_of("x: f32[2]; y = " + value + "; y_slope = grad(y, x); loss = sum(y)");
+  const ir::Tensor far_out{{DType::f32, {2}},
+                           {ir::Number::from_real(-200, DType::f32), ir::Number::from_real(200, DType::f32)}};
+  const Tensors results = results_of(compiler::reference_graph(module, module.entries[0], true),
+                                     {{{{Role::param, "x"}, far_out}}}, true);
+  for (const Index i : {0, 1}) {
+    CHECK(results.at({Role::output, "y"}).as_double(i) == expected[i]);
+    CHECK(results.at({Role::output, "y_slope"}).as_double(i) == slopes[i]);
+    CHECK(results.at({Role::param_grad, "x"}).as_double(i) == slopes[i]);
+  }
+}
+
+TEST_CASE("grad still speaks of a probability whose logarithm is computed without it") {
+  const ir::Module module = module_of("p = sigmoid(0); v = log(p); y = grad(v, p)");
+  const ir::Graph graph = compiler::reference_graph(module, module.entries[0], false);
+  CHECK(results_of(graph, {}, false).at({Role::output, "y"}).as_double(0) == 2);
+}
+
+TEST_CASE("a batch that is not finite leaves batch norm's statistics as they were") {
+  const ir::Module module = module_of("x: f32[batch,3]; y = batch_norm(x)");
+  Data data = random_data(module, 4, 1);
+  data.tensors.at({Role::input, "x"}).elements[4] =
+      ir::Number::from_real(GENERATE(NAN, INFINITY, 3e38F), DType::f32);
+  const Tensors results = results_of(module.entries[0].graph, data, true);
+  for (const Key& key : {Key{Role::state, "y.running_mean"}, Key{Role::state, "y.running_var"}})
+    CHECK(results.at(key).elements == data.tensors.at(key).elements);
 }
 
 }  // namespace

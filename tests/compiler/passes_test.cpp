@@ -212,6 +212,11 @@ TEST_CASE("slice-matmul-concat") {
              "y = add(add(matmul(a, slice(w10)), matmul(c, slice(w10))), matmul(b, slice(w10)))");
   pass.turns("y = dense(concat(a, c), size=3, bias=false)",
              "y = add(matmul(a, slice(transpose(y.weight))), matmul(c, slice(transpose(y.weight))))");
+  pass.turns("y = matmul(concat(c, c, a), w8)",
+             "y = add(matmul(concat(c, c), slice(w8)), matmul(a, slice(w8)))");
+  pass.turns("y = matmul(concat(multi_hot(slots, size=2), c), w)",
+             "y = add(matmul(multi_hot(checked), slice(w)), matmul(c, slice(w)))");
+  pass.leaves("y = matmul(concat(c, c), w)");
   pass.leaves("y1 = concat(a, b); y2 = matmul(y1, w8)");
   pass.leaves("y = matmul(concat(w, w8, axis=0), w)");
 }
@@ -330,9 +335,12 @@ TEST_CASE("update-state-in-place") {
   const Pass pass("update-state-in-place");
   const std::string update = "more = scatter_add(cache, row, reshape(line, shape=[1,4])); next cache = more;";
   pass.turns(update,
-             "cache = scatter(broadcast(reshape(where(lt(checked, 0), add(checked, 5), checked))), "
+             "cache = scatter_add(broadcast(reshape(where(lt(checked, 0), add(checked, 5), checked))), "
              "reshape(line), cache)");
   pass.leaves(update + "y = sum(cache)");
+  CHECK(pass.rewritten("more = scatter(cache, row, reshape(line, shape=[1,4])); next cache = more;")
+            .starts_with("cache = scatter("));
+  pass.leaves("more = scatter(cache, row, slice(cache, axis=0, stop=1)); next cache = more;");
 }
 
 }  // namespace

@@ -65,6 +65,20 @@ TEST_CASE("a bias and an activation join their product, which reads its operands
   CHECK(kernel_count(inference("x: f32[batch,64]; w: f32[20,31];" + value).functions[1]) == 1);
 }
 
+TEST_CASE("a product stays in its loop where leaving would store far more than the loop reads and gives") {
+  const std::string out = GENERATE("matmul(v, next)", "matmul(fixed, next)", "slice(next, axis=1, stop=1)",
+                                   "max(matmul(reshape(k, shape=[batch,1,128]), wide), axes=[2])",
+                                   "max(matmul(mul(k, v), square), axes=[2])");
+  CAPTURE(out);
+  const std::string text = R"(
+    start: f32[batch,128,128]; k: f32[batch,4096,128,1]; v: f32[batch,4096,1,128];
+    fixed: f32[1,128]; wide: f32[128,8192]; square: f32[128,128];
+    def cell(m, k, v, fixed, wide, square) -> next, out { next = add(m, mul(k, v)); out = )" +
+                           out + R"(; }
+    s = scan(start, k, v, fixed, wide, square, function=cell, sequences=2); y = identity(s.out))";
+  CHECK(compiled(text, {}, 1).entries[0].programs[0].memory.bytes(1, 1) < 8 << 20);
+}
+
 const std::string perspective_net = R"(
   us: i16[batch,32]; them: i16[batch,32]; bucket: i32[batch]; target: f32[batch,1];
   own = dense(multi_hot(us, size=768), size=128, share=table);

@@ -263,7 +263,9 @@ void Generator::add_updates() {
     const bool scatters = state.type.dtype != DType::boolean && !state.type.shape.empty() &&
                           state.type.shape.back() > 0 && dice.percent(40);
     try {
-      const Named next = scatters ? apply_op(*this, *ir::find_op("scatter_add"), state) : of_type(state.type);
+      const Named next =
+          scatters ? apply_op(*this, *ir::find_op(dice.percent(50) ? "scatter" : "scatter_add"), state)
+                   : of_type(state.type);
       sketch_.updates.emplace_back(state.name, next.name);
     } catch (const ir::Error&) {
       continue;  // it drew the batch axis

@@ -152,12 +152,12 @@ Named indexed(G g, Op op, X x) {
   const Index axis = fixed_axis(g, x);
   const Index size = x.type.shape[axis];
   const Shape picked = with_size(x.type.shape, axis, axis == 0 && g.dice.percent(40) ? ir::batch : g.size());
-  const Shape shape = op == "take_along_axis" ? picked
-                      : op == "scatter_add"   ? Shape{picked[axis]}
-                      : g.dice.percent(50)    ? g.shape()
-                                              : Shape(g.dice.between(0, 1), picked[axis]);
+  const Shape shape = op == "take_along_axis"     ? picked
+                      : op.starts_with("scatter") ? Shape{picked[axis]}
+                      : g.dice.percent(50)        ? g.shape()
+                                                  : Shape(g.dice.between(0, 1), picked[axis]);
   std::vector arguments{x, g.indices(shape, g.dice.percent(30) ? -size : 0, size - 1)};
-  if (op == "scatter_add") arguments.push_back(g.of_type({x.type.dtype, picked}));
+  if (op.starts_with("scatter")) arguments.push_back(g.of_type({x.type.dtype, picked}));
   return g.add(op, arguments, attribute("axis", axis));
 }
 
@@ -255,6 +255,7 @@ const std::map<Op, Named (*)(G, Op, X)> recipes = {
     {"gather", indexed},
     {"take_along_axis", indexed},
     {"scatter_add", indexed},
+    {"scatter", indexed},
     {"select", select},
     {"multi_hot", multi_hot},
     {"matmul", matmul},

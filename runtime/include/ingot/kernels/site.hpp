@@ -129,6 +129,19 @@ struct Site {
     }
   }
 
+  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides, class Value>
+  INGOT_INLINE void scatter(View<T, Strides...> view, View<I, IndexStrides...> indices, Value value) const {
+    const I* chosen = indices.data + offset<IndexStrides...>();
+    if constexpr (step<IndexStrides...> == 0 && step<Strides...> != 0) {
+      store(View<T, Strides...>(view.data + *chosen * Stride), value);
+    } else {
+      auto* to = reinterpret_cast<Stored<T>*>(view.data + offset<Strides...>());
+      const auto updates = to_stored<T, W>(value);
+      for (int lane = 0; lane < live(); ++lane)
+        to[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride] = updates[lane];
+    }
+  }
+
   // Raises fault `id` if a live lane is false.
   template <class T>
   INGOT_INLINE void require(Mask<T, W> ok, const Scope& scope, int id) const {
@@ -188,15 +201,10 @@ INGOT_INLINE void scatter_add(const At& at, Target view, Indices indices, Value 
   at.template scatter_add<Stride>(view, indices, value);
 }
 
-// Overwrites them instead. Only a failed call does, to put state back, so it goes lane by lane.
-template <Index Stride, class At, class T, Index... Strides, class I, Index... IndexStrides, class Value>
-INGOT_INLINE void scatter(const At& at, View<T, Strides...> view, View<I, IndexStrides...> indices,
-                          Value value) {
-  At place = at;
-  for (int lane = 0; lane < at.live(); ++lane, ++place.index[At::vector_axis]) {
-    const Index chosen = indices.data[place.template offset<IndexStrides...>()];
-    view.data[place.template offset<Strides...>() + chosen * Stride] = value[lane];
-  }
+// Overwrites them instead, so that of repeated indices the last wins.
+template <Index Stride, class At, class Target, class Indices, class Value>
+INGOT_INLINE void scatter(const At& at, Target view, Indices indices, Value value) {
+  at.template scatter<Stride>(view, indices, value);
 }
 
 }  // namespace INGOT_ISA
