@@ -31,6 +31,21 @@ function(_ingot_add_wider_builds target source options)
   endforeach()
 endfunction()
 
+# A static library is compiled before its consumers are known, so the linker hides its symbols in each one that
+# hides its own. Otherwise the loader would give two plug-ins the same graph, where theirs have one name.
+function(_ingot_follow_visibility target)
+  if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    return()  # other formats bind each symbol to its library
+  endif()
+  # Without a target's name, these are the consumer's properties.
+  set(flags "$<TARGET_PROPERTY:COMPILE_FLAGS> $<TARGET_PROPERTY:COMPILE_OPTIONS>")
+  set(preset "-fvisibility=$<TARGET_PROPERTY:CXX_VISIBILITY_PRESET>")
+  set(hides "$<BOOL:$<FILTER:${preset} ${flags},INCLUDE,-fvisibility=(hidden|internal)>>")
+  set(exported "$<STREQUAL:$<TARGET_PROPERTY:${target},CXX_VISIBILITY_PRESET>,default>")
+  set(archive "$<TARGET_FILE_NAME:$<TARGET_NAME:${target}>>")
+  target_link_options(${target} INTERFACE "$<$<AND:${hides},$<NOT:${exported}>>:LINKER:--exclude-libs=${archive}>")
+endfunction()
+
 # ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY] [EMBED_WEIGHTS]
 #                 [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <option>...])
 #
@@ -101,6 +116,7 @@ function(ingot_add_graph target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${header}" CXX_CLANG_TIDY "")
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${target} PUBLIC ingot::kernels)
+  _ingot_follow_visibility(${target})
   # A source's own options come last, after those of the configuration, the directory and the target.
   _ingot_graph_options(compile_options "${march}")
   set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "${compile_options}")

@@ -1,5 +1,5 @@
 # These build tests/cmake/consumer in each way that a user might, with the `ingot` that is already built.
-set(ways starter installed generators embedded packaged)
+set(ways starter installed generators embedded packaged plugins)
 if(INGOT_HAS_CLANG)
   list(APPEND ways headers)
 endif()

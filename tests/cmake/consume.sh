@@ -124,4 +124,21 @@ packaged() {
   "my project/saver"
 }
 
+plugins() {
+  cmake -S "$checkout/tests/cmake/plugins" -B . -G Ninja -DINGOT_CHECKOUT="$checkout" -DINGOT_EXECUTABLE="$ingot" \
+    -DINGOT_BUILD_LIBRARIES=OFF
+  cmake --build .
+  local said
+  said=$(./host global ./libvisible.so ./libby_preset.so ./libby_option.so)
+  [[ $said == "[4 w4 w4][2 w2 w2][3 w3 w3]" ]] || fail "libraries with hidden symbols share a graph: $said"
+  said=$(./host local ./libvisible.so ./libalso_visible.so)
+  [[ $said == "[4 w4 w4][6 w6 w6]" ]] || fail "libraries that were opened apart share a graph: $said"
+
+  nm -DC --defined-only libby_preset.so libby_option.so >symbols
+  ! grep net:: symbols || fail "libraries with hidden symbols export those"
+  for library in libvisible.so libon_purpose.so; do
+    nm -DC --defined-only $library | grep net::infer || fail "$library does not export its graph"
+  done
+}
+
 "$way"

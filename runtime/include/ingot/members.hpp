@@ -36,8 +36,9 @@ struct BasicMembers {
 using Members = BasicMembers<std::byte>;
 using ConstMembers = BasicMembers<const std::byte>;
 
+// It is `static` so that its table is too: two plug-ins whose graphs have one name would otherwise share it.
 template <TensorStruct T>
-auto members_of(T& object) {
+static auto members_of(T& object) {
   static constexpr auto table = T::tensors();
   using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
   return BasicMembers<Byte>{table, reinterpret_cast<Byte*>(&object)};
