@@ -1,7 +1,7 @@
 #include "codegen/accumulators.hpp"
 
+#include "codegen/dispatch.hpp"
 #include "codegen/kernels.hpp"
-#include "codegen/portable.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -33,6 +33,8 @@ void write_checks(Text& text, bool refreshes, const ir::AccumulatorType& type) {
          fmt::format("the accumulator of '{}': an index is out of range: it must be from -1 to {}",
                      fmt::join(type.inputs, "' and '"), type.features - 1));
 }
+
+bool sums_floats(const ir::Statement& table) { return ir::is_real(table.kernel.types[0]); }
 
 }  // namespace
 
@@ -86,6 +88,8 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
       open_function(text, function_name(refreshes), parameters(refreshes, type_name(entry, type.inputs[0])),
                     dispatchers);
       write_checks(text, refreshes, type);
+      const std::span tables(statement, type.offsets.size());
+      if (std::ranges::any_of(tables, sums_floats)) text.line("const rt::FlushDenormals denormals;");
       for (const Index offset : type.offsets) {
         const ir::Kernel& kernel = (statement++)->kernel;
         const ir::Port& table = kernel.ports[0];

@@ -65,20 +65,20 @@ void append_embedded(std::string& source, const GraphInterface& graph, const Wei
 
   Text text;
   text.line("}}  // namespace embedded\n");
-  text.open("const Params& embedded_params() {{");
+  text.open("INGOT_ANY_CPU const Params& embedded_params() {{");
   text.line("static_assert(sizeof(Params) == {} && std::endian::native == std::endian::little);",
             image.size());
   text.line("return *reinterpret_cast<const Params*>(embedded::params);");
   text.close();
   text.blank();
   if (!graph.state.declarations.empty()) {
-    text.open("void load_embedded_state([[maybe_unused]] State& state) {{");
+    text.open("INGOT_ANY_CPU void load_embedded_state([[maybe_unused]] State& state) {{");
     for (const ir::Declaration& state : graph.state.declarations) {
       const auto found = weights.find(state.name);
       if (found == weights.end() || found->second.empty()) continue;
       const std::string name = embedded_array(graph.state, state);
       append_array(source, name, found->second);
-      text.line("std::memcpy(static_cast<void*>({}.data()), embedded::{}, {});",
+      text.line("__builtin_memcpy(static_cast<void*>(&{}), embedded::{}, {});",
                 graph.state.member(state.name), name, found->second.size());
     }
     text.close();

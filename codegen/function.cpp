@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "codegen/dispatch.hpp"
 #include "codegen/kernel_body.hpp"
-#include "codegen/portable.hpp"
 #include "ingot/kernel_sizes.hpp"
 #include "ir/footprint.hpp"
 
@@ -41,7 +41,7 @@ class FunctionWriter {
     open_function(text_, public_name(function_), entry_.parameters(function_), shared_.dispatchers);
     write_checks();
     text_.blank();
-    if (computes_in_float()) text_.line("const rt::AvoidSlowDenormals denormals;");
+    if (computes_in_float()) text_.line("const auto denormals = call.flush_denormals();");
     write_statements();
     if (function_.kind == ir::Function::forward)
       text_.line("call.await_backward({});", entry_.takes_seed(function_) ? "seed" : "");

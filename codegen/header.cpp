@@ -27,6 +27,11 @@ std::string initialiser(const Record& record, const Declaration& member, const s
   return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));
 }
 
+// The member that `object = {}` calls.
+void write_reset(Text& text, std::string_view type) {
+  text.line("{0}& operator=(ingot::EmptyBraces) {{ return *::new (this) {0}; }}", type);
+}
+
 // A struct that owns its tensors, with the table that describes them.
 void write_arrays(Text& text, const Record& record, Index max_batch, Start start = Start::zero) {
   text.open("struct {} {{", record.type);
@@ -37,6 +42,7 @@ void write_arrays(Text& text, const Record& record, Index max_batch, Start start
               initialiser(record, member, array, start), shape_comment(record, member));
   }
   if (!record.declarations.empty()) text.blank();
+  write_reset(text, record.type);
   text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{", record.declarations.size());
   text.open("return {{{{");
   for (const Declaration& member : record.declarations) {
@@ -114,8 +120,8 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
     std::vector<std::string> names;
     for (const std::string& name : entry.entry.trained) names.push_back(string_literal(name));
     text.line("// The gradients that `backward` touches.");
-    text.list(fmt::format("inline constexpr std::array<std::string_view, {}> trained{{", names.size()), names,
-              "};");
+    // Not `inline`: the loader shares such variables even among libraries that are opened apart.
+    text.list(fmt::format("constexpr std::array<std::string_view, {}> trained{{", names.size()), names, "};");
     if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those");
     text.blank();
   }
@@ -130,6 +136,16 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   text.blank();
   if (!entry.name_space.empty()) text.line("}}  // namespace {}", entry.name_space);
   text.blank();
+}
+
+// It is in the header so as to be built for the caller's CPU, which `prepare` may have refused.
+void write_saturated(Text& text, const GraphInterface& graph) {
+  text.line("// The weights that made `prepare` fail, as the integer type of their cast cannot hold them.");
+  text.open(
+      "inline std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
+  text.line("return {{{}}};",
+            graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
+  text.close();
 }
 
 bool has_complex(const ir::Module& module) {
@@ -154,13 +170,13 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
       "              \"this code was generated for another version of Ingot's runtime: generate it "
       "again\");\n");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\n", graph.name_space);
-  text.line("inline constexpr ingot::Index max_batch = {};\n", module.max_batch);
+  text.line("constexpr ingot::Index max_batch = {};\n", module.max_batch);
 
   write_arrays(text, graph.params, module.max_batch);
   if (graph.trains) write_arrays(text, graph.grads, module.max_batch);
   if (!module.state.empty()) {
     if (embeds) declare_embedded_state(text, graph.state);
-    text.line("// A call updates it in place. Assign a new one to reset it.");
+    text.line("// A call updates it in place. `state = {{}}` resets it.");
     write_arrays(text, graph.state, module.max_batch, embeds ? Start::embedded : Start::init);
   }
   if (graph.infers) {
@@ -169,6 +185,7 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
     text.line("alignas(64) std::array<std::byte, {}> bytes{{}};", std::max<Index>(graph.snapshot_bytes, 1));
     if (graph.weight_casts > 0) text.line("ingot::SaturationLog<{}> saturation{{}};", graph.weight_casts);
     text.line("bool ready = false;");
+    write_reset(text, "Prepared");
     text.close("};");
     text.blank();
   }
@@ -177,8 +194,7 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   if (embeds) declare_embedded(text, graph);
   if (graph.infers) {
     text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
-    text.line("// The weights that `prepare` cast to an integer type that cannot hold them.");
-    text.line("std::span<const ingot::Saturation> saturated(const Prepared& prepared);");
+    write_saturated(text, graph);
   }
   text.blank();
   for (const EntryInterface& entry : entry_interfaces(compiled, graph))

@@ -1,25 +1,27 @@
 #include "codegen/accumulators.hpp"
+#include "codegen/dispatch.hpp"
 #include "codegen/embedding.hpp"
 #include "codegen/function.hpp"
-#include "codegen/portable.hpp"
 
 namespace ingot::codegen {
 namespace {
 
+// The functions that return no Status cannot refuse a CPU, so they are built to run on any.
 void write_init(Text& text, const Record& params) {
-  text.open("void init([[maybe_unused]] Params& params, [[maybe_unused]] std::uint64_t seed) {{");
+  text.open(
+      "INGOT_ANY_CPU void init([[maybe_unused]] Params& params, [[maybe_unused]] std::uint64_t seed) {{");
   for (const auto& [name, type, has_gradient, init, is_learned] : params.declarations) {
     const DType part = ir::part_of(type.dtype);
     if (init.kind == ir::Init::constant) {
-      text.line("{}.fill({});", params.member(name), literal(init.first.as(part), part));
+      text.line("rt::fill_constant<{}>(&{}, {}, {});", part == type.dtype ? 1 : 2, params.member(name),
+                ir::count(type.shape), literal(init.first.as(part), part));
       continue;
     }
-    const std::string data = params.member(name) + ".data()";
     const auto number = [](double x) { return literal(ir::Number::from_real(x, DType::f64), DType::f64); };
-    text.list(fmt::format("rt::Draws(seed, {}).{}(", string_literal(name),
-                          init.kind == ir::Init::normal ? "normal" : "uniform"),
-              {part == type.dtype ? data : "rt::parts(" + data + ')',
-               std::to_string(ir::count(type.stored().shape)), number(init.first.real), number(init.second)},
+    text.list(fmt::format("rt::Draws(seed, rt::stream_of({})).{}<{}>(", string_literal(name),
+                          init.kind == ir::Init::normal ? "normal" : "uniform", cpp_type(part)),
+              {'&' + params.member(name), std::to_string(ir::count(type.stored().shape)),
+               number(init.first.real), number(init.second)},
               ");");
   }
   text.close();
@@ -27,8 +29,9 @@ void write_init(Text& text, const Record& params) {
 }
 
 void write_zero_grads(Text& text, const Record& grads, const std::vector<std::string>& names) {
-  text.open("void zero_grads({}Grads& grads) {{", names.empty() ? "[[maybe_unused]] " : "");
-  for (const std::string& name : names) text.line("{}.fill({{}});", grads.member(name));
+  text.open("INGOT_ANY_CPU void zero_grads({}Grads& grads) {{", names.empty() ? "[[maybe_unused]] " : "");
+  for (const std::string& name : names)
+    text.line("__builtin_memset(static_cast<void*>(&{0}), 0, sizeof {0});", grads.member(name));
   text.close();
   text.blank();
 }
@@ -39,7 +42,7 @@ void write_prepare(Text& text, const GraphInterface& graph, const std::vector<En
                 shared.dispatchers);
   text.line("rt::Faults faults;");
   text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
-  text.line("const rt::AvoidSlowDenormals denormals;");
+  text.line("const rt::FlushDenormals denormals;");
   text.line("prepared.ready = false;");
   if (graph.weight_casts > 0) text.line("prepared.saturation = {{}};");
   for (const EntryInterface& entry : entries) {
@@ -56,16 +59,10 @@ void write_prepare(Text& text, const GraphInterface& graph, const std::vector<En
       if (entries.size() > 1) text.close();
     }
   }
+  if (graph.weight_casts > 0)
+    text.line("if (prepared.saturation.size > 0) return rt::saturation_failure(saturated(prepared));");
   text.line("prepared.ready = true;");
   text.line("return {{}};");
-  text.close();
-  text.blank();
-}
-
-void write_saturated(Text& text, const GraphInterface& graph) {
-  text.open("std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
-  text.line("return {{{}}};",
-            graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
   text.close();
   text.blank();
 }
@@ -108,15 +105,12 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
     for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
     write_zero_grads(once, graph.grads, names);
   }
-  if (graph.infers) {
-    write_prepare(functions, graph, entries, shared);
-    write_saturated(once, graph);
-  }
+  if (graph.infers) write_prepare(functions, graph, entries, shared);
   for (const EntryInterface& entry : entries) write_entry(functions, once, entry, shared);
 
   Text text;
   text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
-  if (options.embedded != nullptr) text.line("#include <bit>\n#include <cstring>\n");
+  if (options.embedded != nullptr) text.line("#include <bit>\n");
   text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");

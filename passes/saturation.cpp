@@ -5,6 +5,7 @@
 
 #include "passes/inference.hpp"
 #include "passes/lower/phases.hpp"
+#include "passes/ranges.hpp"
 #include "passes/rewrite.hpp"
 
 namespace ingot::passes {
@@ -27,7 +28,10 @@ Value count_misfits(Value conversion) {
     return std::pair(static_cast<double>(Limits::lowest()), std::ldexp(1.0, Limits::digits));
   });
   const Value whole = ir::elementwise("trunc", {conversion.operand(0)});
-  const Value fits = (whole >= least) & (whole < beyond);
+  // A float may lack the digits for the largest integer, so that a clamp to it lets the next one through.
+  const double most = ir::Number::from_real(beyond - 1, whole.dtype()).real();
+  const bool is_clamped = range_of(whole).high <= most;
+  const Value fits = is_clamped ? whole >= least : (whole >= least) & (whole < beyond);
   return reshape(sum(cast(~fits, DType::i64), ir::all_axes(whole.rank())), {});
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/cli/saturation.hpp"
 
+#include <fmt/ranges.h>
+
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
@@ -7,13 +9,15 @@
 #include "passes/inference.hpp"
 
 namespace ingot::cli {
+namespace {
 
-void warn_of_saturation(const Model& model, std::span<const ir::Entry> entries, const TensorMap& params) {
+// Empty if no weight saturates.
+std::string complaint(const Model& model, std::span<const ir::Entry> entries, const TensorMap& params) {
   const auto argument = [&](ir::Role /*role*/, const std::string& name) {
     const Tensor& given = params.at(name);
     return ir::Tensor::from_bytes({given.dtype, given.shape}, given.data);
   };
-  std::set<std::string> said;  // several entries may reach one cast
+  std::vector<std::string> found;
   for (const ir::Entry& entry : entries) {
     const auto [graph, casts] =
         passes::count_saturation(compiler::reference_graph(model.module, entry, false));
@@ -22,9 +26,25 @@ void warn_of_saturation(const Model& model, std::span<const ir::Entry> entries, 
       const Index count = counts[i].elements[0].integer();
       const std::string message = fmt::format("node '{}': the cast saturates {} of '{}'", casts[i].node,
                                               counted(count, "weight"), casts[i].parameter);
-      if (count > 0 && said.insert(message).second) warn(model.file.string(), message);
+      // Several entries may reach one cast.
+      if (count > 0 && !ir::contains(found, message)) found.push_back(message);
     }
   }
+  if (found.empty()) return "";
+  return fmt::format("{}; keep the weights in range or, if clipping is meant, clamp them before the cast",
+                     fmt::join(found, "; "));
+}
+
+}  // namespace
+
+void refuse_saturation(const Model& model, const ir::Entry& entry, const TensorMap& params) {
+  const std::string message = complaint(model, {&entry, 1}, params);
+  if (!message.empty()) throw ir::Error(message, {model.file.string()});
+}
+
+void warn_of_saturation(const Model& model, std::span<const ir::Entry> entries, const TensorMap& params) {
+  const std::string message = complaint(model, entries, params);
+  if (!message.empty()) warn(model.file.string(), "`prepare` will fail: " + message);
 }
 
 }  // namespace ingot::cli

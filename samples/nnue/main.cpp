@@ -136,9 +136,6 @@ class Trainer {
 void compare_with_integers(const nnue::Params& params, Positions positions, std::span<const float> scores) {
   const auto net = std::make_unique<nnue::Prepared>();
   require(nnue::prepare(params, *net));
-  for (const ingot::Saturation& found : nnue::saturated(*net))
-    std::printf("%s: %ld weights saturate\n", std::string(found.parameter).c_str(),
-                static_cast<long>(found.count));
 
   Evaluator evaluator(*net);
   double total = 0;

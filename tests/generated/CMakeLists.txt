@@ -1,11 +1,14 @@
-foreach(graph classifier statistics stream)
+foreach(graph classifier large statistics stream tiny_numbers wide)
   ingot_add_graph(test_graph_${graph} GRAPH ${graph}.json NAME ${graph})
 endforeach()
 ingot_add_graph(test_graph_names GRAPH names.json NAME main)
 
 find_package(Threads REQUIRED)
-ingot_add_test(generated SOURCES calls_test.cpp values_test.cpp
-  LIBRARIES test_graph_classifier test_graph_names test_graph_statistics test_graph_stream Threads::Threads)
+ingot_add_test(generated SOURCES calls_test.cpp denormals_test.cpp large_test.cpp values_test.cpp
+  LIBRARIES test_graph_classifier test_graph_large test_graph_names test_graph_statistics test_graph_stream
+    test_graph_tiny_numbers Threads::Threads)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_compile_definitions(test_generated PRIVATE INGOT_SANITIZED)
 endif()
+ingot_add_test(generated_optimised SOURCES large_test.cpp LIBRARIES test_graph_large OPTIONS -O2)
+ingot_add_test(fork SOURCES fork_test.cpp LIBRARIES test_graph_wide ingot::training)

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "board.hpp"
+#include "clipped.hpp"
 #include "dots.hpp"
 #include "frozen.hpp"
 #include "tests/support/catch.hpp"
@@ -155,18 +156,46 @@ TEST_CASE_METHOD(Board, "a bad feature or an empty snapshot is an error, and the
   CHECK(child.bytes == Sums{}.bytes);
 }
 
-TEST_CASE_METHOD(Board, "prepare reports the weights that saturate") {
+TEST_CASE_METHOD(Board, "prepare fails on weights that saturate, and names them") {
   CHECK(board::saturated(*net).empty());
   const board::Params sound = *params;
   // The last two of each still fit.
   std::ranges::copy(std::array{128.0F / 64, -129.0F / 64, NAN, 127.0F / 64, -2.0F}, params->weight.begin());
   std::ranges::copy(std::array{0x1p31F, -0x1p31F, 2147483520.0F}, params->material.begin());
-  REQUIRE(board::prepare(*params, *net));
+  const ingot::Status both = board::prepare(*params, *net);
+  REQUIRE(!both);
+  Sums sums;
+  CHECK(!board::refresh_accumulator(*net, {}, sums));
   const auto found = board::saturated(*net);
   CHECK(std::ranges::is_permutation(found, std::array{ingot::Saturation{"weight", "weight_q", 3},
                                                       ingot::Saturation{"material", "material_q", 1}}));
+
+  params->material = sound.material;
+  const ingot::Status one = board::prepare(*params, *net);
+  CHECK(board::prepare(*params, *net).message() == one.message());
   REQUIRE(board::prepare(sound, *net));
   CHECK(board::saturated(*net).empty());
+
+  // Both messages outlast the snapshot's later uses.
+  CHECK_THAT(both.message(), mentions("'weight' in node 'weight_q'") && mentions("'material'") &&
+                                 !mentions("table") && mentions("clamp"));
+  CHECK_THAT(one.message(), mentions("'weight'") && !mentions("material"));
+}
+
+TEST_CASE("a clamp before the cast says that clipping is meant") {
+  clipped::Params params{.weight = {1e20F, -1e20F}};
+  clipped::Prepared prepared;
+  REQUIRE(clipped::prepare(params, prepared));
+  std::array<std::int8_t, 2> narrow{};
+  std::array<std::int32_t, 2> wide{};
+  clipped::Workspace workspace;
+  REQUIRE(clipped::infer(prepared, {}, {narrow, wide}, workspace));
+  CHECK(narrow == std::array<std::int8_t, 2>{127, -128});
+  CHECK(wide == std::array{INT32_MAX, INT32_MIN});
+
+  params.weight[0] = NAN;  // which no clamp mends
+  CHECK(!clipped::prepare(params, prepared));
+  CHECK(clipped::saturated(prepared).size() == 2);
 }
 
 TEST_CASE("dot products are exact at the ends of their ranges, and wrap as sums do") {

@@ -2,7 +2,10 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_test(NAME platforms_portable
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/portable.sh" "${PROJECT_BINARY_DIR}")
-  set_tests_properties(platforms_portable PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+  find_package(xsimd REQUIRED)
+  add_test(NAME platforms_older_cpus COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/older_cpus.sh"
+    $<TARGET_FILE:ingot> "${xsimd_INCLUDE_DIRS}")
+  set_tests_properties(platforms_portable platforms_older_cpus PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
 
   add_test(NAME platforms_aarch64
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cross.sh" $<TARGET_FILE:ingot> aarch64-linux-gnu -DINGOT_BUILD_LIBRARIES=OFF)

@@ -45,6 +45,8 @@ extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
   if (b.options.serves == ingot::Serves::infer) {{
     Prepared& prepared = b.make<Prepared>();
     status = prepare(params, prepared);
+    // Random weights may saturate. The snapshot is whole all the same, and its casts are worth comparing.
+    if (!saturated(prepared).empty()) status = {{}}, prepared.ready = true;
     if (status) status = infer(prepared, {4}in, out, workspace{5});
   }})",
                   compiled.module.name, static_cast<int>(Role::param), spans(Role::input, own.inputs),

@@ -61,7 +61,11 @@ void execute(const RunCommand& command) {
   for (const Source& source : data.sources) inputs.push_back(source.file);
   protect(inputs, command.output);
   const Arguments arguments = arguments_to_run(job, std::move(data));
-  warn_of_saturation(model, {&job.entry, 1}, arguments.tensors);
+  if (job.trains()) {
+    warn_of_saturation(model, {&job.entry, 1}, arguments.tensors);
+  } else {
+    refuse_saturation(model, job.entry, arguments.tensors);
+  }
   std::vector<Tensor> results = command.interpret ? interpret(job, arguments) : run_native(job, arguments);
   if (command.output.empty()) return print_results(job, results);
   write_results(job, std::move(results), command.output);

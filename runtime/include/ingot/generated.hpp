@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -16,7 +17,7 @@
 namespace ingot {
 
 // Goes up whenever generated code and the runtime stop fitting each other.
-inline constexpr int generated_code_version = 1;
+inline constexpr int generated_code_version = 2;
 
 template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();
@@ -33,6 +34,10 @@ struct ScalarSpan : std::span<T> {
   requires std::is_convertible_v<Variable (*)[], T (*)[]>
   constexpr ScalarSpan(Variable& variable) : std::span<T>(&variable, 1) {}
 };
+
+// `object = {}` prefers an assignment from this type to the usual one, whose temporary might not fit on the
+// stack. So the generated structs have one, which resets them in place.
+enum class EmptyBraces : bool {};
 
 // The initial value of a member of State.
 template <class T, std::size_t N>

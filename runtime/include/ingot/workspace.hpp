@@ -24,6 +24,7 @@ struct WorkspaceOptions {
   Threads threads{};
   Index batch = 0;  // the largest; 0 stands for the graph's max_batch
   Serves serves = Serves::all;
+  bool caller_flushes_denormals = false;  // a promise, which spares each call from setting that mode
 };
 
 // What generated code sees of any entry's workspace.

@@ -161,7 +161,7 @@ void search(const fs::path& folder, Answers& answers) {
   REQUIRE(score == scores[3]);
 
   model.params->table[0] = 1e6F;
-  net::prepare(*model.params, *model.prepared).or_exit();
+  REQUIRE(!net::prepare(*model.params, *model.prepared));
   const std::span<const ingot::Saturation> found = net::saturated(*model.prepared);
   REQUIRE(found.size() == 1 && found[0].parameter == "table" && found[0].node == "table_q" &&
           found[0].count == 1);

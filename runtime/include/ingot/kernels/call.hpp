@@ -83,6 +83,11 @@ class Call : public Scope {
     return begin(Serves::forward_and_backward, operands, forward_batch_);
   }
 
+  [[nodiscard]] INGOT_INLINE FlushDenormals flush_denormals() const {
+    if (workspace_.options.caller_flushes_denormals) return FlushDenormals::already();
+    return {};
+  }
+
   INGOT_INLINE void await_backward(std::uint64_t seed = 0) {
     workspace_.forward_batch = rows;
     workspace_.forward_seed = seed;

@@ -137,7 +137,9 @@ INGOT_INLINE std::uint64_t float_control() {
   __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
   return bits;
 }
-INGOT_INLINE void set_float_control(std::uint64_t bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)); }
+INGOT_INLINE void set_float_control(std::uint64_t bits) {
+  __asm__ volatile("msr fpcr, %0" : : "r"(bits) : "memory");
+}
 #else
 inline constexpr std::uint64_t flush_denormal_bits = 0;
 INGOT_INLINE std::uint64_t float_control() { return 0; }

@@ -1,6 +1,7 @@
 // What a kernel knows about the call around it: its rows, its threads and where its faults go.
 #pragma once
 
+#include "ingot/kernels/fork.hpp"
 #include "ingot/kernels/intrinsics.hpp"
 #include "ingot/threads.hpp"
 
@@ -54,21 +55,18 @@ class FlushDenormals {
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
 
+  // For a thread that flushes already. Even reading the mode takes time, as it drains the pipeline.
+  static FlushDenormals already() { return FlushDenormals(Untouched{}); }
+
   static std::uint64_t current_mode() { return float_control() & flush_denormal_bits; }
 
  private:
-  std::uint64_t saved_;
-  bool changes_;
-};
+  struct Untouched {};
+  explicit FlushDenormals(Untouched /*tag*/) {}
 
-// Keeps denormals from slowing a call. Zen cores compute with them at almost full speed, and there it would
-// only cost time: reading the mode drains the pipeline.
-#if defined(__znver1__) || defined(__znver2__) || defined(__znver3__) || defined(__znver4__) || \
-    defined(__znver5__)
-struct [[maybe_unused]] AvoidSlowDenormals {};
-#else
-using AvoidSlowDenormals = FlushDenormals;
-#endif
+  std::uint64_t saved_ = 0;
+  bool changes_ = false;
+};
 
 namespace detail {
 

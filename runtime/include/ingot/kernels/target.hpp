@@ -48,3 +48,16 @@
 
 // INGOT_KERNEL marks a function that is compiled once, with everything that it calls inlined into it.
 #define INGOT_KERNEL __attribute__((noinline, flatten)) inline
+
+// INGOT_ANY_CPU marks a function that keeps to the architecture's first instruction set, whatever -march
+// says. It may call only its like, builtins and the C library: even std::array's members are built for
+// -march. Clang keeps the sets that -march=native has listed, so those that it might use are taken away by
+// name.
+#if defined(__x86_64__)
+#define INGOT_ANY_CPU \
+  __attribute__((target("arch=x86-64,no-sse3,no-popcnt,no-lzcnt,no-bmi,no-bmi2,no-tbm,no-movbe")))
+#elif defined(__aarch64__) && (!defined(__clang__) || __clang_major__ >= 16)
+#define INGOT_ANY_CPU __attribute__((target("arch=armv8-a")))
+#else
+#define INGOT_ANY_CPU
+#endif
