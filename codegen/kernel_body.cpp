@@ -138,7 +138,8 @@ class BodyWriter {
     }
 
     const auto is_constant = [&](int operand) { return body_[operand].kind == Instruction::constant; };
-    const bool is_operator = !x.op->spelling.starts_with("rt::");
+    const std::string_view spelling = x.unrounded ? "rt::unrounded({0}, {1})" : x.op->spelling;
+    const bool is_operator = !spelling.starts_with("rt::");
     fmt::dynamic_format_arg_store<fmt::format_context> arguments;
     for (const int operand : x.operands) {
       const Instruction& y = body_[operand];
@@ -148,7 +149,7 @@ class BodyWriter {
       arguments.push_back(is_operator && has_operator(text) ? '(' + text + ')' : text);
     }
     arguments.push_back(fmt::arg("type", std::string(cpp_type(x.dtype))));
-    return fmt::vformat(x.op->spelling, arguments);
+    return fmt::vformat(spelling, arguments);
   }
 
   // Whether an expression has an operator outside all brackets.

@@ -1,6 +1,7 @@
 #include "codegen/kernels.hpp"
 
 #include "codegen/kernel_body.hpp"
+#include "ingot/kernel_sizes.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -18,6 +19,13 @@ std::string axes_type(const ir::Shape& axes) {
 
 bool is_map(const Kernel& kernel) { return kernel.kind < Kernel::product; }
 bool is_sparse(const Kernel& kernel) { return kernel.kind >= Kernel::sparse_product; }
+bool may_be_inlined(const Kernel& kernel) { return kernel.stack_bytes <= kernel_sizes::inlined_kernel_stack; }
+
+std::string template_arguments(const Kernel& kernel) {
+  if (kernel.kind == Kernel::map_columns)
+    return fmt::format("{}, /*StackBytes=*/{}", shape_of(kernel), kernel.stack_bytes);
+  return is_map(kernel) ? shape_of(kernel) : "Shape";
+}
 
 Text definition(const ir::Program& program, const Kernel& kernel, std::string_view specifier,
                 std::string_view name, const std::vector<std::string>& ports) {
@@ -39,9 +47,8 @@ Text definition(const ir::Program& program, const Kernel& kernel, std::string_vi
   if (lacks_values) arguments.insert(arguments.begin() + 2, "rt::Ones{}");
   if (!is_map(kernel))
     text.line("using Shape = rt::{}<{}>;", is_sparse(kernel) ? "Sparse" : "Product", shape_of(kernel));
-  const std::string call =
-      fmt::format("rt::{}<{}>({}", to_string(kernel.kind), is_map(kernel) ? shape_of(kernel) : "Shape",
-                  fmt::join(arguments, ", "));
+  const std::string call = fmt::format("rt::{}<{}>({}", to_string(kernel.kind), template_arguments(kernel),
+                                       fmt::join(arguments, ", "));
   if (kernel.body.empty()) {
     text.line("{});", call);
   } else {
@@ -120,14 +127,14 @@ std::string shape_of(const Kernel& kernel) {
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel) {
-  return define(program, kernel, is_brief(kernel) ? "inline" : out_of_line, "");
+  return define(program, kernel, is_brief(kernel) && may_be_inlined(kernel) ? "inline" : out_of_line, "");
 }
 
 std::string Kernels::define_for_one_row(const ir::Program& program, Kernel kernel) {
   for (ir::Shape& axes : kernel.axes) {
     for (Index& size : axes) size = std::abs(size);
   }
-  return define(program, kernel, "INGOT_INLINE", "_one_row");
+  return define(program, kernel, may_be_inlined(kernel) ? "INGOT_INLINE" : out_of_line, "_one_row");
 }
 
 std::string Kernels::define(const ir::Program& program, const Kernel& kernel, std::string_view specifier,

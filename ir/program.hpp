@@ -79,6 +79,7 @@ struct Instruction {
   std::vector<int> operands{};  // earlier instructions
   bool per_row = false;         // it does not vary along the reduced axes
   bool cached = false;          // it is kept on the stack from one sweep along the row to the next
+  bool unrounded = false;       // a multiplication that its one reader, a sum, fuses
   Number number{};
   int port = -1;
   int index_port = -1;  // of a gather, whose indices count in `index_stride`s
@@ -120,6 +121,7 @@ struct Kernel {
   std::vector<Store> stores{};
   std::vector<std::shared_ptr<const Origin>>
       origins{};          // the nodes that it fused; it is named after the first
+  Index stack_bytes = 0;  // a map's: the most that its values take, in the widest registers
   bool tileable = false;  // any run of rows can go on its own
 };
 

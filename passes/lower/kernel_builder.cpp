@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ingot/kernel_sizes.hpp"
 #include "ir/op.hpp"
 
 namespace ingot::passes {
@@ -11,8 +12,28 @@ using ir::Axes;
 using ir::Kernel;
 using ir::Port;
 
+// What a row's cached values may take of a kernel's stack. The rest is for values that the registers cannot
+// hold.
+constexpr Index cache_bytes = 16 << 10;
+
+Index lanes_of(DType lead) { return kernel_sizes::widest_register / static_cast<Index>(size_of(lead)); }
+
+// The instruction's value at one site, in whole registers.
+Index site_bytes(const ir::Instruction& x, DType lead) {
+  return std::max(kernel_sizes::widest_register, lanes_of(lead) * static_cast<Index>(size_of(x.dtype)));
+}
+
+// The stack that a site takes at worst, with all its values spilled at once.
+Index spilled_bytes(const Kernel& kernel, DType lead) {
+  Index total = 0;
+  for (const ir::Instruction& x : kernel.body)
+    total += x.kind == ir::Instruction::constant ? 0 : site_bytes(x, lead);
+  return total;
+}
+
 // The type whose lanes set the kernel's step: a dot product's factors, else the narrowest float, else the
-// narrowest integer.
+// narrowest integer. Wider values then take several registers; where the stack might not hold them, the
+// widest type leads.
 DType lead_type(const Kernel& kernel) {
   const auto is_dot = [](const ir::Instruction& x) {
     return x.kind == ir::Instruction::reduce && x.operands.size() > 1;
@@ -21,20 +42,21 @@ DType lead_type(const Kernel& kernel) {
   const auto rank = [](const ir::Instruction& x) {
     return std::tuple(x.dtype == DType::boolean, !ir::is_real(x.dtype), size_of(x.dtype));
   };
-  const DType lead = std::ranges::min(kernel.body, {}, rank).dtype;
+  DType lead = std::ranges::min(kernel.body, {}, rank).dtype;
+  if (spilled_bytes(kernel, lead) > kernel_sizes::kernel_stack - cache_bytes)
+    lead = std::ranges::max(kernel.body, {}, [](const ir::Instruction& x) { return size_of(x.dtype); }).dtype;
   return lead == DType::boolean ? DType::u8 : lead;
 }
 
 // A costly value that a later sweep needs again is kept on the stack, if the row is short enough.
 void choose_cached(Kernel& kernel) {
-  constexpr Index stack_bytes = 16 << 10;
   const ir::Shape& reduced = kernel.axes[1];
-  if (ir::count(reduced) > stack_bytes || std::ranges::min(reduced) < 0) return;
-  const Index lanes = 64 / static_cast<Index>(size_of(kernel.types[0]));
+  if (ir::count(reduced) > cache_bytes || std::ranges::min(reduced) < 0) return;
+  const Index lanes = lanes_of(kernel.types[0]);
   const Index slots =
       ir::count(reduced) / reduced.back() *
       (kernel.kind == Kernel::map_rows ? (reduced.back() + lanes - 1) / lanes : reduced.back());
-  Index room = stack_bytes;
+  Index room = cache_bytes;
 
   std::vector<int> last_sweep(kernel.body.size(), -1);
   const auto visit = [&](int sweep, std::vector<int> pending) {
@@ -44,7 +66,7 @@ void choose_cached(Kernel& kernel) {
       ir::Instruction& x = kernel.body[i];
       const int before = std::exchange(last_sweep[i], sweep);
       if (x.per_row || before == sweep || x.cached) continue;
-      const Index bytes = slots * std::max<Index>(64, lanes * static_cast<Index>(size_of(x.dtype)));
+      const Index bytes = slots * site_bytes(x, kernel.types[0]);
       x.cached = before >= 0 && x.kind == ir::Instruction::apply && x.op->costly && bytes <= room;
       if (x.cached) room -= bytes;
       if (!x.cached) pending.insert(pending.end(), x.operands.begin(), x.operands.end());
@@ -55,6 +77,7 @@ void choose_cached(Kernel& kernel) {
   }
   const int storing = storing_sweep(kernel);
   for (const ir::Store& store : kernel.stores) visit(storing, {store.value});
+  kernel.stack_bytes += cache_bytes - room;
 }
 
 }  // namespace
@@ -168,6 +191,7 @@ Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
   groups[best_group].push_back(best_axis);
 
   kernel.types = {lead_type(kernel)};
+  kernel.stack_bytes = spilled_bytes(kernel, kernel.types[0]);
   if (reduced.empty()) return finish(in_order ? Kernel::map_in_order : Kernel::map, {groups[0]}, all_groups);
   Kernel rows = finish(best_group == 1 ? Kernel::map_rows : Kernel::map_columns, groups, all_groups);
   choose_cached(rows);

@@ -142,6 +142,7 @@ class Lowering::Body {
  private:
   [[nodiscard]] bool is_per_row(const ir::Shape& shape) const;
   [[nodiscard]] bool suits(const Destination& wanted, ir::Value x, Index column) const;
+  [[nodiscard]] bool is_private_product(ir::Value operand) const;
   ir::Instruction compute(ir::Value x);
 
   Lowering& lowering_;

@@ -65,6 +65,15 @@ int Lowering::Body::value(Value x) {
   return values_[x.id()] = builder_.add(instruction);
 }
 
+// Whether the operand is a product of floats that only its reader sees. Any other must be rounded, so that it
+// has one value. The answer depends on the graph alone, so all kernels that compute the reader agree.
+bool Lowering::Body::is_private_product(Value operand) const {
+  const Value product = without_aliases(operand);
+  while (operand != product && lowering_.uses_[operand.id()] == 1) operand = operand.operand(0);
+  return operand.is("mul") && ir::is_real(operand.dtype()) && lowering_.uses_[operand.id()] == 1 &&
+         !lowering_.fusion_.stored[operand.id()];
+}
+
 Instruction Lowering::Body::compute(Value x) {
   auto& origins = builder_.kernel.origins;
   const ir::Origin& origin = *x.node().origin;
@@ -86,6 +95,11 @@ Instruction Lowering::Body::compute(Value x) {
     instruction.index_port = port(lowering_.in_memory(x.operand(0)), x.shape(), Port::reads);
   } else {
     for (const Value operand : x.operands()) instruction.operands.push_back(value(operand));
+    if (x.is("add") || x.is("sub") || x.is("sum")) {
+      const ir::Values terms = x.operands();
+      const auto fused = std::ranges::find_if(terms, [&](Value term) { return is_private_product(term); });
+      if (fused != terms.end()) builder_.kernel.body[value(*fused)].unrounded = true;
+    }
     if (x.op().form == Form::reduction) instruction.kind = Instruction::reduce;
     if (x.is("checked")) instruction.fault = lowering_.fault_numbers_.at(x.attributes().text);
   }

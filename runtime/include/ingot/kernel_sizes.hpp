@@ -22,6 +22,12 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 
+// In bytes. A call promises to take under 64 KiB of stack, and runs one kernel at a time. Those that are
+// inlined add to the stack of all the others.
+inline constexpr Index widest_register = 64;
+inline constexpr Index kernel_stack = 40 << 10;
+inline constexpr Index inlined_kernel_stack = 8 << 10;
+
 // How far ahead a scan fetches its sequences.
 inline constexpr Index steps_ahead = 8;
 

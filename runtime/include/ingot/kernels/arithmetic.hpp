@@ -56,7 +56,11 @@ INGOT_INLINE V operator-(A a, B b) {
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator*(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x * y; }, V(a), V(b));
+  if constexpr (std::is_floating_point_v<typename V::Element>) {
+    return by_part<V>([](auto x, auto y) { return rounded(x * y); }, V(a), V(b));
+  } else {
+    return detail::wrapping([](auto x, auto y) { return x * y; }, V(a), V(b));
+  }
 }
 
 template <class T, int W>
@@ -72,9 +76,10 @@ template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator/(A a, B b) {
   using T = typename V::Element;
   if constexpr (std::is_floating_point_v<T>) {
-    // On NEON, xsimd 8.1 only estimates a quotient.
-    return by_part<V>([](Batch<T> x, Batch<T> y) { return to_batch<T>(to_native(x) / to_native(y)); }, V(a),
-                      V(b));
+    // On NEON, xsimd 8.1 only estimates a quotient. The C++ compiler turns one by a power of two into a
+    // product.
+    return by_part<V>(
+        [](Batch<T> x, Batch<T> y) { return rounded(to_batch<T>(to_native(x) / to_native(y))); }, V(a), V(b));
   } else if constexpr (is_vec<B>) {
     return by_lane([](T x, T y) { return scalar::div(x, y); }, V(a), b);
   } else {

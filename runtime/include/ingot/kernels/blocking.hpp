@@ -104,11 +104,11 @@ struct BlockedProduct {
   using Height = typename Rows::Height;
 
   // Rows that go through all panels together.
-  static constexpr Index chunk = tile_bytes / sizeof(Sum) / Columns::vectors / Height::tall * Height::tall;
+  static constexpr Index chunk = round_down(tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
 
   template <class Epilogue>
   INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
-    Sum tile[(Depth::blocked ? chunk : Height::tall) * Columns::vectors];
+    Sum tile[(Depth::blocked ? least(chunk, Rows::most_rows) : Height::tall) * Columns::vectors];
     const Index blocks = depth.blocks();
     if constexpr (Columns::count == 1) panels = {0, 1};
     if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0)
@@ -140,8 +140,8 @@ struct BlockedProduct {
   INGOT_INLINE Index run_single_row(Range panels, const Epilogue& epilogue) const {
     constexpr Index whole = Columns::columns / Columns::width;
     constexpr int together = least(whole, most(1, chains_wanted / Columns::vectors));
-    Index panel = panels.begin;
-    for (; panel + together <= least(panels.end, whole); panel += together) {
+    const Index end = panels.begin + round_down(least(panels.end, whole) - panels.begin, together);
+    for (Index panel = panels.begin; panel < end; panel += together) {
       Sum sums[together * Columns::vectors];
       multiply_block<Terms, together * Columns::width, Columns::vectors, B::distance>(
           rows.template block<1>(0, 0), b[panel], depth.template steps<B::scale(Columns::width)>(0), sums,
@@ -154,7 +154,7 @@ struct BlockedProduct {
         }
       });
     }
-    return panel;
+    return end;
   }
 
   // Multiplies the tallest block that the remaining rows fill, and returns its height.

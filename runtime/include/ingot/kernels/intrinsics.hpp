@@ -104,6 +104,38 @@ INGOT_INLINE int keep_nonnegative(Batch<std::int32_t> keys, Batch<std::int32_t> 
 #endif
 }
 
+// Hides from the C++ compiler that x is a product. It could otherwise fuse x into one sum and round it for
+// another reader, and x - max(x) might exceed 0. This takes no instruction, and holds under any
+// -ffp-contract.
+template <class T>
+INGOT_INLINE Batch<T> rounded(Batch<T> x) {
+  auto bits = x.data;
+#if defined(__AVX__)
+  __asm__("" : "+v"(bits));
+#elif defined(__aarch64__)
+  __asm__("" : "+w"(bits));
+#elif !defined(__SSE2__)  // which has nothing to fuse with
+  __asm__("" : "+m"(bits));
+#endif
+  return bits;
+}
+
+// a * b + c. For AVX-512, and for sets without the instruction, xsimd 8.1 leaves fusing to the C++ compiler.
+template <class T>
+INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, float>) return _mm512_fmadd_ps(a, b, c);
+  if constexpr (std::is_same_v<T, double>) return _mm512_fmadd_pd(a, b, c);
+#elif defined(__FMA__)
+  if constexpr (std::is_same_v<T, float>) return _mm256_fmadd_ps(a, b, c);
+  if constexpr (std::is_same_v<T, double>) return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  return xsimd::fma(a, b, c);
+#else
+  return rounded(a * b) + c;
+#endif
+}
+
 // Correctly rounded. On NEON, xsimd 8.1 only estimates it.
 template <class T>
 INGOT_INLINE Batch<T> square_root(Batch<T> x) {
@@ -121,7 +153,7 @@ INGOT_INLINE Batch<float> scale_by_power_of_two(Batch<float> x, Batch<float> n) 
   // In two halves, as 2^n itself may be no float. The sum holds n and both exponents' biases in its low bits.
   const auto both = Native<std::uint32_t>(to_native(n) + (0x1.8p23F + 2 * 127));
   const auto half = both >> 1U;
-  return x * to_batch<float>(half << 23U) * to_batch<float>((both - half) << 23U);
+  return rounded(x * to_batch<float>(half << 23U) * to_batch<float>((both - half) << 23U));
 #endif
 }
 

@@ -1,6 +1,7 @@
 // Elementwise kernels, and kernels that reduce along rows.
 #pragma once
 
+#include "ingot/kernel_sizes.hpp"
 #include "ingot/kernels/dot.hpp"
 #include "ingot/kernels/loops.hpp"
 #include "ingot/kernels/reduce.hpp"
@@ -14,6 +15,17 @@ using MapLoops = Nest<Shape, 0, Shape::rank, lanes<Lead>, Shape::rank - 1>;
 
 template <Index... Kept, Index... Reduced>
 Axes<Kept..., Reduced...> join(Axes<Kept...> kept, Axes<Reduced...> reduced);
+
+// The registers that a site takes across some columns. Several have a walk down long columns read whole runs
+// of memory, but each needs its own `stack_bytes`.
+constexpr int registers_across(Index columns, Index lanes, Index depth, Index stack_bytes) {
+  if (are_few(depth) || columns <= 0 || columns % (4 * lanes) != 0) return 1;
+  int registers = 4;
+  while (registers > 1 && stack_bytes * registers * register_bytes >
+                              kernel_sizes::kernel_stack * kernel_sizes::widest_register)
+    registers /= 2;
+  return registers;
+}
 
 }  // namespace detail
 
@@ -114,14 +126,14 @@ class Row : public At {
 
   template <class Op, class Term>
   INGOT_INLINE auto reduce(const Term& term) const {
-    using V = decltype(term(std::declval<Inner>()));
-    using T = typename V::Element;
+    using T = typename decltype(term(std::declval<Inner>()))::Element;
+    using V = Vec<T, width>;
     detail::Accumulator<Op, V, Loops::visits()> total;
     each([&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
       if constexpr (lanes_are_rows || std::is_same_v<Here, typename Loops::Origin>) {
         total.take(term(at));
       } else {
-        total.take(where(first_lanes<T, width>(at.live()), term(at), Op::template identity<T>));
+        total.take(where(first_lanes<T, width>(at.live()), V(term(at)), Op::template identity<T>));
       }
     });
     if constexpr (lanes_are_rows) {
@@ -171,15 +183,15 @@ inline void map_rows(const Scope& scope, const Body& body) {
   });
 }
 
-// Calls body(row) for sites that cover Kept, with lanes along its last axis. A site takes several registers
-// where that has a walk down long columns read whole runs of memory.
-template <class Lead, class Kept, class Reduced, class Body>
+// Calls body(row) for sites that cover Kept, with lanes along its last axis. `StackBytes` is the most that
+// the body keeps on the stack, at a site of one widest register.
+template <class Lead, class Kept, class Reduced, Index StackBytes = 0, class Body>
 inline void map_columns(const Scope& scope, const Body& body) {
   static_assert(Kept::rank > 0);
   using Shape = decltype(detail::join(Kept{}, Reduced{}));
-  constexpr Index columns = Kept::extents[Kept::rank - 1];
-  constexpr bool wide = !detail::are_few(Reduced::extent) && columns > 0 && columns % (4 * lanes<Lead>) == 0;
-  using Loops = detail::Nest<Shape, 0, Kept::rank, (wide ? 4 : 1) * lanes<Lead>, Kept::rank - 1>;
+  constexpr int registers =
+      detail::registers_across(Kept::extents[Kept::rank - 1], lanes<Lead>, Reduced::extent, StackBytes);
+  using Loops = detail::Nest<Shape, 0, Kept::rank, registers * lanes<Lead>, Kept::rank - 1>;
   detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
     body(Row<Shape, Kept::rank, decltype(at)>(at, rows));
   });

@@ -189,7 +189,7 @@ INGOT_INLINE V hypot(A a, B b) {
   const V y = abs(V(b));
   const V longer = maximum(x, y);
   const V ratio = where(longer == T{0}, T{0}, minimum(x, y) / longer);
-  return where((x == infinity) | (y == infinity), infinity, longer * sqrt(T{1} + ratio * ratio));
+  return where((x == infinity) | (y == infinity), infinity, longer * sqrt(fma(ratio, ratio, T{1})));
 }
 
 namespace detail {

@@ -2,7 +2,7 @@
 // The coefficients are minimax fits of the relative error on the stated ranges.
 #pragma once
 
-#include "ingot/kernels/arithmetic.hpp"
+#include "ingot/kernels/multiply_add.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -23,21 +23,25 @@ inline constexpr float ln2_low = -2.12194440e-4F;
 // Adding this rounds to an integer, and leaves that integer with the exponent's bias in the low bits.
 inline constexpr float rounder = 0x1.8p23F + 127;
 
-INGOT_INLINE Floats fma(Floats a, Floats b, Floats c) {
-  return Floats(xsimd::fma(a.part[0], b.part[0], c.part[0]));
-}
+// A variable of polynomials, which share its square.
+struct Powers {
+  INGOT_INLINE Powers(Floats x) : first(x), second(x * x) {}
+
+  Floats first;
+  Floats second;
+};
 
 // first + x * (second + x * (...)), two coefficients at a step, which halves the chain of dependent
 // operations.
 template <class... Rest>
-INGOT_INLINE Floats polynomial(Floats x, float first, float second, Rest... rest) {
-  const Floats pair = fma(x, second, first);
+INGOT_INLINE Floats polynomial(Powers x, float first, float second, Rest... rest) {
+  const Floats pair = fma(x.first, second, first);
   if constexpr (sizeof...(Rest) == 0) {
     return pair;
   } else if constexpr (sizeof...(Rest) == 1) {
-    return fma(rest..., x * x, pair);
+    return fma(rest..., x.second, pair);
   } else {
-    return fma(polynomial(x, rest...), x * x, pair);
+    return fma(polynomial(x, rest...), x.second, pair);
   }
 }
 
@@ -49,8 +53,9 @@ INGOT_INLINE Floats exp_near_zero(Floats r) {
 }
 
 // e^r - 1 for |r| <= ln(2) / 2.
-INGOT_INLINE Floats expm1_near_zero(Floats r) {
-  return fma(r * r, polynomial(r, 0.49999997F, 0.16666543F, 0.0416672F, 0.008366538F, 0.0013882518F), r);
+INGOT_INLINE Floats expm1_near_zero(Powers r) {
+  return fma(r.second, polynomial(r, 0.49999997F, 0.16666543F, 0.0416672F, 0.008366538F, 0.0013882518F),
+             r.first);
 }
 
 // Within 3 ulp.
@@ -95,7 +100,7 @@ INGOT_INLINE Floats sigmoid(Floats x) {
 // x P(x^2) / Q(x^2) up to |x| = 3.92, where erf rounds to 1. Beyond, the line through that point is cut off.
 // Within 8 ulp.
 INGOT_INLINE Floats erf(Floats x) {
-  const Floats z = smaller(3.92F * 3.92F, x * x);
+  const Powers z = smaller(3.92F * 3.92F, x * x);
   const Floats p =
       polynomial(z, 1.1283791F, 0.19040425F, 0.052748453F, 0.00376553F, 0.00028488206F, 2.0501197e-06F);
   const Floats q = polynomial(z, 1.0F, 0.5020741F, 0.11410822F, 0.014969039F, 0.001162517F, 3.809202e-05F);
@@ -113,10 +118,10 @@ INGOT_INLINE Logarithm split_logarithm(Floats x) {
   const auto denormal = x < std::numeric_limits<float>::min();
   const Ints bits = reinterpret<std::int32_t>(where(denormal, x * 0x1p23F, x));
   const Ints exponent = shift_right(bits - root_half_bits, 23);
-  const Floats f = reinterpret<float>(bits - shift_left(exponent, 23)) - 1.0F;
+  const Powers f = reinterpret<float>(bits - shift_left(exponent, 23)) - 1.0F;
   const Floats curve = polynomial(f, -0.4999999F, 0.3333395F, -0.25001755F, 0.19962072F, -0.16570508F,
                                   0.14917976F, -0.14307517F, 0.0873483F);
-  return {cast<float>(exponent) - where(denormal, 23.0F, 0.0F), fma(f * f, curve, f)};
+  return {cast<float>(exponent) - where(denormal, 23.0F, 0.0F), fma(f.second, curve, f.first)};
 }
 
 // `logarithm` where x is positive and finite, and the limits elsewhere.
@@ -145,10 +150,10 @@ INGOT_INLINE Floats log1p(Floats x) {
 // max(x, 0) + ln(1 + t) with t = e^-|x| in [0, 1], where one polynomial serves for the logarithm. Within 4
 // ulp.
 INGOT_INLINE Floats softplus(Floats x) {
-  const Floats t = exp(-abs(x));
+  const Powers t = exp(-abs(x));
   const Floats curve = polynomial(t, -0.4999993F, 0.33330512F, -0.24958587F, 0.196954F, -0.15355393F,
                                   0.106805496F, -0.057664387F, 0.020204555F, -0.0033184658F);
-  return relu(x) + fma(t * t, curve, t);
+  return relu(x) + fma(t.second, curve, t.first);
 }
 
 }  // namespace detail::f32

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "ingot/kernels/arithmetic.hpp"
+#include "ingot/kernels/multiply_add.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -75,13 +75,13 @@ INGOT_INLINE Batch<T> erf(Batch<T> part) {
 
   Vec<T> series = 1.0;
 #pragma GCC unroll 32
-  for (int n = 13; n > 0; --n) series = 1.0 - series * (square * (T(2 * n - 1) / (n * (2 * n + 1))));
+  for (int n = 13; n > 0; --n) series = fma(-series, square * (T(2 * n - 1) / (n * (2 * n + 1))), 1.0);
 
   const Vec<T> t = (size - 2.0) / (size + 2.0);
   Vec<T> scaled = 0.0;
 #pragma GCC unroll 32
-  for (const T coefficient : coefficients) scaled = scaled * t + coefficient;
-  const Vec<T> far = 1.0 - scaled * Vec<T>(xsimd::exp(as_exponent((-square).part[0])));
+  for (const T coefficient : coefficients) scaled = fma(scaled, t, coefficient);
+  const Vec<T> far = fma(-scaled, Vec<T>(xsimd::exp(as_exponent((-square).part[0]))), 1.0);
 
   return where(size < 0.65, x * series * two_over_root_pi, far * sign(x)).part[0];
 }

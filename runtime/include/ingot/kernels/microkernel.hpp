@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/kernels/dot.hpp"
+#include "ingot/kernels/multiply_add.hpp"
 #include "ingot/kernels/product_shape.hpp"
 
 namespace ingot::rt {
@@ -10,15 +11,6 @@ namespace detail {
 
 // Independent sums that keep two multiply-add units with a latency of four busy.
 inline constexpr int chains_wanted = 8;
-
-template <class T>
-INGOT_INLINE Vec<T> multiply_add(Vec<T> sum, Vec<T> a, Vec<T> b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return Vec<T>(xsimd::fma(a.part[0], b.part[0], sum.part[0]));
-  } else {
-    return sum + a * b;
-  }
-}
 
 // One term at each step, with both operands widened to the sum's type.
 template <class TA, class TB, class TC>
@@ -32,7 +24,7 @@ struct SingleTerms {
     return convert<TC>(load_lanes<lanes<TC>, Live>(step + vector * lanes<TC>));
   }
 
-  INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) { return multiply_add(sum, a, b); }
+  INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) { return fma(a, b, sum); }
 };
 
 // As many narrow integers at each step as fill a lane. They are neighbours in A, and packing made them so in
@@ -95,17 +87,17 @@ template <int Chains, Index Extent, class Visit>
 INGOT_INLINE void deal(Index count, const Visit& visit) {
   constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
   const Index end = Extent > 0 ? Extent : count;
-  Index i = 0;
   if constexpr (Extent > 0 && Extent <= 4) {
 #pragma GCC unroll 4
-    for (; i < Extent; ++i) visit(i % chains, i);
+    for (Index i = 0; i < Extent; ++i) visit(i % chains, i);
   } else {
-    for (; i + chains <= end; i += chains) {
+    const Index dealt = round_down(end, chains);
+    for (Index i = 0; i < dealt; i += chains) {
 #pragma GCC unroll 8
       for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
     }
     if constexpr (Extent % chains != 0) {
-      for (; i < end; ++i) visit(0, i);
+      for (Index i = dealt; i < end; ++i) visit(0, i);
     }
   }
 }

@@ -15,6 +15,7 @@ struct StridedRows {
   using Columns = ProductPanels<Shape>;
   using At = Site<Columns::Sum::width, Columns::Sum::width, Shape::Stack::rank + Extents::rank + 1>;
 
+  static constexpr Index most_rows = Extents::dynamic ? INT64_MAX : Extents::extent;
   static constexpr Index line = Loops.extent[Loops.rank - 1];
   static constexpr Index stride = Loops.a[Loops.rank - 1];
   static constexpr int tallest = tallest_block(Columns::vectors, Loops.rank == 1 && stride == 1);

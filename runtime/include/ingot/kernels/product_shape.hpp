@@ -36,6 +36,9 @@ inline constexpr bool is_packed<Packed<T>> = true;
 
 INGOT_INLINE constexpr Index ceil_div(Index x, Index divisor) { return (x + divisor - 1) / divisor; }
 INGOT_INLINE constexpr Index round_up(Index x, Index step) { return ceil_div(x, step) * step; }
+// Where a loop in whole steps ends, and its tail begins. A tail that went on with the loop's own counter
+// would look endless to GCC 12 where it is empty, and draw a warning.
+INGOT_INLINE constexpr Index round_down(std::size_t x, std::size_t step) { return x / step * step; }
 INGOT_INLINE constexpr Index least(Index a, Index b) { return a < b ? a : b; }
 INGOT_INLINE constexpr Index most(Index a, Index b) { return a < b ? b : a; }
 

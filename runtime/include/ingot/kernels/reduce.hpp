@@ -1,7 +1,7 @@
 // Reductions of a stream of Vecs, and of the lanes of one.
 #pragma once
 
-#include "ingot/kernels/arithmetic.hpp"
+#include "ingot/kernels/multiply_add.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -39,9 +39,10 @@ struct Sum {
   template <class T>
   static constexpr T identity = static_cast<T>(-0.0);
 
-  template <class V>
-  INGOT_INLINE static V combine(V a, V b) {
-    return a + b;
+  // The term is a V, or Unrounded.
+  template <class V, class Term>
+  INGOT_INLINE static V combine(V total, Term term) {
+    return total + term;
   }
 
   template <int Count, class V>
@@ -81,8 +82,9 @@ using Min = Extreme<false>;
 template <class Op, class V>
 class Chain {
  public:
-  INGOT_INLINE void take(V term) {
-    total_ = empty_ ? term : Op::combine(total_, term);
+  template <class Term>
+  INGOT_INLINE void take(Term term) {
+    total_ = empty_ ? V(term) : Op::combine(total_, term);
     empty_ = false;
   }
   [[nodiscard]] INGOT_INLINE V result() const { return total_; }
@@ -96,7 +98,8 @@ class Chain {
 template <class Op, class V>
 class Rotation {
  public:
-  INGOT_INLINE void take(V term) {
+  template <class Term>
+  INGOT_INLINE void take(Term term) {
     advance([=](V oldest) INGOT_INLINE_LAMBDA { return Op::combine(oldest, term); });
   }
   template <class Step>
@@ -125,7 +128,8 @@ class Cascade {
  public:
   static constexpr Index block = 128;
 
-  INGOT_INLINE void take(V term) {
+  template <class Term>
+  INGOT_INLINE void take(Term term) {
     recent_.take(term);
     if (++taken_ % block == 0) [[unlikely]] {
       carry();

@@ -28,6 +28,7 @@ template <class Shape, Index Stride>
 struct RoutedRows {
   using Columns = ProductPanels<Shape>;
   using Height = Heights<batch, tallest_block(Columns::vectors, false), Columns::vectors>;
+  static constexpr Index most_rows = INT64_MAX;
 
   template <int Count>
   [[nodiscard]] INGOT_INLINE auto block(Index row, Index offset) const {
@@ -66,9 +67,15 @@ struct RoutedProductTask {
   using Plan = DepthPlan<Shape, true, walk_of<typename Shape::Depth>(A::strides + 1, nullptr, 1)>;
   using Kernel = typename Plan::template Kernel<RoutedRows<Shape, A::strides[0]>>;
 
-  INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
-    const RoutedProductTask task = *static_cast<const RoutedProductTask*>(operands);
+  // Two calls, so that the sort's stack and the product's do not add up.
+  static void run(Index rows, const Region& region, const void* operands) {
+    const auto& task = *static_cast<const RoutedProductTask*>(operands);
     group_rows<Shape::Stack::extent>(task.route, region.rows, task.order);
+    multiply(rows, region, task);
+  }
+
+  INGOT_KERNEL static void multiply(Index rows, const Region& region, const RoutedProductTask& operands) {
+    const RoutedProductTask task = operands;
     each_run(task.route, task.order, region.rows, [&](Index bucket, Range run) INGOT_INLINE_LAMBDA {
       const Kernel kernel{
           {task.a.data, task.order}, typename Plan::Depth(rows), {task.b + bucket * packed_size<Shape>}};

@@ -103,7 +103,7 @@ INGOT_INLINE void sum_rows(const std::int32_t* terms, Values values, const RowAt
       if constexpr (std::is_same_v<Values, Ones>) {
         sums[v] = sums[v] + part;
       } else {
-        sums[v] = multiply_add<T>(sums[v], values[term], part);
+        sums[v] = fma(values[term], part, sums[v]);
       }
     }
   }

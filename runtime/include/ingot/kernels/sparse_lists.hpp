@@ -29,20 +29,22 @@ struct TermLists {
   Index count;
 };
 
-// Writes term(indices, positions) for the slots in [begin, end) that are not empty, and counts them. `list`
-// has room for all slots.
+// Writes term(indices, positions) for those of the `slots` from `begin` on that are not empty, and counts
+// them. `list` has room for all slots.
 template <class Term>
-INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index end, const Term& term,
+INGOT_INLINE Index list_active(const std::int32_t* indices, Index begin, Index slots, const Term& term,
                                std::int32_t* list) {
   constexpr int step = lanes<std::int32_t>;
   Index count = 0;
-  Index position = begin;
-  for (; position + step <= end; position += step) {
+  const Index whole = round_down(slots, step);
+  for (Index slot = 0; slot < whole; slot += step) {
+    const Index position = begin + slot;
     const auto features = load_lanes<step>(indices + position);
     const auto terms = term(features, iota<std::int32_t, step>() + static_cast<std::int32_t>(position));
     count += keep_nonnegative(features.part[0], terms.part[0], list + count);
   }
-  for (; position < end; ++position) {
+  for (Index slot = whole; slot < slots; ++slot) {
+    const Index position = begin + slot;
     list[count] = term(indices[position], static_cast<std::int32_t>(position));
     count += static_cast<Index>(indices[position] >= 0);
   }
@@ -91,9 +93,8 @@ template <Index Slots, class Term>
 [[gnu::noinline]] TermLists list_by_row(const std::int32_t* indices, Index rows, std::int32_t* scratch) {
   std::int32_t* const order = scratch;
   std::int32_t* terms = scratch + rows;
-  const auto list = [=](Index row, std::int32_t* to) INGOT_INLINE_LAMBDA {
-    return list_active(indices, row * Slots, (row + 1) * Slots, Term{}, to);
-  };
+  const auto list = [=](Index row, std::int32_t* to)
+                        INGOT_INLINE_LAMBDA { return list_active(indices, row * Slots, Slots, Term{}, to); };
   order[0] = 0;
   if (rows > 1) {
     std::int32_t* const lengths = terms + Slots;

@@ -58,8 +58,11 @@ inline constexpr bool is_mask = false;
 template <class T, int W>
 inline constexpr bool is_mask<Mask<T, W>> = true;
 
+template <class A>
+concept VecOrScalar = is_vec<A> || std::is_arithmetic_v<A>;
+
 // The Vec among operands of which the others may be scalars.
-template <class A, class B>
+template <VecOrScalar A, VecOrScalar B>
 requires(is_vec<A> || is_vec<B>) using VecOf = std::conditional_t<is_vec<A>, A, B>;
 
 // Applies a function of registers to each part of its operands.
