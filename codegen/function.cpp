@@ -167,6 +167,9 @@ class FunctionWriter {
     const Buffer& buffer = program_.buffers[id];
     const std::string_view type = cpp_type(buffer.type.dtype);
     const auto local = [&](const std::string& value) {
+      // A named pointer may take stack for the whole call, so any more are worked out where they are used.
+      constexpr std::size_t most_named = 256;
+      if (local_names_.size() == most_named && !local_names_.contains(id)) return value;
       std::string& name = local_names_[id];
       if (name.empty()) name = locals_.claim(buffer.name);
       text_.line("auto* const {} = {};  // {}", name, value, to_string(buffer.type));
@@ -240,13 +243,15 @@ class FunctionWriter {
   }
 
   void write_any_rows(const Statement& loop) {
-    std::vector<std::string> sums;
-    for (const auto& [id, offset] : loop.accumulators) {
-      sums.push_back(
-          fmt::format("{{{}, {}, {}}}", pointers_[id], ir::count(program_.buffers[id].type.shape), offset));
+    const std::string head = fmt::format("rt::for_tiles<{}, {}>(call, ", loop.count, loop.rows_per_thread);
+    if (loop.accumulators.empty()) {
+      text_.line("{}{{}}, [&](const rt::Tile& tile) {{", head);
+    } else {
+      text_.open("{}[&](const auto& summed) {{", head);
+      for (const auto& [id, offset] : loop.accumulators)
+        text_.line("summed({}, {}, {});", pointers_[id], ir::count(program_.buffers[id].type.shape), offset);
+      text_.close("}, [&](const rt::Tile& tile) {");
     }
-    text_.list(fmt::format("rt::for_tiles<{}, {}>(call, {{", loop.count, loop.rows_per_thread), sums,
-               "}, [&](const rt::Tile& tile) {");
     text_.indent();
     std::map<BufferId, std::string> outside;
     for (const auto& [id, offset] : loop.accumulators)
@@ -320,9 +325,9 @@ class FunctionWriter {
   const ir::Function& function_;
   Shared& shared_;
   Text text_;
-  Scope locals_{{"params", "grads", "state", "prepared", "in", "out", "input_grads", "workspace", "seed",
-                 "call", "tile", "operands", "status", "fault", "faults", "denormals", "messages",
-                 "accumulators", "misfits"}};
+  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",       "out",    "input_grads",
+                 "workspace", "seed",      "call",     "tile",         "operands", "status", "fault",
+                 "faults",    "denormals", "messages", "accumulators", "misfits",  "summed"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::vector<std::string> steps_;

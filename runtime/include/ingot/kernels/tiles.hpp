@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstring>
-#include <initializer_list>
 
 #include "ingot/kernels/call.hpp"
 #include "ingot/kernels/map.hpp"
@@ -28,36 +27,43 @@ struct Tile : Scope {
   }
 };
 
-// A sum over the batch, and the offset of each further thread's share.
-class Sum {
- public:
-  template <class T>
-  INGOT_INLINE Sum(T* total, Index count, Index offset)
-      : total_(total), count_(count), offset_(offset), bytes_(count * Index{sizeof(T)}), add_(add<T>) {}
-
-  void clear_share(std::byte* sums) const {
-    std::memset(sums + offset_, 0, static_cast<std::size_t>(bytes_));
-  }
-  // Adds piece number `part` of a share.
-  void collect(const std::byte* sums, int part, int parts) const {
-    const Index first = count_ * part / parts;
-    add_(total_, sums + offset_, first, count_ * (part + 1) / parts - first);
-  }
-
- private:
-  template <class T>
-  static void add(void* total, const void* share, Index first, Index count) {
-    const View<T, 1> to = static_cast<T*>(total) + first;
-    const View<const T, 1> from = static_cast<const T*>(share) + first;
-    if (count > 0) map_in_order<T, Axes<batch>>({count}, [=](auto at) { at.add(to, at.load(from)); });
-  }
-
-  void* total_;
-  Index count_;
-  Index offset_;
-  Index bytes_;
-  void (*add_)(void*, const void*, Index, Index);
+// A tile loop's sums over the batch are given as a function, which calls visit(total, count, offset) for
+// each. The offset is that of each further thread's share. A list instead would take stack for every
+// parameter.
+struct NoSums {
+  void operator()(const auto& /*visit*/) const {}
 };
+
+namespace detail {
+
+struct ClearShare {
+  template <class T>
+  [[gnu::noinline]] void operator()(T* /*total*/, Index count, Index offset) const {
+    std::memset(sums + offset, 0, static_cast<std::size_t>(count) * sizeof(T));
+  }
+
+  std::byte* sums;
+};
+
+// Adds piece number `part` of all shares to the total.
+struct CollectShares {
+  template <class T>
+  [[gnu::noinline]] void operator()(T* total, Index count, Index offset) const {
+    const Index first = count * part / parts;
+    const Index length = count * (part + 1) / parts - first;
+    const View<T, 1> to = total + first;
+    for (int other = 1; other < parts && length > 0; ++other) {
+      const View<const T, 1> from = reinterpret_cast<const T*>(call.sum_memory(other) + offset) + first;
+      map_in_order<T, Axes<batch>>({length}, [=](auto at) { at.add(to, at.load(from)); });
+    }
+  }
+
+  const Call& call;
+  int part;
+  int parts;
+};
+
+}  // namespace detail
 
 // The tile of a call that has one row.
 INGOT_INLINE Tile only_row(const Call& call) {
@@ -65,8 +71,8 @@ INGOT_INLINE Tile only_row(const Call& call) {
 }
 
 // With too few rows to share out, the kernels get the threads instead.
-template <Index TileRows, Index RowsPerThread, class Body>
-INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, const Body& body) {
+template <Index TileRows, Index RowsPerThread, class Sums = NoSums, class Body>
+INGOT_INLINE void for_tiles(const Call& call, const Sums& sums, const Body& body) {
   // A search evaluates one row at a time, in about as long as the sharing below takes.
   if (call.rows == 1) return body(only_row(call));
   const Index worthwhile = call.rows / RowsPerThread;
@@ -81,7 +87,7 @@ INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, c
     Tile tile{{0, 0, parts == 1 ? call.threads : Threads{}, call.faults}, call.tile_memory(part), nullptr};
     if (part > 0) {
       tile.sums = call.sum_memory(part);
-      for (const Sum& sum : sums) sum.clear_share(tile.sums);
+      sums(detail::ClearShare{tile.sums});
     }
     const Index runs = rounds * parts;
     for (Index run = part; run < runs; run += parts) {
@@ -92,12 +98,8 @@ INGOT_INLINE void for_tiles(const Call& call, std::initializer_list<Sum> sums, c
       }
     }
   });
-  if (parts == 1 || sums.size() == 0) return;
-  parallel(call.threads, parts, [&](int part) {
-    for (const Sum& sum : sums) {
-      for (int other = 1; other < parts; ++other) sum.collect(call.sum_memory(other), part, parts);
-    }
-  });
+  if (parts == 1 || std::is_same_v<Sums, NoSums>) return;
+  parallel(call.threads, parts, [&](int part) { sums(detail::CollectShares{call, part, parts}); });
 }
 
 }  // namespace INGOT_ISA
