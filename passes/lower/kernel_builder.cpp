@@ -48,7 +48,19 @@ DType lead_type(const Kernel& kernel) {
   return lead == DType::boolean ? DType::u8 : lead;
 }
 
-// A costly value that a later sweep needs again is kept on the stack, if the row is short enough.
+// For each value, whether computing it along a row takes a product of floats.
+std::vector<bool> rest_on_products(const Kernel& kernel) {
+  std::vector<bool> rests;
+  for (const ir::Instruction& x : kernel.body) {
+    rests.push_back(x.kind == ir::Instruction::apply && !x.per_row &&
+                    ((x.op->name == "mul" && ir::is_real(x.dtype)) ||
+                     std::ranges::any_of(x.operands, [&](int operand) -> bool { return rests[operand]; })));
+  }
+  return rests;
+}
+
+// A costly value that a later sweep needs again is kept on the stack, if the row is short enough. Unrolled
+// sweeps keep it in registers. There the C++ compiler shares cheap values by itself, but cannot see products.
 void choose_cached(Kernel& kernel) {
   const ir::Shape& reduced = kernel.axes[1];
   if (ir::count(reduced) > cache_bytes || std::ranges::min(reduced) < 0) return;
@@ -57,6 +69,7 @@ void choose_cached(Kernel& kernel) {
       ir::count(reduced) / reduced.back() *
       (kernel.kind == Kernel::map_rows ? (reduced.back() + lanes - 1) / lanes : reduced.back());
   Index room = cache_bytes;
+  const std::vector<bool> rests_on_product = rest_on_products(kernel);
 
   std::vector<int> last_sweep(kernel.body.size(), -1);
   const auto visit = [&](int sweep, std::vector<int> pending) {
@@ -67,7 +80,9 @@ void choose_cached(Kernel& kernel) {
       const int before = std::exchange(last_sweep[i], sweep);
       if (x.per_row || before == sweep || x.cached) continue;
       const Index bytes = slots * site_bytes(x, kernel.types[0]);
-      x.cached = before >= 0 && x.kind == ir::Instruction::apply && x.op->costly && bytes <= room;
+      const bool pays = (x.kind == ir::Instruction::apply && x.op->costly) ||
+                        (rests_on_product[i] && slots <= kernel_sizes::unrolled_row);
+      x.cached = before >= 0 && pays && bytes <= room;
       if (x.cached) room -= bytes;
       if (!x.cached) pending.insert(pending.end(), x.operands.begin(), x.operands.end());
     }

@@ -28,6 +28,9 @@ inline constexpr Index widest_register = 64;
 inline constexpr Index kernel_stack = 40 << 10;
 inline constexpr Index inlined_kernel_stack = 8 << 10;
 
+// A sweep along a row of up to this many vectors is unrolled.
+inline constexpr Index unrolled_row = 9;
+
 // How far ahead a scan fetches its sequences.
 inline constexpr Index steps_ahead = 8;
 

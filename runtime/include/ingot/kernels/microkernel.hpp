@@ -87,17 +87,17 @@ template <int Chains, Index Extent, class Visit>
 INGOT_INLINE void deal(Index count, const Visit& visit) {
   constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
   const Index end = Extent > 0 ? Extent : count;
+  Index i = 0;
   if constexpr (Extent > 0 && Extent <= 4) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < Extent; ++i) visit(i % chains, i);
+    for (; i < Extent; ++i) visit(i % chains, i);
   } else {
-    const Index dealt = round_down(end, chains);
-    for (Index i = 0; i < dealt; i += chains) {
+    for (; i + chains <= end; i += chains) {
 #pragma GCC unroll 8
       for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
     }
     if constexpr (Extent % chains != 0) {
-      for (Index i = dealt; i < end; ++i) visit(0, i);
+      for (; i < end; ++i) visit(0, i);
     }
   }
 }

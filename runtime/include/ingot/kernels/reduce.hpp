@@ -1,6 +1,7 @@
 // Reductions of a stream of Vecs, and of the lanes of one.
 #pragma once
 
+#include "ingot/kernel_sizes.hpp"
 #include "ingot/kernels/multiply_add.hpp"
 
 namespace ingot::rt {
@@ -160,7 +161,7 @@ class Cascade {
 };
 
 // So few terms that their loop is unrolled. A negative number of terms is not known until run time.
-constexpr bool are_few(Index terms) { return 0 < terms && terms <= 9; }
+constexpr bool are_few(Index terms) { return 0 < terms && terms <= kernel_sizes::unrolled_row; }
 
 // The cheapest way to reduce that many terms accurately.
 template <class Op, class V, Index Terms>
