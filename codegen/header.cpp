@@ -48,13 +48,13 @@ void write_arrays(Text& text, const Record& record, Index max_batch, Start start
   for (const Declaration& member : record.declarations) {
     const auto& [dtype, shape] = member.type;
     const std::string name = string_literal(member.name);
-    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}}},",
+    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}, {}}},",
               member.name.find('\0') == std::string::npos
                   ? name
                   : fmt::format("{{{}, {}}}", name, member.name.size()),
               dtype == DType::boolean ? "boolean" : name_of(dtype), shape.size(),
               fmt::join(ir::with_batch(shape, max_batch), ", "), record.type, record.names.at(member.name),
-              ir::is_batched(shape), member.is_learned);
+              ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name));
   }
   text.close("}};");
   text.close();
@@ -122,7 +122,7 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
     text.line("// The gradients that `backward` touches.");
     // Not `inline`: the loader shares such variables even among libraries that are opened apart.
     text.list(fmt::format("constexpr std::array<std::string_view, {}> trained{{", names.size()), names, "};");
-    if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those");
+    if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those in its \"wrt\"");
     text.blank();
   }
   if (!entry.compiled.accumulators.empty()) declare_accumulators(text, entry);

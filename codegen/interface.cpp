@@ -39,6 +39,10 @@ GraphInterface::GraphInterface(const ir::Compiled& compiled)
       params(record("Params", "params", compiled.module.params)),
       grads(gradients_of(params, "Grads", "grads")),
       state(record("State", "state", compiled.module.state)) {
+  for (const ir::Declaration& gradient : grads.declarations) grads.unreached.insert(gradient.name);
+  for (const ir::Entry& entry : compiled.module.entries) {
+    for (const std::string& name : entry.trained) grads.unreached.erase(name);
+  }
   for (const ir::CompiledEntry& entry : compiled.entries) {
     weight_casts += entry.weight_casts.size();
     for (const ir::Program& program : entry.programs) {

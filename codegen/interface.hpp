@@ -13,7 +13,8 @@ struct Record {
   std::string variable;
   std::vector<ir::Declaration> declarations{};
   Members names{};
-  std::set<std::string> complex{};  // the members that hold complex numbers
+  std::set<std::string> complex{};    // the members that hold complex numbers
+  std::set<std::string> unreached{};  // the gradients that no loss reaches
 
   // Such as "params.fc1_weight".
   [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }

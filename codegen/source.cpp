@@ -75,7 +75,7 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Shared& sh
   };
   if (is_named) in_both(fmt::format("namespace {} {{\n", entry.name_space));
   if (is_named && entry.entry.loss && entry.graph.trains)
-    write_zero_grads(once, entry.graph.grads, entry.entry.trained);
+    write_zero_grads(once, entry.graph.grads, entry.entry.wrt);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
       if (function.kind == ir::Function::update_accumulator)

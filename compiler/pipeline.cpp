@@ -47,9 +47,9 @@ std::vector<ir::Declaration> inputs_of(const ir::Module& module, const ir::Entry
 }
 
 void add_gradients(Graph& graph, const ir::Module& module, const ir::Entry& entry) {
-  const std::set<std::string> trained(entry.trained.begin(), entry.trained.end());
+  const std::set<std::string> wrt(entry.wrt.begin(), entry.wrt.end());
   std::vector<ir::Declaration> params = module.params;
-  std::erase_if(params, [&](const ir::Declaration& param) { return !trained.contains(param.name); });
+  std::erase_if(params, [&](const ir::Declaration& param) { return !wrt.contains(param.name); });
   std::vector<ir::Declaration> inputs = module.inputs;
   std::erase_if(inputs, [](const ir::Declaration& input) { return !input.has_gradient; });
   passes::differentiate(graph, params, inputs);

@@ -33,7 +33,8 @@ struct Entry {
   Graph graph{};
   std::vector<Declaration> outputs{};
   std::optional<Declaration> loss{};
-  std::vector<std::string> trained{};  // the parameters in `wrt`
+  std::vector<std::string> wrt{};      // the parameters that get a gradient
+  std::vector<std::string> trained{};  // those of them that the loss reaches
 };
 
 struct Module {

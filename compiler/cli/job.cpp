@@ -17,9 +17,9 @@ std::vector<JobResult> results_of(const Job& job) {
   for (const ir::Declaration& output : job.entry.outputs) add(Role::output, output);
   if (job.trains()) {
     if (ir::find(job.entry.outputs, job.entry.loss->name) == nullptr) add(Role::loss, *job.entry.loss);
-    const std::set<std::string_view> trained(job.entry.trained.begin(), job.entry.trained.end());
+    const std::set<std::string_view> wrt(job.entry.wrt.begin(), job.entry.wrt.end());
     for (const ir::Declaration& param : module.params) {
-      if (param.has_gradient && trained.contains(param.name)) add(Role::param_grad, param);
+      if (param.has_gradient && wrt.contains(param.name)) add(Role::param_grad, param);
     }
     for (const ir::Declaration& input : module.inputs) {
       if (input.has_gradient) add(Role::input_grad, input);

@@ -9,6 +9,7 @@
 #include "compiler/reader/scope.hpp"
 #include "ingot/pattern.hpp"
 #include "ir/build.hpp"
+#include "ir/gradient.hpp"
 #include "ir/limits.hpp"
 #include "ir/schedule.hpp"
 
@@ -38,8 +39,8 @@ std::vector<std::string> names_of(const std::vector<ir::Declaration>& declaratio
   return names;
 }
 
-std::vector<std::string> trained_parameters(const EntrySyntax& entry,
-                                            const std::vector<ir::Declaration>& params) {
+std::vector<std::string> parameters_in_wrt(const EntrySyntax& entry,
+                                           const std::vector<ir::Declaration>& params) {
   const std::vector<Expression> patterns = entry.wrt.value_or(std::vector<Expression>{{.name = "*"}});
   for (const Expression& pattern : patterns) {
     if (entry.wrt && std::ranges::none_of(params, [&](const auto& p) {
@@ -104,6 +105,17 @@ void count_entry(Elaboration& file) {
   }
 }
 
+std::vector<std::string> reached_by_loss(std::vector<std::string> parameters, ir::Graph& graph) {
+  const std::vector<bool> reached =
+      reached_by_gradient(graph[std::ranges::find(graph.results, Role::loss, &ir::Result::role)->node]);
+  std::set<std::string_view> names;
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    if (reached[id] && graph[id].is("argument")) names.insert(graph[id].attributes().text);
+  }
+  std::erase_if(parameters, [&](const std::string& name) { return !names.contains(name); });
+  return parameters;
+}
+
 ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& syntax,
                       const ir::Module& module) {
   ir::Entry entry{syntax.name};
@@ -123,12 +135,13 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
               syntax.loss->name, to_string(loss.type()));
     }
     entry.loss = {syntax.loss->name, loss.type()};
-    entry.trained = trained_parameters(syntax, module.params);
+    entry.wrt = parameters_in_wrt(syntax, module.params);
     add_result(Role::loss, syntax.loss->name, loss);
   }
   add_updates(file, top, syntax, module);
   count_entry(file);
   entry.graph = without_dead_nodes(file.graph);
+  if (entry.loss) entry.trained = reached_by_loss(entry.wrt, entry.graph);
   return entry;
 }
 

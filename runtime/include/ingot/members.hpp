@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -22,14 +23,15 @@ template <class Byte>
 struct BasicMembers {
   std::span<const TensorInfo> table{};
   Byte* base = nullptr;
-  std::string_view prefix{};  // goes before each name in a file
+  std::string_view prefix{};             // goes before each name in a file
+  std::span<const std::string> spare{};  // the names of tensors that a file may hold to no effect
 
   [[nodiscard]] std::span<Byte> bytes(const TensorInfo& info) const {
     return {base + info.offset, info.bytes()};
   }
   [[nodiscard]] BasicMembers members() const { return *this; }
   operator BasicMembers<const std::byte>() const requires(!std::is_const_v<Byte>) {
-    return {table, base, prefix};
+    return {table, base, prefix, spare};
   }
 };
 

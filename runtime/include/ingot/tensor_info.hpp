@@ -19,6 +19,7 @@ struct TensorInfo {
   std::size_t offset = 0;  // in bytes, from the start of the struct
   bool batched = false;    // state alone: axis 0 is the batch, and shape[0] is max_batch
   bool learned = false;    // state alone: it belongs with the weights, as running statistics do
+  bool unreached = false;  // gradients alone: no loss reaches the parameter, so optimisers leave it alone
 
   [[nodiscard]] constexpr std::size_t size() const {
     std::size_t count = 1;

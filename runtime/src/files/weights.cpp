@@ -112,6 +112,9 @@ Result load_members(const std::filesystem::path& path, Contents contents,
       const std::set<std::string> left_out = memory_left_out(parts, file);
       std::erase_if(members, [&](const auto& member) { return left_out.contains(member.name); });
     }
+    for (const Members& part : parts) {
+      for (const std::string& name : part.spare) file.tensors.erase(name);
+    }
     TensorMap wanted;
     std::string problems;
     for (const auto& member : members) {

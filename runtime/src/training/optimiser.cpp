@@ -39,7 +39,9 @@ class StateBlock {
   [[nodiscard]] std::byte* at(std::size_t offset) {
     return reinterpret_cast<std::byte*>(data_.data()) + offset;
   }
-  [[nodiscard]] Members members() { return {table_, at(0)}; }
+  [[nodiscard]] Members members() { return {table_, at(0), {}, spare}; }
+
+  std::vector<std::string> spare;
 
  private:
   struct alignas(64) Line {
@@ -72,8 +74,10 @@ class Optimiser::Implementation {
     set_up_ = training::validate(method);
     if (max_grad_norm_ && !(*max_grad_norm_ > 0)) set_up_ = Result::failure("max_grad_norm must be above 0");
     if (threads_.count < 1) set_up_ = Result::failure("it needs at least 1 thread");
-    if (set_up_) set_up_ = training::select(params, grads, options, weight_decay, parameters_);
-    lay_out();
+    training::Selection selection;
+    if (set_up_) set_up_ = training::select(params, grads, options, weight_decay, selection);
+    parameters_ = std::move(selection.parameters);
+    lay_out(selection.idle);
   }
 
   Result status() const {
@@ -125,7 +129,7 @@ class Optimiser::Implementation {
 
   Result failure(const std::string& cause) const { return Result::failure(name_ + ": " + cause); }
 
-  void lay_out() {
+  void lay_out(std::span<const std::string_view> idle) {
     struct Slot {
       bool needed;
       const char* folder;
@@ -141,6 +145,8 @@ class Optimiser::Implementation {
     steps_offset_ = state.add(folder + "steps", {"", DType::i64});
     for (Slot& slot : slots) {
       if (!slot.needed) continue;
+      // Checkpoints of release 0.1 have slots for parameters that the loss does not reach.
+      for (const std::string_view name : idle) state.spare.push_back((folder + slot.folder).append(name));
       for (const Parameter& parameter : parameters_) {
         slot.offsets.push_back(
             state.add((folder + slot.folder).append(parameter.info->name), *parameter.info));

@@ -68,7 +68,7 @@ bool same_type(const TensorInfo& a, const TensorInfo& b) {
 }  // namespace
 
 Result select(Members params, ConstMembers grads, const OptimiserOptions& options, double weight_decay,
-              std::vector<Parameter>& selected) {
+              Selection& selected) {
   if (!grads.table.empty() && params.base == grads.base)
     return Result::failure("Params was also passed as Grads");
   if (Result patterns = check_patterns(options.settings, params.table); !patterns) return patterns;
@@ -87,14 +87,17 @@ Result select(Members params, ConstMembers grads, const OptimiserOptions& option
       return Result::failure("the gradient " + quote(grad.name) +
                              " fits no parameter; pass Params and then Grads, of one graph");
     }
-    if (options.trained && !trained.contains(grad.name)) continue;
+    if (options.trained ? !trained.contains(grad.name) : grad.unreached) {
+      selected.idle.push_back(grad.name);
+      continue;
+    }
     Parameter parameter{found->second, params.bytes(*found->second).data(), grads.bytes(grad).data(),
                         weight_decay};
     if (!apply_settings(options.settings, parameter)) continue;
     if (const char* problem = problem_with(parameter)) {
       return Result::failure("parameter " + quote(grad.name) + ": " + problem);
     }
-    selected.push_back(parameter);
+    selected.parameters.push_back(parameter);
   }
   return {};
 }

@@ -18,7 +18,12 @@ struct Parameter {
   double max = std::numeric_limits<double>::infinity();
 };
 
+struct Selection {
+  std::vector<Parameter> parameters{};
+  std::vector<std::string_view> idle{};  // they have gradients, but the loss does not train them
+};
+
 Result select(Members params, ConstMembers grads, const OptimiserOptions& options, double weight_decay,
-              std::vector<Parameter>& selected);
+              Selection& selected);
 
 }  // namespace ingot::training
