@@ -2,7 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/text.hpp"
+#include "compiler/onnx/refusal.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -13,6 +16,15 @@ onnx_import::Imported translate(const ModelOptions& options) {
   } catch (const std::runtime_error& problems) {
     throw Report(problems.what());
   }
+}
+
+std::string parameters_text(std::string_view title, const ir::Module& module,
+                            const std::set<std::string>& names) {
+  Rows rows;
+  for (const ir::Declaration& param : module.params) {
+    if (names.contains(param.name)) rows.push_back({param.name, ir::to_string(param.type)});
+  }
+  return rows.empty() ? "" : fmt::format("\n{}\n{}", printable(title), table(rows));
 }
 
 }  // namespace
@@ -26,10 +38,20 @@ Model load_model(const ModelOptions& options) {
   return {.file = options.file, .module = compiler::read_graph(options.file, options.read)};
 }
 
+Model load_model(ModelOptions options, const Data& data) {
+  for (const auto& [name, given] : data.tensors) {
+    if (ir::count(given.tensor.shape) <= onnx_import::limit::known_elements)
+      options.onnx.overrides[name] = given.tensor;
+  }
+  return load_model(options);
+}
+
 Model import_model(const ModelOptions& options) {
   onnx_import::Imported imported = translate(options);
-  Model model{
-      .file = options.file, .translation = std::move(imported.graph), .weights = std::move(imported.weights)};
+  Model model{.file = options.file,
+              .translation = std::move(imported.graph),
+              .weights = std::move(imported.weights),
+              .unsettled = std::move(imported.unsettled)};
   try {
     model.module = compiler::parse_graph(model.translation, options.file, options.read);
   } catch (const ir::Error& error) {
@@ -54,6 +76,21 @@ std::size_t find_entry(const Model& model, const std::string& name) {
   if (!names.empty()) message += fmt::format("; give --entry one of '{}'", fmt::join(names, "', '"));
   if (names.empty() && !name.empty()) message += "; the graph has no 'entries', so leave out --entry";
   throw ir::Error(message, {model.file.string()});
+}
+
+std::string trained_text(const ir::Module& module, const ir::Entry& entry) {
+  std::set<std::string> names(entry.trained.begin(), entry.trained.end());
+  if (entry.loss)
+    return parameters_text(entry.name.empty() ? "trained" : fmt::format("trained by entry '{}'", entry.name),
+                           module, names);
+  for (const ir::Declaration& param : module.params) {
+    if (param.has_gradient) names.insert(param.name);
+  }
+  return parameters_text("trainable", module, names);
+}
+
+std::string unsettled_text(const Model& model) {
+  return parameters_text("frozen, unless --train names them", model.module, model.unsettled);
 }
 
 void protect(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output) {

@@ -6,6 +6,8 @@
 
 namespace ingot::cli {
 
+struct Data;
+
 struct ModelOptions {
   std::filesystem::path file{};
   compiler::ReadOptions read{};
@@ -18,16 +20,24 @@ struct Model {
   // Of an ONNX model: its translation, and the weights that were inside it.
   std::string translation{};
   TensorMap weights{};
+  std::set<std::string> unsettled{};  // frozen until --train names them
 };
 
 bool is_onnx(const std::filesystem::path& file);
 Model load_model(const ModelOptions& options);
+// The data may override an ONNX input's default, and with it a shape or a mode that is fixed on import.
+Model load_model(ModelOptions options, const Data& data);
 // Reads the file as ONNX, whatever it is called.
 Model import_model(const ModelOptions& options);
 
 // The position in `module.entries` of the entry that `--entry` names, or else of the default one.
 std::size_t find_entry(const Model& model, const std::string& name);
 bool has_results(const ir::Entry& entry);
+
+// Sections for a terminal, or nothing where they would be empty. Without a loss, the first lists what one
+// would train.
+std::string trained_text(const ir::Module& module, const ir::Entry& entry);
+std::string unsettled_text(const Model& model);
 
 // Refuses to write `output` over a file that the command reads.
 void protect(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/onnx/refusal.hpp"
+#include "compiler/onnx/json_text.hpp"
+#include "compiler/onnx/stored.hpp"
 #include "ingot/tensor_info.hpp"
 
 namespace ingot::onnx_import {
@@ -57,23 +58,39 @@ Value Draft::input(const std::string& name, DType dtype, const Shape& shape) {
   return add(Node::Kind::input, name, dtype, shape);
 }
 
-Value Draft::parameter(const std::string& name, const SharedTensor& weights, bool trainable) {
+Value Draft::parameter(const std::string& name, const SharedTensor& weights, bool trainable,
+                       std::string init) {
   Value value = add(Node::Kind::parameter, name, weights->dtype, shape_of(weights->shape));
   value.node->weights = weights;
   value.node->trainable = trainable;
+  value.node->init = std::move(init);
   value.node->known = known_elements(*weights);
   return value;
 }
 
+bool Draft::has_room_for_constant(Index elements) const { return elements <= room_for_constants_; }
+
+Value Draft::large_constant(const SharedTensor& tensor, Index& room) {
+  const Index count = product(tensor->shape);
+  if (count > room) {
+    return parameter(fmt::format("{}.constant{}", stem_, nodes_.size()), tensor, false, init_like(*tensor));
+  }
+  room -= count;
+  Value flat = op("constant", {}, {}, tensor->dtype, {count});
+  flat.node->weights = tensor;
+  if (tensor->shape.size() == 1) return flat;
+  return op("reshape", {flat}, {{"shape", json(tensor->shape)}}, tensor->dtype, shape_of(tensor->shape));
+}
+
 Value Draft::constant(const SharedTensor& tensor) {
   const auto elements = known_elements(*tensor);
-  if (!elements) return parameter(fmt::format("{}.constant{}", stem_, nodes_.size()), tensor, false);
-  return constant(tensor->dtype, tensor->shape, *elements);
+  return elements ? constant(tensor->dtype, tensor->shape, *elements)
+                  : large_constant(tensor, room_for_constants_);
 }
 
 Value Draft::constant(DType dtype, const Ints& sizes, const Known& elements) {
   if (std::ssize(elements) > limit::known_elements) {
-    return constant(std::make_shared<Tensor>(tensor_of(dtype, sizes, elements)));
+    return large_constant(std::make_shared<Tensor>(tensor_of(dtype, sizes, elements)), room_for_tables_);
   }
   Value value = op("constant", {}, {}, dtype, shape_of(sizes));
   value.node->known = elements;

@@ -9,6 +9,7 @@
 
 #include "compiler/onnx/known.hpp"
 #include "compiler/onnx/model.hpp"
+#include "compiler/onnx/refusal.hpp"
 #include "compiler/onnx/shape.hpp"
 
 namespace ingot::onnx_import {
@@ -20,6 +21,7 @@ struct Node;
 struct Function {
   std::vector<Node*> arguments;
   std::vector<Node*> results;
+  std::size_t carries = 0;  // these come first in both
 };
 
 // Attribute names, each with its value as JSON text.
@@ -40,11 +42,14 @@ struct Node {
   std::string_view op;
   std::vector<Node*> args;
   Attributes attributes;
+  Ints axes;  // of a layout op or a softmax: the stored axis it works along, or its `perm`
   const Function* body = nullptr;  // of a scan
   std::size_t result = 0;          // of a scan_result, whose one arg is the scan
 
-  SharedTensor weights;  // of a parameter
+  SharedTensor weights;  // of a parameter, or of a constant that is too large to be known
   bool trainable = false;
+  std::string init;            // as JSON text; empty for the format's default
+  bool is_overridden = false;  // the data names it, so it is declared even if it only sets a shape
 
   // A node that varies depends on an input or a parameter. If it is known too, that is by their present
   // values, which serve where ONNX passes a shape or a mode as a tensor, and nowhere else.
@@ -76,8 +81,9 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
 
   Value input(const std::string& name, DType dtype, const Shape& shape);
-  Value parameter(const std::string& name, const SharedTensor& weights, bool trainable);
-  // A large constant becomes a frozen parameter.
+  Value parameter(const std::string& name, const SharedTensor& weights, bool trainable, std::string init);
+  // A constant is written out in the graph. Where there is no room for that, it is a frozen parameter.
+  [[nodiscard]] bool has_room_for_constant(Index elements) const;
   Value constant(const SharedTensor& tensor);
   Value constant(DType dtype, const Ints& sizes, const Known& elements);
   Value op(std::string_view op, const Values& args, Attributes attributes, DType dtype, const Shape& shape);
@@ -102,12 +108,16 @@ class Draft {
 
  private:
   Value add(Node::Kind kind, std::string name, DType dtype, const Shape& shape);
+  Value large_constant(const SharedTensor& tensor, Index& room);
 
   std::deque<Node> nodes_;
   std::deque<Function> functions_;
   std::vector<const Function*> open_functions_;
   std::string stem_;
   Index computed_elements_ = 0;
+  // Apart, so that a model's constants cannot crowd out the importer's own tables.
+  Index room_for_constants_ = limit::written_elements;
+  Index room_for_tables_ = limit::written_elements;
 };
 
 // Every element of a tensor that is small enough to follow.

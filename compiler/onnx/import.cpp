@@ -1,20 +1,37 @@
 #include "compiler/onnx/import.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "compiler/onnx/json_text.hpp"
+#include "compiler/onnx/loss.hpp"
 #include "compiler/onnx/printer.hpp"
+#include "compiler/onnx/torch_export.hpp"
+#include "compiler/onnx/torch_script.hpp"
 #include "compiler/onnx/translator.hpp"
-#include "ingot/pattern.hpp"
 
 namespace ingot::onnx_import {
 namespace {
 
+// The model, with its tensors as near to those of the exported module as the file allows.
+Model read_as_exported(const std::filesystem::path& path, const Options& options) {
+  // Inference loses nothing where equal tensors stay one, so a small file need not become a huge one.
+  constexpr std::size_t most_bytes_to_infer = std::size_t{1} << 28;
+  Model model = read_model(path);
+  separate_equal_tensors(
+      model, options.loss == Loss::none ? most_bytes_to_infer : std::numeric_limits<std::size_t>::max());
+  restore_transposed_parameters(model);
+  return model;
+}
+
 class Importer {
  public:
   Importer(Model model, const Options& options)
-      : model_(std::move(model)), options_(options), translator_(model_, draft_) {}
+      : model_(std::move(model)),
+        options_(options),
+        initializers_(model_, options),
+        translator_(model_, initializers_, draft_) {}
 
   // Empty if there are problems.
   std::optional<Imported> run(const std::string& name) {
@@ -26,13 +43,15 @@ class Importer {
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i]) add_output(interface, {model_.graph.outputs[i], *outputs[i]});
     }
-    for (const std::string& pattern : options_.freeze) freeze(pattern);
+    for (const std::string& problem : initializers_.selection().problems()) translator_.report(problem);
     if (!problems().empty()) return std::nullopt;
 
-    if (options_.loss != Loss::none) interface.loss = {"loss", loss(interface.outputs.front())};
+    if (options_.loss != Loss::none)
+      interface.loss = {"loss", append_loss(options_.loss, interface.outputs.front())};
     model_.graph = {};  // so that the weights can be moved out, not copied
     Imported imported = print(draft_, interface, options_);
     imported.files_read = model_.files_read;
+    imported.unsettled = initializers_.selection().unsettled();
     return imported;
   }
 
@@ -123,34 +142,9 @@ class Importer {
     if (output_names_.insert(output.name).second) interface.outputs.push_back(std::move(output));
   }
 
-  void freeze(const std::string& pattern) {
-    bool matched = false;
-    for (Node& node : draft_.nodes()) {
-      if (node.kind != Node::Kind::parameter || !ingot::detail::matches(pattern, node.name)) continue;
-      node.trainable = false;
-      matched = true;
-    }
-    if (!matched) translator_.report(fmt::format("--freeze '{}' matches no parameter", pattern));
-  }
-
-  Value loss(const NamedValue& output) {
-    const Value& y = output.value;
-    if (!is_float(y.dtype()))
-      refuse("--loss needs a float output, but '{}' is {}", output.name, name_of(y.dtype()));
-    draft_.set_stem("loss");
-    const auto mean = [](const Value& x) { return reduce("mean", x, iota(x.rank()), false); };
-    if (options_.loss == Loss::mse)
-      return mean(map("squared_error", {y, draft_.input("target", y.dtype(), y.shape)}));
-    if (y.rank() == 0 || y.dim(-1).batched) {
-      refuse("--loss cross_entropy needs classes on the last axis, but '{}' is {}", output.name,
-             describe(y.shape));
-    }
-    const Value labels = draft_.input("target", DType::i64, part(y.shape, 0, y.rank() - 1));
-    return mean(draft_.op("cross_entropy", {y, labels}, {}, y.dtype(), labels.shape));
-  }
-
   Model model_;
   const Options& options_;
+  Initializers initializers_;
   Draft draft_;
   Translator translator_;
   std::set<std::string> first_axes_;  // the model's names for the batch
@@ -162,7 +156,7 @@ class Importer {
 Imported import_model(const std::filesystem::path& path, const Options& options) {
   std::vector<std::string> problems;
   try {
-    Importer importer(read_model(path), options);
+    Importer importer(read_as_exported(path, options), options);
     if (auto imported = importer.run(path.stem().string())) return std::move(*imported);
     problems = importer.problems();
   } catch (const Refusal& refusal) {

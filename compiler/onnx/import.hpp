@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,14 @@ struct Options {
   std::vector<std::string> train;   // the same, and wins over `freeze`
   std::string weights_file;         // the graph's "weights" key; left out if empty
   TensorMap constants;              // values for inputs, read only where one sets a shape, an axis or a mode
+  TensorMap overrides;              // the same, for the inputs that have a default
 };
 
 struct Imported {
   std::string graph;  // JSON text
   TensorMap weights;
   std::vector<std::filesystem::path> files_read;
+  std::set<std::string> unsettled;  // frozen only because nothing says whether to train them
 };
 
 // Throws std::runtime_error, whose message has a line "FILE: error: ..." for each problem.

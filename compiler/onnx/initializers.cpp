@@ -1,82 +1,76 @@
 #include "compiler/onnx/initializers.hpp"
 
-#include <map>
-#include <set>
-#include <unordered_map>
-
 #include "compiler/onnx/refusal.hpp"
+#include "compiler/onnx/stored.hpp"
+#include "compiler/onnx/torch_script.hpp"
 
 namespace ingot::onnx_import {
 namespace {
 
-bool takes_weights(std::string_view op) {
-  static const std::set<std::string_view> ops = {
-      "BatchNormalization", "Conv", "ConvTranspose",      "GRU",    "Gemm",
-      "GroupNormalization", "LSTM", "LayerNormalization", "MatMul", "PRelu",
-      "RMSNormalization",   "RNN"};
-  return ops.contains(op);
-}
-
-bool takes_statistics(std::string_view op, std::size_t position) {
-  static const std::map<std::string_view, std::size_t> first_position = {
-      {"BatchNormalization", 3}, {"Clip", 1},     {"DequantizeLinear", 1}, {"QuantizeLinear", 1},
-      {"RotaryEmbedding", 1},    {"Attention", 3}};
-  const auto found = first_position.find(op);
-  return found != first_position.end() && position >= found->second;
-}
-
-// A mask has zeros, and beside them only ones or only numbers that stand for minus infinity.
-bool is_mask(const Tensor& tensor) {
-  constexpr double very_negative = -1e4;
-  const Index count = product(tensor.shape);
-  Index zeros = 0;
-  Index ones = 0;
-  for (Index position = 0; position < count; ++position) {
-    const double x = element(tensor, position).real;
-    if (x != 0 && x != 1 && !(x <= very_negative)) return false;
-    zeros += x == 0 ? 1 : 0;
-    ones += x == 1 ? 1 : 0;
+// The parameter takes the given values here, as they may set a shape or a mode.
+void override_default(Node& parameter, const Tensor& given) {
+  const Tensor& stored = *parameter.weights;
+  if (given.shape != stored.shape || is_float(given.dtype) != is_float(stored.dtype)) {
+    refuse("the data gives it as {}, but it is {}", ingot::describe(given.dtype, given.shape),
+           ingot::describe(stored.dtype, stored.shape));
   }
-  return zeros > 0 && zeros < count && (ones == 0 || zeros + ones == count);
+  parameter.known = known_elements(given);
+  parameter.is_overridden = true;
 }
 
 }  // namespace
 
-Initializers::Initializers(const ModelGraph& graph) : all_(graph.initializers) {
-  std::unordered_map<std::string_view, const Initializer*> by_name;
-  for (const Initializer& initializer : graph.initializers) by_name[initializer.name] = &initializer;
-  // PyTorch puts its copies first. Their number is bounded, since each is written out in full.
-  constexpr std::size_t most_copied_bytes = std::size_t{1} << 28;
-  std::size_t copied_bytes = 0;
-  for (const ModelNode& node : graph.nodes) {
-    if (node.op != "Identity" || node.inputs.size() != 1 || node.outputs.size() != 1) break;
-    const auto source = by_name.find(node.inputs[0]);
-    const auto* tensor =
-        source == by_name.end() ? nullptr : std::get_if<SharedTensor>(&source->second->tensor);
-    if (tensor == nullptr || (copied_bytes += (*tensor)->data.size()) > most_copied_bytes) continue;
-    all_.push_back({node.outputs[0], *tensor});
-    copies_.insert(&node);
-  }
-  for (const ModelNode& node : graph.nodes) {
-    for (std::size_t position = 0; position < node.inputs.size(); ++position) {
-      if (takes_weights(node.op)) weights_.insert(node.inputs[position]);
-      if (takes_statistics(node.op, position)) statistics_.insert(node.inputs[position]);
-    }
-  }
+// A constant keeps its values under `init`, and a parameter can be trained, loaded and overridden.
+bool Initializers::is_constant(const Initializer& initializer, const Draft& draft) const {
+  const std::string& name = initializer.name;
+  const Tensor& tensor = *initializer.values();
+  const Nature nature = selection_.nature(name);
+  if (initializer.is_input || nature == Nature::learned || selection_.is_trained(name)) return false;
+  const Index count = product(tensor.shape);
+  // Other exporters write every number in a formula as an initializer, and PyTorch's older one writes none.
+  if (count <= 1) return nature == Nature::fixed || !model_.is_from_pytorch || is_made_up(name);
+  if (!is_float(tensor.dtype) && count <= limit::known_elements) return true;
+
+  if (!draft.has_room_for_constant(count) || uses_.is_statistic_or_range(name)) return false;
+  const ModuleTensor* listed = model_.module_tensor(name);
+  const bool is_outside_state_dict =
+      !model_.module_tensors.empty() && (listed == nullptr || !listed->is_persistent);
+  // Bytes are quantised weights, as a rule, and wider integers are indices.
+  const bool holds_indices =
+      !is_float(tensor.dtype) && tensor.dtype != DType::i8 && tensor.dtype != DType::u8;
+  const bool is_mask = tensor.shape.size() > 1 && !is_uniform(tensor) && has_few_values(tensor, 2);
+  const bool is_folded_weight = initializer.is_folded() && uses_.is_layer_parameter(name);
+  return !is_folded_weight && (is_outside_state_dict || holds_indices || is_mask);
 }
 
-Value Initializers::declare(const std::string& name, const SharedTensor& tensor, Draft& draft) const {
-  const Index count = product(tensor->shape);
-  const bool is_weight = weights_.contains(name) || name.ends_with("weight") || name.ends_with("bias");
-  const bool is_scale = count <= 1 && !is_weight;
-  const bool is_small_integer = count <= limit::known_elements && !is_float(tensor->dtype);
-  if (is_scale || is_small_integer) {
+// Empty for the graph format's default: random weights from rank 2, and zeros below.
+std::string Initializers::init(const Initializer& initializer) const {
+  const std::string& name = initializer.name;
+  const Tensor& tensor = *initializer.values();
+  const bool is_matrix = tensor.shape.size() > 1;
+  const bool is_learned = selection_.nature(name) == Nature::learned;
+  if (uses_.has(name, Use::running_variance) || (is_learned && uses_.has(name, Use::norm_scale))) return "1";
+  if (uses_.has(name, Use::running_mean) || (is_learned && uses_.has(name, Use::bias)))
+    return is_matrix ? "0" : "";
+  if (is_learned && is_matrix && uses_.has(name, Use::weight)) return "";
+  return init_like(tensor);
+}
+
+Value Initializers::declare(const Initializer& initializer, Draft& draft) const {
+  if (const auto* unreadable = std::get_if<Unreadable>(&initializer.tensor)) refuse("{}", unreadable->reason);
+  const auto& tensor = std::get<SharedTensor>(initializer.tensor);
+  if (is_constant(initializer, draft)) {
+    draft.set_stem(initializer.name);
     Value constant = draft.constant(tensor);
-    constant.node->name = name;
+    constant.node->name = initializer.name;
     return constant;
   }
-  const bool is_fixed = statistics_.contains(name) || (!is_weight && is_mask(*tensor));
-  return draft.parameter(name, tensor, is_float(tensor->dtype) && !is_fixed);
+  Value parameter =
+      draft.parameter(initializer.name, tensor, selection_.is_trained(initializer.name), init(initializer));
+  const auto given = options_.overrides.find(initializer.name);
+  if (initializer.is_input && given != options_.overrides.end())
+    override_default(*parameter.node, given->second);
+  return parameter;
 }
 
 }  // namespace ingot::onnx_import

@@ -1,27 +1,27 @@
-// Tells a model's weights from its constants, which ONNX stores alike.
+// Declares each initializer as a parameter or as a constant.
 #pragma once
 
-#include <unordered_set>
-
 #include "compiler/onnx/draft.hpp"
+#include "compiler/onnx/selection.hpp"
 
 namespace ingot::onnx_import {
 
 class Initializers {
  public:
-  explicit Initializers(const ModelGraph& graph);
+  Initializers(const Model& model, const Options& options)
+      : model_(model), options_(options), uses_(model.graph), selection_(model, uses_, options) {}
 
-  [[nodiscard]] const std::vector<Initializer>& all() const { return all_; }
-  // PyTorch stores parameters that happen to be equal once, and names the others with Identity nodes.
-  // Those are initializers of their own here, so that training can move them apart.
-  [[nodiscard]] bool is_copy(const ModelNode& node) const { return copies_.contains(&node); }
-  Value declare(const std::string& name, const SharedTensor& tensor, Draft& draft) const;
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  Value declare(const Initializer& initializer, Draft& draft) const;
 
  private:
-  std::vector<Initializer> all_;
-  std::unordered_set<const ModelNode*> copies_;
-  std::unordered_set<std::string> weights_;     // read where an op takes weights
-  std::unordered_set<std::string> statistics_;  // read where an op takes numbers that it does not learn
+  [[nodiscard]] bool is_constant(const Initializer& initializer, const Draft& draft) const;
+  [[nodiscard]] std::string init(const Initializer& initializer) const;
+
+  const Model& model_;
+  const Options& options_;
+  Uses uses_;
+  Selection selection_;
 };
 
 }  // namespace ingot::onnx_import

@@ -16,6 +16,8 @@ std::string joined(const std::vector<std::string>& items, std::string_view separ
   return text;
 }
 
+std::string quoted_names(const std::vector<std::string>& names) { return "'" + joined(names, "', '") + "'"; }
+
 std::string json(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {

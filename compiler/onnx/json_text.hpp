@@ -10,6 +10,7 @@
 namespace ingot::onnx_import {
 
 std::string joined(const std::vector<std::string>& items, std::string_view separator);
+std::string quoted_names(const std::vector<std::string>& names);  // as in a message: 'a', 'b'
 
 std::string json(std::string_view text);
 std::string json(Index number);

@@ -103,6 +103,7 @@ Value transpose(const Value& x, const Ints& permutation) {
   if (std::ranges::is_sorted(moved)) return relabel(x, shape);
 
   Value result = x.draft().op("transpose", {x}, {{"perm", json(stored)}}, x.dtype(), shape);
+  result.node->axes = stored;
   x.draft().fold(result, [&] {
     const Ints own = strides_of(sizes_of(x.shape));
     Ints strides;
@@ -144,6 +145,7 @@ Value slice(const Value& x, Index axis, Index start, Index count, Index step) {
   if (const Index stop = last + (step > 0 ? 1 : -1); stop >= 0) attributes.emplace_back("stop", json(stop));
   if (step != 1) attributes.emplace_back("step", json(step));
   Value result = x.draft().op("slice", {x}, attributes, x.dtype(), with_dim(x.shape, axis, count));
+  result.node->axes = {stored_axis(x.shape, axis)};
   x.draft().fold(result, [&] {
     Ints strides = strides_of(sizes_of(x.shape));
     const Index offset = start * strides[axis];
@@ -174,6 +176,7 @@ Value concat(const Values& parts, Index axis) {
   }
   Value result = first.draft().op("concat", parts, {{"axis", json(stored_axis(first.shape, axis))}},
                                   first.dtype(), with_dim(first.shape, axis, total));
+  result.node->axes = {stored_axis(first.shape, axis)};
   first.draft().fold(result, [&] {
     const Index blocks = merged(result.shape).size == 0 ? 0 : merged(part(first.shape, 0, axis)).size;
     Known elements;
@@ -226,6 +229,7 @@ Value gather(const Value& x, const Value& indices, Index axis) {
   const Shape shape = part(x.shape, 0, axis) + indices.shape + part(x.shape, axis + 1, x.rank());
   Value result =
       x.draft().op("gather", {x, indices}, {{"axis", json(stored_axis(x.shape, axis))}}, x.dtype(), shape);
+  result.node->axes = {stored_axis(x.shape, axis)};
   x.draft().fold(result, [&] { return gather_known(x, *indices.node->known, axis); });
   return result;
 }

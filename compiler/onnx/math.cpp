@@ -59,6 +59,7 @@ std::pair<const Function*, Values> write_step(const Values& carries, const Value
   Draft& draft = sequences.front().draft();
   const OpenFunction open(draft);
   Function& body = open.get();
+  body.carries = carries.size();
   Values arguments;
   for (const Value& x : carries) arguments.push_back(draft.argument("state", x.dtype(), x.shape));
   for (const Value& x : sequences)
@@ -169,7 +170,9 @@ Value along(std::string_view op, const Values& operands, Index axis, Attributes 
   if (x.dim(axis) != batch_dim) x.require_fixed(axis);
   const Index stored = stored_axis(x.shape, axis);
   if (stored != rank_of(x.node->stored_shape) - 1) attributes.emplace_back("axis", json(stored));
-  return x.draft().op(op, operands, std::move(attributes), x.dtype(), x.shape);
+  Value result = x.draft().op(op, operands, std::move(attributes), x.dtype(), x.shape);
+  result.node->axes = {stored};
+  return result;
 }
 
 Value combine_taps(std::string_view op, const Value& x, Index axis, const Taps& taps) {

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <set>
 
+#include "compiler/onnx/notes.hpp"
 #include "compiler/onnx/refusal.hpp"
 #include "compiler/onnx/shape.hpp"
 
@@ -98,11 +99,14 @@ class Reader {
 
   ModelGraph graph(const proto::GraphProto& source) {
     ModelGraph graph;
+    std::set<std::string> inputs;
+    for (const auto& info : source.input()) inputs.insert(info.name());
     std::set<std::string> initialized;
     for (const auto& initializer : source.initializer()) {
       using Result = decltype(Initializer::tensor);
-      graph.initializers.push_back(
-          {initializer.name(), deferring_refusal<Result>([&] { return tensor(initializer); })});
+      graph.initializers.push_back({.name = initializer.name(),
+                                    .tensor = deferring_refusal<Result>([&] { return tensor(initializer); }),
+                                    .is_input = inputs.contains(initializer.name())});
       initialized.insert(initializer.name());
     }
     for (const auto& sparse : source.sparse_initializer()) {
@@ -241,6 +245,34 @@ class Reader {
 
 }  // namespace
 
+const Tensor* Initializer::values() const {
+  const auto* shared = std::get_if<SharedTensor>(&tensor);
+  return shared == nullptr ? nullptr : shared->get();
+}
+
+std::vector<const ModelGraph*> graphs_within(const ModelGraph& graph) {
+  std::vector<const ModelGraph*> graphs{&graph};
+  for (std::size_t next = 0; next < graphs.size(); ++next) {
+    for (const ModelNode& node : graphs[next]->nodes) {
+      for (const auto& [name, attribute] : node.attributes) {
+        if (const auto* inner = std::get_if<std::shared_ptr<ModelGraph>>(&attribute))
+          graphs.push_back(inner->get());
+      }
+    }
+  }
+  return graphs;
+}
+
+void Model::add_module_tensor(ModuleTensor tensor) {
+  if (module_tensor_positions.emplace(tensor.name, module_tensors.size()).second)
+    module_tensors.push_back(std::move(tensor));
+}
+
+const ModuleTensor* Model::module_tensor(const std::string& name) const {
+  const auto found = module_tensor_positions.find(name);
+  return found == module_tensor_positions.end() ? nullptr : &module_tensors[found->second];
+}
+
 DType dtype_from_onnx(Index code) {
   // By number, so that types newer than the installed library are refused by name too.
   static const std::pair<std::string_view, std::optional<DType>> types[] = {{"undefined", {}},
@@ -290,6 +322,8 @@ Model read_model(const fs::path& path) {
   Reader reader(path);
   model.graph = reader.graph(source.graph());
   model.files_read = reader.files_read();
+  model.is_from_pytorch = source.producer_name() == "pytorch";
+  read_notes(*source.mutable_graph(), model);
   return model;
 }
 

@@ -47,9 +47,19 @@ struct ModelInput {
   std::vector<ModelAxis> axes;
 };
 
+// Whether a value's description says which kind of PyTorch tensor it is.
+enum class Mark : std::uint8_t { undescribed, missing, present };
+
 struct Initializer {
-  std::string name;
-  std::variant<Unreadable, SharedTensor> tensor;
+  std::string name{};
+  std::variant<Unreadable, SharedTensor> tensor{};
+  bool is_input = false;     // then the tensor is only a default
+  bool is_restored = false;  // from the transpose that the file has in its place
+  Mark mark = Mark::undescribed;
+  std::vector<std::string> folded_from{};  // every value that PyTorch's optimiser computed it from
+
+  [[nodiscard]] const Tensor* values() const;  // null if unreadable
+  [[nodiscard]] bool is_folded() const { return !folded_from.empty() && mark != Mark::present; }
 };
 
 struct ModelGraph {
@@ -59,11 +69,30 @@ struct ModelGraph {
   std::vector<std::string> outputs;
 };
 
+// The graph, and then those that its nodes hold, each after the one that holds it.
+std::vector<const ModelGraph*> graphs_within(const ModelGraph& graph);
+
+// A tensor of the PyTorch module that was exported. The file may lack it.
+struct ModuleTensor {
+  std::string name;
+  bool is_parameter = false;
+  bool is_persistent = false;  // part of the state_dict
+};
+
 struct Model {
   Index opset = 0;
   ModelGraph graph;
   std::set<std::string> local_functions;  // named as ModelNode::op names them
   std::vector<std::filesystem::path> files_read;
+
+  bool is_from_pytorch = false;
+  bool has_restored_parameters = false;
+  // In the module's order, parameters first. Only PyTorch's default exporter lists them.
+  std::vector<ModuleTensor> module_tensors;
+  std::map<std::string, std::size_t> module_tensor_positions;
+
+  void add_module_tensor(ModuleTensor tensor);                                     // unless its name is there
+  [[nodiscard]] const ModuleTensor* module_tensor(const std::string& name) const;  // null if there is none
 };
 
 // These throw Refusal.

@@ -18,7 +18,8 @@ using Lines = std::vector<std::string>;
 // Whether the node is written as its value. A long one that a short recipe makes keeps its recipe.
 bool is_literal(const Node& node) {
   constexpr std::size_t short_list = 16;
-  return node.known && !node.varies && (node.op == "constant" || node.known->size() <= short_list) &&
+  if (!node.known) return node.op == "constant";
+  return !node.varies && (node.op == "constant" || node.known->size() <= short_list) &&
          std::ranges::none_of(*node.known, &Scalar::times_batch);
 }
 
@@ -66,8 +67,16 @@ Attributes with_dtype(Attributes attributes, DType dtype) {
   return attributes;
 }
 
+Known elements_of(const Node& literal) {
+  if (literal.known) return *literal.known;
+  Known elements(product(literal.weights->shape));
+  for (Index position = 0; position < std::ssize(elements); ++position)
+    elements[position] = element(*literal.weights, position);
+  return elements;
+}
+
 std::string literal(const Node& node) {
-  const Known& elements = *node.known;
+  const Known elements = elements_of(node);
   const auto is_first = [&](const Scalar& x) { return json(x, node.dtype) == json(elements[0], node.dtype); };
   if (elements.size() != 1 && std::ranges::all_of(elements, is_first)) {
     const auto value = json(elements.empty() ? Scalar{} : elements[0], node.dtype);
@@ -145,6 +154,7 @@ class Printer {
     for (const Node* root : roots) needed_[root->index] = true;
     for (std::size_t index = needed_.size(); index-- > 0;) {
       const Node& node = draft_.nodes()[index];
+      if (node.is_overridden) needed_[index] = true;
       if (!needed_[index] || is_literal(node)) continue;
       if (counts_examples(node)) {
         refuse_dynamic_batch(fmt::format(
@@ -191,6 +201,7 @@ class Printer {
     if (node.kind == Node::Kind::parameter && is_float(node.dtype) && !node.trainable) {
       attributes.emplace_back("grad", "false");
     }
+    if (!node.init.empty()) attributes.emplace_back("init", node.init);
     return member(node.name, object(attributes));
   }
 

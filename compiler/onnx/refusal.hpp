@@ -26,6 +26,7 @@ inline constexpr Index nodes = 250'000;                     // in the translated
 inline constexpr Index taps = 4096;                         // of a window that takes a node for each
 inline constexpr Index known_elements = 256;                // in a tensor whose values the importer follows
 inline constexpr Index computed_elements = Index{1} << 23;  // folded or tabulated during one import
+inline constexpr Index written_elements = Index{1} << 19;  // in a model's larger constants; as many in tables
 }  // namespace limit
 
 }  // namespace ingot::onnx_import

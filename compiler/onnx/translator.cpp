@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/onnx/initializers.hpp"
-
 namespace ingot::onnx_import {
 namespace {
 
@@ -53,18 +51,14 @@ Translator::MaybeValues Translator::translate(const ModelGraph& graph, const May
   scopes_.emplace_back();
   for (std::size_t i = 0; i < inputs.size(); ++i)
     bind(graph.inputs[i].name, inputs[i] ? *inputs[i] : Binding{});
-  const Initializers initializers(graph);
-  for (const auto& [name, tensor] : initializers.all()) {
+  for (const Initializer& initializer : graph.initializers) {
     try {
-      if (const auto* unreadable = std::get_if<Unreadable>(&tensor)) refuse("{}", unreadable->reason);
-      bind(name, initializers.declare(name, std::get<SharedTensor>(tensor), draft_));
+      bind(initializer.name, initializers_.declare(initializer, draft_));
     } catch (const Refusal& refusal) {
-      bind(name, Unreadable{refusal.what()});
+      bind(initializer.name, Unreadable{refusal.what()});
     }
   }
-  for (const ModelNode& node : graph.nodes) {
-    if (!initializers.is_copy(node)) translate_node(node);
-  }
+  for (const ModelNode& node : graph.nodes) translate_node(node);
   MaybeValues outputs;
   for (const std::string& name : graph.outputs) {
     auto& output = outputs.emplace_back();

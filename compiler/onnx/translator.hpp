@@ -3,13 +3,15 @@
 
 #include <unordered_map>
 
+#include "compiler/onnx/initializers.hpp"
 #include "compiler/onnx/operators.hpp"
 
 namespace ingot::onnx_import {
 
 class Translator {
  public:
-  Translator(const Model& model, Draft& draft) : model_(model), draft_(draft) {}
+  Translator(const Model& model, const Initializers& initializers, Draft& draft)
+      : model_(model), initializers_(initializers), draft_(draft) {}
 
   // An input that is empty was refused already. So are the outputs that depend on anything refused.
   using MaybeValues = std::vector<std::optional<Value>>;
@@ -31,6 +33,7 @@ class Translator {
   Values translate_subgraph(const ModelGraph& graph, const Values& inputs);
 
   const Model& model_;
+  const Initializers& initializers_;
   Draft& draft_;
   std::deque<Scope> scopes_;
   std::vector<std::string> problems_;

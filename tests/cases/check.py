@@ -3,9 +3,10 @@
 
     check.py INGOT FOLDER... [-- FLAGS FOR ingot run]
 
-A case holds graph.json, data.safetensors, perhaps flags.txt, and the right answers in infer.safetensors,
-train.safetensors or both. Or it holds error.txt: the call must then exit with 1, write no result, and
-have each of that file's lines in its "error:" and "note:" lines.
+A case holds graph.json or model.onnx, data.safetensors, perhaps flags.txt, and the right answers in
+infer.safetensors, train.safetensors or both. The tensors in its frozen.txt must get no gradient. Or it holds
+error.txt: the call must then exit with 1, write no result, and have each of that file's lines in its "error:"
+and "note:" lines.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+GRAPH_FILES = ("graph.json", "model.onnx")
 CODES = {"F32": "f", "F64": "d", "I8": "b", "U8": "B", "I16": "h", "I32": "i", "I64": "q", "BOOL": "?"}
 # An element may be off by RELATIVE of itself plus SCALED of its tensor's largest finite element.
 RELATIVE = {"F32": 1e-4, "F64": 1e-10}
@@ -57,14 +59,16 @@ def difference(got: Tensor, want: Tensor) -> str | None:
     return None
 
 
+def words_in(path: Path) -> list[str]:
+    return path.read_text().split() if path.exists() else []
+
+
 def check(ingot: str, case: Path, flags: list[str]) -> str | None:
     """What is wrong with this case's result, if anything."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "out.safetensors")
-        command = [ingot, "run", str(case / "graph.json"), "--data", str(case / "data.safetensors")]
-
-        if (case / "flags.txt").exists():
-            command += (case / "flags.txt").read_text().split()
+        graph = next(path for name in GRAPH_FILES if (path := case / name).exists())
+        command = [ingot, "run", str(graph), "--data", str(case / "data.safetensors"), *words_in(case / "flags.txt")]
 
         def run(mode: str) -> subprocess.CompletedProcess[str]:
             out.unlink(missing_ok=True)
@@ -90,13 +94,15 @@ def check(ingot: str, case: Path, flags: list[str]) -> str | None:
             for name, want in read_safetensors(case / f"{answers}.safetensors").items():
                 if fault := difference(got[name], want) if name in got else "is missing":
                     return f"{mode}: '{name}' {fault}"
+            if trained := [name for name in words_in(case / "frozen.txt") if f"grad.{name}" in got]:
+                return f"{mode}: trains {trained}"
     return None
 
 
 def main(words: list[str]) -> int:
     split = words.index("--") if "--" in words else len(words)
     ingot, folders, flags = words[0], words[1:split], words[split + 1 :]
-    cases = sorted(graph.parent for folder in folders for graph in Path(folder).rglob("graph.json"))
+    cases = sorted(graph.parent for folder in folders for name in GRAPH_FILES for graph in Path(folder).rglob(name))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         faults = list(pool.map(lambda case: check(ingot, case, flags), cases))
     for case, fault in zip(cases, faults):

@@ -1,13 +1,12 @@
 // What ONNX's own cases leave out: the dynamic batch, parameters, options and bad files.
 #include <fmt/core.h>
-#include <onnx/defs/parser.h>
 
 #include <cmath>
 #include <fstream>
-#include <functional>
 
 #include "compiler/onnx/known.hpp"
 #include "compiler/onnx/model.hpp"
+#include "tests/onnx/models.hpp"
 #include "tests/onnx/support.hpp"
 #include "tests/support/catch.hpp"
 
@@ -16,49 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 namespace proto = ONNX_NAMESPACE;
-
-using Edit = std::function<void(proto::GraphProto&)>;
-
-// A model from ONNX's text format. A float initializer that lists no values gets varied ones.
-fs::path save(const std::string& graph, const Edit& edit = {}, const fs::path& folder = scratch_folder()) {
-  proto::ModelProto model;
-  const std::string text = "<ir_version: 8, opset_import: [\"\" : 17]> g " + graph;
-  const auto status = proto::OnnxParser::Parse(model, text.c_str());
-  INFO(status.ErrorMessage());
-  REQUIRE(status.IsOK());
-  float phase = 0;
-  for (auto& tensor : *model.mutable_graph()->mutable_initializer()) {
-    if (tensor.data_type() != proto::TensorProto::FLOAT || tensor.float_data_size() > 0) continue;
-    const Index count = product(Ints(tensor.dims().begin(), tensor.dims().end()));
-    while (tensor.float_data_size() < count) tensor.add_float_data(std::sin(phase += 2.3F));
-  }
-  if (edit) edit(*model.mutable_graph());
-  fs::path path = folder / "model.onnx";
-  std::ofstream file(path, std::ios::binary);
-  REQUIRE(model.SerializeToOstream(&file));
-  return path;
-}
-
-Tensor floats(const Ints& shape, const Reals& values) {
-  Known elements;
-  for (const double x : values) elements.push_back({.real = x});
-  return tensor_of(DType::f32, shape, elements);
-}
-
-std::string refusal(const fs::path& path, const Options& options = {}) {
-  try {
-    import_model(path, options);
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
-Options with(const std::function<void(Options&)>& set) {
-  Options options;
-  set(options);
-  return options;
-}
 
 TEST_CASE("a dynamic batch gives what a fixed one does, wherever the model moves it") {
   const std::string body = GENERATE(
@@ -147,28 +103,6 @@ TEST_CASE("other dynamic axes need a size") {
   const std::string name = GENERATE("T", "x.1");
   CHECK_THAT(import_model(path, with([&](Options& o) { o.dims[name] = 5; })).graph,
              contains(R"(["batch", 5])"));
-}
-
-TEST_CASE("weights are trained, and scales, masks and statistics are not") {
-  const fs::path path = save(R"((float[N,2] x) => (float y)
-    <float[2] gain = {}, float[2] shift = {}, float[2] variance = {1, 2}, float[2,2] mask = {1, 0, 1, 1},
-     float[1] scale = {0.25}, float[2,1] w = {}, float[1] b = {0.5}, float[3] unused = {}> {
-    mean = Identity(shift)  n = BatchNormalization(x, gain, shift, mean, variance)
-    masked = Mul(mask, scale)  p = MatMul(n, masked)  y = Gemm(p, w, b) })");
-  const Imported imported = import_model(path, with([](Options& o) { o.freeze = {"g*n"}; }));
-  CHECK_THAT(imported.graph, contains(R"(
-    "gain": {"shape": [2], "grad": false},
-    "shift": {"shape": [2]},
-    "variance": {"shape": [2], "grad": false},
-    "mask": {"shape": [2, 2], "grad": false},
-    "w": {"shape": [2, 1]},
-    "b": {"shape": [1]},
-    "mean": {"shape": [2], "grad": false}
-  },)"));
-  CHECK(imported.weights.size() == 7);
-  CHECK(imported.weights.at("mean") == imported.weights.at("shift"));
-  CHECK_THAT(refusal(path, with([](Options& o) { o.freeze = {"g*x"}; })),
-             contains("'g*x' matches no parameter"));
 }
 
 TEST_CASE("a loss compares the first output with a target") {

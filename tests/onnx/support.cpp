@@ -4,10 +4,12 @@
 
 #include <cmath>
 #include <fstream>
+#include <optional>
 #include <random>
 
 #include "compiler/cli/native/process.hpp"
 #include "compiler/onnx/known.hpp"
+#include "compiler/pipeline.hpp"
 #include "compiler/reader/reader.hpp"
 #include "ir/evaluate.hpp"
 
@@ -24,19 +26,37 @@ const fs::path& scratch_folder() {
   return folder.path;
 }
 
-TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size) {
-  const ir::Module module = compiler::parse_graph(imported.graph, "imported.json");
+namespace {
+
+// The results of `graph`, or those with one role.
+TensorMap results_of(const ir::Graph& graph, const Imported& imported, const TensorMap& inputs,
+                     Index batch_size, std::optional<ir::Role> only = {}) {
   const auto argument = [&](ir::Role role, const std::string& name) {
     const Tensor& tensor = (role == ir::Role::input ? inputs : imported.weights).at(name);
     return ir::Tensor::from_bytes({tensor.dtype, tensor.shape}, tensor.data);
   };
-  const ir::Graph& graph = module.entries.front().graph;
   const auto values = ir::evaluate(graph, {.argument = argument, .batch_size = batch_size});
   TensorMap results;
   for (std::size_t i = 0; i < values.size(); ++i) {
+    if (only && graph.results[i].role != only) continue;
     results[graph.results[i].name] = {values[i].type.dtype, values[i].type.shape, values[i].to_bytes()};
   }
   return results;
+}
+
+}  // namespace
+
+TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size) {
+  const ir::Module module = compiler::parse_graph(imported.graph, "imported.json");
+  const ir::Entry& entry = module.entries.front();
+  return results_of(compiler::reference_graph(module, entry, entry.loss.has_value()), imported, inputs,
+                    batch_size);
+}
+
+TensorMap gradients(const Imported& imported, const TensorMap& inputs) {
+  const ir::Module module = compiler::parse_graph(imported.graph, "imported.json");
+  return results_of(compiler::reference_graph(module, module.entries.front(), true), imported, inputs, 1,
+                    ir::Role::param_grad);
 }
 
 TensorMap run_compiled(const Imported& imported, const TensorMap& inputs) {
@@ -56,7 +76,7 @@ TensorMap run_compiled(const Imported& imported, const TensorMap& inputs) {
   return file.tensors;
 }
 
-std::string difference(const Tensor& actual, const Tensor& expected) {
+std::string difference(const Tensor& actual, const Tensor& expected, double slack) {
   if (actual.dtype != expected.dtype || actual.shape != expected.shape) {
     return fmt::format("{} is not {}", ingot::describe(actual.dtype, actual.shape),
                        ingot::describe(expected.dtype, expected.shape));
@@ -65,7 +85,7 @@ std::string difference(const Tensor& actual, const Tensor& expected) {
     const Scalar a = element(actual, i);
     const Scalar e = element(expected, i);
     const bool is_close =
-        std::isfinite(e.real) && std::abs(a.real - e.real) <= 1e-7 + 1e-3 * std::abs(e.real);
+        std::isfinite(e.real) && std::abs(a.real - e.real) <= slack + 1e-3 * std::abs(e.real);
     if (a == e || (is_float(expected.dtype) && (is_close || (std::isnan(a.real) && std::isnan(e.real)))))
       continue;
     return fmt::format("element {} is {}, not {}", i, a.real, e.real);

@@ -17,13 +17,16 @@ inline auto contains(const std::string& part) {
 // A folder of this process's own, removed when it ends.
 const std::filesystem::path& scratch_folder();
 
-// The outputs and the loss, from the reference evaluator.
+// The outputs, and any loss and gradients, from the reference evaluator.
 TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size = 1);
+
+// The loss's gradient for each trained parameter, by its name, from the reference evaluator.
+TensorMap gradients(const Imported& imported, const TensorMap& inputs);
 
 // The outputs, from generated code.
 TensorMap run_compiled(const Imported& imported, const TensorMap& inputs);
 
-// Empty if the two agree within the tolerance of ONNX's own test runner.
-std::string difference(const Tensor& actual, const Tensor& expected);
+// Empty if the two agree within the tolerance of ONNX's own test runner, or within `slack` near zero.
+std::string difference(const Tensor& actual, const Tensor& expected, double slack = 1e-7);
 
 }  // namespace ingot::onnx_import::testing

@@ -60,9 +60,10 @@ std::string profile_json(const Profile& profile, double step_us) {
 }  // namespace
 
 void execute(const BenchCommand& command) {
-  const Model model = load_model(command.model);
+  Data data = read_data(command.data);
+  const Model model = load_model(command.model, data);
   const Job job(model, command.job);
-  const Arguments arguments = arguments_to_time(job, read_data(command.data), command.batch);
+  const Arguments arguments = arguments_to_time(job, std::move(data), command.batch);
   const Profile profile = command.profile ? profile_native(job, arguments, command.seconds)
                                           : Profile{time_native(job, arguments, command.seconds)};
   const Timings& timings = profile.timings;

@@ -29,12 +29,13 @@ std::string params_title(const ir::Module& module) {
   return fmt::format("parameters ({}, {})", counted(numbers, "number"), size_text(bytes));
 }
 
-void print_entry(const ir::Entry& entry) {
+void print_entry(const ir::Module& module, const ir::Entry& entry) {
   const std::string of = entry.name.empty() ? "" : fmt::format(" of entry '{}'", entry.name);
   print_section("outputs" + of, declaration_rows(entry.outputs, "", ""));
   if (entry.loss) {
     print_section("loss" + of, {{entry.loss->name, ir::to_string(entry.loss->type),
                                  "trains " + counted(std::ssize(entry.trained), "parameter")}});
+    fmt::print("{}", trained_text(module, entry));
   }
   Rows updates;
   for (const ir::Result& result : entry.graph.results) {
@@ -46,7 +47,8 @@ void print_entry(const ir::Entry& entry) {
 }  // namespace
 
 void execute(const CheckCommand& command) {
-  const ir::Module module = load_model(command.model).module;
+  const Model model = load_model(command.model);
+  const ir::Module& module = model.module;
   // Some faults show only when the loss is differentiated.
   for (const ir::Entry& entry : module.entries) {
     if (entry.loss) compiler::reference_graph(module, entry, true);
@@ -55,7 +57,8 @@ void execute(const CheckCommand& command) {
   print_section("inputs", declaration_rows(module.inputs, "with gradient", ""));
   print_section(params_title(module), declaration_rows(module.params, "", "frozen"));
   print_section("state", declaration_rows(module.state, "", ""));
-  for (const ir::Entry& entry : module.entries) print_entry(entry);
+  for (const ir::Entry& entry : module.entries) print_entry(module, entry);
+  fmt::print("{}", unsettled_text(model));
 }
 
 }  // namespace ingot::cli

@@ -53,9 +53,9 @@ void write_results(const Job& job, std::vector<Tensor> results, const std::files
 }  // namespace
 
 void execute(const RunCommand& command) {
-  const Model model = load_model(command.model);
-  const Job job(model, command.job);
   Data data = read_data(command.data);
+  const Model model = load_model(command.model, data);
+  const Job job(model, command.job);
   std::vector<std::filesystem::path> inputs = model.module.files;
   inputs.push_back(model.module.weights);
   for (const Source& source : data.sources) inputs.push_back(source.file);

@@ -4,6 +4,7 @@
 
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/operators.hpp"
+#include "compiler/onnx/roots.hpp"
 
 namespace ingot::onnx_import {
 namespace {
@@ -49,8 +50,9 @@ Value clip(const Operation& o) {
 Value power(const Operation& o) {
   const Value x = o.input(0);
   const Value y = o.input(1);
-  if (const auto exponent = y.literal(); exponent && exponent->real == 2 && y.rank() <= x.rank()) {
-    return is_float(x.dtype()) ? map("square", {x}) : x * x;
+  if (const auto exponent = y.literal(); exponent && y.rank() <= x.rank()) {
+    if (exponent->real == 2) return is_float(x.dtype()) ? map("square", {x}) : x * x;
+    if (const auto norm = root_of_norm(x, exponent->real)) return *norm;
   }
   const DType working = is_float(x.dtype()) && y.dtype() != DType::f64 ? x.dtype() : DType::f64;
   return cast(map("pow", {cast(x, working), cast(y, working)}), x.dtype());
@@ -105,10 +107,12 @@ Value quantization_operand(const Operation& o, std::size_t position) {
   return laid_along(x, o.integer("axis", 1), o.input(0).rank());
 }
 
-// The final cast saturates.
+// The op saturates by definition. The clamp says so: weights that saturate in a bare cast are an error.
 Value quantize(const Value& x, const Value& scale, const Value& zero_point) {
-  return cast(map("round", {cast(x, scale.dtype()) / scale}) + cast(zero_point, scale.dtype()),
-              zero_point.dtype());
+  const DType dtype = zero_point.dtype();
+  const Value steps = map("round", {cast(x, scale.dtype()) / scale});
+  const Value level = steps + cast(zero_point, scale.dtype());
+  return cast(clamp(level, Scalar::of(-infinity, dtype).real, Scalar::of(infinity, dtype).real), dtype);
 }
 
 Value quantize_linear(const Operation& o) {
@@ -157,7 +161,6 @@ Operators elementwise_operators() {
       unary("Sin", "sin"),
       unary("Sinh", "sinh"),
       unary("Softplus", "softplus"),
-      unary("Sqrt", "sqrt"),
       unary("Tan", "tan"),
       unary("Tanh", "tanh"),
       binary("Add", "add"),
@@ -177,6 +180,7 @@ Operators elementwise_operators() {
       variadic("Sum", "add"),
       {"Mean", any_number, "",
        [](O o) { return combine("add", o.inputs()) / static_cast<double>(o.operands.size()); }},
+      {"Sqrt", 1, "", [](O o) { return square_root(o.input(0)); }},
       {"Pow", 2, "", power},
       {"Mod", 2, "fmod", modulo},
       {"Clip", 3, "min max", clip},

@@ -70,16 +70,8 @@ Value gather_along(const Operation& o) {
 // Writes the rows of `updates` into the rows of `x` that the vector `rows` names.
 Value scatter_rows(const Operation& o, const Value& x, const Value& rows, const Value& updates) {
   if (batch_axis(x.shape) || batch_axis(rows.shape)) refuse_dynamic_batch("it writes across examples");
-  const auto add_at_rows = [&](const Value& target, const Value& addends) {
-    return o.draft.op("scatter_add", {target, rows, addends}, {}, target.dtype(), target.shape);
-  };
-  if (o.choice("reduction", {"none", "add"}) == "add") return add_at_rows(x, updates);
-  // Without a reduction ONNX forbids repeated indices, so adding to zero stores.
-  const DType summed = x.dtype() == DType::boolean ? DType::u8 : x.dtype();
-  const Value stored = add_at_rows(full(o.draft, x.shape, {}, summed), cast(updates, summed));
-  const Value writes = add_at_rows(full(o.draft, {x.dim(0)}, {}, DType::i32),
-                                   full(o.draft, rows.shape, Scalar::of(1), DType::i32));
-  return where(laid_along(writes > 0, 0, x.rank()), cast(stored, x.dtype()), x);
+  const bool adds = o.choice("reduction", {"none", "add"}) == "add";
+  return o.draft.op(adds ? "scatter_add" : "scatter", {x, rows, updates}, {}, x.dtype(), x.shape);
 }
 
 Value scatter_tuples(const Operation& o) {

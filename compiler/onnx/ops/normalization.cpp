@@ -1,6 +1,7 @@
 // Softmax and its kin, and the normalisation layers.
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/operators.hpp"
+#include "compiler/onnx/roots.hpp"
 
 namespace ingot::onnx_import {
 namespace {
@@ -78,9 +79,9 @@ Value lp_normalization(const Operation& o) {
   const Value x = o.input(0);
   const Index p = o.integer("p", 2);
   if (p != 1 && p != 2) refuse("attribute p={} is not supported", p);
-  const Value total = reduce("sum", map(p == 1 ? "abs" : "square", {x}), {o.integer("axis", -1)}, true);
-  const Value nonzero = where(map("eq", {total, number(0, x)}), number(1, x), total);
-  return x / (p == 1 ? nonzero : map("sqrt", {nonzero}));
+  const Ints axes{o.integer("axis", -1)};
+  const Value norm = p == 1 ? reduce("sum", map("abs", {x}), axes, true) : l2_norm(x, axes, true);
+  return x / where(map("eq", {norm, number(0, x)}), number(1, x), norm);
 }
 
 Value mean_variance_normalization(const Operation& o) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/onnx/operators.hpp"
+#include "compiler/onnx/roots.hpp"
 
 namespace ingot::onnx_import {
 namespace {
@@ -108,7 +109,7 @@ Operators reduction_operators() {
   using Axes = const Ints&;
   return {
       reduction("ReduceL1", [](X x, Axes axes, bool keep) { return sum(map("abs", {x}), axes, keep); }),
-      reduction("ReduceL2", [](X x, Axes axes, bool keep) { return map("sqrt", {sum(x * x, axes, keep)}); }),
+      reduction("ReduceL2", l2_norm),
       reduction("ReduceLogSum", [](X x, Axes axes, bool keep) { return map("log", {sum(x, axes, keep)}); }),
       reduction("ReduceLogSumExp",
                 [](X x, Axes axes, bool keep) {

@@ -1,0 +1,69 @@
+// Edges of ONNX's ops that its own cases do not reach.
+#include <cmath>
+#include <limits>
+
+#include "tests/onnx/models.hpp"
+
+namespace ingot::onnx_import::testing {
+namespace {
+
+using Catch::Matchers::Equals;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+Imported training_all(const std::string& graph) {
+  return import_model(save(graph), with([](Options& o) {
+                        o.loss = Loss::mse;
+                        o.train = {"w"};
+                      }));
+}
+
+TEST_CASE("of a scatter's repeated indices the last wins, and alone gets a gradient") {
+  const std::string scatter = GENERATE("y = ScatterElements(x, i, u)", "y = Scatter(x, i, u)",
+                                       "t = Unsqueeze(i, last)  y = ScatterND(x, t, u)");
+  const Imported imported = training_all(R"((float[3] x, int64[4] i, float[4] noise) => (float y)
+    <float[4] w = {1, 2, 3, 6}, int64[1] last = {1}> { u = Add(w, noise) )" +
+                                         scatter + "}");
+  const TensorMap data{{"x", floats({3}, {infinity, 5, std::nan("")})},
+                       {"i", indices({4}, {0, 2, -3, 2})},
+                       {"noise", floats({4}, {std::nan(""), infinity, 0, 0})},
+                       {"target", floats({3}, {0, 0, 0})}};
+  CHECK(run_compiled(imported, data).at("y") == floats({3}, {3, 5, 6}));
+  CHECK_THAT(difference(gradients(imported, data).at("w"), floats({4}, {0, 0, 2, 4})), Equals(""));
+}
+
+TEST_CASE("a norm has zero gradient at a zero vector, however it is spelled") {
+  const std::string norm =
+      GENERATE("y = ReduceL2<axes = [1]>(w)", "s = ReduceSumSquare<axes = [1]>(w)  y = Sqrt(s)",
+               "q = Mul(w, w)  s = ReduceSum<keepdims = 0>(q, axis)  u = Unsqueeze(s, axis)  y = Sqrt(u)",
+               "a = Abs(w)  e = Constant<value = float {2}>()  q = Pow(a, e)  s = ReduceSum(q, axis)  r = "
+               "Reciprocal(e)  y = Pow(s, r)");
+  INFO(norm);
+  const Imported imported = training_all(
+      "(float[1] x) => (float y) <float[2,2] w = {0, 0, 3, 4}, int64[1] axis = {1}> {" + norm + "}");
+  CHECK_THAT(difference(gradients(imported, {{"target", floats({2, 1}, {1, 0})}}).at("w"),
+                        floats({2, 2}, {0, 0, 3, 4})),
+             Equals(""));
+}
+
+TEST_CASE("the logarithm of a sigmoid or a softmax does not overflow") {
+  const std::string operand = GENERATE(
+      "p = Sigmoid(x)", "n = Neg(x)  s = Sigmoid(n)  one = Constant<value = float {1}>()  p = Sub(one, s)",
+      "z = Sub(x, x)  c = Concat<axis = 1>(x, z)  s = Softmax(c)  t = Transpose(s)  p, rest = Split(t)");
+  INFO(operand);
+  const Imported imported =
+      import_model(save("(float[1,1] x) => (float y) {" + operand + " y = Log(p) }"), {});
+  CHECK(evaluate(imported, {{"x", floats({1, 1}, {-200})}}).at("y") == floats({1, 1}, {-200}));
+}
+
+TEST_CASE("QuantizeLinear clamps before it casts") {
+  const Imported imported = import_model(save(R"((float[3] x) => (float y)
+    <float[3] w = {-500, 1, 500}, float step = {1}, int8 zero = {0}> {
+    q = QuantizeLinear(w, step, zero)  d = DequantizeLinear(q, step, zero)  y = Add(x, d) })"),
+                                         {});
+  CHECK_THAT(imported.graph, contains(R"("op": "clamp")") && contains("-128, 127]"));
+  CHECK(run_compiled(imported, {{"x", floats({3}, {0, 0, 0})}}).at("y") == floats({3}, {-128, 1, 127}));
+}
+
+}  // namespace
+}  // namespace ingot::onnx_import::testing
