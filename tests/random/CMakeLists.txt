@@ -2,12 +2,15 @@ find_package(xsimd REQUIRED)
 get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
 
-add_executable(hunt generator.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
-  "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp")
+add_executable(hunt extremes.cpp generator.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
+  "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp"
+  "${PROJECT_SOURCE_DIR}/compiler/cli/native/process_group.cpp")
 target_link_libraries(hunt PRIVATE ingot_test_values ${CMAKE_DL_LIBS})
-set_source_files_properties(generator.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
+set_source_files_properties(extremes.cpp generator.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
-set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS
+_ingot_graph_options(graph_options native)
+list(JOIN graph_options " " graph_options)
+set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS INGOT_GRAPH_OPTIONS="${graph_options}"
   INGOT_CXX="${CMAKE_CXX_COMPILER}" INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_XSIMD_INCLUDE="${xsimd_include}")
 
 file(GLOB found CONFIGURE_DEPENDS found/*.json)

@@ -5,6 +5,7 @@
 
 #include "compiler/reader/reader.hpp"
 #include "ir/error.hpp"
+#include "tests/random/extremes.hpp"
 
 namespace ingot::hunt {
 namespace {
@@ -97,11 +98,11 @@ Named Generator::add(std::string_view op, const std::vector<Named>& arguments,
   return pool_.back();
 }
 
-Named Generator::fresh(const ir::Type& type) {
+Named Generator::fresh(const ir::Type& type, char letter) {
   const bool batched = ir::is_batched(type.shape);
   if (ir::count(type.shape) > 4 * most_elements) ir::fail("too large");
   if (batched && (depth_ > 0 || dice.percent(5))) {
-    return add("broadcast", {fresh({type.dtype, ir::with_batch(type.shape, 1)})},
+    return add("broadcast", {fresh({type.dtype, ir::with_batch(type.shape, 1)}, letter)},
                attribute("shape", shape_json(type.shape)));
   }
   const char* section = depth_ > 0                    ? "params"
@@ -109,7 +110,8 @@ Named Generator::fresh(const ir::Type& type) {
                         : batched || dice.percent(25) ? "inputs"
                                                       : "params";
   const bool differentiable = (ir::kind_of(type.dtype) & ir::inexact) != 0;
-  body_.leaves.push_back({section, {new_name(section[0]), type}, differentiable && dice.percent(80)});
+  body_.leaves.push_back(
+      {section, {new_name(letter != 0 ? letter : section[0]), type}, differentiable && dice.percent(80)});
   return pool_.emplace_back(body_.leaves.back().value);
 }
 
@@ -229,6 +231,15 @@ void Generator::draw(std::string_view name) {
   apply_op(*this, op, operand_for(op));
 }
 
+// Only the mild result joins the pool: most ops would lose all their digits to the values on the way.
+void Generator::draw_extremes() {
+  const Named x = operand_for(*ir::find_op("softmax"));
+  const std::size_t before = pool_.size();
+  const Named result = through_extremes(*this, x);
+  pool_.resize(before);
+  pool_.push_back(result);
+}
+
 void Generator::grow(Index steps) {
   static const Names table = all_ops();
   for (int attempt = 0; steps > 0 && attempt < 100; ++attempt) {
@@ -238,7 +249,7 @@ void Generator::grow(Index steps) {
                                                                        : dice.pick(table);
     const std::array before{pool_.size(), body_.steps.size(), body_.leaves.size(), sketch_.functions.size()};
     try {
-      draw(op);
+      dice.percent(10) ? draw_extremes() : draw(op);
       --steps;
     } catch (const ir::Error&) {
       pool_.resize(before[0]);

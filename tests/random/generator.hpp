@@ -18,7 +18,8 @@ class Generator {
 
   // Throws ir::Error where the reader refuses the node.
   Named add(std::string_view op, const std::vector<Named>& arguments, const std::string& attributes = "");
-  Named fresh(const ir::Type& type);
+  // A leaf. Its name starts with `letter`, or else as its section does.
+  Named fresh(const ir::Type& type, char letter = 0);
   // One that exists already, more often than not.
   Named of_type(const ir::Type& type);
   // A value, or a number, that broadcasts to x.
@@ -42,6 +43,7 @@ class Generator {
   std::string new_name(char letter) { return letter + std::to_string(names_++); }
   void grow(Index steps);
   void draw(std::string_view op);
+  void draw_extremes();
   Named operand_for(const ir::Op& op);
   std::vector<Named> result_types(const Step& step, const std::vector<Named>& arguments);
   Named shaped_like(Named x, const ir::Type& type);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "codegen/emit.hpp"
 #include "compiler/cli/native/process.hpp"
@@ -129,10 +130,6 @@ std::string build_library(const fs::path& folder, const std::vector<std::string>
   all.close();
   cli::Words command{INGOT_CXX,
                      "-std=c++20",
-                     "-O0",
-                     "-march=native",
-                     "-fno-math-errno",
-                     "-ffp-contract=fast",
                      "-Wall",
                      "-Wextra",
                      "-Wpedantic",
@@ -146,6 +143,8 @@ std::string build_library(const fs::path& folder, const std::vector<std::string>
                      folder / "all.cpp",
                      "-o",
                      folder / "all.so"};
+  std::istringstream graph_options(INGOT_GRAPH_OPTIONS);
+  for (std::string option; graph_options >> option;) command.push_back(option);
   command.insert(command.end(), flags.begin(), flags.end());
   const cli::Finished finished = cli::run_process(command, cli::Errors::captured);
   return finished.status == 0 ? "" : "the C++ compiler " + finished.ending + '\n' + finished.output;

@@ -5,6 +5,7 @@
 #include "compiler/reader/reader.hpp"
 #include "ir/error.hpp"
 #include "tests/random/dice.hpp"
+#include "tests/random/extremes.hpp"
 
 namespace ingot::hunt {
 namespace {
@@ -54,6 +55,7 @@ Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::pars
   const bool has_batch = std::ranges::any_of(
       module.inputs, [](const ir::Declaration& input) { return ir::is_batched(input.type.shape); });
   data = test::random_data(module, has_batch ? std::min(batch, module.max_batch) : 1, seed, -20, 20);
+  fill_extremes(data);
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
