@@ -121,8 +121,9 @@ INGOT_INLINE Batch<T> rounded(Batch<T> x) {
 }
 
 // a * b + c. For AVX-512, and for sets without the instruction, xsimd 8.1 leaves fusing to the C++ compiler.
+// GCC 12 takes it that an intrinsic may throw, and would keep a further counter in each loop around it.
 template <class T>
-INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) {
+INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noexcept {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<T, float>) return _mm512_fmadd_ps(a, b, c);
   if constexpr (std::is_same_v<T, double>) return _mm512_fmadd_pd(a, b, c);
