@@ -1,6 +1,7 @@
 #include "compiler/cli/job.hpp"
 
 #include "compiler/pipeline.hpp"
+#include "ingot/kernels/denormals.hpp"
 #include "ir/evaluate.hpp"
 
 namespace ingot::cli {
@@ -78,6 +79,7 @@ std::vector<Tensor> interpret(const Job& job, const Arguments& arguments) {
   };
   std::vector<ir::Tensor> values;
   try {
+    const rt::FlushDenormals as_generated_code_does;
     values = ir::evaluate(
         job.graph, {argument, arguments.batch, static_cast<std::int64_t>(job.options.seed), job.trains()});
   } catch (const ir::Error& error) {

@@ -158,26 +158,5 @@ INGOT_INLINE Batch<float> scale_by_power_of_two(Batch<float> x, Batch<float> n) 
 #endif
 }
 
-// The calling thread's floating-point control register, and its bits that flush denormals.
-#if defined(__SSE2__)
-inline constexpr std::uint64_t flush_denormal_bits = 0x8040;
-INGOT_INLINE std::uint64_t float_control() { return _mm_getcsr(); }
-INGOT_INLINE void set_float_control(std::uint64_t bits) { _mm_setcsr(static_cast<unsigned>(bits)); }
-#elif defined(__aarch64__)
-inline constexpr std::uint64_t flush_denormal_bits = std::uint64_t{1} << 24U;
-INGOT_INLINE std::uint64_t float_control() {
-  std::uint64_t bits = 0;
-  __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
-  return bits;
-}
-INGOT_INLINE void set_float_control(std::uint64_t bits) {
-  __asm__ volatile("msr fpcr, %0" : : "r"(bits) : "memory");
-}
-#else
-inline constexpr std::uint64_t flush_denormal_bits = 0;
-INGOT_INLINE std::uint64_t float_control() { return 0; }
-INGOT_INLINE void set_float_control(std::uint64_t /*bits*/) {}
-#endif
-
 }  // namespace INGOT_ISA
 }  // namespace ingot::rt

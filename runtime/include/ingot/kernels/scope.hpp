@@ -1,6 +1,7 @@
 // What a kernel knows about the call around it: its rows, its threads and where its faults go.
 #pragma once
 
+#include "ingot/kernels/denormals.hpp"
 #include "ingot/kernels/fork.hpp"
 #include "ingot/kernels/intrinsics.hpp"
 #include "ingot/threads.hpp"
@@ -39,33 +40,6 @@ struct TypeBarrier {
   INGOT_INLINE ~TypeBarrier() { __asm__ volatile("" : : : "memory"); }
   TypeBarrier(const TypeBarrier&) = delete;
   TypeBarrier& operator=(const TypeBarrier&) = delete;
-};
-
-// Sets whether this thread flushes denormals, until the end of the scope.
-class FlushDenormals {
- public:
-  FlushDenormals() : FlushDenormals(flush_denormal_bits) {}
-  explicit FlushDenormals(std::uint64_t mode)
-      : saved_(float_control()), changes_((saved_ & flush_denormal_bits) != mode) {
-    if (changes_) set_float_control((saved_ & ~flush_denormal_bits) | mode);
-  }
-  ~FlushDenormals() {
-    if (changes_) set_float_control(saved_);
-  }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-
-  // For a thread that flushes already. Even reading the mode takes time, as it drains the pipeline.
-  static FlushDenormals already() { return FlushDenormals(Untouched{}); }
-
-  static std::uint64_t current_mode() { return float_control() & flush_denormal_bits; }
-
- private:
-  struct Untouched {};
-  explicit FlushDenormals(Untouched /*tag*/) {}
-
-  std::uint64_t saved_ = 0;
-  bool changes_ = false;
 };
 
 namespace detail {
