@@ -133,9 +133,8 @@ void check_statistics(const Job& job, const Data& data) {
   });
   if (missing.empty()) return;
   std::string message = fmt::format(
-      "the weights lack the running statistics {}, without which the net infers wrongly; save its State with "
-      "its "
-      "Params, or give them with --data",
+      "the weights lack the running statistics {}, without which the net infers wrongly; save its State "
+      "with its Params, or give them with --data",
       quoted_names(missing));
   if (data.tensors.contains(missing[0])) {
     message += fmt::format(

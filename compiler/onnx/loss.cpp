@@ -13,8 +13,8 @@ namespace {
 // The scores behind the result of a softmax, laid out as that result is.
 struct Scores {
   Node* node = nullptr;
-  std::optional<Index>
-      class_axis;  // of the stored shape; empty once the classes are cut or mixed with others
+  // Of the stored shape. It is empty once the classes are cut, or mixed with others.
+  std::optional<Index> class_axis;
 };
 
 // The axis that holds the same runs of elements after a reshape.
@@ -53,15 +53,15 @@ std::optional<Scores> scores_behind(const Node& result) {
 
     const auto moved = std::span(node.args).first(node.op == "concat" ? node.args.size() : 1);
     if (!std::ranges::all_of(moved, [&](const Node* arg) { return found.contains(arg); })) continue;
-    std::optional<Index> axis = found.at(moved.front()).class_axis;
+    const std::optional<Index>& axis = found.at(moved.front()).class_axis;
+    const bool is_whole = axis && std::ranges::all_of(moved, [&](const Node* arg) {
+                            return found.at(arg).class_axis == *axis;
+                          });
     Values args;
     for (Node* arg : node.args) args.push_back({arg, {}});
-    for (Value& arg : std::span(args).first(moved.size())) {
-      if (found.at(arg.node).class_axis != axis) axis.reset();
-      arg.node = found.at(arg.node).node;
-    }
+    for (Value& arg : std::span(args).first(moved.size())) arg.node = found.at(arg.node).node;
     found[&node] = {draft.op(node.op, args, node.attributes, node.dtype, node.stored_shape).node,
-                    axis ? moved_axis(node, *axis) : std::nullopt};
+                    is_whole ? moved_axis(node, *axis) : std::nullopt};
   }
   return found.contains(&result) ? std::optional(found.at(&result)) : std::nullopt;
 }
@@ -76,9 +76,8 @@ Value cross_entropy(const NamedValue& output) {
   if (const auto scores = scores_behind(*y.node)) {
     if (scores->class_axis != y.rank() - 1) {
       refuse(
-          "--loss cross_entropy needs classes on the last axis, but '{}' comes from a softmax that does not "
-          "run "
-          "along just that axis; export the model with its classes last",
+          "--loss cross_entropy needs classes on the last axis, but '{}' comes from a softmax that does "
+          "not run along just that axis; export the model with its classes last",
           output.name);
     }
     y.node = scores->node;

@@ -105,8 +105,7 @@ void Selection::check_training() {
   if (unsettled_.empty()) return;
   problems_.push_back(
       fmt::format("the model does not say whether to train {}, which no layer reads as just a weight or a "
-                  "bias; name each "
-                  "with --train or --freeze",
+                  "bias; name each with --train or --freeze",
                   quoted_names({unsettled_.begin(), unsettled_.end()})));
 }
 

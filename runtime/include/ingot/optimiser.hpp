@@ -65,8 +65,8 @@ struct ParameterSetting {
 };
 
 struct OptimiserOptions {
-  std::optional<std::span<const std::string_view>>
-      trained{};  // an entry's `trained`; else all that a loss reaches
+  // An entry's `trained`; else all that a loss reaches.
+  std::optional<std::span<const std::string_view>> trained{};
   std::vector<ParameterSetting> settings{};
   std::optional<double> max_grad_norm{};  // as torch.nn.utils.clip_grad_norm_, but Grads stays as it is
   Threads threads{};                      // the result does not depend on them
