@@ -20,6 +20,7 @@ if(TARGET ingot_mpi)
 endif()
 install(DIRECTORY runtime/include/ingot TYPE INCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 
 configure_package_config_file(cmake/ingotConfig.cmake.in package/ingotConfig.cmake
   INSTALL_DESTINATION "${package_directory}" NO_SET_AND_CHECK_MACRO)
