@@ -33,8 +33,7 @@ bool Initializers::is_constant(const Initializer& initializer, const Draft& draf
 
   if (!draft.has_room_for_constant(count) || uses_.is_statistic_or_range(name)) return false;
   const ModuleTensor* listed = model_.module_tensor(name);
-  const bool is_outside_state_dict =
-      !model_.module_tensors.empty() && (listed == nullptr || !listed->is_persistent);
+  const bool is_outside_state_dict = model_.has_marks && (listed == nullptr || !listed->is_persistent);
   // Bytes are quantised weights, as a rule, and wider integers are indices.
   const bool holds_indices =
       !is_float(tensor.dtype) && tensor.dtype != DType::i8 && tensor.dtype != DType::u8;

@@ -36,6 +36,20 @@ std::optional<Index> moved_axis(const Node& node, Index axis) {
   return axis == node.axes.front() ? std::nullopt : std::optional(axis);
 }
 
+// The axis of a softmax that is spelled exp(x) / sum(exp(x)), as Keras does beyond two axes.
+std::optional<Index> axis_of_spelled_softmax(const Node& node) {
+  if (node.op != "div" || node.args[0]->op != "exp") return std::nullopt;
+  const Node& total = *node.args[1];
+  if (total.op != "sum" || total.args.front() != node.args[0]) return std::nullopt;
+  const Shape& shape = node.stored_shape;
+  for (Index axis = rank_of(shape) - 1; axis >= 0; --axis) {
+    Shape reduced = shape;
+    reduced[axis] = 1;
+    if (reduced == total.stored_shape) return axis;
+  }
+  return std::nullopt;
+}
+
 // Repeats on the scores whatever layout ops follow each softmax. The copies that nothing reads are pruned.
 std::optional<Scores> scores_behind(const Node& result) {
   static const std::set<std::string_view> layout_ops = {"broadcast", "cast",  "concat",   "gather",
@@ -49,6 +63,8 @@ std::optional<Scores> scores_behind(const Node& result) {
       found[&node] = {node.args.front(), node.axes.front()};
     if (node.op == "exp" && node.args.front()->op == "log_softmax")
       found[&node] = found.at(node.args.front());
+    if (const auto axis = axis_of_spelled_softmax(node))
+      found[&node] = {node.args.front()->args.front(), axis};
     if (!layout_ops.contains(node.op)) continue;
 
     const auto moved = std::span(node.args).first(node.op == "concat" ? node.args.size() : 1);

@@ -86,6 +86,7 @@ struct Model {
   std::vector<std::filesystem::path> files_read;
 
   bool is_from_pytorch = false;
+  bool has_marks = false;  // as PyTorch's default exporter leaves, even for a module without tensors
   bool has_restored_parameters = false;
   // In the module's order, parameters first. Only PyTorch's default exporter lists them.
   std::vector<ModuleTensor> module_tensors;

@@ -55,7 +55,9 @@ void read_notes(proto::GraphProto& source, Model& model) {
   constexpr int notes_of_value = 4;
   source.mutable_node()->DeleteSubrange(0, source.node_size());
   source.mutable_initializer()->DeleteSubrange(0, source.initializer_size());
-  read_signature(notes_in(source, notes_of_graph)["pkg.torch.export.ExportedProgram.graph_signature"], model);
+  const std::string signature =
+      notes_in(source, notes_of_graph)["pkg.torch.export.ExportedProgram.graph_signature"];
+  read_signature(signature, model);
 
   std::map<std::string, Notes> values;
   for (const auto* list : {&source.input(), &source.value_info(), &source.output()}) {
@@ -74,6 +76,7 @@ void read_notes(proto::GraphProto& source, Model& model) {
                              .is_parameter = kind == "PARAMETER",
                              .is_persistent = kind == "PARAMETER" || is_persistent});
   }
+  model.has_marks = !signature.empty() || !model.module_tensors.empty();
 }
 
 }  // namespace ingot::onnx_import

@@ -7,8 +7,8 @@
 
 namespace ingot::onnx_import {
 
-// Fills in the model's `module_tensors`, and its initializers' `mark` and `folded_from`. Takes the nodes and
-// tensors out of `source`.
+// Fills in the model's `has_marks` and `module_tensors`, and its initializers' `mark` and `folded_from`.
+// Takes the nodes and tensors out of `source`.
 void read_notes(ONNX_NAMESPACE::GraphProto& source, Model& model);
 
 }  // namespace ingot::onnx_import

@@ -13,7 +13,7 @@ namespace ingot::onnx_import {
 namespace {
 
 Nature nature_of(const std::string& name, const Model& model, const Uses& uses) {
-  if (!model.module_tensors.empty()) {
+  if (model.has_marks) {
     const ModuleTensor* tensor = model.module_tensor(name);
     return tensor != nullptr && tensor->is_parameter ? Nature::learned : Nature::fixed;
   }
@@ -86,7 +86,7 @@ void Selection::train(const std::string& pattern) {
 }
 
 void Selection::check_training() {
-  if (!model_.module_tensors.empty()) {
+  if (model_.has_marks) {
     const std::vector<std::string> spoilt = spoilt_parameters(model_, trained_);
     if (spoilt.empty()) return;
     problems_.push_back(fmt::format(

@@ -7,7 +7,7 @@
 namespace ingot::onnx_import {
 
 void separate_equal_tensors(Model& model, std::size_t most_bytes) {
-  if (!model.is_from_pytorch || !model.module_tensors.empty()) return;
+  if (!model.is_from_pytorch || model.has_marks) return;
   ModelGraph& graph = model.graph;
   std::map<std::string, SharedTensor> originals;
   for (const Initializer& each : graph.initializers) {

@@ -94,6 +94,13 @@ TEST_CASE("freezing settles a spoilt parameter, but not the one that it went int
              contains("'layers.0.linear1.weight'"));
 }
 
+TEST_CASE("the exporter's own numbers are constants, also where the module has no tensors") {
+  const Imported imported = import_model(exported("bare.optimised"), training());
+  CHECK(imported.weights.empty());
+  const TensorMap data{{"x", floats({1}, {200})}, {"target", floats({1}, {0})}};
+  CHECK(evaluate(imported, data).at("y") == floats({1}, {-200}));
+}
+
 TEST_CASE("a pattern must reach a tensor that the file has") {
   CHECK_THAT(refusal(exported("words.unoptimised"), training({"table.*"})),
              contains("'table.weight'") && contains("tied"));
@@ -151,6 +158,7 @@ TEST_CASE("cross entropy takes the scores behind a final softmax") {
   const std::string body = GENERATE(
       "{ y = Softmax(x) }", "{ y = LogSoftmax(x) }", "{ l = LogSoftmax(x)  y = Exp(l) }",
       "{ s = Softmax(x)  y = Log(s) }",
+      "<int64[1] last = {2}> { e = Exp(x)  s = ReduceSum(e, last)  y = Div(e, s) }",
       "{ t = Transpose<perm = [0, 2, 1]>(x)  s = Softmax<axis = 1>(t)  y = Transpose<perm = [0, 2, 1]>(s) }",
       "<int64[2] rows = {-1, 2}> { m = Reshape(x, rows)  s = Softmax(m)  d = Shape(x)  r = Reshape(s, d)  y "
       "= Identity(r) }",

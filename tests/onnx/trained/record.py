@@ -105,3 +105,4 @@ def restarted(net, x):
 layers = {"conv": nn.Conv1d(1, 2, 1), "batch_norm": nn.BatchNorm1d(2), "layer_norm": nn.LayerNorm(4)}
 others = {"spread": torch.rand(4) + 1, "mask": torch.ones(2, 4).triu(), "gain": nn.Parameter(torch.tensor([1.0, 2]))}
 record("restart", Net(restarted, **layers, fc=nn.Linear(8, 2), **others), torch.randn(3, 1, 4), "unoptimised")
+record("bare", Net(lambda n, x: (1 - x.sigmoid()).log()), torch.zeros(1, requires_grad=True), "optimised")
