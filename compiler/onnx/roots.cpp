@@ -10,6 +10,8 @@ namespace {
 
 const Node& without_reshape(const Node& node) { return node.op == "reshape" ? *node.args.front() : node; }
 
+bool is_square(const Node& x) { return x.op == "square" || (x.op == "mul" && x.args[0] == x.args[1]); }
+
 // The same op on other operands.
 Value repeated(const Node& node, std::string_view op, const Values& args) {
   return node.draft->op(op, args, node.attributes, node.dtype, node.stored_shape);
@@ -19,7 +21,7 @@ std::optional<Value> root_of_sum_of_squares(const Node& x) {
   const Node& sum = without_reshape(x);
   if (sum.op != "sum") return std::nullopt;
   const Node& terms = *sum.args.front();
-  if (terms.op != "square" && !(terms.op == "mul" && terms.args[0] == terms.args[1])) return std::nullopt;
+  if (!is_square(terms)) return std::nullopt;
   const Value norm = repeated(sum, "norm", {{terms.args.front(), {}}});
   return &sum == &x ? norm : repeated(x, "reshape", {norm});
 }
@@ -47,6 +49,16 @@ bool is_sum_of_powers(const Node& x) {
   return sum.op == "sum" && sum.args.front()->op == "pow";
 }
 
+// A variance is a mean of squares, which constant factors may correct.
+bool is_variance(const Node& x) {
+  const Node* mean = &x;
+  for (int factors = 0; factors < 2 && (mean->op == "mul" || mean->op == "div") && !mean->args[1]->varies;
+       ++factors)
+    mean = mean->args[0];
+  mean = &without_reshape(*mean);
+  return (mean->op == "mean" || mean->op == "sum") && is_square(*mean->args.front());
+}
+
 // The root never sees a zero, at which its slope is infinite.
 Value flat_at_zero(const Value& x, const std::function<Value(const Value&)>& root) {
   const Value is_zero = map("eq", {x, number(0, x)});
@@ -72,7 +84,8 @@ std::optional<Value> root_of_norm(const Value& x, double exponent) {
   constexpr double slack = 3e-7;
   if (std::abs(exponent - 0.5) < slack) {
     if (auto norms = as_l2_norms(x)) return norms;
-    if (is_clipped_product(*x.node)) return flat_at_zero(x, [](const Value& y) { return map("sqrt", {y}); });
+    if (is_clipped_product(*x.node) || is_variance(*x.node))
+      return flat_at_zero(x, [](const Value& y) { return map("sqrt", {y}); });
   }
   if (!is_sum_of_powers(*x.node)) return std::nullopt;
   return flat_at_zero(x, [&](const Value& y) { return map("pow", {y, number(exponent, y)}); });

@@ -46,6 +46,28 @@ TEST_CASE("a norm has zero gradient at a zero vector, however it is spelled") {
              Equals(""));
 }
 
+TEST_CASE("a standard deviation has zero gradient where all elements are equal") {
+  const Imported imported = training_all(R"((float[1] x) => (float y) <float[2,2] w = {5, 5, 1, 3}> {
+    m = ReduceMean<axes = [1]>(w)  c = Sub(w, m)  q = Mul(c, c)  v = ReduceMean<axes = [1], keepdims = 0>(q)
+    n = Constant<value = float {2}>()  d = Constant<value = float {1}>()  s = Mul(v, n)  u = Div(s, d)  y = Sqrt(u) })");
+  CHECK_THAT(difference(gradients(imported, {{"target", floats({2}, {1, 0})}}).at("w"),
+                        floats({2, 2}, {0, 0, -1, 1})),
+             Equals(""));
+}
+
+TEST_CASE("the logarithm of a sum of exponentials does not overflow") {
+  const std::string sum =
+      GENERATE("a, b = Split<axis = 1>(x)  p = Exp(a)  q = Exp(b)  s = Add(p, q)",
+               "e = Exp(x)  last = Constant<value = int64[1] {1}>()  s = ReduceSum(e, last)");
+  INFO(sum);
+  const Imported imported = import_model(save("(float[N,2] x) => (float y) {" + sum + " y = Log(s) }"), {});
+  const Tensor x = floats({5, 2}, {200, 0, -1e9, -200, -infinity, -infinity, 0, 0, 1, 2});
+  CHECK_THAT(
+      difference(evaluate(imported, {{"x", x}}, 5).at("y"),
+                 floats({5, 1}, {200, -200, -infinity, std::log(2), std::log(std::exp(1) + std::exp(2))})),
+      Equals(""));
+}
+
 TEST_CASE("the logarithm of a sigmoid or a softmax does not overflow") {
   const std::string operand = GENERATE(
       "p = Sigmoid(x)", "n = Neg(x)  s = Sigmoid(n)  one = Constant<value = float {1}>()  p = Sub(one, s)",

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "compiler/onnx/json_text.hpp"
+#include "compiler/onnx/logarithms.hpp"
 #include "compiler/onnx/operators.hpp"
 #include "compiler/onnx/roots.hpp"
 
@@ -150,7 +151,6 @@ Operators elementwise_operators() {
       unary("Erf", "erf"),
       unary("Exp", "exp"),
       unary("Floor", "floor"),
-      unary("Log", "log"),
       unary("Neg", "neg"),
       unary("Not", "not"),
       unary("Reciprocal", "reciprocal"),
@@ -180,6 +180,7 @@ Operators elementwise_operators() {
       variadic("Sum", "add"),
       {"Mean", any_number, "",
        [](O o) { return combine("add", o.inputs()) / static_cast<double>(o.operands.size()); }},
+      {"Log", 1, "", [](O o) { return logarithm(o.input(0)); }},
       {"Sqrt", 1, "", [](O o) { return square_root(o.input(0)); }},
       {"Pow", 2, "", power},
       {"Mod", 2, "fmod", modulo},
