@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(ingot_codegen STATIC ${sources})
 target_link_libraries(ingot_codegen PUBLIC ingot_ir)

@@ -5,7 +5,7 @@
 #include <map>
 #include <span>
 
-#include "ir/program.hpp"
+#include "ir/program/compiled.hpp"
 
 namespace ingot::codegen {
 

@@ -1,7 +1,7 @@
 // From a Module to the Programs of its functions.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/program/compiled.hpp"
 #include "passes/manager.hpp"
 
 namespace ingot::compiler {
@@ -9,11 +9,11 @@ namespace ingot::compiler {
 struct CompileOptions {
   passes::Options passes{};
   // Which programs to build. An entry without a loss has only the first.
-  bool inference = true;                    // prepare and infer
-  bool separate = true;                     // forward and backward
-  bool fused = true;                        // forward_backward
-  bool incremental = true;                  // accumulators, beside infer
-  std::optional<std::string> only_entry{};  // the others then have no programs
+  bool inference = true;                                       // prepare and infer
+  bool separate = true;                                        // forward and backward
+  bool fused = true;                                           // forward_backward
+  passes::Round derivations = passes::pipeline().derivations;  // what is derived beside infer
+  std::optional<std::string> only_entry{};                     // the others then have no programs
   // Sees the graph that passes start from: once the mode is decided, and again once it has its gradients.
   std::function<void(const ir::Graph&)> before_passes = [](const ir::Graph& /*graph*/) {};
 };

@@ -1,49 +1,43 @@
-// Runs named passes to their fixpoints, with dead nodes removed and the graph verified after each.
+// Runs passes, counts what they do, and verifies what they leave.
 #pragma once
 
 #include <functional>
-#include <map>
-#include <set>
 
-#include "ir/graph.hpp"
+#include "passes/registry.hpp"
 
 namespace ingot::passes {
 
 struct Options {
   bool optimise = true;  // false turns off every optional pass
-  std::set<std::string, std::less<>> disabled{};
-  // Sees the graph after each pass that changed it.
-  std::function<void(std::string_view pass, int rewrites, const ir::Graph&)> observe{};
+  std::set<const Pass*> disabled{};
+  // Sees the Graph after each pass that changed it.
+  std::function<void(const Pass&, int rewrites, const Graph&)> observe{};
 
-  [[nodiscard]] bool enabled(std::string_view pass) const { return optimise && !disabled.contains(pass); }
+  [[nodiscard]] bool enabled(const Pass& pass) const {
+    return !pass.is_optional() || (optimise && !disabled.contains(&pass));
+  }
 };
 
-using Counts = std::map<std::string, int, std::less<>>;
-
-struct Pass {
-  std::string_view name;
-  std::string_view summary;
-  // One sweep. Gives the number of rewrites. Passes on the Program have none: the lowering asks for them by
-  // name.
-  int (*run)(ir::Graph&) = nullptr;
-  bool optional = true;
-};
-
-const std::vector<Pass>& all_passes();
+using Counts = std::map<const Pass*, int>;
 
 class Manager {
  public:
-  explicit Manager(Options options) : options_(std::move(options)) {}
+  explicit Manager(Options options = {}) : options_(std::move(options)) {}
 
-  // Gives the number of rewrites.
-  int run(std::string_view pass, ir::Graph& graph);
-  // Runs the passes in turn until none changes anything.
-  void run_together(std::initializer_list<std::string_view> passes, ir::Graph& graph);
+  // Sweeps until the pass changes nothing, and gives the number of its rewrites.
+  int run(const Pass& pass, Graph& graph);
+  void run(const std::vector<Round>& rounds, Graph& graph);
+  std::vector<DerivedEntry> derive(const Pass& pass, const Graph& as_written, CompiledEntry& entry);
+  // Gives steps to Kernels that have only their graph and their functions.
+  void fuse(Kernels& kernels);
+  Program lower(const Kernels& kernels);
 
-  [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] Counts& counts() { return counts_; }
+  [[nodiscard]] const Counts& counts() const { return counts_; }
 
  private:
+  // Runs a pass on Kernels or a Program. Work that several Programs repeat is counted once.
+  void run_once(const Pass& pass, auto& subject);
+
   Options options_;
   Counts counts_;
 };

@@ -5,7 +5,7 @@ target_include_directories(ingot_test_main PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(ingot_test_main PUBLIC Catch2::Catch2)
 target_compile_options(ingot_test_main PRIVATE -O0)
 
-add_library(ingot_test_values STATIC support/notation.cpp support/values.cpp)
+add_library(ingot_test_values STATIC support/notation.cpp support/programs.cpp support/values.cpp)
 target_link_libraries(ingot_test_values PUBLIC ingot_compiler)
 
 # Tests build unoptimised, which is several times quicker, unless OPTIONS says otherwise.
@@ -19,6 +19,9 @@ function(ingot_add_test name)
 endfunction()
 
 add_subdirectory(runtime)
+add_subdirectory(ir)
+add_subdirectory(passes)
+add_subdirectory(codegen)
 add_subdirectory(compiler)
 add_subdirectory(generated)
 add_subdirectory(builds)

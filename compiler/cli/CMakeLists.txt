@@ -26,7 +26,7 @@ add_library(ingot_commands STATIC
   data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
   data_checks.cpp depfile.cpp provenance.cpp
   commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
-  commands/init.cpp commands/ops.cpp commands/run.cpp
+  commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
   native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/process_group.cpp
   native/toolchain.cpp

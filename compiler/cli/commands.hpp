@@ -51,6 +51,17 @@ struct ExplainCommand {
   std::filesystem::path html{};
 };
 
+struct OptCommand {
+  ModelOptions model{};
+  passes::Round passes{};
+  std::string entry{};
+  bool training = false;
+};
+
+struct PassesCommand {
+  bool markdown = false;
+};
+
 struct ImportCommand {
   ModelOptions model{};
   std::filesystem::path output{};
@@ -72,6 +83,8 @@ void execute(const CheckCommand& command);
 void execute(const RunCommand& command);
 void execute(const BenchCommand& command);
 void execute(const ExplainCommand& command);
+void execute(const OptCommand& command);
+void execute(const PassesCommand& command);
 void execute(const ImportCommand& command);
 void execute(const InitCommand& command);
 void execute(const OpsCommand& command);

@@ -6,7 +6,7 @@
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/random_inputs.hpp"
 #include "compiler/cli/text.hpp"
-#include "ir/tensor.hpp"
+#include "ir/graph/tensor.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -71,7 +71,7 @@ void convert_within_kind(Given& given, const std::string& what, DType dtype) {
     refuse(given.file, "{} must hold {}, but it holds {}; convert it", what, name_of(dtype),
            name_of(tensor.dtype));
   }
-  ir::Tensor numbers = ir::Tensor::from_bytes({tensor.dtype, tensor.shape}, tensor.data);
+  ir::Tensor numbers = ir::Tensor::from_bytes(tensor.dtype, tensor.shape, tensor.data);
   for (const ir::Number number : numbers.elements) {
     if (ir::Number::from_integer(number.integer(), dtype) != number) {
       refuse(given.file, "{} holds {}, which does not fit its dtype {}", what, number.integer(),
@@ -85,9 +85,9 @@ void convert_within_kind(Given& given, const std::string& what, DType dtype) {
 void conform(Given& given, std::string_view kind, const ir::Declaration& declared) {
   const std::string what = fmt::format("{} '{}'", kind, declared.name);
   const ir::Type stored = declared.type.stored();
-  const ir::Shape& shape = given.tensor.shape;
+  const ir::Shape shape(given.tensor.shape.begin(), given.tensor.shape.end());
   const auto fits = [&](const ir::Shape& other) {
-    return other == ir::with_batch(stored.shape, other.empty() ? 0 : other[0]);
+    return other == ir::with_batch(stored.shape, other.empty() ? 0 : other[0].fixed());
   };
   if (!fits(shape)) {
     std::string_view advice;
@@ -97,7 +97,7 @@ void conform(Given& given, std::string_view kind, const ir::Declaration& declare
     }
     if (stored != declared.type) advice = "; complex numbers are stored as floats with a last axis of 2";
     refuse(given.file, "{} is {} here, but the graph declares {}{}", what,
-           describe(given.tensor.dtype, shape), ir::to_string(declared.type), advice);
+           describe(given.tensor.dtype, given.tensor.shape), ir::to_string(declared.type), advice);
   }
   convert_within_kind(given, what, stored.dtype);
 }
@@ -168,7 +168,7 @@ Arguments first_rows(const Job& job, std::vector<Bound> bound, Index batch) {
                counted(item.rows(), "row"), batch);
       }
       tensor.shape[0] = batch;
-      tensor.data.resize(item.declared->type.bytes(batch));
+      tensor.data.resize(item.declared->type.bytes().at(batch));
     }
     arguments.tensors[item.declared->name] = std::move(tensor);
   }
@@ -180,7 +180,7 @@ Index rows_of_unread_input(const Job& job, const Data& data) {
   for (const ir::Declaration& input : job.model.module.inputs) {
     const auto found = data.tensors.find(input.name);
     if (!ir::is_batched(input.type.shape) || found == data.tensors.end()) continue;
-    if (const ir::Shape& shape = found->second.tensor.shape; !shape.empty()) return shape[0];
+    if (const auto& shape = found->second.tensor.shape; !shape.empty()) return shape[0];
   }
   return 1;
 }

@@ -52,7 +52,8 @@ bool is_prefixed(std::string_view whole, std::string_view name) {
 
 bool looks_meant_for(const std::string& name, const Tensor& tensor, const ir::Declaration& weight) {
   return is_prefixed(name, weight.name) ||
-         (is_prefixed(weight.name, name) && tensor.shape == weight.type.stored().shape);
+         (is_prefixed(weight.name, name) &&
+          std::ranges::equal(weight.type.stored().shape, tensor.shape, std::equal_to<ir::Dim>()));
 }
 
 void refuse_misnamed(const Source& source, const Data& data, const std::vector<std::string>& unused,

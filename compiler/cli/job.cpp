@@ -2,7 +2,7 @@
 
 #include "compiler/pipeline.hpp"
 #include "ingot/kernels/denormals.hpp"
-#include "ir/evaluate.hpp"
+#include "ir/graph/evaluate.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -51,7 +51,7 @@ std::string JobResult::stored_name() const {
 
 Tensor JobResult::zeros(Index batch) const {
   const ir::Type stored = type.stored();
-  return {stored.dtype, ir::with_batch(stored.shape, batch), std::vector<std::byte>(type.bytes(batch))};
+  return {stored.dtype, sizes_at(stored.shape, batch), std::vector<std::byte>(type.bytes().at(batch))};
 }
 
 Job::Job(const Model& model, JobOptions options)
@@ -75,7 +75,7 @@ std::vector<Tensor> interpret(const Job& job, const Arguments& arguments) {
       return initial_state(*ir::find(job.model.module.state, name), arguments.batch);
     }
     const Tensor& given = arguments.tensors.at(name);
-    return ir::Tensor::from_bytes({given.dtype, given.shape}, given.data);
+    return ir::Tensor::from_bytes(given.dtype, given.shape, given.data);
   };
   std::vector<ir::Tensor> values;
   try {

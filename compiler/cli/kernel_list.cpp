@@ -1,6 +1,6 @@
 #include "compiler/cli/kernel_list.hpp"
 
-#include "ir/outline.hpp"
+#include "ir/program/footprint.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -10,15 +10,15 @@ void append(const ir::Program& program, const ir::Block& block, Index batch, con
             std::vector<ListedKernel>& list) {
   for (const ir::Statement& statement : block) {
     KernelSummary summary = around;
-    if (statement.kind == ir::Statement::tiles) summary.tiled = true;
-    if (statement.kind == ir::Statement::steps) summary.steps *= statement.count;
+    if (statement.as<ir::TileLoop>() != nullptr) summary.tiled = true;
+    if (const auto* loop = statement.as<ir::StepLoop>()) summary.steps *= loop->steps;
     append(program, statement.body, batch, summary, list);
-    if (statement.kind != ir::Statement::run) continue;
+    if (statement.as<ir::Kernel>() == nullptr) continue;
 
-    const ir::Kernel& kernel = statement.kernel;
+    const ir::Kernel& kernel = *statement.as<ir::Kernel>();
     summary.kind = ir::outline(kernel);
     summary.nodes = ir::fused_nodes(kernel);
-    summary.flops = summary.steps * ir::flops(kernel, batch);
+    summary.flops = summary.steps * kernel.flops(batch);
     summary.bytes = summary.steps * ir::bytes_touched(program, kernel, batch);
     list.push_back({&kernel, summary});
   }

@@ -1,7 +1,7 @@
 // A function's kernels, as `bench --profile` and `explain --html` show them.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/program/program.hpp"
 
 namespace ingot::cli {
 

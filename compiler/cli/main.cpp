@@ -7,7 +7,7 @@
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/text.hpp"
-#include "ir/print.hpp"
+#include "ir/graph/text.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -93,17 +93,21 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
   add_onnx_options(app, options.onnx);
 }
 
-void disable_pass(passes::Options& options, const std::string& word) {
+const passes::Pass& choose_pass(const std::string& word) {
   std::vector<std::string> names;
-  for (const passes::Pass& pass : passes::all_passes()) names.emplace_back(pass.name);
-  const passes::Pass& pass = passes::all_passes()[choose("pass", word, names)];
-  if (!pass.optional)
-    throw CLI::ValidationError(fmt::format("no graph compiles without the pass '{}'", word));
-  options.disabled.emplace(pass.name);
+  for (const passes::Pass* pass : passes::all_passes()) names.emplace_back(pass->name);
+  return *passes::all_passes()[choose("pass", word, names)];
 }
 
-void print_pass(std::string_view pass, int rewrites, const ir::Graph& graph) {
-  fmt::print(stderr, "// after {} ({})\n{}\n", pass, counted(rewrites, "rewrite"),
+void disable_pass(passes::Options& options, const std::string& word) {
+  const passes::Pass& pass = choose_pass(word);
+  if (!pass.is_optional())
+    throw CLI::ValidationError(fmt::format("no graph compiles without the pass '{}'", word));
+  options.disabled.insert(&pass);
+}
+
+void print_pass(const passes::Pass& pass, int rewrites, const ir::Graph& graph) {
+  fmt::print(stderr, "// after {} ({})\n{}\n", pass.name, counted(rewrites, "rewrite"),
              printable_lines(ir::to_string(graph)));
 }
 
@@ -111,7 +115,7 @@ void add_pass_options(CLI::App& app, passes::Options& options) {
   add_word(app, "-O", "LEVEL", "-O0 turns off every optional pass", [&](const std::string& word) {
     options.optimise = parse_number("-O", word, 0, 3) > 0;
   })->take_last();
-  add_words(app, "--disable-pass", "NAME", "Turn off one pass; 'ingot explain' lists them",
+  add_words(app, "--disable-pass", "NAME", "Turn off one pass; 'ingot passes' lists them",
             [&](const std::string& word) { disable_pass(options, word); });
   app.add_flag_callback(
       "--print-passes", [&] { options.observe = print_pass; },
@@ -187,6 +191,21 @@ void add_options(CLI::App& app, ExplainCommand& command) {
   add_model_options(app, command.model);
 }
 
+void add_options(CLI::App& app, OptCommand& command) {
+  add_words(app, "--passes", "NAME,…", "Run these, in this order; 'ingot passes' lists them",
+            [&](const std::string& word) { command.passes.push_back(&choose_pass(word)); })
+      ->delimiter(',');
+  add_word(app, "--entry", "NAME", "One of the graph's 'entries'", into(command.entry));
+  app.add_flag("--training", command.training, "Start from the graph with its loss and gradients");
+  add_model_options(app, command.model);
+  app.get_option("GRAPH")->description("A graph (.json), an ONNX model (.onnx), or a graph that was printed");
+}
+
+void add_options(CLI::App& app, PassesCommand& command) {
+  app.add_flag("--markdown", command.markdown,
+               "Print a table for each level, with what each pass holds back");
+}
+
 void add_options(CLI::App& app, ImportCommand& command) {
   add_word(app, "MODEL", "", "An ONNX model", into(command.model.file))->required();
   add_word(app, "-o,--output", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
@@ -247,9 +266,12 @@ void add_commands(CLI::App& app) {
                             "ingot bench mlp.json --mode fused --batch 256 --threads 2");
   add_command<ExplainCommand>(app, "explain", "Show what the passes did, the kernels and the memory plan",
                               "ingot explain mlp.json --html mlp.html");
+  add_command<OptCommand>(app, "opt", "Run just the named passes, and print the result",
+                          "ingot opt mlp.json --passes simplify-algebra,fuse-kernels");
   add_command<ImportCommand>(app, "import", "Turn an ONNX model into a graph and its weights",
                              "ingot import model.onnx -o model.json --loss cross_entropy");
   add_command<OpsCommand>(app, "ops", "List the ops, or describe one", "ingot ops conv");
+  add_command<PassesCommand>(app, "passes", "List the passes", "ingot passes --markdown");
 }
 
 // A word that CLI11 could not place is the likeliest cause of whatever it complains of.

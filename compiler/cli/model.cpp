@@ -40,7 +40,8 @@ Model load_model(const ModelOptions& options) {
 
 Model load_model(ModelOptions options, const Data& data) {
   for (const auto& [name, given] : data.tensors) {
-    if (ir::count(given.tensor.shape) <= onnx_import::limit::known_elements)
+    if (ir::count({given.tensor.shape.begin(), given.tensor.shape.end()}).fixed() <=
+        onnx_import::limit::known_elements)
       options.onnx.overrides[name] = given.tensor;
   }
   return load_model(options);

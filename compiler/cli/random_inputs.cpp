@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "ir/build.hpp"
-#include "ir/op.hpp"
-#include "ir/schedule.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/graph/schedule.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -19,9 +19,10 @@ std::optional<double> constant_of(Value x) {
 // Whether each element of `x` is an element of one of its operands.
 bool passes_elements_on(Value x) {
   using ir::Form;
-  const Form form = x.op().form;
+  const Form form = x.form();
   return form == Form::view || form == Form::concat || form == Form::loop_part || form == Form::loop_exit ||
-         x.is("cast") || x.is("identity") || x.is("stop_gradient") || x.is("where") || x.is("checked");
+         x.is(ir::OpId::cast, ir::OpId::identity, ir::OpId::stop_gradient, ir::OpId::where,
+              ir::OpId::checked);
 }
 
 // Carries the bounds in the checks' conditions backwards, from each node to its operands.
@@ -32,12 +33,12 @@ class Bounds {
   [[nodiscard]] Range of(Value x) const { return ranges_[x.id()]; }
 
   void visit(Value x) {
-    if (x.is("checked")) assume(x.operand(0));
+    if (x.is(ir::OpId::checked)) assume(x.operand(0));
     const Range range = of(x);
     if (range == Range{}) return;
     if (passes_elements_on(x)) {
       for (const Value operand : x.operands()) narrow(operand, range);
-    } else if (x.op().form == ir::Form::gather) {
+    } else if (x.form() == ir::Form::gather) {
       narrow(x.operand(1), range);
     } else if (x.arity() == 2) {
       invert_arithmetic(x, range);
@@ -52,28 +53,28 @@ class Bounds {
 
   void assume(Value condition) {
     if (condition.arity() != 2) return;
-    if (condition.is("and")) {
+    if (condition.is(ir::OpId::logical_and)) {
       for (const Value part : condition.operands()) assume(part);
     } else if (const auto bound = constant_of(condition.operand(1))) {
-      if (condition.is("ge")) narrow(condition.operand(0), {.low = *bound});
-      if (condition.is("ne")) narrow(condition.operand(0), {.low = *bound + 1});
-      if (condition.is("lt")) narrow(condition.operand(0), {.high = *bound - 1});
+      if (condition.is(ir::OpId::ge)) narrow(condition.operand(0), {.low = *bound});
+      if (condition.is(ir::OpId::ne)) narrow(condition.operand(0), {.low = *bound + 1});
+      if (condition.is(ir::OpId::lt)) narrow(condition.operand(0), {.high = *bound - 1});
     }
   }
 
   void invert_arithmetic(Value x, Range range) {
     Value a = x.operand(0);
     Value b = x.operand(1);
-    if (constant_of(a) && (x.is("add") || x.is("mul"))) std::swap(a, b);
-    const auto k = constant_of(b.is("checked") ? b.operand(1) : b);
+    if (constant_of(a) && x.is(ir::OpId::add, ir::OpId::mul)) std::swap(a, b);
+    const auto k = constant_of(b.is(ir::OpId::checked) ? b.operand(1) : b);
     if (!k) {
-      if (!x.is("add")) return;
+      if (!x.is(ir::OpId::add)) return;
       for (const Value term : {a, b}) narrow(term, {range.low / 2, range.high / 2});
-    } else if (x.is("add") || x.is("sub")) {
-      const double shift = x.is("add") ? -*k : *k;
+    } else if (x.is(ir::OpId::add, ir::OpId::sub)) {
+      const double shift = x.is(ir::OpId::add) ? -*k : *k;
       narrow(a, {range.low + shift, range.high + shift});
-    } else if ((x.is("mul") || x.is("div")) && *k > 0) {
-      const double scale = x.is("mul") ? 1 / *k : *k;
+    } else if (x.is(ir::OpId::mul, ir::OpId::div) && *k > 0) {
+      const double scale = x.is(ir::OpId::mul) ? 1 / *k : *k;
       narrow(a, {range.low * scale, range.high * scale});
     }
   }
@@ -98,7 +99,8 @@ std::map<std::string, Range> valid_ranges(ir::Graph graph) {
   for (ir::NodeId id = graph.size() - 1; id >= 0; --id) {
     if (!live[id]) continue;
     bounds.visit(graph[id]);
-    if (graph[id].is("argument")) ranges[graph[id].attributes().text] = bounds.of(graph[id]);
+    if (graph[id].is(ir::OpId::argument))
+      ranges[graph[id].as<ir::attr::Argument>().name] = bounds.of(graph[id]);
   }
   return ranges;
 }
@@ -120,7 +122,7 @@ void add_random_inputs(const Job& job, Arguments& arguments) {
       const double whole = integers.low + std::floor(unit * (integers.high - integers.low + 1));
       tensor.elements[i] = ir::Number::from_real(ir::is_real(dtype) ? unit : whole, dtype);
     }
-    arguments.tensors[input.name] = {dtype, shape, tensor.to_bytes()};
+    arguments.tensors[input.name] = {dtype, sizes_at(shape, 1), tensor.to_bytes()};
   }
 }
 

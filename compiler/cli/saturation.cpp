@@ -5,8 +5,8 @@
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
-#include "ir/evaluate.hpp"
-#include "passes/inference.hpp"
+#include "ir/graph/evaluate.hpp"
+#include "passes/manager.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -15,13 +15,16 @@ namespace {
 std::string complaint(const Model& model, std::span<const ir::Entry> entries, const TensorMap& params) {
   const auto argument = [&](ir::Role /*role*/, const std::string& name) {
     const Tensor& given = params.at(name);
-    return ir::Tensor::from_bytes({given.dtype, given.shape}, given.data);
+    return ir::Tensor::from_bytes(given.dtype, given.shape, given.data);
   };
   std::vector<std::string> found;
   for (const ir::Entry& entry : entries) {
-    const auto [graph, casts] =
-        passes::count_saturation(compiler::reference_graph(model.module, entry, false));
-    const std::vector<ir::Tensor> counts = ir::evaluate(graph, {argument});
+    ir::CompiledEntry compiled;
+    const auto derived = passes::Manager().derive(
+        passes::count_saturation, compiler::reference_graph(model.module, entry, false), compiled);
+    if (derived.empty()) continue;
+    const std::vector<ir::WeightCast>& casts = compiled.weight_casts;
+    const std::vector<ir::Tensor> counts = ir::evaluate(derived[0].graph, {argument});
     for (std::size_t i = 0; i < casts.size(); ++i) {
       const Index count = counts[i].elements[0].integer();
       const std::string message = fmt::format("node '{}': the cast saturates {} of '{}'", casts[i].node,

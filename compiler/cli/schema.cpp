@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ir/op.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::cli {
 namespace {

@@ -1,11 +1,12 @@
 #include "compiler/custom/constant_folder.hpp"
 
-#include "ir/build.hpp"
-#include "ir/evaluate.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/graph/evaluate.hpp"
 
 namespace ingot::custom {
 
 using ir::Number;
+using ir::OpId;
 using ir::Value;
 
 namespace {
@@ -37,7 +38,8 @@ bool ConstantFolder::is_false(Value condition) { return known(condition) == Numb
 
 Value ConstantFolder::fold(Value x) {
   const Facts facts = facts_about(x);
-  return facts.number && !facts.has_gradient && !x.is("constant") ? constant(x.dtype(), *facts.number) : x;
+  return facts.number && !facts.has_gradient && !x.is(OpId::constant) ? constant(x.dtype(), *facts.number)
+                                                                      : x;
 }
 
 Value ConstantFolder::choose(Value condition, Value a, Value b) {

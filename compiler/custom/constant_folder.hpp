@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::custom {
 

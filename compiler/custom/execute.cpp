@@ -10,11 +10,12 @@
 #include "compiler/custom/library.hpp"
 #include "compiler/custom/operators.hpp"
 #include "compiler/custom/shield.hpp"
-#include "ir/build.hpp"
+#include "ir/graph/build.hpp"
 
 namespace ingot::custom {
 namespace {
 
+using ir::OpId;
 using ir::Value;
 using ir::Values;
 
@@ -257,7 +258,7 @@ class Executor {
 
     Value right = operands[1];
     if (ir::is_integer(type.dtype) && (e.name == "/" || e.name == "%")) {
-      right = require(right, compare("ne", right, 0), e, "integer division by zero");
+      right = require(right, compare(OpId::ne, right, 0), e, "integer division by zero");
     } else if (e.name == "<<" || e.name == ">>") {
       const int width = width_of(type.dtype);
       const Value not_negative = right >= 0;

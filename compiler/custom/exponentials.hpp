@@ -2,7 +2,7 @@
 // survive that, but the gradient does not.
 #pragma once
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::custom {
 

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "compiler/custom/operators.hpp"
-#include "ir/build.hpp"
+#include "ir/graph/build.hpp"
 
 // Where a function here chooses between two formulas, it gives the unused one a harmless operand, which keeps
 // NaN out of the gradient.
@@ -13,11 +13,12 @@
 namespace ingot::custom {
 namespace {
 
+using ir::OpId;
 using ir::Value;
 using std::numbers::pi;
 
-Value apply(std::string_view op, Value x) { return ir::elementwise(op, {x}); }
-Value is_nan(Value x) { return compare("ne", x, x); }
+Value apply(OpId op, Value x) { return ir::elementwise(op, {x}); }
+Value is_nan(Value x) { return compare(OpId::ne, x, x); }
 Value is_infinite(Value x) { return equal(abs(x), HUGE_VAL); }
 Value is_finite(Value x) { return abs(x) < HUGE_VAL; }
 
@@ -26,22 +27,22 @@ Value sign_bit(Value x) { return where(equal(x, 0), 1 / x, x) < 0; }
 Value unit_sign(Value x) { return where(sign_bit(x), full_like(x, -1), 1); }
 
 Value round_half_away(Value x) {
-  const Value whole = apply("trunc", x);
-  return where(abs(x - whole) >= 0.5, whole + apply("sign", x), whole);
+  const Value whole = apply(OpId::trunc, x);
+  return where(abs(x - whole) >= 0.5, whole + apply(OpId::sign, x), whole);
 }
 
 // One Newton step removes the error of rounding the exponent.
 Value cube_root(Value x) {
   const Value is_special = equal(x, 0) | is_infinite(x);
   const Value plain = where(is_special, 1, x);
-  const Value root = pow(abs(plain), 1.0 / 3) * apply("sign", plain);
+  const Value root = pow(abs(plain), 1.0 / 3) * apply(OpId::sign, plain);
   return where(is_special, x, root + (plain / square(root) - root) / 3);
 }
 
 // For |t| <= 1. A guess within 0.005, then the series for the angle that remains.
 Value small_arctangent(Value t) {
   const Value guess = stop_gradient(t / (1 + square(t) * 0.28));
-  const Value tangent = apply("tan", guess);
+  const Value tangent = apply(OpId::tan, guess);
   const Value rest = (t - tangent) / (1 + t * tangent);
   const Value squared = square(rest);
   return guess + rest * (1 + squared * (-1.0 / 3 + squared * (1.0 / 5 - squared * (1.0 / 7))));
@@ -63,7 +64,7 @@ Value other_leg(Value x) { return sqrt((1 - x) * (1 + x)); }
 Value inverse_hyperbolic(Value x, Value (*less_one)(Value)) {
   const Value is_large = x > 0x1p28;
   return where(is_large, log(where(is_large, x, 1)) + std::numbers::ln2,
-               apply("log1p", less_one(where(is_large, 2, x))));
+               apply(OpId::log1p, less_one(where(is_large, 2, x))));
 }
 
 Value inverse_sinh(Value x) {
@@ -86,7 +87,7 @@ Value complementary_erf(Value x) {
   Value fraction = base + (4 * terms + 1);
   for (int k = terms; k > 0; --k) fraction = base + (4 * k - 3) - (2 * k - 1) * (2 * k) / fraction;
   const Value tail = exp(-square(far)) * (far * (2 * std::numbers::inv_sqrtpi) / fraction);
-  return where(in_tail, tail, 1 - apply("erf", x));
+  return where(in_tail, tail, 1 - apply(OpId::erf, x));
 }
 
 struct Arguments {
@@ -110,7 +111,7 @@ struct Arguments {
 using X = const Arguments&;
 
 struct Rule {
-  std::string_view op{};  // the op that does the same, or else:
+  OpId op{};  // the op that does the same, or else:
   Value (*compose)(X) = nullptr;
   bool takes_integers = false;
 };
@@ -120,33 +121,33 @@ Rule generic(Value (*compose)(X)) { return {.compose = compose, .takes_integers 
 
 const std::map<std::string_view, Rule>& rules() {
   static const std::map<std::string_view, Rule> table{
-      {"abs", {.op = "abs", .takes_integers = true}},
-      {"labs", {.op = "abs", .takes_integers = true}},
-      {"llabs", {.op = "abs", .takes_integers = true}},
-      {"fabs", {"abs"}},
-      {"sqrt", {"sqrt"}},
-      {"exp", {"exp"}},
-      {"exp2", {"exp2"}},
-      {"expm1", {"expm1"}},
-      {"log", {"log"}},
-      {"log2", {"log2"}},
-      {"log1p", {"log1p"}},
-      {"pow", {"pow"}},
-      {"fmod", {"rem"}},
-      {"sin", {"sin"}},
-      {"cos", {"cos"}},
-      {"tan", {"tan"}},
-      {"sinh", {"sinh"}},
-      {"cosh", {"cosh"}},
-      {"tanh", {"tanh"}},
-      {"erf", {"erf"}},
-      {"floor", {"floor"}},
-      {"ceil", {"ceil"}},
-      {"trunc", {"trunc"}},
-      {"rint", {"round"}},
-      {"lrint", {"round"}},
-      {"llrint", {"round"}},
-      {"nearbyint", {"round"}},
+      {"abs", {.op = OpId::abs, .takes_integers = true}},
+      {"labs", {.op = OpId::abs, .takes_integers = true}},
+      {"llabs", {.op = OpId::abs, .takes_integers = true}},
+      {"fabs", {OpId::abs}},
+      {"sqrt", {OpId::sqrt}},
+      {"exp", {OpId::exp}},
+      {"exp2", {OpId::exp2}},
+      {"expm1", {OpId::expm1}},
+      {"log", {OpId::log}},
+      {"log2", {OpId::log2}},
+      {"log1p", {OpId::log1p}},
+      {"pow", {OpId::pow}},
+      {"fmod", {OpId::rem}},
+      {"sin", {OpId::sin}},
+      {"cos", {OpId::cos}},
+      {"tan", {OpId::tan}},
+      {"sinh", {OpId::sinh}},
+      {"cosh", {OpId::cosh}},
+      {"tanh", {OpId::tanh}},
+      {"erf", {OpId::erf}},
+      {"floor", {OpId::floor}},
+      {"ceil", {OpId::ceil}},
+      {"trunc", {OpId::trunc}},
+      {"rint", {OpId::round}},
+      {"lrint", {OpId::round}},
+      {"llrint", {OpId::round}},
+      {"nearbyint", {OpId::round}},
       {"round", composed([](X x) { return round_half_away(x[0]); })},
       {"lround", composed([](X x) { return round_half_away(x[0]); })},
       {"llround", composed([](X x) { return round_half_away(x[0]); })},
@@ -159,8 +160,9 @@ const std::map<std::string_view, Rule>& rules() {
       {"acos", composed([](X x) { return arctangent(other_leg(x[0]), x[0]); })},
       {"asinh", composed([](X x) { return inverse_sinh(x[0]); })},
       {"acosh", composed([](X x) { return inverse_cosh(x[0]); })},
-      {"atanh", composed([](X x) { return (apply("log1p", x[0]) - apply("log1p", -x[0])) * 0.5; })},
-      {"hypot", composed([](X x) { return x.fold([](Value a, Value b) { return binary("hypot", a, b); }); })},
+      {"atanh", composed([](X x) { return (apply(OpId::log1p, x[0]) - apply(OpId::log1p, -x[0])) * 0.5; })},
+      {"hypot",
+       composed([](X x) { return x.fold([](Value a, Value b) { return binary(OpId::hypot, a, b); }); })},
       {"fma", composed([](X x) { return x[0] * x[1] + x[2]; })},
       {"lerp", composed([](X x) { return x[0] * (1 - x[2]) + x[1] * x[2]; })},
       {"fdim", composed([](X x) { return where(x[0] <= x[1], 0, x[0] - x[1]); })},

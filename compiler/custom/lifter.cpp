@@ -5,7 +5,7 @@
 
 #include "compiler/custom/execute.hpp"
 #include "compiler/custom/parser.hpp"
-#include "ir/build.hpp"
+#include "ir/graph/build.hpp"
 
 namespace ingot::custom {
 namespace {

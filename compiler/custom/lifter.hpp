@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::custom {
 

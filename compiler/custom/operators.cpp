@@ -3,19 +3,20 @@
 #include <cmath>
 #include <map>
 
-#include "ir/build.hpp"
+#include "ir/graph/build.hpp"
 
 namespace ingot::custom {
 namespace {
 
+using ir::OpId;
 using ir::Value;
 
-Value shift_left(ir::Operand x, ir::Operand count) { return binary("shift_left", x, count); }
-Value shift_right(ir::Operand x, ir::Operand count) { return binary("shift_right", x, count); }
+Value shift_left(ir::Operand x, ir::Operand count) { return binary(OpId::shift_left, x, count); }
+Value shift_right(ir::Operand x, ir::Operand count) { return binary(OpId::shift_right, x, count); }
 double sign_bit(DType dtype) { return -std::ldexp(1, width_of(dtype) - 1); }
 
 // Flipping the sign bit turns unsigned order into signed order.
-Value unsigned_compare(std::string_view op, Value a, Value b) {
+Value unsigned_compare(OpId op, Value a, Value b) {
   const Value flipped = a + sign_bit(a.dtype());
   return compare(op, flipped, b + sign_bit(b.dtype()));
 }
@@ -32,13 +33,13 @@ Value unsigned_quotient(Value a, Value b) {
   const Value halved = unsigned_shift_right(a, full_like(a, 1)) / b;
   const Value doubled = halved * 2;
   const Value estimate = where(b < 0, 0, doubled);
-  return estimate + cast(unsigned_compare("ge", a - estimate * b, b), a.dtype());
+  return estimate + cast(unsigned_compare(OpId::ge, a - estimate * b, b), a.dtype());
 }
 
 // A large number is halved, with the lost bit kept as the lowest, so that it still rounds once.
 Value unsigned_to_real(Value x, DType dtype) {
   const Value quarter = unsigned_shift_right(x, full_like(x, 2));
-  const Value sticky = cast(compare("ne", quarter * 4, x), x.dtype());
+  const Value sticky = cast(compare(OpId::ne, quarter * 4, x), x.dtype());
   const Value large = cast(quarter * 2 + sticky, dtype) * 2;
   const Value small = cast(x, dtype);
   return where(x < 0, large, small);
@@ -63,7 +64,7 @@ Value masked(Value x, std::int64_t mask) {
   return total;
 }
 
-bool is_promoted_bool(Value x) { return x.is("cast") && x.operand(0).dtype() == DType::boolean; }
+bool is_promoted_bool(Value x) { return x.is(OpId::cast) && x.operand(0).dtype() == DType::boolean; }
 
 // The op table has no bitwise ops on integers.
 Value common_bits(Value a, Value b) {
@@ -100,11 +101,12 @@ Value unary_operator(std::string_view symbol, Value x) {
 }
 
 Value binary_operator(std::string_view symbol, Scalar type, Value a, Value b) {
-  static const std::map<std::string_view, std::string_view> comparisons{
-      {"==", "eq"}, {"!=", "ne"}, {"<", "lt"}, {"<=", "le"}, {">", "gt"}, {">=", "ge"}};
-  static const std::map<std::string_view, std::string_view> arithmetic{
-      {"+", "add"}, {"-", "sub"},         {"*", "mul"},         {"/", "div"},
-      {"%", "rem"}, {"<<", "shift_left"}, {">>", "shift_right"}};
+  static const std::map<std::string_view, OpId> comparisons{{"==", OpId::eq}, {"!=", OpId::ne},
+                                                            {"<", OpId::lt},  {"<=", OpId::le},
+                                                            {">", OpId::gt},  {">=", OpId::ge}};
+  static const std::map<std::string_view, OpId> arithmetic{
+      {"+", OpId::add}, {"-", OpId::sub},         {"*", OpId::mul},         {"/", OpId::div},
+      {"%", OpId::rem}, {"<<", OpId::shift_left}, {">>", OpId::shift_right}};
 
   if (const auto found = comparisons.find(symbol); found != comparisons.end()) {
     if (type.is_unsigned) return unsigned_compare(found->second, a, b);

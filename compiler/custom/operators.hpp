@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/custom/syntax.hpp"
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::custom {
 

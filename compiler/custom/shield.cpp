@@ -4,13 +4,14 @@
 #include <tuple>
 #include <utility>
 
-#include "ir/build.hpp"
-#include "ir/op.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::custom {
 namespace {
 
 using ir::NodeId;
+using ir::OpId;
 using ir::Value;
 
 // A set of elements: those of `outer` for which `condition` is `holds`.
@@ -82,14 +83,13 @@ class Shielder {
 
   const Region* region_of_operand(Value reader, Index i) {
     const Region* region = uses_.at(reader.id()).region;
-    return reader.is("where") ? regions_.within(region, reader.operand(0), i == 1) : region;
+    return reader.is(OpId::where) ? regions_.within(region, reader.operand(0), i == 1) : region;
   }
 
   // Whether the gradients that it gives its operands may be NaN outside its region.
   [[nodiscard]] bool taints(Value reader) const {
     const Use& use = uses_.at(reader.id());
-    const bool has_finite_slopes =
-        reader.is("where") || reader.is("add") || reader.is("sub") || reader.is("neg") || reader.is("cast");
+    const bool has_finite_slopes = reader.is(OpId::where, OpId::add, OpId::sub, OpId::neg, OpId::cast);
     return use.region != regions_.all() && (use.is_tainted || !has_finite_slopes);
   }
 
@@ -124,7 +124,7 @@ class Shielder {
 
   Value shielded(Value x, const Region* region) {
     Value& shield = shields_[{x.id(), region}];
-    if (!shield) shield = ir::elementwise("pass_through", {where(region->mask, x, 0), x});
+    if (!shield) shield = ir::elementwise(OpId::pass_through, {where(region->mask, x, 0), x});
     return shield;
   }
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ir/error.hpp"
-#include "ir/number.hpp"
+#include "ir/shape/number.hpp"
 
 namespace ingot::custom {
 

@@ -12,21 +12,20 @@ ir::Literal integer_literal(const Json& json) {
 }
 
 ir::Attribute parse_shape(const Json& json, Index least) {
-  ir::Attribute shape;
+  ir::Shape shape;
   if (std::ssize(json.elements()) > ir::limits::rank)
     json.must_be(fmt::format("of rank {} at most", ir::limits::rank));
   for (const Json& size : json.elements()) {
     if (size.kind == Json::string && ir::lowercase(size.text) == "batch") {
-      if (!shape.numbers.empty()) fail_at(size.place, "only axis 0 may be \"batch\"; use a fixed size here");
-      shape.text = "batch";
-      shape.numbers.push_back(ir::Literal::of(ir::batch));
+      if (!shape.empty()) fail_at(size.place, "only axis 0 may be \"batch\"; use a fixed size here");
+      shape.push_back(ir::batch);
     } else if (size.kind == Json::number && size.integer() >= least && size.integer() <= ir::limits::axis) {
-      shape.numbers.push_back(size.literal);
+      shape.emplace_back(size.integer());
     } else {
       fail_at(size.place, "a size must be an integer from {} to {}, or \"batch\"", least, ir::limits::axis);
     }
   }
-  return shape;
+  return {.shape = shape};
 }
 
 ir::Literal element(const Json& json) {

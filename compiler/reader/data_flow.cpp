@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "ir/evaluate.hpp"
-#include "ir/op.hpp"
+#include "ir/graph/evaluate.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::compiler {
 
 using ir::NodeId;
+using ir::OpId;
 
 DataFlow::DataFlow(const ir::Graph& graph, bool training) : graph_(graph), training_(training) {
   for (NodeId id = 0; id < graph.size(); ++id) facts_.push_back(facts_of(id));
@@ -15,7 +16,8 @@ DataFlow::DataFlow(const ir::Graph& graph, bool training) : graph_(graph), train
 
 bool DataFlow::is_copy_of(NodeId id, const std::string& argument) const {
   const NodeId original = facts_[id].copy_of;
-  return original != ir::no_node && graph_.node(original).attributes.text == argument;
+  return original != ir::no_node &&
+         std::get<ir::attr::Argument>(graph_.node(original).attributes).name == argument;
 }
 
 std::set<std::string> DataFlow::arguments_behind(const std::vector<NodeId>& roots, ir::Role role) const {
@@ -25,8 +27,8 @@ std::set<std::string> DataFlow::arguments_behind(const std::vector<NodeId>& root
   for (NodeId id = graph_.size() - 1; id >= 0; --id) {
     if (!reached[id]) continue;
     for (const NodeId source : facts_[id].sources) reached[source] = true;
-    const ir::Node& node = graph_.node(id);
-    if (node.op->name == "argument" && node.attributes.role == role) names.insert(node.attributes.text);
+    const auto* argument = std::get_if<ir::attr::Argument>(&graph_.node(id).attributes);
+    if (argument != nullptr && argument->role == role) names.insert(argument->name);
   }
   return names;
 }
@@ -38,22 +40,24 @@ bool DataFlow::holds(NodeId id, double number) const {
 
 // The operand whose elements the node gives unchanged, if there is one.
 const NodeId* DataFlow::operand_passed_on(const ir::Node& node) const {
-  const std::string_view op = node.op->name;
+  const OpId op = node.op;
   const NodeId* operands = node.operands.data();
-  if (node.op->form == ir::Form::view || op == "identity" || op == "stop_gradient") return operands;
-  if (op == "where" && facts_[operands[0]].constant) return operands + (holds(operands[0], 0) ? 2 : 1);
-  if (op != "add" && op != "sub" && op != "mul") return nullptr;
-  const double neutral = op == "mul" ? 1 : 0;
+  if (form_of(node.op) == ir::Form::view || op == OpId::identity || op == OpId::stop_gradient)
+    return operands;
+  if (op == OpId::where && facts_[operands[0]].constant) return operands + (holds(operands[0], 0) ? 2 : 1);
+  if (op != OpId::add && op != OpId::sub && op != OpId::mul) return nullptr;
+  const double neutral = op == OpId::mul ? 1 : 0;
   if (holds(operands[1], neutral)) return operands;
-  return op != "sub" && holds(operands[0], neutral) ? operands + 1 : nullptr;
+  return op != OpId::sub && holds(operands[0], neutral) ? operands + 1 : nullptr;
 }
 
 std::optional<ir::Number> DataFlow::constant_of(const ir::Node& node) const {
-  const std::string_view op = node.op->name;
-  if (op == "training") return ir::Number::from_integer(training_ ? 1 : 0, node.type.dtype);
-  if (op == "constant" && node.attributes.numbers.size() == 1) return node.attributes.numbers[0];
-  if (op == "mul" && (holds(node.operands[0], 0) || holds(node.operands[1], 0))) return ir::Number{};
-  if (node.op->form != ir::Form::elementwise || op == "checked") return std::nullopt;
+  const OpId op = node.op;
+  if (op == OpId::training) return ir::Number::from_integer(training_ ? 1 : 0, node.type.dtype);
+  const auto* table = std::get_if<ir::attr::Constant>(&node.attributes);
+  if (table != nullptr && table->elements.size() == 1) return table->elements[0];
+  if (op == OpId::mul && (holds(node.operands[0], 0) || holds(node.operands[1], 0))) return ir::Number{};
+  if (form_of(node.op) != ir::Form::elementwise || op == OpId::checked) return std::nullopt;
 
   std::vector<ir::Tensor> values;
   for (const NodeId operand : node.operands) {
@@ -71,8 +75,8 @@ std::optional<ir::Number> DataFlow::constant_of(const ir::Node& node) const {
 
 DataFlow::Facts DataFlow::facts_of(NodeId id) const {
   const ir::Node& node = graph_.node(id);
-  if (node.op->name == "argument") {
-    const ir::Role role = node.attributes.role;
+  if (node.op == OpId::argument) {
+    const ir::Role role = std::get<ir::attr::Argument>(node.attributes).role;
     return {
         .copy_of = id, .from_inputs = role == ir::Role::input, .from_parameters = role == ir::Role::param};
   }
@@ -85,7 +89,7 @@ DataFlow::Facts DataFlow::facts_of(NodeId id) const {
 
   Facts facts{.sources = node.operands};
   // A complex value is stored by joining its two parts.
-  if (node.op->form == ir::Form::concat) facts.copy_of = facts_[node.operands[0]].copy_of;
+  if (form_of(node.op) == ir::Form::concat) facts.copy_of = facts_[node.operands[0]].copy_of;
   for (const NodeId operand : node.operands) {
     if (facts_[operand].copy_of != facts.copy_of) facts.copy_of = ir::no_node;
     facts.from_inputs |= facts_[operand].from_inputs;

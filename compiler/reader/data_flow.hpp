@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::compiler {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/error.hpp"
-#include "ir/number.hpp"
+#include "ir/shape/number.hpp"
 
 namespace ingot::compiler {
 

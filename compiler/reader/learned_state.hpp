@@ -2,7 +2,7 @@
 // The rest is memory, as of a stream or a recurrent net, and may start from its `init`.
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/graph/module.hpp"
 
 namespace ingot::compiler {
 

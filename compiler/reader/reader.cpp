@@ -8,10 +8,10 @@
 #include "compiler/reader/learned_state.hpp"
 #include "compiler/reader/scope.hpp"
 #include "ingot/pattern.hpp"
-#include "ir/build.hpp"
-#include "ir/gradient.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/graph/gradient.hpp"
+#include "ir/graph/schedule.hpp"
 #include "ir/limits.hpp"
-#include "ir/schedule.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -96,7 +96,8 @@ void count_entry(Elaboration& file) {
   for (ir::NodeId id = 0; id < file.graph.size(); ++id) {
     if (!reached[id]) continue;
     const ir::Node& node = file.graph.node(id);
-    const Index items = std::ssize(node.operands) + std::ssize(node.attributes.numbers);
+    const auto* table = std::get_if<ir::attr::Constant>(&node.attributes);
+    const Index items = std::ssize(node.operands) + (table != nullptr ? std::ssize(table->elements) : 0);
     file.entry_primitives += 1 + items / items_per_primitive;
   }
   if (file.entry_primitives > ir::limits::primitives) {
@@ -110,7 +111,8 @@ std::vector<std::string> reached_by_loss(std::vector<std::string> parameters, ir
       reached_by_gradient(graph[std::ranges::find(graph.results, Role::loss, &ir::Result::role)->node]);
   std::set<std::string_view> names;
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
-    if (reached[id] && graph[id].is("argument")) names.insert(graph[id].attributes().text);
+    if (reached[id] && graph[id].is(ir::OpId::argument))
+      names.insert(graph[id].as<ir::attr::Argument>().name);
   }
   std::erase_if(parameters, [&](const std::string& name) { return !names.contains(name); });
   return parameters;
@@ -174,7 +176,7 @@ ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOp
   return module;
 }
 
-ir::Module read_graph(const fs::path& file, const ReadOptions& options) {
+std::string read_text(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string text;
   for (std::array<char, 1 << 14> block{}; stream && std::ssize(text) <= ir::limits::file_bytes;) {
@@ -189,7 +191,11 @@ ir::Module read_graph(const fs::path& file, const ReadOptions& options) {
   }
   if (!stream.eof())
     throw ir::Error(fmt::format("cannot read the graph: {}", std::strerror(errno)), {file.string()});
-  return parse_graph(text, file, options);
+  return text;
+}
+
+ir::Module read_graph(const fs::path& file, const ReadOptions& options) {
+  return parse_graph(read_text(file), file, options);
 }
 
 }  // namespace ingot::compiler

@@ -1,7 +1,7 @@
 // Reads the JSON graph format. Faults are thrown as ir::Error, with their place in the file.
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/graph/module.hpp"
 
 namespace ingot::compiler {
 
@@ -11,6 +11,8 @@ struct ReadOptions {
   std::vector<std::string> definitions{};
 };
 
+// Refuses a file that is larger than a graph may be.
+std::string read_text(const std::filesystem::path& file);
 ir::Module read_graph(const std::filesystem::path& file, const ReadOptions& options = {});
 
 // `file` names the text in messages, and anchors relative paths and the default name.

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "compiler/reader/reader.hpp"
-#include "ir/build.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/graph/loop.hpp"
 #include "ir/limits.hpp"
-#include "ir/loop.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -18,8 +18,8 @@ void check_limits(const ir::Type& type, Index max_batch) {
   if (std::ssize(type.stored().shape) > ir::limits::rank) {
     ir::fail("{} has more than the limit of {} axes", to_string(type), ir::limits::rank);
   }
-  if (type.bytes(max_batch) > ir::limits::tensor_bytes ||
-      std::ranges::any_of(shape, [](Index size) { return size > ir::limits::axis; })) {
+  if (type.bytes().at(max_batch) > ir::limits::tensor_bytes ||
+      std::ranges::any_of(shape, [](ir::Dim size) { return size.at(1) > ir::limits::axis; })) {
     ir::fail("{} is too large: the limits are {} elements along an axis and {} GiB in all", to_string(type),
              ir::limits::axis, ir::limits::tensor_bytes >> 30);
   }
@@ -89,12 +89,12 @@ class Scope::Site final : public ir::Surroundings {
     ir::Graph& graph = file_.graph;
     const ir::Type type{DType::i64};
     const std::int64_t key = scalar::hash(inner_position().path);
-    Value stream = graph.add("seed", {}, type);
-    stream = ir::elementwise("random_bits",
+    Value stream = graph.add(ir::OpId::seed, {}, type);
+    stream = ir::elementwise(ir::OpId::random_bits,
                              {stream, splat(graph, type, ir::Number::from_integer(key, type.dtype))});
     for (const Value loop : scope_.position_.loops) {
       const Value index = step(loop, positions(graph, {type.dtype, {ir::step_count(loop.node())}}));
-      stream = ir::elementwise("random_bits", {stream, index});
+      stream = ir::elementwise(ir::OpId::random_bits, {stream, index});
     }
     return stream;
   }
@@ -218,7 +218,7 @@ Value Scope::declare(Declared declared) {
     }
   }
   check_limits(type, file_.syntax.max_batch);
-  file_.declared_bytes += type.bytes(file_.syntax.max_batch);
+  file_.declared_bytes += type.bytes().at(file_.syntax.max_batch);
   if (file_.declared_bytes > ir::limits::total_bytes) {
     ir::fail("the graph declares more than the limit of {} GiB", ir::limits::total_bytes >> 30);
   }

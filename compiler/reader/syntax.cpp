@@ -155,9 +155,7 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
 
   ir::Declaration declaration{json.key};
   auto& [dtype, shape] = declaration.type;
-  for (const ir::Literal& size : parse_attribute(json.required("shape"), Rule::shape).numbers) {
-    shape.push_back(static_cast<Index>(size.real));
-  }
+  shape = parse_attribute(json.required("shape"), Rule::shape).shape;
   if (const Json* given = json.find("dtype")) {
     dtype = ir::parse_dtype(parse_attribute(*given, Rule::dtype).text).value_or(dtype);
   }
@@ -176,9 +174,9 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
     if (role == ir::Role::state && init->kind == Json::object) init->must_be("a number");
     declaration.init = parse_init(*init, dtype);
   } else if (role == ir::Role::param && shape.size() > 1) {
-    double fan_in = shape.size() == 2 ? static_cast<double>(shape[0]) : 1;
+    double fan_in = shape.size() == 2 ? static_cast<double>(shape[0].fixed()) : 1;
     for (std::size_t axis = 1; shape.size() > 2 && axis < shape.size(); ++axis)
-      fan_in *= static_cast<double>(shape[axis]);
+      fan_in *= static_cast<double>(shape[axis].fixed());
     declaration.init = ir::Init::for_fan_in(scalar::cast<Index>(fan_in));
   }
   return {json.place, declaration};

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/reader/json.hpp"
-#include "ir/call.hpp"
+#include "ir/ops/call.hpp"
 
 namespace ingot::compiler {
 
@@ -52,7 +52,7 @@ struct EntrySyntax {
 
 struct GraphSyntax {
   std::string name{};
-  Index max_batch = 256;
+  Index max_batch = ir::default_max_batch;
   std::vector<DeclarationSyntax> inputs{};
   std::vector<DeclarationSyntax> state{};
   Body body{};

@@ -6,15 +6,13 @@
 namespace ingot::ir {
 namespace {
 
-using P = const Pullback&;
-
 Value build_dropout(Call& call) {
   const double rate = call.number("rate");
   if (!(rate >= 0 && rate <= 1)) fail("'rate' must be from 0 to 1, but it is {}", rate);
   const Value x = call[0];
   const Value kept = random_uniform(call.surroundings.random_stream(), {DType::f32, x.shape()}) >= rate;
   const Value dropped = x * where(kept, full_like(x, rate < 1 ? 1 / (1 - rate) : 0), 0);
-  return where(call.graph.add("training", {}, {DType::boolean}), dropped, x);
+  return where(call.graph.add(OpId::training, {}, {DType::boolean}), dropped, x);
 }
 
 Value build_gelu_tanh(Call& call) {
@@ -29,65 +27,48 @@ std::vector<Op> activation_ops() {
   return {
       {.name = "relu",
        .summary = "max(x, 0).",
-       .arguments = {{"x"}},
        .accepts = numbers,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::relu({0})",
+       .node = {OpId::relu, Form::elementwise},
        .on_reals = [](Reals x) { return x[0] < 0 ? 0 : x[0]; },
        .on_integers = [](Integers x) { return std::max<std::int64_t>(x[0], 0); },
        .gradient = [](P p) { return where(p.result <= 0, 0, p.upstream); }},
       {.name = "crelu",
        .summary = "clamp(x, 0, 1).",
-       .arguments = {{"x"}},
        .accepts = numbers,
        .build = [](Call& c) { return clamp(c[0], 0, 1); }},
       {.name = "screlu",
        .summary = "clamp(x, 0, 1)².",
-       .arguments = {{"x"}},
        .accepts = numbers,
        .build = [](Call& c) { return square(clamp(c[0], 0, 1)); }},
       {.name = "sqrrelu",
        .summary = "max(x, 0)².",
-       .arguments = {{"x"}},
        .accepts = numbers,
-       .build = [](Call& c) { return square(elementwise("relu", {c[0]})); }},
+       .build = [](Call& c) { return square(elementwise(OpId::relu, {c[0]})); }},
       {.name = "sigmoid",
        .summary = "1/(1 + e⁻ˣ).",
-       .arguments = {{"x"}},
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::sigmoid({0})",
+       .node = {OpId::sigmoid, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return 1 / (1 + std::exp(-x[0])); },
        .gradient = [](P p) { return p.upstream * (p.result * (1 - p.result)); }},
-      {.name = "silu",
-       .summary = "x·sigmoid(x).",
-       .arguments = {{"x"}},
-       .build = [](Call& c) { return c[0] * sigmoid(c[0]); }},
+      {.name = "silu", .summary = "x·sigmoid(x).", .build = [](Call& c) { return c[0] * sigmoid(c[0]); }},
       {.name = "softplus",
        .summary = "log(1 + eˣ).",
-       .arguments = {{"x"}},
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::softplus({0})",
+       .node = {OpId::softplus, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return std::max(x[0], 0.0) + std::log1p(std::exp(-std::abs(x[0]))); },
        .gradient = [](P p) { return p.upstream * sigmoid(p.x); }},
       {.name = "gelu",
        .summary = "x·Φ(x), by erf.",
-       .arguments = {{"x"}},
        .build =
            [](Call& c) {
-             return c[0] * (elementwise("erf", {c[0] * (std::numbers::sqrt2 / 2)}) * 0.5 + 0.5);
+             return c[0] * (elementwise(OpId::erf, {c[0] * (std::numbers::sqrt2 / 2)}) * 0.5 + 0.5);
            }},
-      {.name = "gelu_tanh",
-       .summary = "The tanh approximation of `gelu`.",
-       .arguments = {{"x"}},
-       .build = build_gelu_tanh},
+      {.name = "gelu_tanh", .summary = "The tanh approximation of `gelu`.", .build = build_gelu_tanh},
       {.name = "leaky_relu",
        .summary = "x where it is positive, else slope·x.",
-       .arguments = {{"x"}},
        .attributes = {{"slope", Rule::number, "0.01"}},
        .build =
            [](Call& c) {
@@ -96,7 +77,6 @@ std::vector<Op> activation_ops() {
            }},
       {.name = "dropout",
        .summary = "Zeroes elements at random and scales the rest by 1/(1 − rate). The identity in `infer`.",
-       .arguments = {{"x"}},
        .attributes = {{"rate", Rule::number}},
        .build = build_dropout},
   };

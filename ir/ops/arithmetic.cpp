@@ -4,21 +4,21 @@
 
 namespace ingot::ir {
 
-Value elementwise(std::string_view op, const Values& operands, Attributes attributes) {
+Value elementwise(OpId op, const Values& operands, Attributes attributes) {
   const Shape shape = broadcast_shape(operands);
   Values spread;
   for (const Value x : operands) spread.push_back(broadcast(x, shape));
   return operands[0].graph().add(op, spread, {operands.back().dtype(), shape}, std::move(attributes));
 }
 
-Value binary(std::string_view op, Operand a, Operand b) {
+Value binary(OpId op, Operand a, Operand b) {
   return elementwise(op, {a.like(b.value()), b.like(a.value())});
 }
 
-Value checked_binary(std::string_view op, Value a, Value b) {
+Value checked_binary(OpId op, Value a, Value b) {
   if (!is_integer(b.dtype())) return elementwise(op, {a, b});
-  if (!op.starts_with("shift")) {
-    return elementwise(op, {a, checked(b, compare("ne", b, 0), "integer division by zero")});
+  if (op == OpId::div || op == OpId::rem) {
+    return elementwise(op, {a, checked(b, compare(OpId::ne, b, 0), "integer division by zero")});
   }
   const int width = 8 * static_cast<int>(size_of(b.dtype()));
   const Value not_negative = b >= 0;
@@ -27,20 +27,18 @@ Value checked_binary(std::string_view op, Value a, Value b) {
 }
 
 Value linear_combination(const Values& terms, std::vector<Number> weights) {
-  return elementwise("linear_combination", terms, {.numbers = std::move(weights)});
+  return elementwise(OpId::linear_combination, terms, attr::Combination{std::move(weights)});
 }
 
 namespace {
 
-using P = const Pullback&;
-
-Value build_checked(Call& call) { return checked_binary(call.op.name, call[0], call[1]); }
+Value build_checked(Call& call) { return checked_binary(call.op.node.id, call[0], call[1]); }
 
 double maximum(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
 double minimum(double a, double b) { return std::isnan(b) ? b : std::min(a, b); }
 
 // The operand that `loses` gets nothing, and a tie is shared.
-Value extremum_gradient(P p, std::string_view loses) {
+Value extremum_gradient(P p, OpId loses) {
   const Value own = p.result.operand(p.operand);
   const Value other = p.result.operand(1 - p.operand);
   const Value unless_tied = where(compare(loses, own, other), 0, p.upstream);
@@ -79,7 +77,8 @@ Value build_linear_combination(Call& call) {
 Value expand_linear_combination(Value root) {
   Value total;
   for (Index i = 0; i < root.arity(); ++i) {
-    const Value term = root.operand(i) * splat(root.graph(), root.type(), root.attributes().numbers[i]);
+    const Value term =
+        root.operand(i) * splat(root.graph(), root.type(), root.as<attr::Combination>().weights[i]);
     total = total ? total + term : term;
   }
   return total;
@@ -96,7 +95,7 @@ std::vector<Op> arithmetic_ops() {
        .accepts = arithmetic,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
+       .node = {OpId::add, Form::elementwise},
        .spelling = "{0} + {1}",
        .on_reals = [](Reals x) { return x[0] + x[1]; },
        .on_integers = [](Integers x) { return scalar::add(x[0], x[1]); },
@@ -107,7 +106,7 @@ std::vector<Op> arithmetic_ops() {
        .accepts = arithmetic,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
+       .node = {OpId::sub, Form::elementwise},
        .spelling = "{0} - {1}",
        .on_reals = [](Reals x) { return x[0] - x[1]; },
        .on_integers = [](Integers x) { return scalar::sub(x[0], x[1]); },
@@ -119,7 +118,7 @@ std::vector<Op> arithmetic_ops() {
        .build = pointwise,
        .build_complex =
            [](Call& c) { return complex_product(c[0], c[1], [](Value a, Value b) { return a * b; }); },
-       .form = Form::elementwise,
+       .node = {OpId::mul, Form::elementwise},
        .spelling = "{0} * {1}",
        .on_reals = [](Reals x) { return x[0] * x[1]; },
        .on_integers = [](Integers x) { return scalar::mul(x[0], x[1]); },
@@ -130,7 +129,7 @@ std::vector<Op> arithmetic_ops() {
        .accepts = arithmetic,
        .build = build_checked,
        .build_complex = [](Call& c) { return complex_quotient(c[0], c[1]); },
-       .form = Form::elementwise,
+       .node = {OpId::div, Form::elementwise},
        .spelling = "{0} / {1}",
        .costly = true,
        .on_reals = [](Reals x) { return x[0] / x[1]; },
@@ -141,21 +140,19 @@ std::vector<Op> arithmetic_ops() {
        .arguments = two,
        .accepts = numbers,
        .build = build_checked,
-       .form = Form::elementwise,
-       .spelling = "rt::rem({0}, {1})",
+       .node = {OpId::rem, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return std::fmod(x[0], x[1]); },
        .on_integers = [](Integers x) { return scalar::rem(x[0], x[1]); },
        .gradient =
            [](P p) {
-             return p.operand == 0 ? p.upstream : -(p.upstream * elementwise("trunc", {p.x / p.y}));
+             return p.operand == 0 ? p.upstream : -(p.upstream * elementwise(OpId::trunc, {p.x / p.y}));
            }},
       {.name = "pow",
        .summary = "a to the power b, as in C.",
        .arguments = two,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::pow({0}, {1})",
+       .node = {OpId::pow, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return std::pow(x[0], x[1]); },
        .gradient = pow_gradient},
@@ -164,36 +161,32 @@ std::vector<Op> arithmetic_ops() {
        .arguments = two,
        .accepts = numbers,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::maximum({0}, {1})",
+       .node = {OpId::maximum, Form::elementwise},
        .on_reals = [](Reals x) { return maximum(x[0], x[1]); },
        .on_integers = [](Integers x) { return std::max(x[0], x[1]); },
-       .gradient = [](P p) { return extremum_gradient(p, "lt"); }},
+       .gradient = [](P p) { return extremum_gradient(p, OpId::lt); }},
       {.name = "minimum",
        .summary = "The smaller of a and b.",
        .arguments = two,
        .accepts = numbers,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::minimum({0}, {1})",
+       .node = {OpId::minimum, Form::elementwise},
        .on_reals = [](Reals x) { return minimum(x[0], x[1]); },
        .on_integers = [](Integers x) { return std::min(x[0], x[1]); },
-       .gradient = [](P p) { return extremum_gradient(p, "gt"); }},
+       .gradient = [](P p) { return extremum_gradient(p, OpId::gt); }},
       {.name = "shift_left",
        .summary = "The bits of a, moved b places up.",
        .arguments = two,
        .accepts = integers,
        .build = build_checked,
-       .form = Form::elementwise,
-       .spelling = "rt::shift_left({0}, {1})",
+       .node = {OpId::shift_left, Form::elementwise},
        .on_integers = [](Integers x) { return scalar::shift_left(x[0], x[1]); }},
       {.name = "shift_right",
        .summary = "The bits of a, moved b places down. Signed types keep their sign.",
        .arguments = two,
        .accepts = integers,
        .build = build_checked,
-       .form = Form::elementwise,
-       .spelling = "rt::shift_right({0}, {1})",
+       .node = {OpId::shift_right, Form::elementwise},
        .on_integers = [](Integers x) { return scalar::shift_right(x[0], x[1]); }},
       {.name = "fma",
        .summary = "a·b + c.",
@@ -205,19 +198,17 @@ std::vector<Op> arithmetic_ops() {
        .arguments = {{"x"}, {"low"}, {"high"}},
        .accepts = numbers,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::clamp({0}, {1}, {2})",
+       .node = {OpId::clamp, Form::elementwise},
        .on_reals = [](Reals x) { return minimum(maximum(x[0], x[1]), x[2]); },
        .on_integers = [](Integers x) { return std::min(std::max(x[0], x[1]), x[2]); },
        .gradient = clamp_gradient},
-      // `numbers` has the weights.
       {.name = "linear_combination",
        .summary = "The sum of each argument times its weight.",
        .arguments = {{"x", Argument::value, Argument::many}},
        .attributes = {{"weights", Rule::numbers}},
        .accepts = numbers,
        .build = build_linear_combination,
-       .form = Form::elementwise,
+       .node = {OpId::linear_combination, Form::elementwise, attr::Combination{}},
        .expand = expand_linear_combination},
   };
 }

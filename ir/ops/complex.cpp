@@ -9,7 +9,7 @@ namespace ingot::ir {
 Value make_complex(Value re, Value im) {
   const Shape shape = broadcast_shape({re, im});
   const DType dtype = re.dtype() == DType::f32 ? DType::c64 : DType::c128;
-  return re.graph().add("complex", {broadcast(re, shape), broadcast(im, shape)}, {dtype, shape});
+  return re.graph().add(OpId::complex, {broadcast(re, shape), broadcast(im, shape)}, {dtype, shape});
 }
 
 Value real_part(Value z) { return is_complex(z.dtype()) ? z.operand(0) : z; }
@@ -24,7 +24,7 @@ Value complex_product(Value a, Value b, Value (*multiply)(Value, Value)) {
 
 Value complex_quotient(Value a, Value b) {
   // Scaling by the larger part keeps the squares from overflowing.
-  const Value scale = stop_gradient(elementwise("maximum", {abs(real_part(b)), abs(imaginary_part(b))}));
+  const Value scale = stop_gradient(elementwise(OpId::maximum, {abs(real_part(b)), abs(imaginary_part(b))}));
   const Value re = real_part(b) / scale;
   const Value im = imaginary_part(b) / scale;
   const Value norm = re * real_part(b) + im * imaginary_part(b);
@@ -50,7 +50,8 @@ std::vector<Op> complex_ops() {
       {.name = "complex",
        .summary = "re + i·im.",
        .arguments = {{"re"}, {"im"}},
-       .build = [](Call& c) { return make_complex(c[0], c[1]); }},
+       .build = [](Call& c) { return make_complex(c[0], c[1]); },
+       .node = {OpId::complex}},
       {.name = "real",
        .summary = "The real part.",
        .arguments = {{"z"}},
@@ -68,12 +69,11 @@ std::vector<Op> complex_ops() {
        .build = [](Call& c) { return c[0]; },
        .build_complex = [](Call& c) { return make_complex(real_part(c[0]), -imaginary_part(c[0])); }},
       {.name = "hypot",
-       .form = Form::elementwise,
-       .spelling = "rt::hypot({0}, {1})",
+       .node = {OpId::hypot, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return std::hypot(x[0], x[1]); },
        .gradient =
-           [](const Pullback& p) {
+           [](P p) {
              const Value length = where(equal(p.result, 0), 1, p.result);
              return p.upstream * (p.result.operand(p.operand) / length);
            }},

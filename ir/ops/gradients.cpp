@@ -1,10 +1,10 @@
-#include "ir/gradient.hpp"
+#include "ir/graph/gradient.hpp"
 #include "ir/ops/groups.hpp"
 
 namespace ingot::ir {
 namespace {
 
-Value pass_through(Value x, Value value) { return elementwise("pass_through", {x, value}); }
+Value pass_through(Value x, Value value) { return elementwise(OpId::pass_through, {x, value}); }
 
 Value build_grad(Call& call) {
   const Value y = call[0];
@@ -22,25 +22,23 @@ std::vector<Op> gradient_ops() {
   return {
       {.name = "stop_gradient",
        .summary = "x, with zero gradient.",
-       .arguments = {{"x"}},
        .accepts = any_kind,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
+       .node = {OpId::stop_gradient, Form::elementwise},
        .expand = [](Value root) { return root.operand(0); },
-       .gradient = [](const Pullback& /*p*/) { return Value{}; }},
+       .gradient = [](P /*p*/) { return Value{}; }},
       {.name = "clamp_pass_through",
        .summary = "clamp(x, low, high), with gradient 1.",
-       .arguments = {{"x"}},
        .attributes = {{"low", Rule::number}, {"high", Rule::number}},
        .build = [](Call& c) { return pass_through(c[0], clamp(c[0], c.number("low"), c.number("high"))); }},
       {.name = "fake_quantize",
        .summary = "round(x·scale)/scale, with gradient 1.",
-       .arguments = {{"x"}},
        .attributes = {{"scale", Rule::number}},
        .build =
            [](Call& c) {
-             return pass_through(c[0], elementwise("round", {c[0] * c.number("scale")}) / c.number("scale"));
+             return pass_through(c[0],
+                                 elementwise(OpId::round, {c[0] * c.number("scale")}) / c.number("scale"));
            }},
       {.name = "grad",
        .summary = "∂sum(y)/∂x for named values, in the graph as written. It can be differentiated again.",
@@ -48,9 +46,9 @@ std::vector<Op> gradient_ops() {
        .build = build_grad},
       // pass_through(x, value) is the value, with the gradient of x.
       {.name = "pass_through",
-       .form = Form::elementwise,
+       .node = {OpId::pass_through, Form::elementwise},
        .expand = [](Value root) { return root.operand(1); },
-       .gradient = [](const Pullback& p) { return p.operand == 0 ? p.upstream : Value{}; }},
+       .gradient = [](P p) { return p.operand == 0 ? p.upstream : Value{}; }},
   };
 }
 

@@ -1,13 +1,14 @@
 // The op table's groups, one to a file.
 #pragma once
 
-#include "ir/build.hpp"
-#include "ir/call.hpp"
-#include "ir/op.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/ops/call.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::ir {
 
 using Rule = AttributeRule;
+using P = const Pullback&;
 
 std::vector<Op> source_ops();
 std::vector<Op> unary_ops();

@@ -3,16 +3,17 @@
 namespace ingot::ir {
 
 Value gather(Value x, Value indices, Index axis) {
-  return x.graph().add("gather", {indices, x}, {x.dtype(), indices.shape()}, {.axes = {axis}});
+  return x.graph().add(OpId::gather, {indices, x}, {x.dtype(), indices.shape()}, attr::Along{axis});
 }
 
 Value scatter_add(Value indices, Value updates, Index axis, const Shape& shape) {
-  return indices.graph().add("scatter_add", {indices, updates}, {updates.dtype(), shape}, {.axes = {axis}});
+  return indices.graph().add(OpId::scatter_add, {indices, updates}, {updates.dtype(), shape},
+                             attr::Scatter{axis});
 }
 
 Value scatter(Value indices, Value updates, Index axis, Value x) {
-  if (count(indices.shape()) == 0) return x;
-  return x.graph().add("scatter", {indices, updates, x}, x.type(), {.axes = {axis}});
+  if (is_empty(indices.shape())) return x;
+  return x.graph().add(OpId::scatter, {indices, updates, x}, x.type(), attr::Scatter{axis});
 }
 
 Value checked_indices(Value indices, Index low, Index size, std::string_view what) {
@@ -27,8 +28,8 @@ namespace {
 
 // Indices into `axis` of `x`, of which negative ones count from the end.
 Value indices_into(Value x, Index axis, Value indices) {
-  const Index size = x.size(axis);
-  if (size == batch) refuse_batch("index");
+  if (x.size(axis) == batch) refuse_batch("index");
+  const Index size = x.size(axis).fixed();
   const Value safe = checked_indices(indices, -size, size, "an index");
   const Value from_end = safe + static_cast<double>(size);
   return where(safe < 0, from_end, safe);
@@ -59,8 +60,7 @@ Value build_take_along_axis(Call& call) {
     fail("take_along_axis needs one rank, but {} and {}", describe(x), describe(call[1]));
   }
   const Value indices = indices_into(x, axis, call[1]);
-  Shape others = x.shape();
-  others[axis] = 1;
+  const Shape others = with_size(x.shape(), axis, 1);
   const Shape shape = broadcast_shape({splat(call.graph, {x.dtype(), others}, Number{}), call[1]});
   return gather_unless_empty(x, broadcast(indices, shape), axis);
 }
@@ -70,8 +70,7 @@ std::pair<Value, Value> scatter_operands(const Call& call) {
   const Value x = call[0];
   const Index axis = call.axis_of(x);
   if (call[1].rank() != 1) fail("{} needs indices of rank 1, but {}", call.op.name, describe(call[1]));
-  Shape shape = x.shape();
-  shape[axis] = call[1].size(0);
+  const Shape shape = with_size(x.shape(), axis, call[1].size(0));
   const Value updates = call[2].rank() == 0 ? broadcast(call[2], shape) : call[2];
   if (updates.shape() != shape) fail("the updates must be {}, but {}", to_string(shape), describe(updates));
   const Value indices = unsqueeze(unsqueeze(indices_into(x, axis, call[1]), 1, x.rank() - axis - 1), 0, axis);
@@ -89,17 +88,16 @@ Value build_scatter(Call& call) {
 }
 
 // True at each index that no later one along `axis` repeats. They name `size` places.
-Value is_last_of_repeats(Value indices, Index axis, Index size) {
-  if (indices.is("broadcast") && indices.operand(0).size(axis) == indices.size(axis))
+Value is_last_of_repeats(Value indices, Index axis, Dim size) {
+  if (indices.is(OpId::broadcast) && indices.operand(0).size(axis) == indices.size(axis))
     indices = indices.operand(0);
-  Type places = indices.type();
-  places.shape[axis] = size;
+  const Type places{indices.dtype(), with_size(indices.shape(), axis, size)};
   const Value turn = indices_along(indices.graph(), indices.shape(), axis);
   const Value last_turn = scatter(indices, turn, axis, splat(indices.graph(), places, Number{}));
   return equal(gather(last_turn, indices, axis), turn);
 }
 
-Value scatter_gradient(const Pullback& p) {
+Value scatter_gradient(P p) {
   const Index axis = p.result.axis();
   if (p.operand == 2) return scatter(p.x, full_like(p.y, 0), axis, p.upstream);
   const Value wins = is_last_of_repeats(p.x, axis, p.z.size(axis));
@@ -108,24 +106,25 @@ Value scatter_gradient(const Pullback& p) {
 
 // Visits each index with its position and the position in `indexed` that it names.
 template <class Visit>
-void for_each_index(const Evaluation& e, const Shape& indexed, Visit visit) {
+void for_each_index(const Evaluation& e, const Shape& indexed, Index axis, Visit visit) {
   Layout others = Layout::dense(indexed);
-  const Index stride = std::exchange(others.strides[e.attributes.axes[0]], 0);
-  for_each_position(e[0].type.shape, {e[0].layout(), others},
-                    [&](const Index* at) { visit(at[0], at[1] + e[0].elements[at[0]].integer() * stride); });
+  const Index stride = std::exchange(others.strides[axis], 0);
+  for_each_position(e[0].type.shape, {e[0].layout(), others}, [&](const Index* at) {
+    visit(at[0], at[1] + e[0].index_at(at[0], indexed[axis]) * stride);
+  });
 }
 
 Tensor evaluate_gather(const Evaluation& e) {
   Tensor result = Tensor::zeros(e.type);
-  for_each_index(e, e[1].type.shape,
+  for_each_index(e, e[1].type.shape, e.as<attr::Along>().axis,
                  [&](Index own, Index named) { result.elements[own] = e[1].elements[named]; });
   return result;
 }
 
 Tensor evaluate_scatter(const Evaluation& e) {
   Tensor result = e[2];
-  if (count(e.type.shape) == 0) return result;
-  for_each_index(e, e.type.shape,
+  if (is_empty(e.type.shape)) return result;
+  for_each_index(e, e.type.shape, e.as<attr::Scatter>().axis,
                  [&](Index own, Index named) { result.elements[named] = e[1].elements[own]; });
   return result;
 }
@@ -134,8 +133,9 @@ Tensor evaluate_scatter_add(const Evaluation& e) {
   Sums sums(e.type);
   for (Index i = 0; e.operands.size() > 2 && i < std::ssize(e[2].elements); ++i)
     sums.add(i, e[2].elements[i]);
-  if (count(e.type.shape) == 0) return sums.rounded();
-  for_each_index(e, e.type.shape, [&](Index own, Index named) { sums.add(named, e[1].elements[own]); });
+  if (is_empty(e.type.shape)) return sums.rounded();
+  for_each_index(e, e.type.shape, e.as<attr::Scatter>().axis,
+                 [&](Index own, Index named) { sums.add(named, e[1].elements[own]); });
   return sums.rounded();
 }
 
@@ -144,7 +144,7 @@ Tensor evaluate_scatter_add(const Evaluation& e) {
 std::vector<Op> indexing_ops() {
   const Argument indices{"indices", Argument::index};
   return {
-      // The primitive is gather(indices, x) along axes[0].
+      // The primitive is gather(indices, x).
       {.name = "gather",
        .summary = "Picks along `axis`, as `numpy.take`.",
        .arguments = {{"x"}, indices},
@@ -152,10 +152,9 @@ std::vector<Op> indexing_ops() {
        .accepts = any_kind,
        .build = build_gather,
        .build_complex = part_by_part,
-       .form = Form::gather,
+       .node = {OpId::gather, Form::gather, attr::Along{}},
        .evaluate = evaluate_gather,
-       .gradient =
-           [](const Pullback& p) { return scatter_add(p.x, p.upstream, p.result.axis(), p.y.shape()); }},
+       .gradient = [](P p) { return scatter_add(p.x, p.upstream, p.result.axis(), p.y.shape()); }},
       {.name = "take_along_axis",
        .summary = "Picks one element along `axis` for each index, as in NumPy.",
        .arguments = {{"x"}, indices},
@@ -163,8 +162,7 @@ std::vector<Op> indexing_ops() {
        .accepts = any_kind,
        .build = build_take_along_axis,
        .build_complex = part_by_part},
-      // The primitive is scatter_add(indices, updates, [state]) along axes[0]. It adds into zeros or, with
-      // `flag`, into the state in place.
+      // The primitive, scatter_add(indices, updates, [state]), adds into zeros or into the state.
       {.name = "scatter_add",
        .summary = "x with the updates added at rank-1 indices along `axis`, as `torch.index_add`.",
        .arguments = {{"x"}, indices, {"updates"}},
@@ -172,14 +170,11 @@ std::vector<Op> indexing_ops() {
        .accepts = arithmetic,
        .build = build_scatter_add,
        .build_complex = part_by_part,
-       .form = Form::scatter,
+       .node = {OpId::scatter_add, Form::scatter, attr::Scatter{}},
        .evaluate = evaluate_scatter_add,
        .gradient =
-           [](const Pullback& p) {
-             return p.operand == 2 ? p.upstream : gather(p.upstream, p.x, p.result.axis());
-           }},
-      // The primitive is scatter(indices, updates, x) along axes[0]. With `flag`, x is state, changed in
-      // place.
+           [](P p) { return p.operand == 2 ? p.upstream : gather(p.upstream, p.x, p.result.axis()); }},
+      // The primitive is scatter(indices, updates, x).
       {.name = "scatter",
        .summary = "As `scatter_add`, but the updates replace. Of repeated indices the last wins, and alone "
                   "gets a gradient.",
@@ -188,7 +183,7 @@ std::vector<Op> indexing_ops() {
        .accepts = any_kind,
        .build = build_scatter,
        .build_complex = part_by_part,
-       .form = Form::scatter,
+       .node = {OpId::scatter, Form::scatter, attr::Scatter{}},
        .evaluate = evaluate_scatter,
        .gradient = scatter_gradient},
   };

@@ -4,8 +4,8 @@
 namespace ingot::ir {
 
 std::string describe(Value x) {
-  const bool named = real_part(x).is("identity") || x.is("argument");
-  const std::string& name = x.is("argument") ? x.attributes().text : x.node().origin->name;
+  const bool named = real_part(x).is(OpId::identity) || x.is(OpId::argument);
+  const std::string& name = x.is(OpId::argument) ? x.as<attr::Argument>().name : x.node().origin->name;
   return fmt::format("{} is {}", named ? "'" + name + "'" : "an operand", to_string(x.type()));
 }
 
@@ -27,7 +27,7 @@ Value reshape(Value x, const Shape& shape) {
   if (count(shape) != count(x.shape())) {
     fail("the shape {} has another number of elements: {}", to_string(shape), describe(x));
   }
-  return x.graph().add("reshape", {x}, {x.dtype(), shape});
+  return x.graph().add(OpId::reshape, {x}, {x.dtype(), shape});
 }
 
 Value unsqueeze(Value x, Index axis, Index count) {
@@ -46,16 +46,11 @@ Value squeeze(Value x, Axes axes) {
 Value transpose(Value x, const Axes& permutation) {
   if (std::ranges::is_sorted(permutation)) return x;
   if (x.is_batched() && permutation[0] != 0) refuse_batch("move");
-  return x.graph().add("transpose", {x}, {x.dtype(), permuted(x.shape(), permutation)},
-                       {.axes = permutation});
+  return x.graph().add(OpId::transpose, {x}, {x.dtype(), permuted(x.shape(), permutation)},
+                       attr::Transpose{permutation});
 }
 
-Value move_axis(Value x, Index from, Index to) {
-  Axes permutation = all_axes(x.rank());
-  permutation.erase(permutation.begin() + from);
-  permutation.insert(permutation.begin() + to, from);
-  return transpose(x, permutation);
-}
+Value move_axis(Value x, Index from, Index to) { return transpose(x, moving(x.rank(), from, to)); }
 
 Value broadcast(Value x, const Shape& shape) {
   if (x.shape() == shape) return x;
@@ -66,7 +61,7 @@ Value broadcast(Value x, const Shape& shape) {
     }
   }
   x = unsqueeze(x, 0, added);
-  return x.shape() == shape ? x : x.graph().add("broadcast", {x}, {x.dtype(), shape});
+  return x.shape() == shape ? x : x.graph().add(OpId::broadcast, {x}, {x.dtype(), shape});
 }
 
 Shape broadcast_shape(const Values& values) {
@@ -91,12 +86,11 @@ Shape broadcast_shape(const Values& values) {
   return shape;
 }
 
-Value slice(Value x, Index axis, Index start, Index length, Index step) {
-  if (length <= 1) step = 1;
+Value slice(Value x, Index axis, Index start, Dim length, Index step) {
+  if (length == 0 || length == 1) step = 1;
   if (length == x.size(axis) && step == 1) return x;
-  Type type = x.type();
-  type.shape[axis] = length;
-  return x.graph().add("slice", {x}, type, {.axes = {axis}, .start = start, .step = step});
+  return x.graph().add(OpId::slice, {x}, {x.dtype(), with_size(x.shape(), axis, length)},
+                       attr::Slice{axis, start, step});
 }
 
 Value concat(const Values& pieces, Index axis) {
@@ -110,13 +104,14 @@ Value concat(const Values& pieces, Index axis) {
       fail("concat needs equal sizes off its axis, but {} and {}", describe(pieces[0]), describe(piece));
     }
     if (piece.size(axis) == batch && pieces.size() > 1) refuse_batch("extend");
-    type.shape[axis] += piece.size(axis);
+    type.shape[axis] = type.shape[axis] + piece.size(axis);
     if (piece.size(axis) != 0) kept.push_back(piece);
   }
   if (kept.size() <= 1) return kept.empty() ? pieces[0] : kept[0];
   // Gradients and slices search the pieces for their place, so very many of them become a tree.
   constexpr Index most_pieces = 256;
-  if (std::ssize(kept) <= most_pieces) return pieces[0].graph().add("concat", kept, type, {.axes = {axis}});
+  if (std::ssize(kept) <= most_pieces)
+    return pieces[0].graph().add(OpId::concat, kept, type, attr::Concat{axis});
   Values groups;
   for (Index first = 0; first < std::ssize(kept); first += most_pieces) {
     const Index end = std::min(first + most_pieces, std::ssize(kept));
@@ -128,16 +123,12 @@ Value concat(const Values& pieces, Index axis) {
 Value pad(Value x, Index axis, Index low, Index high, Literal value) {
   if (low == 0 && high == 0) return x;
   const auto border = [&](Index length) {
-    Type type = x.type();
-    type.shape[axis] = length;
-    return splat(x.graph(), type, value);
+    return splat(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)}, value);
   };
   return concat({border(low), x, border(high)}, axis);
 }
 
 namespace {
-
-using P = const Pullback&;
 
 std::vector<Index> one_per_axis(const Call& call, std::string_view key) {
   std::vector<Index> sizes = call.integers(key);
@@ -151,23 +142,21 @@ std::vector<Index> one_per_axis(const Call& call, std::string_view key) {
 }
 
 Value build_reshape(Call& call) {
-  const Attribute& written = call.attributes.at("shape");
-  Shape shape = call.integers("shape");
-  const auto first = shape.begin() + (written.text == "batch" ? 1 : 0);
-  if ((first != shape.begin()) != call[0].is_batched()) {
+  constexpr Dim left_open = -1;
+  Shape shape = call.shape("shape");
+  if (is_batched(shape) != call[0].is_batched()) {
     fail(
-        "the shape must start with \"batch\" exactly when the operand does, and {}; to merge that axis, use "
-        "a "
-        "fixed size",
+        "the shape must start with \"batch\" exactly when the operand does, and {}; to merge that axis, "
+        "use a fixed size",
         describe(call[0]));
   }
-  if (std::count(first, shape.end(), -1) > 1) fail("only one size in 'shape' may be -1");
-  if (const auto unknown = std::find(first, shape.end(), -1); unknown != shape.end()) {
+  if (std::ranges::count(shape, left_open) > 1) fail("only one size in 'shape' may be -1");
+  if (const auto unknown = std::ranges::find(shape, left_open); unknown != shape.end()) {
     *unknown = 1;
-    if (count(shape) == 0 || count(call[0].shape()) % count(shape) != 0) {
-      fail("no single size fits the -1 in 'shape': {}", describe(call[0]));
-    }
-    *unknown = count(call[0].shape()) / count(shape);
+    const Index all = count(call[0].shape()).at(1);
+    const Index known = count(shape).at(1);
+    if (known == 0 || all % known != 0) fail("no single size fits the -1 in 'shape': {}", describe(call[0]));
+    *unknown = all / known;
   }
   return reshape(call[0], shape);
 }
@@ -175,7 +164,7 @@ Value build_reshape(Call& call) {
 Value build_transpose(Call& call) {
   const Value x = call[0];
   if (!call.has("perm")) return move_axis(x, checked_axis(x, -2), x.rank() - 1);
-  Axes permutation = call.integers("perm");
+  Axes permutation = call.axes("perm");
   for (Index& axis : permutation) axis = checked_axis(x, axis);
   if (!std::ranges::is_permutation(permutation, all_axes(x.rank()))) {
     fail("'perm' must name each axis once: {}", describe(x));
@@ -185,9 +174,9 @@ Value build_transpose(Call& call) {
 
 Value build_broadcast(Call& call) {
   const Value x = call[0];
-  const Shape shape = call.integers("shape");
+  const Shape shape = call.shape("shape");
   if (!call.has("dims")) return broadcast(x, shape);
-  const Axes dims = one_per_axis(call, "dims");
+  const auto dims = one_per_axis(call, "dims");
   Shape placed(shape.size(), 1);
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (dims[axis] >= std::ssize(shape) || (axis > 0 && dims[axis] <= dims[axis - 1])) {
@@ -201,14 +190,14 @@ Value build_broadcast(Call& call) {
 Value build_slice(Call& call) {
   const Value x = call[0];
   const Index axis = call.axis_of(x);
-  const Index size = x.size(axis);
   const Index step = std::clamp(call.integer("step"), -limits::axis, limits::axis);
   if (step == 0) fail("'step' must not be 0");
-  if (size == batch) {
+  if (x.size(axis) == batch) {
     if (step != 1 || call.has("stop") || (call.has("start") && call.integer("start") != 0))
       refuse_batch("slice");
     return x;
   }
+  const Index size = x.size(axis).fixed();
   const Index first = step > 0 ? 0 : -1;
   const Index last = first + size;
   const auto bound = [&](std::string_view key, Index fallback) {
@@ -223,10 +212,9 @@ Value build_slice(Call& call) {
 }
 
 Value slice_gradient(P p) {
-  const Index axis = p.result.axis();
-  const Index length = p.result.size(axis);
-  Index start = p.result.attributes().start;
-  Index step = p.result.attributes().step;
+  auto [axis, start, step] = p.result.as<attr::Slice>();
+  const Index length = p.result.size(axis).fixed();
+  const Index size = p.x.size(axis).fixed();
   Value spread = p.upstream;
   if (step < 0) {
     spread = slice(spread, axis, length - 1, length, -1);
@@ -234,22 +222,21 @@ Value slice_gradient(P p) {
     step = -step;
   }
   if (step > 1) {
-    Shape shape = spread.shape();
-    shape[axis] = length * step;
+    const Shape shape = with_size(spread.shape(), axis, length * step);
     spread = reshape(pad(unsqueeze(spread, axis + 1), axis + 1, 0, step - 1), shape);
-    spread = slice(spread, axis, 0, std::min(length * step, p.x.size(axis) - start));
+    spread = slice(spread, axis, 0, std::min(length * step, size - start));
   }
-  return pad(spread, axis, start, p.x.size(axis) - start - spread.size(axis));
+  return pad(spread, axis, start, size - start - spread.size(axis).fixed());
 }
 
 Tensor evaluate_concat(const Evaluation& e) {
   Tensor result = Tensor::zeros(e.type);
-  const Index axis = e.attributes.axes[0];
+  const Index axis = e.as<attr::Concat>().axis;
   Layout place = result.layout();
   for (const Tensor* piece : e.operands) {
     for_each_position(piece->type.shape, {place, piece->layout()},
                       [&](const Index* at) { result.elements[at[0]] = piece->elements[at[1]]; });
-    place.offset += piece->type.shape[axis] * place.strides[axis];
+    place.offset += piece->type.shape[axis].fixed() * place.strides[axis];
   }
   return result;
 }
@@ -257,14 +244,14 @@ Tensor evaluate_concat(const Evaluation& e) {
 Value concat_gradient(P p) {
   const Index axis = p.result.axis();
   Index start = 0;
-  for (Index i = 0; i < p.operand; ++i) start += p.result.operand(i).size(axis);
+  for (Index i = 0; i < p.operand; ++i) start += p.result.operand(i).size(axis).fixed();
   return slice(p.upstream, axis, start, p.result.operand(p.operand).size(axis));
 }
 
 Value build_pad(Call& call) {
   Value x = call[0];
-  const Shape low = one_per_axis(call, "low");
-  const Shape high = one_per_axis(call, "high");
+  const auto low = one_per_axis(call, "low");
+  const auto high = one_per_axis(call, "high");
   for (Index axis = x.rank() - 1; axis >= 0; --axis)
     x = pad(x, axis, low[axis], high[axis], call.literal("value"));
   return x;
@@ -281,7 +268,7 @@ Value build_complex_pad(Call& call) {
 
 Value build_tile(Call& call) {
   Value x = call[0];
-  const Shape repeats = one_per_axis(call, "reps");
+  const auto repeats = one_per_axis(call, "reps");
   for (Index axis = x.rank() - 1; axis >= 0; --axis) {
     if (repeats[axis] == 1) continue;
     if (x.size(axis) == batch) refuse_batch("repeat");
@@ -301,46 +288,38 @@ std::vector<Op> layout_ops() {
   return {
       {.name = "reshape",
        .summary = "The same elements in another shape, in which one size may be -1.",
-       .arguments = {{"x"}},
        .attributes = {{"shape", Rule::new_shape}},
        .accepts = any_kind,
        .build = build_reshape,
        .build_complex = part_by_part,
-       .form = Form::view,
-       .view = [](const Attributes& /*attributes*/, const Shape& from, const Shape& to,
-                  const Layout& layout) { return layout.reshaped(from, to); },
+       .node = {OpId::reshape, Form::view},
+       .view = [](const Viewing& v) { return v.layout.reshaped(v.from, v.to); },
        .gradient = [](P p) { return reshape(p.upstream, p.x.shape()); }},
-      // `axes` is the permutation.
       {.name = "transpose",
        .summary = "Reorders the axes. Without `perm`, swaps the last two.",
-       .arguments = {{"x"}},
        .attributes = {{"perm", Rule::integers, Rule::optional}},
        .accepts = any_kind,
        .build = build_transpose,
        .build_complex = part_by_part,
-       .form = Form::view,
+       .node = {OpId::transpose, Form::view, attr::Transpose{}},
        .view =
-           [](const Attributes& attributes, const Shape& /*from*/, const Shape& /*to*/,
-              const Layout& layout) {
-             return std::optional(Layout{layout.offset, permuted(layout.strides, attributes.axes)});
+           [](const Viewing& v) {
+             return std::optional(Layout{
+                 v.layout.offset, permuted(v.layout.strides, std::get<attr::Transpose>(v.attributes).order)});
            },
-       .gradient = [](P p) { return transpose(p.upstream, inverse(p.result.axes())); }},
+       .gradient = [](P p) { return transpose(p.upstream, inverse(p.result.as<attr::Transpose>().order)); }},
       // The primitive keeps the rank, and an axis of size 1 has stride 0 already.
       {.name = "broadcast",
        .summary = "Repeats x to fill `shape`. `dims` says where each axis of x goes; by default, to the end.",
-       .arguments = {{"x"}},
        .attributes = {{"shape", Rule::shape}, {"dims", Rule::integers, Rule::optional}},
        .accepts = any_kind,
        .build = build_broadcast,
        .build_complex = part_by_part,
-       .form = Form::view,
-       .view = [](const Attributes& /*attributes*/, const Shape& /*from*/, const Shape& /*to*/,
-                  const Layout& layout) { return std::optional(layout); },
+       .node = {OpId::broadcast, Form::view},
+       .view = [](const Viewing& v) { return std::optional(v.layout); },
        .gradient = [](P p) { return sum(p.upstream, collapsed_axes(p.result.shape(), p.x.shape())); }},
-      // Along axes[0], from `start` by `step`.
       {.name = "slice",
        .summary = "Part of one axis, as a Python slice.",
-       .arguments = {{"x"}},
        .attributes = {last_axis,
                       {"start", Rule::integer, Rule::optional},
                       {"stop", Rule::integer, Rule::optional},
@@ -348,17 +327,16 @@ std::vector<Op> layout_ops() {
        .accepts = any_kind,
        .build = build_slice,
        .build_complex = part_by_part,
-       .form = Form::view,
+       .node = {OpId::slice, Form::view, attr::Slice{}},
        .view =
-           [](const Attributes& attributes, const Shape& /*from*/, const Shape& to, const Layout& layout) {
-             const Index axis = attributes.axes[0];
-             Layout part = layout;
-             part.offset += attributes.start * layout.strides[axis];
-             part.strides[axis] *= to[axis] == 1 ? 0 : attributes.step;
+           [](const Viewing& v) {
+             const auto [axis, start, step] = std::get<attr::Slice>(v.attributes);
+             Layout part = v.layout;
+             part.offset += start * v.layout.strides[axis];
+             part.strides[axis] *= v.to[axis] == 1 ? 0 : step;
              return std::optional(part);
            },
        .gradient = slice_gradient},
-      // Along axes[0]. With `flag`, the operands' kernels write straight into it.
       {.name = "concat",
        .summary = "Joins its arguments along one axis.",
        .arguments = {{"x", Argument::value, Argument::many}},
@@ -366,19 +344,17 @@ std::vector<Op> layout_ops() {
        .accepts = any_kind,
        .build = [](Call& c) { return concat(c.arguments, c.axis_of(c[0])); },
        .build_complex = part_by_part,
-       .form = Form::concat,
+       .node = {OpId::concat, Form::concat, attr::Concat{}},
        .evaluate = evaluate_concat,
        .gradient = concat_gradient},
       {.name = "pad",
        .summary = "Puts `low` elements before each axis and `high` after it.",
-       .arguments = {{"x"}},
        .attributes = {{"low", Rule::integers}, {"high", Rule::integers}, {"value", Rule::number, "0"}},
        .accepts = any_kind,
        .build = build_pad,
        .build_complex = build_complex_pad},
       {.name = "tile",
        .summary = "Repeats each axis `reps` times, as `numpy.tile`.",
-       .arguments = {{"x"}},
        .attributes = {{"reps", Rule::integers}},
        .accepts = any_kind,
        .build = build_tile,

@@ -4,7 +4,7 @@
 
 namespace ingot::ir {
 
-Value compare(std::string_view op, Operand a, Operand b) {
+Value compare(OpId op, Operand a, Operand b) {
   const Values operands{a.like(b.value()), b.like(a.value())};
   const Shape shape = broadcast_shape(operands);
   const Values spread{broadcast(operands[0], shape), broadcast(operands[1], shape)};
@@ -12,12 +12,12 @@ Value compare(std::string_view op, Operand a, Operand b) {
 }
 
 Value where(Value condition, Operand a, Operand b) {
-  return elementwise("where", {condition, a.like(b.value()), b.like(a.value())});
+  return elementwise(OpId::where, {condition, a.like(b.value()), b.like(a.value())});
 }
 
 Value checked(Value x, Value ok, std::string_view fault) {
-  return elementwise("checked", {ok, x},
-                     {.text = fmt::format("node '{}': {}", x.graph().origin->name, fault)});
+  return elementwise(OpId::checked, {ok, x},
+                     attr::Check{fmt::format("node '{}': {}", x.graph().origin->name, fault)});
 }
 
 namespace {
@@ -28,28 +28,28 @@ Value complex_equal(Call& call) {
 }
 
 template <class Compare>
-Op comparison(std::string_view name, std::string_view summary, std::string_view spelling,
+Op comparison(OpId id, std::string_view name, std::string_view summary, std::string_view spelling,
               Value (*build_complex)(Call&) = nullptr) {
   return {.name = name,
           .summary = summary,
           .arguments = {{"a"}, {"b"}},
           .accepts = build_complex == nullptr ? numbers : any_kind,
-          .build = [](Call& c) { return compare(c.op.name, c[0], c[1]); },
+          .build = [](Call& c) { return compare(c.op.node.id, c[0], c[1]); },
           .build_complex = build_complex,
-          .form = Form::elementwise,
+          .node = {id, Form::elementwise},
           .spelling = spelling,
           .on_reals = [](Reals x) -> double { return Compare{}(x[0], x[1]); },
           .on_integers = [](Integers x) -> std::int64_t { return Compare{}(x[0], x[1]); }};
 }
 
-Op logic(std::string_view name, std::string_view summary, std::vector<Argument> arguments,
+Op logic(OpId id, std::string_view name, std::string_view summary, std::vector<Argument> arguments,
          std::string_view spelling, std::int64_t (*on_integers)(Integers)) {
   return {.name = name,
           .summary = summary,
           .arguments = std::move(arguments),
           .accepts = bools,
           .build = pointwise,
-          .form = Form::elementwise,
+          .node = {id, Form::elementwise},
           .spelling = spelling,
           .on_integers = on_integers};
 }
@@ -58,41 +58,39 @@ Op logic(std::string_view name, std::string_view summary, std::vector<Argument> 
 
 std::vector<Op> logic_ops() {
   return {
-      comparison<std::equal_to<>>("eq", "a = b.", "{0} == {1}", complex_equal),
-      comparison<std::not_equal_to<>>("ne", "a ≠ b.", "{0} != {1}",
+      comparison<std::equal_to<>>(OpId::eq, "eq", "a = b.", "{0} == {1}", complex_equal),
+      comparison<std::not_equal_to<>>(OpId::ne, "ne", "a ≠ b.", "{0} != {1}",
                                       [](Call& c) { return ~complex_equal(c); }),
-      comparison<std::less<>>("lt", "a < b.", "{0} < {1}"),
-      comparison<std::less_equal<>>("le", "a ≤ b.", "{0} <= {1}"),
-      comparison<std::greater<>>("gt", "a > b.", "{0} > {1}"),
-      comparison<std::greater_equal<>>("ge", "a ≥ b.", "{0} >= {1}"),
-      logic("and", "True where both are.", {{"a"}, {"b"}}, "{0} & {1}",
+      comparison<std::less<>>(OpId::lt, "lt", "a < b.", "{0} < {1}"),
+      comparison<std::less_equal<>>(OpId::le, "le", "a ≤ b.", "{0} <= {1}"),
+      comparison<std::greater<>>(OpId::gt, "gt", "a > b.", "{0} > {1}"),
+      comparison<std::greater_equal<>>(OpId::ge, "ge", "a ≥ b.", "{0} >= {1}"),
+      logic(OpId::logical_and, "and", "True where both are.", {{"a"}, {"b"}}, "{0} & {1}",
             [](Integers x) { return x[0] & x[1]; }),
-      logic("or", "True where either is.", {{"a"}, {"b"}}, "{0} | {1}",
+      logic(OpId::logical_or, "or", "True where either is.", {{"a"}, {"b"}}, "{0} | {1}",
             [](Integers x) { return x[0] | x[1]; }),
-      logic("not", "True where x is false.", {{"x"}}, "!{0}", [](Integers x) { return 1 - x[0]; }),
+      logic(OpId::logical_not, "not", "True where x is false.", {{"x"}}, "!{0}",
+            [](Integers x) { return 1 - x[0]; }),
       {.name = "where",
        .summary = "a where the condition holds, else b.",
        .arguments = {{"condition", Argument::condition}, {"a"}, {"b"}},
        .accepts = any_kind,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
-       .spelling = "rt::where({0}, {1}, {2})",
+       .node = {OpId::where, Form::elementwise},
        .on_reals = [](Reals x) { return x[0] != 0 ? x[1] : x[2]; },
        .on_integers = [](Integers x) { return x[0] != 0 ? x[1] : x[2]; },
        .gradient =
-           [](const Pullback& p) {
-             return p.operand == 1 ? where(p.x, p.upstream, 0) : where(p.x, 0, p.upstream);
-           }},
-      // checked(ok, x) is x, or the run-time error in `text`.
+           [](P p) { return p.operand == 1 ? where(p.x, p.upstream, 0) : where(p.x, 0, p.upstream); }},
+      // checked(ok, x) is x, or a run-time error where ok is false.
       {.name = "checked",
-       .form = Form::elementwise,
+       .node = {OpId::checked, Form::elementwise, attr::Check{}},
        .evaluate =
            [](const Evaluation& e) {
-             if (contains(e[0].elements, Number{})) throw Error(e.attributes.text);
+             if (contains(e[0].elements, Number{})) throw Error(e.as<attr::Check>().fault);
              return e[1];
            },
-       .gradient = [](const Pullback& p) { return p.upstream; }},
+       .gradient = [](P p) { return p.upstream; }},
   };
 }
 

@@ -3,13 +3,12 @@
 namespace ingot::ir {
 
 Value power_error(Value a, Value b, double power) {
-  return elementwise("power_error", {a, b}, {.numbers = {Number::from_real(power, a.dtype())}});
+  return elementwise(OpId::power_error, {a, b}, attr::Power{Number::from_real(power, a.dtype())});
 }
 
 namespace {
 
-// True at each row's label. Comparing with every class, rather than indexing, lets it all fuse into one
-// kernel.
+// True at each row's label. It compares with every class, since indexing would keep it from fusing.
 Value is_label(const Call& call, const Shape& shape) {
   const Index axis = std::ssize(shape) - 1;
   const Shape rows(shape.begin(), shape.end() - 1);
@@ -22,12 +21,12 @@ Value is_label(const Call& call, const Shape& shape) {
     const Number ignored = call.literal("ignore").as(DType::i64);
     const DType dtype = labels.dtype();
     if (Number::from_integer(ignored.integer(), dtype) == ignored) {
-      counted = compare("ne", labels, splat(call.graph, {dtype, shape}, ignored));
+      counted = compare(OpId::ne, labels, splat(call.graph, {dtype, shape}, ignored));
       labels = where(counted, labels, 0);
     }
   }
   const Value classes = indices_along(call.graph, shape, axis);
-  const Value hit = equal(checked_indices(labels, 0, shape.back(), "a label"), classes);
+  const Value hit = equal(checked_indices(labels, 0, shape.back().fixed(), "a label"), classes);
   return counted ? hit & counted : hit;
 }
 
@@ -55,16 +54,15 @@ std::vector<Op> loss_ops() {
        .arguments = {{"a"}, {"b"}},
        .accepts = numbers,
        .build = [](Call& c) { return square(c[0] - c[1]); }},
-      // `numbers` has the power.
       {.name = "power_error",
        .summary = "The magnitude of a − b to the power `power`.",
        .arguments = {{"a"}, {"b"}},
        .attributes = {{"power", Rule::number}},
        .build = [](Call& c) { return power_error(c[0], c[1], c.number("power")); },
-       .form = Form::elementwise,
+       .node = {OpId::power_error, Form::elementwise, attr::Power{}},
        .expand =
            [](Value root) {
-             return pow(abs(root.operand(0) - root.operand(1)), root.attributes().numbers[0].real());
+             return pow(abs(root.operand(0) - root.operand(1)), root.as<attr::Power>().exponent.real());
            }},
       {.name = "cross_entropy",
        .summary =

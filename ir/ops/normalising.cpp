@@ -4,36 +4,34 @@
 
 namespace ingot::ir {
 
-Value softmax(Value x, Index axis) { return x.graph().add("softmax", {x}, x.type(), {.axes = {axis}}); }
+Value softmax(Value x, Index axis) { return x.graph().add(OpId::softmax, {x}, x.type(), attr::Along{axis}); }
 Value log_softmax(Value x, Index axis) {
-  return x.graph().add("log_softmax", {x}, x.type(), {.axes = {axis}});
+  return x.graph().add(OpId::log_softmax, {x}, x.type(), attr::Along{axis});
 }
 
 namespace {
-
-using P = const Pullback&;
 
 Value masked(Value x, Value mask) { return mask ? where(broadcast(mask, x.shape()), x, -HUGE_VAL) : x; }
 
 // The operand less its row's largest element, unless the whole row is -inf.
 Value shifted(Value root) {
   const Value x = root.operand(0);
-  if (count(x.shape()) == 0) return x;
-  const Value top = reduce("max", x, root.axes());
+  if (is_empty(x.shape())) return x;
+  const Value top = reduce(OpId::max, x, {root.axis()});
   return x - where(equal(top, -HUGE_VAL), 0, top);
 }
 
 // The largest term is 1, so only a row that is all -inf sums to less.
-Value row_total(Value terms, const Axes& axes) { return binary("maximum", sum(terms, axes), 1); }
+Value row_total(Value terms, Index axis) { return binary(OpId::maximum, sum(terms, {axis}), 1); }
 
 Value expand_softmax(Value root) {
   const Value terms = exp(shifted(root));
-  return terms * (1 / row_total(terms, root.axes()));
+  return terms * (1 / row_total(terms, root.axis()));
 }
 
 Value expand_log_softmax(Value root) {
   const Value x = shifted(root);
-  return x - log(row_total(exp(x), root.axes()));
+  return x - log(row_total(exp(x), root.axis()));
 }
 
 // `line`, of rank 1, laid along `axis` of `x`.
@@ -68,10 +66,10 @@ Value build_batch_norm(Call& call) {
   others.erase(others.begin() + 1);
   const Value batch_mean = mean(x, others);
   const Value batch_var = mean(square(x - batch_mean), others);
-  const Value training = call.graph.add("training", {}, {DType::boolean});
+  const Value training = call.graph.add(OpId::training, {}, {DType::boolean});
 
   const Value samples = reduced_count(x, others);
-  const Value unbiased_var = batch_var * (samples / binary("maximum", samples - 1, 1));
+  const Value unbiased_var = batch_var * (samples / binary(OpId::maximum, samples - 1, 1));
   // A NaN or an infinity would stay in the statistics for good, so its batch counts in no channel.
   const Value spoiled = sum(cast(~(unbiased_var < HUGE_VAL), DType::i32), {1});
   const Value counts = reshape(equal(spoiled, 0), {});
@@ -93,7 +91,7 @@ Value build_attention(Call& call) {
   const Value q = call[0];
   const Value keys = move_axis(call[1], checked_axis(call[1], -2), call[1].rank() - 1);
   const Value products = matmul(q, keys);
-  Value scores = products * (1 / std::sqrt(static_cast<double>(q.size(-1))));
+  Value scores = products * (1 / std::sqrt(static_cast<double>(q.size(-1).fixed())));
   const Index last = scores.rank() - 1;
   if (call.flag("causal")) {
     if (q.rank() < 2 || scores.size(-1) != scores.size(-2)) {
@@ -119,19 +117,20 @@ std::vector<Op> normalising_ops() {
        .arguments = {{"x"}, mask},
        .attributes = {axis},
        .build = [](Call& c) { return softmax(masked(c[0], c.optional(1)), c.axis_of(c[0])); },
-       .form = Form::composite,
+       .node = {OpId::softmax, Form::composite, attr::Along{}},
        .expand = expand_softmax,
-       .gradient = [](P p) { return p.result * (p.upstream - sum(p.upstream * p.result, p.result.axes())); }},
+       .gradient =
+           [](P p) { return p.result * (p.upstream - sum(p.upstream * p.result, {p.result.axis()})); }},
       {.name = "log_softmax",
        .summary = "The logarithm of `softmax`.",
        .arguments = {{"x"}, mask},
        .attributes = {axis},
        .build = [](Call& c) { return log_softmax(masked(c[0], c.optional(1)), c.axis_of(c[0])); },
-       .form = Form::composite,
+       .node = {OpId::log_softmax, Form::composite, attr::Along{}},
        .expand = expand_log_softmax,
        .gradient =
            [](P p) {
-             const Value total = sum(p.upstream, p.result.axes());
+             const Value total = sum(p.upstream, {p.result.axis()});
              return p.upstream - exp(p.result) * total;
            }},
       {.name = "layer_norm",
@@ -147,7 +146,6 @@ std::vector<Op> normalising_ops() {
       {.name = "batch_norm",
        .summary = "PyTorch's `BatchNorm` over axis 1. Declares `NAME.weight` and `NAME.bias`, and the state "
                   "`NAME.running_mean` and `NAME.running_var`.",
-       .arguments = {{"x"}},
        .attributes = {eps, {"momentum", Rule::number, "0.1"}},
        .declares = true,
        .build = build_batch_norm},

@@ -2,20 +2,12 @@
 
 namespace ingot::ir {
 
-Shape joint_shape(const Shape& a, const Shape& b) {
-  Shape shape = a;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) shape[axis] = b[axis];
-  }
-  return shape;
-}
-
 Value contract(Value a, Value b, Axes axes, DType dtype) {
   Type type{dtype, joint_shape(a.shape(), b.shape())};
   std::erase_if(axes, [&](Index axis) { return type.shape[axis] == 1; });
   std::ranges::sort(axes);
   for (const Index axis : axes) type.shape[axis] = 1;
-  return a.graph().add("contract", {a, b}, type, {.axes = axes});
+  return a.graph().add(OpId::contract, {a, b}, type, attr::Over{axes});
 }
 
 Value as_sum_of_products(Value contraction) {
@@ -30,7 +22,7 @@ Value matmul_into(Value a, Value b, DType dtype) {
   if (a.rank() == 0 || b.rank() == 0) {
     fail("matmul needs at least rank 1, but {} and {}; to scale, use mul", describe(a), describe(b));
   }
-  const Index inner = b.size(b.rank() == 1 ? 0 : -2);
+  const Dim inner = b.size(b.rank() == 1 ? 0 : -2);
   if (a.size(-1) == batch || inner == batch) refuse_batch("contract");
   if (a.size(-1) != inner) fail("matmul needs equal inner sizes, but {} and {}", describe(a), describe(b));
 
@@ -42,8 +34,8 @@ Value matmul_into(Value a, Value b, DType dtype) {
   const Values lined_up{unsqueeze(left, 0, rank - left.rank()), unsqueeze(right, 0, rank - right.rank())};
   const Index k = rank - (has_n ? 2 : 1);
   for (Index axis = 0; axis < k; ++axis) {
-    const Index x = lined_up[0].size(axis);
-    const Index y = lined_up[1].size(axis);
+    const Dim x = lined_up[0].size(axis);
+    const Dim y = lined_up[1].size(axis);
     if (x != y && x != 1 && y != 1) {
       fail("matmul's leading axes do not broadcast: {} and {}", describe(a), describe(b));
     }
@@ -53,7 +45,7 @@ Value matmul_into(Value a, Value b, DType dtype) {
 
 // The product stays whole for the rewrites. Expanding it once here checks the shapes and gives the type.
 Value whole_matmul(Value a, Value b, DType dtype) {
-  return a.graph().add("matmul", {a, b}, matmul_into(a, b, dtype).type());
+  return a.graph().add(OpId::matmul, {a, b}, matmul_into(a, b, dtype).type());
 }
 
 Value build_matmul(Call& call) {
@@ -87,11 +79,12 @@ Value build_gemm(Call& call) {
 
 Value build_dense(Call& call) {
   const Value x = call[0];
-  const Index inputs = x.size(checked_axis(x, -1));
+  const Dim inputs = x.size(checked_axis(x, -1));
   if (inputs == batch) refuse_batch("contract");
   const Index size = call.size("size", 0);
   const auto parameter = [&](const std::string& name, const Shape& shape) {
-    return call.surroundings.declare(Role::param, {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs)});
+    return call.surroundings.declare(Role::param,
+                                     {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs.fixed())});
   };
   const Value product = matmul(x, transpose(parameter("weight", {size, inputs}), {1, 0}));
   return call.flag("bias") ? product + parameter("bias", {size}) : product;
@@ -105,7 +98,7 @@ Tensor evaluate_contract(const Evaluation& e) {
   return sums.rounded();
 }
 
-Value contract_gradient(const Pullback& p) {
+Value contract_gradient(P p) {
   const Shape& shape = p.result.operand(p.operand).shape();
   const Value other = p.result.operand(1 - p.operand);
   const Axes axes = collapsed_axes(joint_shape(p.x.shape(), p.y.shape()), shape);
@@ -124,7 +117,7 @@ std::vector<Op> product_ops() {
        .attributes = {{"dtype", Rule::dtype, Rule::optional}},
        .accepts = arithmetic,
        .build = build_matmul,
-       .form = Form::composite,
+       .node = {OpId::matmul, Form::composite},
        .expand = [](Value root) { return matmul_into(root.operand(0), root.operand(1), root.dtype()); }},
       {.name = "gemm",
        .summary = "alpha·a·b + beta·c.",
@@ -136,18 +129,17 @@ std::vector<Op> product_ops() {
        .build = build_gemm},
       {.name = "dense",
        .summary = "PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`.",
-       .arguments = {{"x"}},
        .attributes = {{"size"}, {"bias", Rule::flag, "true"}},
        .declares = true,
        .build = build_dense},
       // The sum of a * b over `axes`: every dense product and convolution, and their gradients.
       {.name = "contract",
-       .form = Form::product,
+       .node = {OpId::contract, Form::product, attr::Over{}},
        .evaluate = evaluate_contract,
        .gradient = contract_gradient},
       // affine(a, b, bias) is matmul(a, b) + bias.
       {.name = "affine",
-       .form = Form::composite,
+       .node = {OpId::affine, Form::composite},
        .expand =
            [](Value root) {
              return matmul_into(root.operand(0), root.operand(1), root.dtype()) + root.operand(2);

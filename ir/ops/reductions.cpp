@@ -4,22 +4,23 @@
 
 namespace ingot::ir {
 
-Value reduce(std::string_view op, Value x, Axes axes) {
+Value reduce(OpId op, Value x, Axes axes) {
   std::erase_if(axes, [&](Index axis) { return x.size(axis) == 1; });
   if (axes.empty()) return x;
   std::ranges::sort(axes);
   Type type = x.type();
   for (const Index axis : axes) {
-    if (op != "sum" && x.size(axis) == 0) fail("an empty axis has no {}: {}", op, describe(x));
+    if (op != OpId::sum && x.size(axis) == 0)
+      fail("an empty axis has no {}: {}", row_of(op).name, describe(x));
     type.shape[axis] = 1;
   }
-  return x.graph().add(op, {x}, type, {.axes = axes});
+  return x.graph().add(op, {x}, type, attr::Over{axes});
 }
 
 Value reduced_count(Value x, const Axes& axes) {
   const Shape sizes = permuted(x.shape(), axes);
-  const Value fixed = splat(x.graph(), {x.dtype()}, Literal::of(static_cast<double>(count(sizes))));
-  return contains(sizes, batch) ? cast(x.graph().add("batch_size", {}, {DType::i64}), x.dtype()) * fixed
+  const Value fixed = splat(x.graph(), {x.dtype()}, Literal::of(static_cast<double>(count(sizes).at(1))));
+  return contains(sizes, batch) ? cast(x.graph().add(OpId::batch_size, {}, {DType::i64}), x.dtype()) * fixed
                                 : fixed;
 }
 
@@ -28,24 +29,14 @@ Value mean(Value x, const Axes& axes) {
   return sum(x, axes) * share;
 }
 
-Axes collapsed_axes(const Shape& from, const Shape& to) {
-  Axes axes;
-  for (Index axis = 0; axis < std::ssize(from); ++axis) {
-    if (from[axis] != 1 && to[axis] == 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 namespace {
-
-using P = const Pullback&;
 
 // `build` for a reduction that `Reduce` computes with the rank kept.
 template <Value (*Reduce)(Value, const Axes&)>
 Value over_axes(Call& call) {
   const Value x = call[0];
   Axes axes;
-  for (const Index written : call.has("axes") ? call.integers("axes") : all_axes(x.rank())) {
+  for (const Index written : call.has("axes") ? call.axes("axes") : all_axes(x.rank())) {
     if (contains(axes, checked_axis(x, written))) fail("'axes' names axis {} twice", written);
     axes.push_back(checked_axis(x, written));
   }
@@ -53,8 +44,8 @@ Value over_axes(Call& call) {
   return call.flag("keepdims") ? result : squeeze(result, axes);
 }
 
-Value max(Value x, const Axes& axes) { return reduce("max", x, axes); }
-Value min(Value x, const Axes& axes) { return reduce("min", x, axes); }
+Value max(Value x, const Axes& axes) { return reduce(OpId::max, x, axes); }
+Value min(Value x, const Axes& axes) { return reduce(OpId::min, x, axes); }
 Value sum_squares(Value x, const Axes& axes) { return sum(square(x), axes); }
 
 // The root's slope is infinite at 0, so it never sees one.
@@ -65,7 +56,7 @@ Value norm(Value x, const Axes& axes) {
 }
 
 Value logsumexp(Value x, const Axes& axes) {
-  if (count(x.shape()) == 0) return log(sum(x, axes));
+  if (is_empty(x.shape())) return log(sum(x, axes));
   const Value top = max(stop_gradient(x), axes);
   const Value shift = where(equal(abs(top), HUGE_VAL), 0, top);
   return log(sum(exp(x - shift), axes)) + shift;
@@ -75,7 +66,7 @@ Value build_argmax(Call& call) {
   const Value x = call[0];
   const Index axis = call.axis_of(x);
   const Value top = equal(x, max(x, {axis}));
-  const Value found = is_real(x.dtype()) ? top | compare("ne", x, x) : top;
+  const Value found = is_real(x.dtype()) ? top | compare(OpId::ne, x, x) : top;
   const Value candidates = where(found, indices_along(call.graph, x.shape(), axis), INT32_MAX);
   return squeeze(cast(min(candidates, {axis}), DType::i64), {axis});
 }
@@ -125,63 +116,52 @@ std::vector<Op> reduction_ops() {
   return {
       {.name = "sum",
        .summary = "The sum over `axes`; by default, over all.",
-       .arguments = {{"x"}},
        .attributes = over,
        .accepts = arithmetic,
        .build = over_axes<sum>,
        .build_complex = part_by_part,
-       .form = Form::reduction,
-       .spelling = "sum",
+       .node = {OpId::sum, Form::reduction, attr::Over{}},
        .evaluate = evaluate_sum,
        .gradient = [](P p) { return broadcast(p.upstream, p.x.shape()); }},
       // dot(a, b, c, d…) sums a·b + c·d… in i32. Its operands are i16.
-      {.name = "dot", .form = Form::reduction, .spelling = "dot", .evaluate = evaluate_dot},
+      {.name = "dot", .node = {OpId::dot, Form::reduction, attr::Over{}}, .evaluate = evaluate_dot},
       {.name = "mean",
        .summary = "The mean over `axes`.",
-       .arguments = {{"x"}},
        .attributes = over,
        .accepts = inexact,
        .build = over_axes<mean>,
        .build_complex = part_by_part},
       {.name = "max",
        .summary = "The largest element over `axes`.",
-       .arguments = {{"x"}},
        .attributes = over,
        .accepts = numbers,
        .build = over_axes<max>,
-       .form = Form::reduction,
-       .spelling = "max",
+       .node = {OpId::max, Form::reduction, attr::Over{}},
        .evaluate = evaluate_extremum<std::greater<>>,
        .gradient = extremum_gradient},
       {.name = "min",
        .summary = "The smallest element over `axes`.",
-       .arguments = {{"x"}},
        .attributes = over,
        .accepts = numbers,
        .build = over_axes<min>,
-       .form = Form::reduction,
-       .spelling = "min",
+       .node = {OpId::min, Form::reduction, attr::Over{}},
        .evaluate = evaluate_extremum<std::less<>>,
        .gradient = extremum_gradient},
       {.name = "sum_squares",
        .summary = "The sum of x² over `axes`.",
-       .arguments = {{"x"}},
        .attributes = over,
        .accepts = numbers,
        .build = over_axes<sum_squares>},
       {.name = "norm",
        .summary = "√sum(x²) over `axes`, with zero gradient where it is 0.",
-       .arguments = {{"x"}},
        .attributes = over,
        .build = over_axes<norm>},
       {.name = "logsumexp",
        .summary = "log(sum(eˣ)) over `axes`, without overflow.",
-       .arguments = {{"x"}},
        .attributes = over,
        .build = over_axes<logsumexp>},
       {.name = "argmax",
        .summary = "The i64 index along `axis` of the first NaN, else of the first largest element.",
-       .arguments = {{"x"}},
        .attributes = {{"axis", Rule::integer, "-1"}},
        .accepts = numbers,
        .build = build_argmax},

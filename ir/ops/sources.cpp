@@ -7,11 +7,11 @@
 namespace ingot::ir {
 
 Value argument(Graph& graph, Role role, const std::string& name, const Type& type) {
-  return graph.add("argument", {}, type, {.text = name, .role = role});
+  return graph.add(OpId::argument, {}, type, attr::Argument{role, name});
 }
 
 Value splat(Graph& graph, const Type& type, Number value) {
-  return graph.add("constant", {}, type, {.numbers = {value}});
+  return graph.add(OpId::constant, {}, type, attr::Constant{{value}});
 }
 
 Value splat(Graph& graph, const Type& type, Literal value) {
@@ -22,27 +22,26 @@ Value splat(Graph& graph, const Type& type, Literal value) {
 
 Value full_like(Value x, double value) { return splat(x.graph(), x.type(), Literal::of(value)); }
 
-Value positions(Graph& graph, const Type& type) { return graph.add("positions", {}, type); }
+Value positions(Graph& graph, const Type& type) { return graph.add(OpId::positions, {}, type); }
 
 Value indices_along(Graph& graph, const Shape& shape, Index axis) {
-  Shape line(shape.size(), 1);
-  line[axis] = shape[axis];
+  const Shape line = with_size(Shape(shape.size(), 1), axis, shape[axis]);
   return broadcast(positions(graph, {DType::i32, line}), shape);
 }
 
 Value random_uniform(Value stream, const Type& type) {
   const int digits = type.dtype == DType::f32 ? 24 : 53;
   const Value bits =
-      elementwise("random_bits", {stream, positions(stream.graph(), {DType::i64, type.shape})});
-  Value top = binary("shift_right", bits, 64 - digits);
+      elementwise(OpId::random_bits, {stream, positions(stream.graph(), {DType::i64, type.shape})});
+  Value top = binary(OpId::shift_right, bits, 64 - digits);
   if (type.dtype == DType::f32) top = cast(top, DType::i32);
   return cast(top, type.dtype) * std::ldexp(1, -digits) + 0.5;
 }
 
 std::optional<Number> splat_of(Value x) {
-  while (x.op().form == Form::view) x = x.operand(0);
-  if (!x.is("constant") || x.attributes().numbers.size() != 1) return std::nullopt;
-  return x.attributes().numbers[0];
+  x = without_views(x);
+  if (!x.is(OpId::constant) || x.as<attr::Constant>().elements.size() != 1) return std::nullopt;
+  return x.as<attr::Constant>().elements[0];
 }
 
 bool is_splat_of(Value x, double number) {
@@ -55,14 +54,14 @@ namespace {
 Value build_constant(Call& call) {
   const Attribute& value = call.attributes.at("value");
   const Type type{part_of(call.dtype()), value.shape};
-  Attributes attributes;
-  for (const Literal& literal : value.numbers) attributes.numbers.push_back(literal.as(type.dtype));
-  return cast(call.graph.add("constant", {}, type, attributes), call.dtype());
+  attr::Constant table;
+  for (const Literal& literal : value.numbers) table.elements.push_back(literal.as(type.dtype));
+  return cast(call.graph.add(OpId::constant, {}, type, table), call.dtype());
 }
 
 Tensor evaluate_constant(const Evaluation& e) {
-  const auto& numbers = e.attributes.numbers;
-  return {e.type, numbers.size() == 1 ? std::vector(count(e.type.shape), numbers[0]) : numbers};
+  const auto& numbers = e.as<attr::Constant>().elements;
+  return {e.type, numbers.size() == 1 ? std::vector(count(e.type.shape).fixed(), numbers[0]) : numbers};
 }
 
 Value build_arange(Call& call) {
@@ -93,14 +92,14 @@ Value build_arange(Call& call) {
 
 Type random_type(const Call& call) {
   if (!is_real(call.dtype())) fail("{} gives f32 or f64, not {}", call.op.name, name_of(call.dtype()));
-  return {call.dtype(), call.integers("shape")};
+  return {call.dtype(), call.shape("shape")};
 }
 
 // Box and Muller's transform.
 Value build_randn(Call& call) {
   const Value stream = call.surroundings.random_stream();
   const auto draw = [&](double number) {
-    return random_uniform(binary("random_bits", stream, number), random_type(call));
+    return random_uniform(binary(OpId::random_bits, stream, number), random_type(call));
   };
   const Value radius = sqrt(log(1 - draw(0)) * -2);
   const Value angle = draw(1) * (2 * std::numbers::pi);
@@ -115,41 +114,46 @@ std::vector<Op> source_ops() {
   const Rule dtype{"dtype", Rule::dtype, R"("f32")"};
   const Rule shape{"shape", Rule::shape};
   return {
-      // `role` and `text` say which input, parameter or state.
-      {.name = "argument", .form = Form::source},
-      // `numbers` has every element, or one for all.
+      // An input, a parameter or a piece of state.
+      {.name = "argument", .node = {OpId::argument, Form::source, attr::Argument{}}},
       {.name = "constant",
        .summary = "A number, or nested lists of numbers.",
+       .arguments = {},
        .attributes = {{"value", Rule::tensor}, dtype},
        .build = build_constant,
-       .form = Form::source,
+       .node = {OpId::constant, Form::source, attr::Constant{}},
        .evaluate = evaluate_constant},
       {.name = "full",
        .summary = "`value` in every element.",
+       .arguments = {},
        .attributes = {shape, {"value", Rule::number}, dtype},
        .build =
            [](Call& c) {
-             return splat(c.graph, {c.dtype(), c.integers("shape")}, c.literal("value"));
+             return splat(c.graph, {c.dtype(), c.shape("shape")}, c.literal("value"));
            }},
       {.name = "arange",
        .summary = "From `start` up to, but without, `stop`.",
+       .arguments = {},
        .attributes =
            {{"start", Rule::number, "0"}, {"stop", Rule::number}, {"step", Rule::number, "1"}, dtype},
        .build = build_arange},
       {.name = "rand",
        .summary = "Uniform random numbers in [0, 1).",
+       .arguments = {},
        .attributes = {shape, dtype},
        .build = [](Call& c) { return random_uniform(c.surroundings.random_stream(), random_type(c)); }},
       {.name = "randn",
        .summary = "Normal random numbers.",
+       .arguments = {},
        .attributes = {shape, {"mean", Rule::number, "0"}, {"std", Rule::number, "1"}, dtype},
        .build = build_randn},
       {.name = "training",
        .summary = "A bool scalar: false in `infer`, else true.",
-       .build = [](Call& c) { return c.graph.add("training", {}, {DType::boolean}); },
-       .form = Form::source},
+       .arguments = {},
+       .build = [](Call& c) { return c.graph.add(OpId::training, {}, {DType::boolean}); },
+       .node = {OpId::training, Form::source}},
       {.name = "positions",
-       .form = Form::source,
+       .node = {OpId::positions, Form::source},
        .evaluate =
            [](const Evaluation& e) {
              Tensor result = Tensor::zeros(e.type);
@@ -158,14 +162,13 @@ std::vector<Op> source_ops() {
              return result;
            }},
       {.name = "batch_size",
-       .form = Form::source,
+       .node = {OpId::batch_size, Form::source},
        .evaluate = [](const Evaluation& e) { return integer_scalar(e.batch_size); }},
       {.name = "seed",
-       .form = Form::source,
+       .node = {OpId::seed, Form::source},
        .evaluate = [](const Evaluation& e) { return integer_scalar(e.seed); }},
       {.name = "random_bits",
-       .form = Form::elementwise,
-       .spelling = "rt::random_bits({0}, {1})",
+       .node = {OpId::random_bits, Form::elementwise},
        .costly = true,
        .on_integers = [](Integers x) { return scalar::random_bits(x[0], x[1]); }},
   };

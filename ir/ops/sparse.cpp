@@ -4,8 +4,6 @@
 namespace ingot::ir {
 namespace {
 
-using P = const Pullback&;
-
 Values with_optional(Values operands, Value optional) {
   if (optional) operands.push_back(optional);
   return operands;
@@ -14,19 +12,24 @@ Values with_optional(Values operands, Value optional) {
 }  // namespace
 
 Value select(Value x, Value bucket, Index buckets) {
-  return x.graph().add("select", {x, bucket}, {x.dtype(), {bucket.size(0), x.size(1) / buckets}},
-                       {.step = buckets});
+  return x.graph().add(OpId::select, {x, bucket}, {x.dtype(), {bucket.size(0), x.size(1).fixed() / buckets}},
+                       attr::Select{buckets});
 }
 
 Value sparse_product(Value indices, Value table, Value values) {
   Type type{table.dtype(), indices.shape()};
   type.shape.back() = table.size(1);
-  return table.graph().add("sparse_product", with_optional({indices, table}, values), type);
+  return table.graph().add(OpId::sparse_product, with_optional({indices, table}, values), type,
+                           attr::SparseProduct{});
+}
+
+Value feature_sums(Value features, Value table, Value start) {
+  return table.graph().add(OpId::feature_sums, {features, table, start}, start.type());
 }
 
 Value routed_product(Value route, Value x, Value matrices, std::optional<DType> dtype) {
   const Type type{dtype.value_or(x.dtype()), {x.size(0), matrices.size(2)}};
-  return x.graph().add("routed_product", {route, x, matrices}, type);
+  return x.graph().add(OpId::routed_product, {route, x, matrices}, type);
 }
 
 namespace {
@@ -40,21 +43,21 @@ Value build_multi_hot(Call& call) {
     fail("multi_hot gives floats or integers, not {}", name_of(type.dtype));
   if (values) values = broadcast(cast(values, type.dtype), type.shape);
   type.shape.back() = call.size("size", 1);
-  const Value indices = checked_indices(call[0], -1, type.shape.back(), "an index");
-  return call.graph.add("multi_hot", with_optional({indices}, values), type);
+  const Value indices = checked_indices(call[0], -1, type.shape.back().fixed(), "an index");
+  return call.graph.add(OpId::multi_hot, with_optional({indices}, values), type);
 }
 
 Value expand_multi_hot(Value root) {
   const Value indices = root.operand(0);
   const Value values = root.arity() > 1 ? root.operand(1) : full_like(cast(indices, root.dtype()), 1);
   const Value updates = where(indices < 0, 0, values);
-  return scatter_add(elementwise("relu", {indices}), updates, root.rank() - 1, root.shape());
+  return scatter_add(elementwise(OpId::relu, {indices}), updates, root.rank() - 1, root.shape());
 }
 
 Value build_select(Call& call) {
   const Value x = call[0];
   const Index buckets = call.size("buckets", 1);
-  if (x.rank() != 2 || x.size(1) % buckets != 0) {
+  if (x.rank() != 2 || x.size(1).fixed() % buckets != 0) {
     fail("select needs rank 2 and a last axis that divides into {} buckets, but {}", buckets, describe(x));
   }
   if (call[1].rank() != 0 && call[1].shape() != Shape{x.size(0)}) {
@@ -66,8 +69,8 @@ Value build_select(Call& call) {
 Value expand_select(Value root) {
   Value x = root.operand(0);
   // Rows that are all the same, such as a bias, then get a gradient of one row.
-  if (x.is("broadcast") && x.operand(0).size(1) == x.size(1)) x = x.operand(0);
-  const Value parts = reshape(x, {x.size(0), root.attributes().step, root.size(1)});
+  if (x.is(OpId::broadcast) && x.operand(0).size(1) == x.size(1)) x = x.operand(0);
+  const Value parts = reshape(x, {x.size(0), root.as<attr::Select>().buckets, root.size(1)});
   const Value bucket = broadcast(unsqueeze(root.operand(1), 1, 2), {root.size(0), 1, root.size(1)});
   return reshape(gather(parts, bucket, 1), root.shape());
 }
@@ -76,25 +79,24 @@ Value build_pairwise_mul(Call& call) {
   const Value x = call[0];
   const Index axis = checked_axis(x, -1);
   if (x.size(axis) == batch) refuse_batch("slice");
-  if (x.size(axis) % 2 != 0) fail("pairwise_mul needs an even last axis, but {}", describe(x));
-  const Index half = x.size(axis) / 2;
-  return elementwise("mul", {slice(x, axis, 0, half), slice(x, axis, half, half)});
+  if (x.size(axis).fixed() % 2 != 0) fail("pairwise_mul needs an even last axis, but {}", describe(x));
+  const Index half = x.size(axis).fixed() / 2;
+  return elementwise(OpId::mul, {slice(x, axis, 0, half), slice(x, axis, half, half)});
 }
 
 // Visits each active slot with its row, its feature and its value.
 template <class Visit>
-void for_each_slot(const Evaluation& e, Visit visit) {
-  const Index slots = e[0].type.shape.back();
+void for_each_slot(const Evaluation& e, Dim features, Visit visit) {
+  const Index slots = e[0].type.shape.back().fixed();
   for (Index slot = 0; slot < std::ssize(e[0].elements); ++slot) {
-    const Index feature = e[0].elements[slot].integer();
     const Number value = e.operands.size() > 2 ? e[2].elements[slot] : Number::from_integer(1, e.type.dtype);
-    if (feature >= 0) visit(slot / slots, feature, value);
+    if (e[0].elements[slot].integer() >= 0) visit(slot / slots, e[0].index_at(slot, features), value);
   }
 }
 
 // Adds `factor` times row `from` of `source` to row `to` of `sums`.
 void add_row(Sums& sums, Index to, const Tensor& source, Index from, Number factor) {
-  const Index width = source.type.shape.back();
+  const Index width = source.type.shape.back().fixed();
   for (Index i = 0; i < width; ++i) sums.add(to * width + i, factor, source.elements[from * width + i]);
 }
 
@@ -103,7 +105,7 @@ Value slot_value_gradient(Value indices, Value table, Value rows) {
   const Index rank = indices.rank();
   Shape shape = indices.shape();
   shape.push_back(table.size(1));
-  const Value features = broadcast(unsqueeze(elementwise("relu", {indices}), rank), shape);
+  const Value features = broadcast(unsqueeze(elementwise(OpId::relu, {indices}), rank), shape);
   const Value picked = gather(unsqueeze(table, 0, rank - 1), features, rank - 1);
   const Value dots = squeeze(sum(picked * unsqueeze(rows, rank - 1), {rank}), {rank});
   return where(indices < 0, 0, dots);
@@ -111,15 +113,15 @@ Value slot_value_gradient(Value indices, Value table, Value rows) {
 
 Value sparse_product_gradient(P p) {
   if (p.operand == 2) return slot_value_gradient(p.x, p.y, p.upstream);
-  return p.x.graph().add("sparse_outer", with_optional({p.x, p.upstream}, p.z), p.y.type());
+  return p.x.graph().add(OpId::sparse_outer, with_optional({p.x, p.upstream}, p.z), p.y.type());
 }
 
 // Visits each row and depth of x, with the row of the stacked matrices that they meet.
 template <class Visit>
-void for_each_routed(const Evaluation& e, Visit visit) {
-  const Index depth = e[1].type.shape[1];
+void for_each_routed(const Evaluation& e, Dim matrices, Visit visit) {
+  const Index depth = e[1].type.shape[1].fixed();
   for (Index i = 0; i < std::ssize(e[1].elements); ++i) {
-    visit(i / depth, e[0].elements[i / depth].integer() * depth + i % depth, e[1].elements[i]);
+    visit(i / depth, e[0].index_at(i / depth, matrices) * depth + i % depth, e[1].elements[i]);
   }
 }
 
@@ -136,9 +138,8 @@ std::vector<Op> sparse_ops() {
        .attributes = {{"size"}, {"dtype", Rule::dtype, Rule::optional}},
        .accepts = numbers,
        .build = build_multi_hot,
-       .form = Form::composite,
+       .node = {OpId::multi_hot, Form::composite},
        .expand = expand_multi_hot},
-      // `step` is the number of buckets.
       {.name = "select",
        .summary =
            "Cuts each row of `[n, buckets·k]` into equal parts, and keeps the one that its bucket names.",
@@ -147,38 +148,35 @@ std::vector<Op> sparse_ops() {
        .accepts = any_kind,
        .build = build_select,
        .build_complex = part_by_part,
-       .form = Form::composite,
+       .node = {OpId::select, Form::composite, attr::Select{}},
        .expand = expand_select},
       {.name = "pairwise_mul",
        .summary = "The first half of the last axis times the second half.",
-       .arguments = {{"x"}},
        .accepts = numbers,
        .build = build_pairwise_mul},
-      // sparse_product(indices, table, [values]) is multi_hot(indices, values) times the table. `flag` says
-      // that its activation has joined it.
+      // sparse_product(indices, table, [values]) is multi_hot(indices, values) times the table.
       {.name = "sparse_product",
-       .form = Form::product,
+       .node = {OpId::sparse_product, Form::product, attr::SparseProduct{}},
        .evaluate =
            [](const Evaluation& e) {
              Sums sums(e.type);
-             for_each_slot(e,
+             for_each_slot(e, e[1].type.shape[0],
                            [&](Index row, Index feature, Number x) { add_row(sums, row, e[1], feature, x); });
              return sums.rounded();
            },
        .gradient = sparse_product_gradient},
-      // Its operand, which is then computed by the kernel before it instead of by its readers.
+      // keep(x) is x, stored by the kernel that computes it rather than computed again by each reader.
       {.name = "keep",
-       .form = Form::view,
-       .view = [](const Attributes& /*attributes*/, const Shape& /*from*/, const Shape& /*to*/,
-                  const Layout& layout) { return std::optional(layout); },
+       .node = {OpId::keep, Form::view},
+       .view = [](const Viewing& v) { return std::optional(v.layout); },
        .gradient = [](P p) { return p.upstream; }},
       // sparse_outer(indices, rows, [values]) is the transpose of multi_hot(indices, values) times the rows.
       {.name = "sparse_outer",
-       .form = Form::product,
+       .node = {OpId::sparse_outer, Form::product},
        .evaluate =
            [](const Evaluation& e) {
              Sums sums(e.type);
-             for_each_slot(e,
+             for_each_slot(e, e.type.shape[0],
                            [&](Index row, Index feature, Number x) { add_row(sums, feature, e[1], row, x); });
              return sums.rounded();
            },
@@ -187,27 +185,44 @@ std::vector<Op> sparse_ops() {
              return p.operand == 2 ? slot_value_gradient(p.x, p.upstream, p.y)
                                    : sparse_product(p.x, p.upstream, p.z);
            }},
-      // routed_product(route, x, matrices) has x[r] times matrices[route[r]] in row r.
-      {.name = "routed_product",
-       .form = Form::product,
+      // feature_sums(features, table, start) is what an accumulator holds. Its kernel can also go from the
+      // sums of one list of features to those of a similar list.
+      {.name = "feature_sums",
+       .node = {OpId::feature_sums, Form::product},
        .evaluate =
            [](const Evaluation& e) {
              Sums sums(e.type);
-             for_each_routed(e, [&](Index row, Index met, Number x) { add_row(sums, row, e[2], met, x); });
+             const Number one = Number::from_integer(1, e.type.dtype);
+             add_row(sums, 0, e[2], 0, one);
+             for (Index i = 0; i < std::ssize(e[0].elements); ++i) {
+               if (e[0].elements[i].integer() >= 0)
+                 add_row(sums, 0, e[1], e[0].index_at(i, e[1].type.shape[0]), one);
+             }
+             return sums.rounded();
+           }},
+      // routed_product(route, x, matrices) has x[r] times matrices[route[r]] in row r.
+      {.name = "routed_product",
+       .node = {OpId::routed_product, Form::product},
+       .evaluate =
+           [](const Evaluation& e) {
+             Sums sums(e.type);
+             for_each_routed(e, e[2].type.shape[0],
+                             [&](Index row, Index met, Number x) { add_row(sums, row, e[2], met, x); });
              return sums.rounded();
            },
        .gradient =
            [](P p) {
              return p.operand == 1 ? routed_product(p.x, p.upstream, swap_sides(p.z))
-                                   : p.x.graph().add("routed_outer", {p.x, p.y, p.upstream}, p.z.type());
+                                   : p.x.graph().add(OpId::routed_outer, {p.x, p.y, p.upstream}, p.z.type());
            }},
       // routed_outer(route, x, y) sums the outer product of x[r] and y[r] into matrix route[r].
       {.name = "routed_outer",
-       .form = Form::product,
+       .node = {OpId::routed_outer, Form::product},
        .evaluate =
            [](const Evaluation& e) {
              Sums sums(e.type);
-             for_each_routed(e, [&](Index row, Index met, Number x) { add_row(sums, met, e[2], row, x); });
+             for_each_routed(e, e.type.shape[0],
+                             [&](Index row, Index met, Number x) { add_row(sums, met, e[2], row, x); });
              return sums.rounded();
            },
        .gradient =

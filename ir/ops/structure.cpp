@@ -1,4 +1,4 @@
-#include "ir/loop.hpp"
+#include "ir/graph/loop.hpp"
 #include "ir/ops/groups.hpp"
 
 namespace ingot::ir {
@@ -13,16 +13,16 @@ Value build_call(Call& call) {
 
 // The number of steps, which all sequences must agree on.
 Index common_length(const Call& call, const Values& sequences) {
-  const Index length = sequences[0].size(call.axis_of(sequences[0]));
+  const Dim length = sequences[0].size(call.axis_of(sequences[0]));
   for (const Value sequence : sequences) {
-    const Index own = sequence.size(call.axis_of(sequence));
+    const Dim own = sequence.size(call.axis_of(sequence));
     if (own == batch) refuse_batch("step along");
     if (own != length) {
       fail("the sequences differ in length: {} and {}", describe(sequences[0]), describe(sequence));
     }
   }
   if (length == 0) fail("scan needs at least one step, but {}", describe(sequences[0]));
-  return length;
+  return length.fixed();
 }
 
 Value build_scan(Call& call) {
@@ -97,20 +97,20 @@ std::vector<Op> structure_ops() {
        .accepts = any_kind,
        .declares = true,
        .build = build_scan,
-       .form = Form::loop_part},
+       .node = {OpId::scan, Form::loop_part}},
       {.name = "custom",
        .summary = "Applies a scalar C++ function from the file's `includes` to each element.",
        .arguments = anything,
        .attributes = {function},
        .accepts = any_kind,
        .build = [](Call& c) { return c.surroundings.lift(c.text("function"), c.arguments); }},
-      // See ir/loop.hpp.
-      {.name = "loop", .form = Form::loop},
-      {.name = "carry", .form = Form::loop_part},
-      {.name = "step", .form = Form::loop_part},
-      {.name = "last", .form = Form::loop_exit},
-      {.name = "stack", .form = Form::loop_exit},
-      {.name = "total", .form = Form::loop_exit},
+      // See ir/graph/loop.hpp.
+      {.name = "loop", .node = {OpId::loop, Form::loop, attr::Loop{}}},
+      {.name = "carry", .node = {OpId::carry, Form::loop_part}},
+      {.name = "step", .node = {OpId::step, Form::loop_part}},
+      {.name = "last", .node = {OpId::last, Form::loop_exit}},
+      {.name = "stack", .node = {OpId::stack, Form::loop_exit}},
+      {.name = "total", .node = {OpId::total, Form::loop_exit}},
   };
 }
 

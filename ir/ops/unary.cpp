@@ -15,37 +15,31 @@ Value cast(Value x, DType dtype) {
     const Value re = cast(real_part(x), dtype);
     return dtype == DType::boolean ? re | cast(imaginary_part(x), dtype) : re;
   }
-  return x.graph().add("cast", {x}, {dtype, x.shape()});
+  return x.graph().add(OpId::cast, {x}, {dtype, x.shape()});
 }
 
 namespace {
 
-using P = const Pullback&;
 using std::numbers::ln2;
 
 // A function of floats from the runtime's library, which has the op's own name there.
-Op function(std::string_view name, std::string_view summary, std::string_view spelling,
-            double (*on_reals)(Reals), Value (*gradient)(P)) {
+Op function(OpId id, std::string_view name, std::string_view summary, double (*on_reals)(Reals),
+            Value (*gradient)(P)) {
   return {.name = name,
           .summary = summary,
-          .arguments = {{"x"}},
           .build = pointwise,
-          .form = Form::elementwise,
-          .spelling = spelling,
+          .node = {id, Form::elementwise},
           .costly = true,
           .on_reals = on_reals,
           .gradient = gradient};
 }
 
-Op rounding(std::string_view name, std::string_view summary, std::string_view spelling,
-            double (*on_reals)(Reals)) {
+Op rounding(OpId id, std::string_view name, std::string_view summary, double (*on_reals)(Reals)) {
   return {.name = name,
           .summary = summary,
-          .arguments = {{"x"}},
           .accepts = numbers,
           .build = [](Call& c) { return is_integer(c[0].dtype()) ? c[0] : pointwise(c); },
-          .form = Form::elementwise,
-          .spelling = spelling,
+          .node = {id, Form::elementwise},
           .on_reals = on_reals};
 }
 
@@ -61,11 +55,10 @@ std::vector<Op> unary_ops() {
   return {
       {.name = "identity",
        .summary = "x.",
-       .arguments = {{"x"}},
        .accepts = any_kind,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
+       .node = {OpId::identity, Form::elementwise},
        .spelling = "{0}",
        .on_reals = [](Reals x) { return x[0]; },
        .on_integers = [](Integers x) { return x[0]; },
@@ -73,119 +66,106 @@ std::vector<Op> unary_ops() {
        .gradient = [](P p) { return p.upstream; }},
       {.name = "neg",
        .summary = "−x.",
-       .arguments = {{"x"}},
        .accepts = arithmetic,
        .build = pointwise,
        .build_complex = part_by_part,
-       .form = Form::elementwise,
+       .node = {OpId::neg, Form::elementwise},
        .spelling = "-{0}",
        .on_reals = [](Reals x) { return -x[0]; },
        .on_integers = [](Integers x) { return scalar::sub<std::int64_t>(0, x[0]); },
        .gradient = [](P p) { return -p.upstream; }},
       {.name = "abs",
        .summary = "The magnitude of x.",
-       .arguments = {{"x"}},
        .accepts = arithmetic,
        .build = pointwise,
        .build_complex =
            [](Call& c) {
-             return elementwise("hypot", {real_part(c[0]), imaginary_part(c[0])});
+             return elementwise(OpId::hypot, {real_part(c[0]), imaginary_part(c[0])});
            },
-       .form = Form::elementwise,
-       .spelling = "rt::abs({0})",
+       .node = {OpId::abs, Form::elementwise},
        .on_reals = [](Reals x) { return std::abs(x[0]); },
        .on_integers = [](Integers x) { return x[0] < 0 ? scalar::sub<std::int64_t>(0, x[0]) : x[0]; },
-       .gradient = [](P p) { return p.upstream * elementwise("sign", {p.x}); }},
+       .gradient = [](P p) { return p.upstream * elementwise(OpId::sign, {p.x}); }},
       {.name = "sign",
        .summary = "−1, 0 or 1.",
-       .arguments = {{"x"}},
        .accepts = numbers,
        .build = pointwise,
-       .form = Form::elementwise,
-       .spelling = "rt::sign({0})",
+       .node = {OpId::sign, Form::elementwise},
        .on_reals = [](Reals x) { return x[0] == 0 || std::isnan(x[0]) ? x[0] : std::copysign(1.0, x[0]); },
        .on_integers = [](Integers x) { return std::clamp<std::int64_t>(x[0], -1, 1); }},
       {.name = "square",
        .summary = "x².",
-       .arguments = {{"x"}},
        .accepts = arithmetic,
        .build = [](Call& c) { return square(c[0]); },
        .build_complex =
            [](Call& c) { return complex_product(c[0], c[0], [](Value a, Value b) { return a * b; }); }},
-      {.name = "reciprocal",
-       .summary = "1/x.",
-       .arguments = {{"x"}},
-       .build = [](Call& c) { return 1 / c[0]; }},
+      {.name = "reciprocal", .summary = "1/x.", .build = [](Call& c) { return 1 / c[0]; }},
       function(
-          "sqrt", "√x.", "rt::sqrt({0})", [](Reals x) { return std::sqrt(x[0]); },
+          OpId::sqrt, "sqrt", "√x.", [](Reals x) { return std::sqrt(x[0]); },
           [](P p) { return p.upstream * 0.5 / p.result; }),
       function(
-          "rsqrt", "1/√x.", "rt::rsqrt({0})", [](Reals x) { return 1 / std::sqrt(x[0]); },
+          OpId::rsqrt, "rsqrt", "1/√x.", [](Reals x) { return 1 / std::sqrt(x[0]); },
           [](P p) { return p.upstream * (square(p.result) * p.result * -0.5); }),
       {.name = "exp",
        .summary = "eˣ.",
-       .arguments = {{"x"}},
        .accepts = inexact,
        .build = pointwise,
        .build_complex = complex_exp,
-       .form = Form::elementwise,
-       .spelling = "rt::exp({0})",
+       .node = {OpId::exp, Form::elementwise},
        .costly = true,
        .on_reals = [](Reals x) { return std::exp(x[0]); },
        .gradient = [](P p) { return p.upstream * p.result; }},
       function(
-          "exp2", "2ˣ.", "rt::exp2({0})", [](Reals x) { return std::exp2(x[0]); },
+          OpId::exp2, "exp2", "2ˣ.", [](Reals x) { return std::exp2(x[0]); },
           [](P p) { return p.upstream * p.result * ln2; }),
       function(
-          "expm1", "eˣ − 1, accurate near 0.", "rt::expm1({0})", [](Reals x) { return std::expm1(x[0]); },
+          OpId::expm1, "expm1", "eˣ − 1, accurate near 0.", [](Reals x) { return std::expm1(x[0]); },
           [](P p) { return p.upstream * exp(p.x); }),
       function(
-          "log", "The natural logarithm.", "rt::log({0})", [](Reals x) { return std::log(x[0]); },
+          OpId::log, "log", "The natural logarithm.", [](Reals x) { return std::log(x[0]); },
           [](P p) { return p.upstream / p.x; }),
       function(
-          "log2", "The logarithm to base 2.", "rt::log2({0})", [](Reals x) { return std::log2(x[0]); },
+          OpId::log2, "log2", "The logarithm to base 2.", [](Reals x) { return std::log2(x[0]); },
           [](P p) { return p.upstream / (p.x * ln2); }),
       function(
-          "log1p", "log(1 + x), accurate near 0.", "rt::log1p({0})", [](Reals x) { return std::log1p(x[0]); },
+          OpId::log1p, "log1p", "log(1 + x), accurate near 0.", [](Reals x) { return std::log1p(x[0]); },
           [](P p) { return p.upstream / (p.x + 1); }),
       function(
-          "sin", "The sine.", "rt::sin({0})", [](Reals x) { return std::sin(x[0]); },
+          OpId::sin, "sin", "The sine.", [](Reals x) { return std::sin(x[0]); },
           [](P p) { return p.upstream * cos(p.x); }),
       function(
-          "cos", "The cosine.", "rt::cos({0})", [](Reals x) { return std::cos(x[0]); },
+          OpId::cos, "cos", "The cosine.", [](Reals x) { return std::cos(x[0]); },
           [](P p) { return -(p.upstream * sin(p.x)); }),
       function(
-          "tan", "The tangent.", "rt::tan({0})", [](Reals x) { return std::tan(x[0]); },
+          OpId::tan, "tan", "The tangent.", [](Reals x) { return std::tan(x[0]); },
           [](P p) { return p.upstream * (1 + square(p.result)); }),
       function(
-          "sinh", "The hyperbolic sine.", "rt::sinh({0})", [](Reals x) { return std::sinh(x[0]); },
-          [](P p) { return p.upstream * elementwise("cosh", {p.x}); }),
+          OpId::sinh, "sinh", "The hyperbolic sine.", [](Reals x) { return std::sinh(x[0]); },
+          [](P p) { return p.upstream * elementwise(OpId::cosh, {p.x}); }),
       function(
-          "cosh", "The hyperbolic cosine.", "rt::cosh({0})", [](Reals x) { return std::cosh(x[0]); },
-          [](P p) { return p.upstream * elementwise("sinh", {p.x}); }),
+          OpId::cosh, "cosh", "The hyperbolic cosine.", [](Reals x) { return std::cosh(x[0]); },
+          [](P p) { return p.upstream * elementwise(OpId::sinh, {p.x}); }),
       function(
-          "tanh", "The hyperbolic tangent.", "rt::tanh({0})", [](Reals x) { return std::tanh(x[0]); },
+          OpId::tanh, "tanh", "The hyperbolic tangent.", [](Reals x) { return std::tanh(x[0]); },
           [](P p) { return p.upstream * (1 - square(p.result)); }),
       function(
-          "erf", "The error function.", "rt::erf({0})", [](Reals x) { return std::erf(x[0]); },
+          OpId::erf, "erf", "The error function.", [](Reals x) { return std::erf(x[0]); },
           [](P p) { return p.upstream * (exp(-square(p.x)) * (2 * std::numbers::inv_sqrtpi)); }),
-      rounding("floor", "Rounds down.", "rt::floor({0})", [](Reals x) { return std::floor(x[0]); }),
-      rounding("ceil", "Rounds up.", "rt::ceil({0})", [](Reals x) { return std::ceil(x[0]); }),
-      rounding("trunc", "Rounds towards 0.", "rt::trunc({0})", [](Reals x) { return std::trunc(x[0]); }),
-      rounding("round", "Rounds to the nearest, and halves to even.", "rt::round({0})",
+      rounding(OpId::floor, "floor", "Rounds down.", [](Reals x) { return std::floor(x[0]); }),
+      rounding(OpId::ceil, "ceil", "Rounds up.", [](Reals x) { return std::ceil(x[0]); }),
+      rounding(OpId::trunc, "trunc", "Rounds towards 0.", [](Reals x) { return std::trunc(x[0]); }),
+      rounding(OpId::round, "round", "Rounds to the nearest, and halves to even.",
                [](Reals x) { return std::nearbyint(x[0]); }),
       {.name = "abs_pow",
        .summary = "The magnitude of x to the power `power`.",
-       .arguments = {{"x"}},
        .attributes = {{"power", Rule::number}},
        .build = [](Call& c) { return pow(abs(c[0]), c.number("power")); }},
       {.name = "cast",
        .summary = "Converts to `dtype`. Floats truncate and saturate into integers; integers wrap.",
-       .arguments = {{"x"}},
        .attributes = {{"dtype", Rule::dtype}},
        .accepts = any_kind,
        .build = [](Call& c) { return cast(c[0], c.dtype()); },
-       .form = Form::elementwise,
+       .node = {OpId::cast, Form::elementwise},
        .spelling = "rt::cast<{type}>({0})",
        .on_reals = [](Reals x) { return x[0]; },
        .on_integers = [](Integers x) { return x[0]; },

@@ -11,14 +11,15 @@ namespace {
 using Windows = std::vector<Window>;
 
 // From (n, space..., c) to (n, positions..., taps..., c).
-std::optional<Layout> window_layout(const Attributes& attributes, const Shape& /*from*/, const Shape& to,
-                                    const Layout& layout) {
-  const Index axes = std::ssize(attributes.windows);
-  Layout result{layout.offset, Shape(to.size())};
+std::optional<Layout> window_layout(const Viewing& viewing) {
+  const auto& [attributes, from, to, layout] = viewing;
+  const Windows& windows = std::get<attr::Sliding>(attributes).windows;
+  const Index axes = std::ssize(windows);
+  Layout result{layout.offset, Strides(to.size())};
   result.strides.front() = layout.strides.front();
   result.strides.back() = layout.strides.back();
   for (Index i = 0; i < axes; ++i) {
-    const Window& window = attributes.windows[i];
+    const Window& window = windows[i];
     if (to[1 + i] != 1) result.strides[1 + i] = layout.strides[1 + i] * window.stride;
     if (window.size != 1) result.strides[1 + axes + i] = layout.strides[1 + i] * window.dilation;
   }
@@ -45,17 +46,17 @@ Value slide(Value x, const Windows& windows) {
   Shape shape{x.size(0)};
   for (Index i = 0; i < std::ssize(windows); ++i) {
     const Index span = (windows[i].size - 1) * windows[i].dilation + 1;
-    if (windows[i].size < 1 || span > x.size(1 + i)) {
-      fail("a window of {} does not fit the padded size {}", span, x.size(1 + i));
-    }
-    shape.push_back((x.size(1 + i) - span) / windows[i].stride + 1);
+    const Index size = x.size(1 + i).fixed();
+    if (windows[i].size < 1 || span > size)
+      fail("a window of {} does not fit the padded size {}", span, size);
+    shape.push_back((size - span) / windows[i].stride + 1);
   }
   for (const Window& window : windows) shape.push_back(window.size);
   shape.push_back(x.size(-1));
   if (std::ranges::all_of(windows, [](const Window& w) { return w.size == w.stride && w.dilation == 1; })) {
     return tiles(x, windows, shape);
   }
-  return x.graph().add("window", {x}, {x.dtype(), shape}, {.windows = windows});
+  return x.graph().add(OpId::window, {x}, {x.dtype(), shape}, attr::Sliding{windows});
 }
 
 Index spatial_axes(const Call& call) {
@@ -77,7 +78,7 @@ std::vector<Index> per_axis(const Call& call, std::string_view key, Index least)
 }
 
 Value padded_channels_last(const Call& call, double fill) {
-  const Shape padding = per_axis(call, "padding", 0);
+  const auto padding = per_axis(call, "padding", 0);
   Value x = move_axis(call[0], 1, call[0].rank() - 1);
   for (Index i = std::ssize(padding) - 1; i >= 0; --i)
     x = pad(x, 1 + i, padding[i], padding[i], Literal::of(fill));
@@ -92,8 +93,7 @@ Axes tap_axes(Index axes) {
 
 // Splits `axis` of `x` into (groups, the rest).
 Value split(Value x, Index axis, Index groups) {
-  Shape shape = x.shape();
-  shape[axis] /= groups;
+  Shape shape = with_size(x.shape(), axis, x.size(axis).fixed() / groups);
   shape.insert(shape.begin() + axis, groups);
   return reshape(x, shape);
 }
@@ -104,18 +104,18 @@ Value build_conv(Call& call) {
   const Index groups = call.size("groups", 1);
   if (weights.is_batched()) refuse_batch("move");
   if (weights.rank() != axes + 2 || weights.size(1) * groups != call[0].size(1) ||
-      weights.size(0) % groups != 0) {
+      weights.size(0).fixed() % groups != 0) {
     fail("conv with {} group(s) needs weights [out, in / groups, taps...], but {} and {}", groups,
          describe(call[0]), describe(weights));
   }
   const Value bias = call.optional(2);
   if (bias && bias.shape() != Shape{weights.size(0)}) {
-    fail("conv needs one bias for each of its {} channels, but {}", weights.size(0), describe(bias));
+    fail("conv needs one bias for each of its {} channels, but {}", weights.size(0).fixed(), describe(bias));
   }
-  const Shape strides = per_axis(call, "stride", 1);
-  const Shape dilations = per_axis(call, "dilation", 1);
+  const auto strides = per_axis(call, "stride", 1);
+  const auto dilations = per_axis(call, "dilation", 1);
   Windows windows;
-  for (Index i = 0; i < axes; ++i) windows.push_back({weights.size(2 + i), strides[i], dilations[i]});
+  for (Index i = 0; i < axes; ++i) windows.push_back({weights.size(2 + i).fixed(), strides[i], dilations[i]});
 
   // Both operands are lined up over (n, positions..., taps..., group, in, out).
   const Index group = 1 + 2 * axes;
@@ -134,8 +134,8 @@ Value build_conv(Call& call) {
 
 Value pool(const Call& call, double fill, Value (*reduce_taps)(Value, const Axes&)) {
   const Index axes = spatial_axes(call);
-  const Shape sizes = per_axis(call, "size", 1);
-  const Shape strides = call.has("stride") ? per_axis(call, "stride", 1) : sizes;
+  const auto sizes = per_axis(call, "size", 1);
+  const auto strides = call.has("stride") ? per_axis(call, "stride", 1) : sizes;
   Windows windows;
   for (Index i = 0; i < axes; ++i) windows.push_back({sizes[i], strides[i]});
   const Value patches = slide(padded_channels_last(call, fill), windows);
@@ -144,14 +144,14 @@ Value pool(const Call& call, double fill, Value (*reduce_taps)(Value, const Axes
 
 Value build_max_pool(Call& call) {
   const double lowest = Number::from_real(-HUGE_VAL, call[0].dtype()).as_double(call[0].dtype());
-  return pool(call, lowest, [](Value x, const Axes& taps) { return reduce("max", x, taps); });
+  return pool(call, lowest, [](Value x, const Axes& taps) { return reduce(OpId::max, x, taps); });
 }
 
 Tensor evaluate_overlap_add(const Evaluation& e) {
   Sums sums(e.type);
   const Shape& shape = e[0].type.shape;
   const Layout places =
-      window_layout(e.attributes, e.type.shape, shape, Layout::dense(e.type.shape)).value_or(Layout{});
+      window_layout({e.attributes, e.type.shape, shape, Layout::dense(e.type.shape)}).value_or(Layout{});
   for_each_position(shape, {places, e[0].layout()},
                     [&](const Index* at) { sums.add(at[0], e[0].elements[at[1]]); });
   return sums.rounded();
@@ -174,29 +174,27 @@ std::vector<Op> window_ops() {
        .build = build_conv},
       {.name = "max_pool",
        .summary = "The largest element of each window, padded with −inf. The stride is `size` by default.",
-       .arguments = {{"x"}},
        .attributes = pooling,
        .accepts = numbers,
        .build = build_max_pool},
       {.name = "avg_pool",
        .summary = "The mean of each window, padded with zeros that count. The stride is `size` by default.",
-       .arguments = {{"x"}},
        .attributes = pooling,
        .build = [](Call& c) { return pool(c, 0, mean); }},
       {.name = "window",
-       .form = Form::view,
+       .node = {OpId::window, Form::view, attr::Sliding{}},
        .view = window_layout,
        .gradient =
-           [](const Pullback& p) {
-             return p.x.graph().add("overlap_add", {p.upstream}, p.x.type(), p.result.attributes());
+           [](P p) {
+             return p.x.graph().add(OpId::overlap_add, {p.upstream}, p.x.type(), p.result.attributes());
            }},
       // Sums each window back into its place.
       {.name = "overlap_add",
-       .form = Form::scatter,
+       .node = {OpId::overlap_add, Form::scatter, attr::Sliding{}},
        .evaluate = evaluate_overlap_add,
        .gradient =
-           [](const Pullback& p) {
-             return p.x.graph().add("window", {p.upstream}, p.x.type(), p.result.attributes());
+           [](P p) {
+             return p.x.graph().add(OpId::window, {p.upstream}, p.x.type(), p.result.attributes());
            }},
   };
 }

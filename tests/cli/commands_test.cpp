@@ -7,7 +7,8 @@
 namespace ingot::cli::test {
 
 TEST_CASE("every command's help has an example") {
-  for (const std::string command : {"init", "compile", "check", "run", "bench", "explain", "import", "ops"}) {
+  for (const std::string command :
+       {"init", "compile", "check", "run", "bench", "explain", "opt", "import", "ops", "passes"}) {
     expect(ingot({"--help"}), 0, {"  " + command});
     expect(ingot({command, "--help"}), 0, {"Example:\n  ingot " + command});
   }
@@ -23,7 +24,7 @@ TEST_CASE_METHOD(Sandbox, "a wrong call exits with 2 and says how to mend it") {
   expect(ingot({"run", "net.json", "--mode", "trian"}), 2, {"did you mean 'train'?"});
   expect(ingot({"check", "net.json", "extra"}), 2, {"unexpected argument 'extra'"});
   expect(ingot({"check", "net.json", "--max-batch", "8"}), 2, {".onnx"});
-  const std::string pass(std::ranges::find_if(passes::all_passes(), &passes::Pass::optional)->name);
+  const std::string pass((*std::ranges::find_if(passes::all_passes(), &passes::Pass::is_optional))->name);
   expect(ingot({"explain", "net.json", "--disable-pass", pass + 'x'}), 2, {"did you mean '" + pass + "'?"});
 }
 
@@ -110,9 +111,9 @@ TEST_CASE_METHOD(Sandbox, "a failed compile changes no file") {
 TEST_CASE_METHOD(Sandbox, "explain lists every pass and every function") {
   Words keys = {R"("infer": {"kernels")", R"("backward")", "workspace_bytes", "live_bytes"};
   Words idle;
-  for (const passes::Pass& pass : passes::all_passes()) {
-    keys.push_back(fmt::format(R"("{}": )", pass.name));
-    if (pass.optional) idle.push_back(keys.back() + '0');
+  for (const passes::Pass* pass : passes::all_passes()) {
+    keys.push_back(fmt::format(R"("{}": )", pass->name));
+    if (pass->is_optional()) idle.push_back(keys.back() + '0');
   }
   expect(ingot({"explain", "net.json", "--json"}), 0, keys);
   expect(ingot({"explain", "net.json", "--json", "-O0"}), 0, idle);

@@ -1,5 +1,5 @@
 ingot_add_test(compiler
-  SOURCES gradients_test.cpp limits_test.cpp passes_test.cpp program_test.cpp reader_test.cpp
+  SOURCES limits_test.cpp reader_test.cpp
   LIBRARIES ingot_test_values)
 # Sanitizers reserve more address space than any cap allows.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

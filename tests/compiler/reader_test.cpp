@@ -5,7 +5,7 @@
 
 #include <regex>
 
-#include "ir/print.hpp"
+#include "ir/graph/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/notation.hpp"
 
@@ -164,7 +164,7 @@ TEST_CASE("a graph reads the same however it was saved") {
 TEST_CASE("integers are read exactly") {
   const ir::Module module =
       module_of("y = constant(value=[9007199254740993,-9223372036854775808], dtype=i64)");
-  CHECK(to_expressions(module.entries[0].graph) == "y = identity(9007199254740993,-9223372036854775808)");
+  CHECK_THAT(to_string(module.entries[0].graph), Catch::Contains("[9007199254740993,-9223372036854775808]"));
 }
 
 TEST_CASE("of equally near words, one of the same length is suggested") {

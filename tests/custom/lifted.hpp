@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/custom/lifter.hpp"
-#include "ir/build.hpp"
-#include "ir/evaluate.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/graph/evaluate.hpp"
 
 namespace ingot::test {
 

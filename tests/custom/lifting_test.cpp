@@ -1,5 +1,5 @@
 // Lifted functions against the same header compiled natively.
-#include "ir/gradient.hpp"
+#include "ir/graph/gradient.hpp"
 #include "tests/custom/functions.hpp"
 #include "tests/custom/lifted.hpp"
 #include "tests/support/catch.hpp"

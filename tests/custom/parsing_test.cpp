@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "compiler/custom/verify.hpp"
-#include "ir/gradient.hpp"
+#include "ir/graph/gradient.hpp"
 #include "tests/custom/lifted.hpp"
 #include "tests/support/catch.hpp"
 

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <random>
 
+#include "compiler/reader/printed.hpp"
 #include "compiler/reader/reader.hpp"
-#include "ir/op.hpp"
-#include "ir/verify.hpp"
+#include "ir/graph/verify.hpp"
+#include "ir/ops/op.hpp"
 #include "tests/fuzz/support.hpp"
 
 namespace {
@@ -74,12 +75,23 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view text = ingot::fuzz::text_of(data, size);
   ingot::ir::Module module;
   try {
-    module = ingot::compiler::parse_graph(ingot::fuzz::text_of(data, size), "input.json");
+    if (ingot::compiler::is_printed_graph(text)) {
+      module.entries.push_back({.graph = ingot::compiler::parse_printed_graph(text, "input.txt")});
+    } else {
+      module = ingot::compiler::parse_graph(text, "input.json");
+    }
   } catch (const ingot::ir::Error& refusal) {
     ingot::fuzz::require(refusal.location().line > 0, "a refusal has a place in the file");
   }
-  for (const ingot::ir::Entry& entry : module.entries) verify(entry.graph, "reading");
+  for (const ingot::ir::Entry& entry : module.entries) {
+    verify(entry.graph, "reading");
+    if (entry.graph.results.empty()) continue;
+    const std::string printed = to_string(entry.graph);
+    ingot::fuzz::require(to_string(ingot::compiler::parse_printed_graph(printed, "printed")) == printed,
+                         "a printed graph reads back");
+  }
   return 0;
 }

@@ -7,7 +7,7 @@
 #include "compiler/onnx/import.hpp"
 #include "compiler/onnx/operators.hpp"
 #include "compiler/reader/reader.hpp"
-#include "ir/verify.hpp"
+#include "ir/graph/verify.hpp"
 #include "tests/fuzz/support.hpp"
 
 namespace {

@@ -11,7 +11,7 @@
 #include "compiler/onnx/known.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/reader/reader.hpp"
-#include "ir/evaluate.hpp"
+#include "ir/graph/evaluate.hpp"
 
 namespace ingot::onnx_import::testing {
 
@@ -33,7 +33,7 @@ TensorMap results_of(const ir::Graph& graph, const Imported& imported, const Ten
                      Index batch_size, std::optional<ir::Role> only = {}) {
   const auto argument = [&](ir::Role role, const std::string& name) {
     const Tensor& tensor = (role == ir::Role::input ? inputs : imported.weights).at(name);
-    return ir::Tensor::from_bytes({tensor.dtype, tensor.shape}, tensor.data);
+    return ir::Tensor::from_bytes(tensor.dtype, tensor.shape, tensor.data);
   };
   const auto values = ir::evaluate(graph, {.argument = argument, .batch_size = batch_size});
   TensorMap results;

@@ -12,7 +12,7 @@ constexpr char mask_letter = 'm';
 constexpr char scale_letter = 'z';
 
 Named extreme_leaf(Generator& g, ir::Type type, char letter) {
-  for (Index& extent : type.shape) extent = g.dice.percent(30) ? 1 : extent;
+  for (ir::Dim& extent : type.shape) extent = g.dice.percent(30) ? 1 : extent;
   return g.fresh(type, letter);
 }
 
@@ -35,7 +35,7 @@ Named huge_scores(Generator& g, const Named& x) {
 
 // −x, by way of memory, so that another kernel computes x again.
 Named stored_negation(Generator& g, const Named& x, Index axis) {
-  const ir::Axes all = ir::all_axes(x.type.shape[axis]);
+  const ir::Axes all = ir::all_axes(x.type.shape[axis].fixed());
   const Named indices = g.add("constant", {}, attribute("value", all) + attribute("dtype", DType::i32));
   return g.add("gather", {g.add("neg", {x}), indices}, attribute("axis", axis));
 }

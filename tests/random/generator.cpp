@@ -52,9 +52,9 @@ Index Generator::size() {
 ir::Shape Generator::shape() {
   ir::Shape shape(dice.pick({0, 1, 2, 2, 2, 2, 3, 3, 3, 4}));
   do {
-    for (Index& extent : shape) extent = size();
+    for (ir::Dim& extent : shape) extent = size();
     if (!shape.empty() && dice.percent(65)) shape[0] = ir::batch;
-  } while (ir::count(shape) > most_elements / 4);
+  } while (ir::count(shape).at(1) > most_elements / 4);
   return shape;
 }
 
@@ -82,7 +82,8 @@ std::vector<Named> Generator::result_types(const Step& step, const std::vector<N
   const ir::Module module = compiler::parse_graph(to_json(probe), "probe.json");
   std::vector<Named> results;
   for (const ir::Declaration& output : module.entries[0].outputs) {
-    if (ir::count(output.type.shape) > most_elements || output.type.shape.size() > 5) ir::fail("too large");
+    if (ir::count(output.type.shape).at(1) > most_elements || output.type.shape.size() > 5)
+      ir::fail("too large");
     results.push_back({output.name, output.type});
   }
   return results;
@@ -100,7 +101,7 @@ Named Generator::add(std::string_view op, const std::vector<Named>& arguments,
 
 Named Generator::fresh(const ir::Type& type, char letter) {
   const bool batched = ir::is_batched(type.shape);
-  if (ir::count(type.shape) > 4 * most_elements) ir::fail("too large");
+  if (ir::count(type.shape).at(1) > 4 * most_elements) ir::fail("too large");
   if (batched && (depth_ > 0 || dice.percent(5))) {
     return add("broadcast", {fresh({type.dtype, ir::with_batch(type.shape, 1)}, letter)},
                attribute("shape", shape_json(type.shape)));
@@ -128,7 +129,7 @@ Named Generator::partner(const Named& x) {
                                        : dice.pick({"0", "1", "2", "3", "-1", "0.5", "-0.3"})};
   }
   if (dice.percent(40)) {
-    for (Index& extent : type.shape) extent = dice.percent(50) ? 1 : extent;
+    for (ir::Dim& extent : type.shape) extent = dice.percent(50) ? 1 : extent;
     while (!type.shape.empty() && type.shape[0] == 1 && dice.percent(70))
       type.shape.erase(type.shape.begin());
   }
@@ -201,7 +202,8 @@ Named Generator::call(const Named& x) {
 
 Named Generator::scan(const Named& x) {
   const Index along = axis(x);
-  if (x.type.shape[along] < 1 || x.type.shape[along] > 8) ir::fail("no good axis for steps");
+  const ir::Dim steps = x.type.shape[along];
+  if (!steps.is_fixed() || steps == 0 || steps.fixed() > 8) ir::fail("no good axis for steps");
   ir::Type slice = x.type;
   slice.shape.erase(slice.shape.begin() + along);
   const Index carries = dice.pick({0, 1, 1, 1, 2, 2});
@@ -272,7 +274,7 @@ void Generator::add_updates() {
     if (leaf.section != "state" || dice.percent(15)) continue;
     const Named& state = leaf.value;
     const bool scatters = state.type.dtype != DType::boolean && !state.type.shape.empty() &&
-                          state.type.shape.back() > 0 && dice.percent(40);
+                          state.type.shape.back().at(0) > 0 && dice.percent(40);
     try {
       const Named next =
           scatters ? apply_op(*this, *ir::find_op(dice.percent(50) ? "scatter" : "scatter_add"), state)
@@ -291,7 +293,7 @@ void Generator::grow_top_level() {
   std::erase_if(ends, [&](const Named& x) {
     const auto reads_x = [&](const Step& step) { return ir::contains(step.arguments, x.name); };
     return (std::ranges::any_of(body_.steps, reads_x) && !dice.percent(5)) ||
-           ir::count(x.type.shape) > most_elements;
+           ir::count(x.type.shape).at(1) > most_elements;
   });
   for (const Named& x : ends) {
     const bool trains = (ir::kind_of(x.type.dtype) & ir::inexact) != 0 && dice.percent(85);

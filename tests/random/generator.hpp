@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "ir/op.hpp"
+#include "ir/ops/op.hpp"
 #include "tests/random/dice.hpp"
 #include "tests/random/sketch.hpp"
 

@@ -3,18 +3,21 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <numeric>
 
-#include "ir/op.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::hunt {
 namespace {
 
+namespace cpu = ir::cpu;
+namespace instruction = ir::instruction;
 using ir::Home;
-using ir::Instruction;
+using Instruction = ir::Instruction<ir::Element>;
 using ir::Kernel;
 using ir::Number;
 using ir::Port;
-using ir::Shape;
+using ir::PortId;
 using ir::Statement;
 
 constexpr std::byte poison{0xFF};  // NaN in either precision
@@ -63,50 +66,38 @@ class KernelRun {
  public:
   KernelRun(const Kernel& kernel, std::vector<Pointer> ports, Index rows, int& fault)
       : kernel_(kernel),
+        body_(kernel.body.instructions),
         ports_(std::move(ports)),
-        axes_(kernel.axes),
         fault_(fault),
-        values_(kernel.body.size()) {
-    axes_.resize(4);
-    for (Shape& group : axes_) {
-      for (Index& extent : group) extent = extent < 0 ? -extent * rows : extent;
-    }
+        values_(body_.size()) {
+    for (const ir::Shape& group : kernel.axis_groups()) axes_.push_back(sizes_at(group, rows));
+    axes_.resize(place_.size());
   }
 
   void run() {
     for (const Pointer& p : ports_) {
       if (p.port->use == Port::scratch) std::ranges::fill(p.bytes, poison);
     }
-    switch (kernel_.kind) {
-      case Kernel::product:
-        return product();
-      case Kernel::pack:
-      case Kernel::pack_table:
-      case Kernel::unpack_table:
-        return pack();
-      case Kernel::routed_product:
-      case Kernel::routed_outer:
-        return routed();
-      case Kernel::sparse_product:
-      case Kernel::sparse_outer:
-        return sparse();
-      default:
-        return map();
-    }
+    std::visit([this](const auto& kind) { this->run(kind); }, kernel_.kind);
   }
 
  private:
+  // Numbers of the kernel's axis groups, in the order that its shape lists them.
   using Groups = std::vector<int>;
+
+  [[nodiscard]] Index extent(int group) const {
+    return std::accumulate(axes_[group].begin(), axes_[group].end(), Index{1}, std::multiplies());
+  }
 
   // Each group's place is one number, in row-major order.
   template <class Visit>
   void each(int group, const Visit& visit) {
-    const Index count = ir::count(axes_[group]);
+    const Index count = extent(group);
     for (place_[group] = 0; place_[group] < count; ++place_[group]) visit();
   }
 
-  [[nodiscard]] Index position(int port, const Groups& groups) const {
-    const Shape& strides = ports_[port].port->access.layout.strides;
+  [[nodiscard]] Index position(PortId port, const Groups& groups) const {
+    const ir::Strides& strides = ports_[port].port->access.layout.strides;
     std::size_t stride = strides.size();
     Index sum = 0;
     for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
@@ -118,50 +109,51 @@ class KernelRun {
     return sum;
   }
 
-  [[nodiscard]] Number load(int port, const Groups& groups) const {
+  [[nodiscard]] Number load(PortId port, const Groups& groups) const {
     return ports_[port].load(position(port, groups));
   }
 
   // Where the right operand of a product, or a sparse one's table, has the present element.
-  [[nodiscard]] Index matrix_position(int port) const {
-    const bool is_table = kernel_.kind >= Kernel::sparse_product;
+  [[nodiscard]] Index matrix_position(PortId port) const {
+    const bool is_table = kernel_.shape<cpu::SparseShape>() != nullptr;
     if (ports_[port].port->kind != Port::packed)
       return position(port, is_table ? Groups{2, 3} : Groups{0, 2, 3});
-    const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back();
-    return stack + place_[2] * ir::count(axes_[3]) + place_[3];
+    const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back().fixed();
+    return stack + place_[2] * extent(3) + place_[3];
   }
 
-  [[nodiscard]] Index indexed(int port, int index_port, Index stride) const {
-    return position(port, site_) + (index_port < 0 ? 0 : load(index_port, site_).integer() * stride);
+  [[nodiscard]] Index position(const ir::Element& x) const {
+    return position(x.port, site_) +
+           (x.indices == ir::no_port ? 0 : load(x.indices, site_).integer() * x.index_stride);
   }
 
-  static Number apply(const ir::Op& op, DType from, DType to, const std::array<Number, 3>& x) {
+  static Number apply(ir::OpId id, DType from, DType to, const std::array<Number, 3>& x) {
+    const ir::Op& op = row_of(id);
     if (!ir::is_real(from))
       return Number::from_integer(op.on_integers({x[0].integer(), x[1].integer(), x[2].integer()}), to);
     return Number::from_real(op.on_reals({x[0].real(), x[1].real(), x[2].real()}), to);
   }
 
   Number compute(const Instruction& x) {
-    if (x.kind == Instruction::constant) return x.number;
-    if (x.kind == Instruction::product) return sum_;
-    if (x.kind == Instruction::reduce) return reduce(x);
-    if (x.kind != Instruction::apply)
-      return ports_[x.port].load(indexed(x.port, x.index_port, x.index_stride));
-    const DType dtype = kernel_.body[x.operands.back()].dtype;
+    if (const auto* constant = x.as<instruction::Constant>()) return constant->number;
+    if (const ir::Element* source = x.source()) return ports_[source->port].load(position(*source));
+    if (x.is<instruction::Sum>()) return sum_;
+    if (const auto* reduction = x.as<instruction::Reduce>()) return reduce(reduction->op, x);
+    const DType dtype = body_[x.operands.back()].dtype;
     std::array<Number, 3> operands{};
     for (std::size_t k = 0; k < x.operands.size(); ++k) {
       operands.at(k) = value(x.operands[k]);
-      if (kernel_.body[x.operands[k]].dtype != dtype)
+      if (body_[x.operands[k]].dtype != dtype)
         operands[k] = Number::from_integer(operands[k].integer(), dtype);
     }
-    if (x.fault < 0) return apply(*x.op, dtype, x.dtype, operands);
-    if (operands[0] == Number{}) fault_ = std::min(fault_, x.fault);
+    if (const auto* call = x.as<instruction::Apply>()) return apply(call->op, dtype, x.dtype, operands);
+    if (operands[0] == Number{}) fault_ = std::min(fault_, x.as<instruction::Check>()->fault);
     return operands[1];
   }
 
-  Number reduce(const Instruction& x) {
-    const bool adds = x.op->name == "sum" || x.op->name == "dot";
-    const ir::Op& better = *ir::find_op(x.op->name == "max" ? "maximum" : "minimum");
+  Number reduce(ir::OpId op, const Instruction& x) {
+    const bool adds = op == ir::OpId::sum || op == ir::OpId::dot;
+    const ir::OpId better = op == ir::OpId::max ? ir::OpId::maximum : ir::OpId::minimum;
     ir::Sums sum({x.dtype});
     Number best;
     each(1, [&] {
@@ -176,24 +168,24 @@ class KernelRun {
   }
 
   Number value(int i) {
-    const Number number = values_[i] ? values_[i].value_or(Number{}) : compute(kernel_.body[i]);
+    const Number number = values_[i] ? values_[i].value_or(Number{}) : compute(body_[i]);
     values_[i] = number;
     return number;
   }
 
   void forget(bool rows_too) {
     for (std::size_t i = 0; i < values_.size(); ++i) {
-      if (rows_too || !kernel_.body[i].per_row) values_[i].reset();
+      if (rows_too || !body_[i].per_row) values_[i].reset();
     }
   }
 
   void store(bool per_row) {
     forget(false);
     for (const bool writes : {false, true}) {
-      for (const ir::Store& s : kernel_.stores) {
-        if (kernel_.body[s.value].per_row != per_row) continue;
+      for (const auto& s : kernel_.body.stores) {
+        if (body_[s.value].per_row != per_row) continue;
         const Number number = value(s.value);
-        if (writes) ports_[s.port].store(indexed(s.port, s.index_port, s.index_stride), number);
+        if (writes) ports_[s.to.port].store(position(s.to), number);
       }
     }
   }
@@ -203,7 +195,7 @@ class KernelRun {
     each(0, [&] {
       forget(true);
       for (int i = 0; i < std::ssize(values_); ++i) {
-        if (kernel_.body[i].kind == Instruction::reduce) value(i);
+        if (body_[i].is<instruction::Reduce>()) value(i);
       }
       each(1, [&] { store(false); });
       store(true);
@@ -214,7 +206,7 @@ class KernelRun {
   template <class AddTerms>
   void columns(const AddTerms& add_terms) {
     each(3, [&] {
-      ir::Sums sum({kernel_.types.back()});
+      ir::Sums sum({sums_dtype_});
       add_terms(sum);
       sum_ = sum.rounded().elements[0];
       store(false);
@@ -222,67 +214,93 @@ class KernelRun {
   }
 
   [[nodiscard]] Number times(Number a, Number b) const {
-    return apply(*ir::find_op("mul"), kernel_.types.back(), kernel_.types.back(), {a, b});
+    return apply(ir::OpId::mul, sums_dtype_, sums_dtype_, {a, b});
   }
 
-  void dense_row(int a, const Groups& groups) {
+  void dense_row(PortId a, const Groups& groups, PortId b) {
     columns([&](ir::Sums& sum) {
-      each(2, [&] { sum.add(0, load(a, groups), ports_[a + 1].load(matrix_position(a + 1))); });
+      each(2, [&] { sum.add(0, load(a, groups), ports_[b].load(matrix_position(b))); });
     });
   }
 
-  void product() {
-    site_ = {0, 1, 3};
-    each(0, [&] { each(1, [&] { dense_row(0, {0, 1, 2}); }); });
-  }
-
-  void pack() {
+  void copy_matrices(PortId from, PortId to) {
     each(0, [&] {
       each(2, [&] {
-        each(3, [&] { ports_[1].store(matrix_position(1), ports_[0].load(matrix_position(0))); });
+        each(3, [&] { ports_[to].store(matrix_position(to), ports_[from].load(matrix_position(from))); });
       });
     });
   }
 
-  void routed() {
+  void each_routed_row(PortId route, const auto& visit) {
     site_ = {1, 3};
     each(1, [&] {
-      place_[0] = ports_[0].load(place_[1]).integer();
-      if (kernel_.kind == Kernel::routed_product) return dense_row(2, {1, 2});
+      place_[0] = ports_[route].load(place_[1]).integer();
+      visit();
+    });
+  }
+
+  // Visits the value of each feature that the present row names.
+  void each_active(const auto& sparse, const auto& visit) {
+    if (axes_[0].size() > 1) throw std::logic_error("a sparse kernel has several axes of rows");
+    each(1, [&] {
+      const Index slot = place_[0] * extent(1) + place_[1];
+      place_[2] = ports_[sparse.indices].load(slot).integer();
+      if (place_[2] < 0) return;
+      visit(sparse.values == ir::no_port ? Number::from_integer(1, sums_dtype_)
+                                         : ports_[sparse.values].load(slot));
+    });
+  }
+
+  void run(const cpu::Map& /*kind*/) { map(); }
+  void run(const cpu::RowMap& /*kind*/) { map(); }
+  void run(const cpu::Pack& k) { copy_matrices(k.b, k.packed); }
+  void run(const cpu::PackTable& k) { copy_matrices(k.table, k.packed); }
+  void run(const cpu::UnpackTable& k) { copy_matrices(k.packed, k.table); }
+  static void run(const cpu::SparseUpdate& /*kind*/) {
+    throw std::logic_error("the machine runs no accumulators");
+  }
+
+  void run(const cpu::Product& k) {
+    site_ = {0, 1, 3};
+    each(0, [&] { each(1, [&] { dense_row(k.a, {0, 1, 2}, k.b); }); });
+  }
+
+  void run(const cpu::RoutedProduct& k) {
+    each_routed_row(k.route, [&] { dense_row(k.a, {1, 2}, k.b); });
+  }
+
+  void run(const cpu::RoutedOuter& k) {
+    each_routed_row(k.route, [&] {
       each(2, [&] {
-        each(3, [&] { ports_[4].store(position(4, {0, 2, 3}), times(load(2, {1, 2}), load(3, {1, 3}))); });
+        each(3, [&] {
+          ports_[k.sums].store(position(k.sums, {0, 2, 3}), times(load(k.a, {1, 2}), load(k.b, {1, 3})));
+        });
       });
     });
   }
 
-  void sparse() {
-    if (axes_[0].size() > 1) throw std::logic_error("a sparse kernel has several axes of rows");
+  void run(const cpu::SparseProduct& k) {
     site_ = {0, 3};
-    const bool has_values = ports_[1].port->use != Port::scratch;
-    const int first = has_values ? 3 : 2;
-    const auto each_active = [&](const auto& visit) {
-      each(1, [&] {
-        const Index slot = place_[0] * ir::count(axes_[1]) + place_[1];
-        place_[2] = ports_[0].load(slot).integer();
-        if (place_[2] >= 0)
-          visit(has_values ? ports_[1].load(slot) : Number::from_integer(1, kernel_.types[0]));
-      });
-    };
     each(0, [&] {
-      if (kernel_.kind == Kernel::sparse_product) {
-        return columns([&](ir::Sums& sum) {
-          each_active([&](Number x) { sum.add(0, x, ports_[first].load(matrix_position(first))); });
-        });
-      }
-      each_active([&](Number x) {
-        each(3, [&] { ports_[first + 1].store(matrix_position(first + 1), times(x, load(first, site_))); });
+      columns([&](ir::Sums& sum) {
+        each_active(k, [&](Number x) { sum.add(0, x, ports_[k.table].load(matrix_position(k.table))); });
+      });
+    });
+  }
+
+  void run(const cpu::SparseOuter& k) {
+    each(0, [&] {
+      each_active(k, [&](Number x) {
+        each(3, [&] { ports_[k.table].store(matrix_position(k.table), times(x, load(k.rows, {0, 3}))); });
       });
     });
   }
 
   const Kernel& kernel_;
+  const std::vector<Instruction>& body_;
+  DType sums_dtype_ = kernel_.types().back();
   std::vector<Pointer> ports_;
-  std::vector<Shape> axes_;
+  std::vector<std::vector<Index>> axes_;
   int& fault_;
   std::array<Index, 4> place_{};
   Groups site_;  // the groups that the instructions' ports follow
@@ -316,21 +334,25 @@ class Machine {
     for (const Statement& s : block) {
       if (!s.only_for.empty() && std::ranges::none_of(s.only_for, [&](auto id) { return is_wanted(id); }))
         continue;
-      if (s.kind == Statement::run) run(s.kernel);
-      if (s.kind == Statement::tiles) run_tiles(s);
-      for (Index i = 0; s.kind == Statement::steps && i < s.count; ++i) {
-        steps_.push_back(s.backwards ? s.count - 1 - i : i);
-        run(s.body);
-        steps_.pop_back();
-      }
+      if (const auto* kernel = s.as<Kernel>()) run(*kernel);
+      if (const auto* tiles = s.as<ir::TileLoop>()) run(*tiles, s.body);
+      if (const auto* steps = s.as<ir::StepLoop>()) run(*steps, s.body);
     }
   }
 
-  void run_tiles(const Statement& loop) {
-    for (first_ = 0; first_ < rows_; first_ += loop.count) {
-      tile_rows_ = std::min(loop.count, rows_ - first_);
+  void run(const ir::StepLoop& loop, const ir::Block& body) {
+    for (Index i = 0; i < loop.steps; ++i) {
+      steps_.push_back(loop.backwards ? loop.steps - 1 - i : i);
+      run(body);
+      steps_.pop_back();
+    }
+  }
+
+  void run(const ir::TileLoop& loop, const ir::Block& body) {
+    for (first_ = 0; first_ < rows_; first_ += loop.rows) {
+      tile_rows_ = std::min(loop.rows, rows_ - first_);
       arenas_[Home::tile].assign(program_.memory.tile_per_row * tile_rows_, poison);
-      run(loop.body);
+      run(body);
     }
     first_ = tile_rows_ = 0;
   }
@@ -357,9 +379,9 @@ class Machine {
     if (!is_arena(buffer.home)) return pointer;
     const Index rows = buffer.home == Home::tile ? tile_rows_ : rows_;
     const std::span<std::byte> arena = arenas_[buffer.home == Home::batch ? Home::call : buffer.home];
-    if (buffer.begin(rows) + buffer.type.bytes(rows) > std::ssize(arena))
+    if (buffer.offset.at(rows) + buffer.type.bytes().at(rows) > std::ssize(arena))
       throw std::logic_error(fmt::format("the buffer '{}' leaves its arena", buffer.name));
-    pointer.bytes = arena.subspan(buffer.begin(rows), buffer.type.bytes(rows));
+    pointer.bytes = arena.subspan(buffer.offset.at(rows), buffer.type.bytes().at(rows));
     return pointer;
   }
 
@@ -370,7 +392,7 @@ class Machine {
   std::map<Home, std::vector<std::byte>> arenas_;
   Index first_ = 0;
   Index tile_rows_ = 0;  // 0 outside a tile loop
-  Shape steps_;
+  std::vector<Index> steps_;
   int fault_ = INT32_MAX;
 };
 

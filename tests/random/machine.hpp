@@ -2,7 +2,7 @@
 // That tries fusion, tiling and the memory plan at a hundredth of the cost of a C++ compiler.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/program/program.hpp"
 #include "tests/support/values.hpp"
 
 namespace ingot::hunt {

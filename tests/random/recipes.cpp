@@ -11,12 +11,13 @@ using ir::Shape;
 using G = Generator&;
 using X = const Named&;
 using Op = std::string_view;
+using Numbers = std::vector<Index>;
 
 Index rank_of(X x) { return std::ssize(x.type.shape); }
 
 Index size_from_end(X x, Index place = 1) {
   if (rank_of(x) < place || x.type.shape[rank_of(x) - place] == ir::batch) ir::fail("no such fixed axis");
-  return x.type.shape[rank_of(x) - place];
+  return x.type.shape[rank_of(x) - place].fixed();
 }
 
 Index fixed_axis(G g, X x) {
@@ -25,21 +26,16 @@ Index fixed_axis(G g, X x) {
   return x.type.shape[axis] == ir::batch ? 1 : axis;
 }
 
-Shape with_size(Shape shape, Index axis, Index size) {
-  shape[axis] = size;
-  return shape;
-}
-
 // A number from `low` to `high` for each fixed axis of x, or mostly `low`.
-Shape per_axis(G g, X x, Index low, Index high) {
-  Shape numbers;
-  for (const Index size : x.type.shape)
+Numbers per_axis(G g, X x, Index low, Index high) {
+  Numbers numbers;
+  for (const ir::Dim size : x.type.shape)
     numbers.push_back(size == ir::batch || g.dice.percent(50) ? low : g.dice.between(low, high));
   return numbers;
 }
 
 Index divisor_of(G g, Index n) {
-  Shape divisors{1};
+  Numbers divisors{1};
   for (Index d = 2; d <= n; ++d) divisors.insert(divisors.end(), n % d == 0 ? 2 : 0, d);
   return g.dice.pick(divisors);
 }
@@ -86,19 +82,21 @@ Named by_positive(G g, Op op, X x) { return g.add(op, {x, g.positive(g.partner(x
 Named shift(G g, Op op, X x) { return g.add(op, {x, g.add("clamp", {g.of_type(x.type), {"0"}, {"7"}})}); }
 
 Named constant(G g, Op op, X x) {
-  Shape values(size_from_end(x));
+  Numbers values(size_from_end(x));
   for (Index& value : values) value = g.dice.between(0, 4);
   return g.add(op, {}, attribute("value", values) + attribute("dtype", x.type.dtype));
 }
 
 Named combination(G g, Op op, X x) {
-  return g.add(op, {x, g.partner(x), g.partner(x)}, attribute("weights", Shape{2, g.dice.between(0, 1), 1}));
+  return g.add(op, {x, g.partner(x), g.partner(x)},
+               attribute("weights", Numbers{2, g.dice.between(0, 1), 1}));
 }
 
 Named reshape(G g, Op op, X x) {
   Shape shape(ir::is_batched(x.type.shape) ? 1 : 0, ir::batch);
-  Index left = ir::count(x.type.shape);
-  for (Index axes = g.dice.between(0, 2); axes > 0; --axes) left /= shape.emplace_back(divisor_of(g, left));
+  Index left = ir::count(x.type.shape).at(1);
+  for (Index axes = g.dice.between(0, 2); axes > 0; --axes)
+    left /= shape.emplace_back(divisor_of(g, left)).fixed();
   if (left != 1) shape.push_back(left);
   return g.add(op, {x}, attribute("shape", shape_json(shape)));
 }
@@ -112,7 +110,7 @@ Named transpose(G g, Op op, X x) {
 
 Named broadcast(G g, Op op, X x) {
   Shape shape = x.type.shape;
-  for (Index& size : shape) size = size == 1 ? g.size() : size;
+  for (ir::Dim& size : shape) size = size == 1 ? g.size() : size;
   ir::Axes dims = ir::all_axes(rank_of(x) + 1);
   const Index added = g.dice.between(0, rank_of(x));
   shape.insert(shape.begin() + added, added == 0 && g.dice.percent(50) ? ir::batch : g.size());
@@ -122,7 +120,7 @@ Named broadcast(G g, Op op, X x) {
 
 Named slice(G g, Op op, X x) {
   const Index axis = fixed_axis(g, x);
-  const Index size = x.type.shape[axis];
+  const Index size = x.type.shape[axis].fixed();
   const Index low = g.dice.between(0, size / 2);
   const Index high = g.dice.between(std::min(low + 1, size), size);
   const Index step = g.dice.pick({1, 1, 1, 1, 2, 3, -1, -2});
@@ -150,7 +148,7 @@ Named pad(G g, Op op, X x) {
 
 Named indexed(G g, Op op, X x) {
   const Index axis = fixed_axis(g, x);
-  const Index size = x.type.shape[axis];
+  const Index size = x.type.shape[axis].fixed();
   const Shape picked = with_size(x.type.shape, axis, axis == 0 && g.dice.percent(40) ? ir::batch : g.size());
   const Shape shape = op == "take_along_axis"     ? picked
                       : op.starts_with("scatter") ? Shape{picked[axis]}
@@ -194,8 +192,8 @@ Named matmul(G g, Op op, X x) {
 
 Named conv(G g, Op op, X x) {
   if (rank_of(x) < 3) ir::fail("no spatial axis");
-  const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1]);
-  Shape shape{groups * g.size(), x.type.shape[1] / groups};
+  const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1].fixed());
+  Shape shape{groups * g.size(), x.type.shape[1].fixed() / groups};
   while (std::ssize(shape) < rank_of(x)) shape.push_back(g.dice.between(1, 3));
   std::vector arguments{x, g.of_type({x.type.dtype, shape})};
   if (g.dice.percent(50)) arguments.push_back(g.of_type({x.type.dtype, {shape[0]}}));

@@ -124,7 +124,7 @@ std::vector<Sketch> smaller_ones(const Sketch& sketch) {
 
 std::string shape_json(const ir::Shape& shape) {
   Names sizes;
-  for (const Index size : shape) sizes.push_back(size == ir::batch ? "batch" : std::to_string(size));
+  for (const ir::Dim size : shape) sizes.push_back(to_string(size));
   return list_json(sizes);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/type.hpp"
+#include "ir/shape/type.hpp"
 
 namespace ingot::hunt {
 

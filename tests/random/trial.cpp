@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "compiler/reader/printed.hpp"
 #include "compiler/reader/reader.hpp"
-#include "ir/error.hpp"
 #include "tests/random/dice.hpp"
 #include "tests/random/extremes.hpp"
 
@@ -59,7 +59,7 @@ Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::pars
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
-    options_.disabled.emplace(dice.pick(passes::all_passes()).name);
+    options_.disabled.insert(dice.pick(passes::all_passes()));
   for (const bool training : {false, true}) {
     references_[training] = compiler::reference_graph(module, module.entries[0], training);
     try {
@@ -76,10 +76,11 @@ ir::Compiled Trial::compile(compiler::CompileOptions options) const {
   ir::Compiled compiled = compiler::compile(module, options).compiled;
   for (ir::Program& program : compiled.entries[0].programs) {
     for (ir::Function& function : program.functions) {
-      for (ir::Statement& loop : function.body) {
-        if (loop.kind != ir::Statement::tiles) continue;
-        loop.count = std::min(loop.count, tile_rows_);
-        loop.rows_per_thread = 1;
+      for (ir::Statement& statement : function.body) {
+        auto* loop = statement.as<ir::TileLoop>();
+        if (loop == nullptr) continue;
+        loop->rows = std::min(loop->rows, tile_rows_);
+        loop->rows_per_thread = 1;
       }
     }
   }
@@ -118,7 +119,7 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
     if (role == Role::param_grad) {
       memory[{role, name}] = plus(Tensor::zeros(type), earlier_gradient).to_bytes();
     } else if (role != Role::update && (all_outputs || dice.percent(50))) {
-      memory[{role == Role::loss ? Role::output : role, name}].assign(type.bytes(), std::byte{0xFF});
+      memory[{role == Role::loss ? Role::output : role, name}].assign(type.bytes().fixed(), std::byte{0xFF});
     }
   }
   const std::string error = run(memory);
@@ -137,7 +138,7 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
   Tensors actual;
   for (const auto& [key, tensor] : expected_[training]) {
     if (!memory.contains(key)) continue;
-    actual[key] = Tensor::from_bytes(tensor.type, memory[key]);
+    actual[key] = Tensor::from_bytes(tensor.type.dtype, sizes_at(tensor.type.shape, data.batch), memory[key]);
     if (key.first == Role::param_grad) actual[key] = plus(actual[key], -earlier_gradient);
   }
   compare(what, training, actual);
@@ -148,10 +149,15 @@ void Trial::check_passes() const {
     if (training && !module.entries[0].loss) continue;
     std::vector<std::pair<std::string, ir::Graph>> stages;
     compiler::CompileOptions options{.inference = !training, .separate = training, .fused = training};
-    options.passes.observe = [&](std::string_view pass, int /*rewrites*/, const ir::Graph& graph) {
-      stages.emplace_back(pass, graph);
+    options.passes.observe = [&](const passes::Pass& pass, int /*rewrites*/, const ir::Graph& graph) {
+      stages.emplace_back(pass.name, graph);
     };
     const ir::Compiled compiled = compile(options);
+    for (const auto& [pass, graph] : stages) {
+      const std::string printed = to_string(graph);
+      if (to_string(compiler::parse_printed_graph(printed, pass)) != printed)
+        throw std::logic_error("after " + pass + ": the printed graph reads back as another");
+    }
     const auto results = [&](const ir::Graph& graph) { return test::results_of(graph, data, training); };
     if (!fails_[training] && !stages.empty() &&
         !test::difference(expected_[training], results(stages.back().second), tolerance).empty()) {
@@ -159,10 +165,11 @@ void Trial::check_passes() const {
     }
     for (const ir::Program& program : compiled.entries[0].programs) {
       for (const bool all_outputs : {true, false}) {
-        check_run(std::string(program.functions.back().name()), training, all_outputs, [&](Memory& memory) {
+        check_run(program.functions.back().name, training, all_outputs, [&](Memory& memory) {
           for (const ir::Buffer& buffer : program.buffers) {
-            if (buffer.role == Role::saturation)
-              memory[{buffer.role, buffer.name}].resize(buffer.type.bytes());
+            const auto& casts = compiled.entries[0].weight_casts;
+            if (std::ranges::count(casts, buffer.name, &ir::WeightCast::name) > 0)
+              memory[{buffer.role, buffer.name}].resize(buffer.type.bytes().fixed());
           }
           return run_program(program, memory, data.batch, data.seed);
         });

@@ -8,7 +8,7 @@
 // gradients. The outputs are the nodes whose names start with y, and the loss is the one called loss.
 #pragma once
 
-#include "ir/module.hpp"
+#include "ir/graph/module.hpp"
 
 namespace ingot::test {
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ir/print.hpp"
+#include "ir/graph/text.hpp"
 
 namespace ingot::test {
 

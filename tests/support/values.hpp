@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "ir/evaluate.hpp"
-#include "ir/module.hpp"
+#include "ir/graph/evaluate.hpp"
+#include "ir/graph/module.hpp"
 
 namespace ingot::test {
 

@@ -23,8 +23,8 @@ std::string params_title(const ir::Module& module) {
   Index numbers = 0;
   Index bytes = 0;
   for (const ir::Declaration& param : module.params) {
-    numbers += ir::count(param.type.shape);
-    bytes += param.type.bytes();
+    numbers += count(param.type.shape).fixed();
+    bytes += param.type.bytes().fixed();
   }
   return fmt::format("parameters ({}, {})", counted(numbers, "number"), size_text(bytes));
 }

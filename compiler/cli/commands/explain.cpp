@@ -6,6 +6,7 @@
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/atomic_file.hpp"
+#include "ir/program/footprint.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -13,8 +14,8 @@ namespace {
 // Its keys are the names of passes and functions, which need no escapes.
 std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
   std::vector<std::string> passes;
-  for (const passes::Pass& pass : passes::all_passes()) {
-    passes.push_back(fmt::format(R"(    "{}": {})", pass.name, counts[std::string(pass.name)]));
+  for (const passes::Pass* pass : passes::all_passes()) {
+    passes.push_back(fmt::format(R"(    "{}": {})", pass->name, counts[pass]));
   }
   std::vector<std::string> functions;
   Index snapshot_bytes = 0;
@@ -22,7 +23,7 @@ std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
     snapshot_bytes += program.snapshot_bytes;
     for (const ir::Function& function : program.functions) {
       functions.push_back(fmt::format(
-          R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name(),
+          R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name,
           ir::kernel_count(function), function.workspace_bytes, function.live_bytes));
     }
   }
@@ -33,9 +34,8 @@ std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
 
 std::string passes_text(passes::Counts counts) {
   Rows rows;
-  for (const passes::Pass& pass : passes::all_passes()) {
-    const std::string name(pass.name);
-    rows.push_back({name, std::to_string(counts[name]), std::string(pass.summary)});
+  for (const passes::Pass* pass : passes::all_passes()) {
+    rows.push_back({std::string(pass->name), std::to_string(counts[pass]), std::string(pass->summary)});
   }
   return "passes, and how often each rewrote something\n" + table(rows);
 }
@@ -54,8 +54,8 @@ std::string arena_name(ir::Home home) {
 }
 
 std::string offset_text(const ir::Buffer& buffer) {
-  if (buffer.offset_per_row == 0) return std::to_string(buffer.offset);
-  return fmt::format("{} + {} * rows", buffer.offset, buffer.offset_per_row);
+  if (buffer.offset.is_fixed()) return std::to_string(buffer.offset.fixed());
+  return fmt::format("{} + {} * rows", buffer.offset.constant(), buffer.offset.per_row());
 }
 
 std::string memory_text(const ir::Program& program) {
@@ -64,12 +64,12 @@ std::string memory_text(const ir::Program& program) {
     if (!ir::is_arena(buffer.home) || buffer.first > buffer.last) continue;
     const bool in_place = buffer.in_place_over != ir::no_buffer;
     rows.push_back({buffer.name, ir::to_string(buffer.type), arena_name(buffer.home), offset_text(buffer),
-                    std::to_string(buffer.bytes), fmt::format("{}-{}", buffer.first, buffer.last),
+                    std::to_string(buffer.bytes.at(1)), fmt::format("{}-{}", buffer.first, buffer.last),
                     in_place ? "in place over " + program.buffers[buffer.in_place_over].name : ""});
   }
   if (rows.size() == 1) return "";
   std::vector<std::string_view> names;
-  for (const ir::Function& function : program.functions) names.emplace_back(function.name());
+  for (const ir::Function& function : program.functions) names.emplace_back(function.name);
   return fmt::format("\nmemory of {}\n{}", fmt::join(names, " and "), table(rows));
 }
 
@@ -77,7 +77,7 @@ std::string programs_text(const ir::CompiledEntry& entry) {
   std::string text;
   for (const ir::Program& program : entry.programs) {
     for (const ir::Function& function : program.functions) {
-      text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name(),
+      text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name,
                           counted(ir::kernel_count(function), "kernel"), size_text(function.workspace_bytes),
                           size_text(function.live_bytes), printable_lines(ir::to_string(program, function)));
     }

@@ -1,6 +1,6 @@
 #include <list>
 
-#include "codegen/names.hpp"
+#include "codegen/cpp/names.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/starter/files.hpp"

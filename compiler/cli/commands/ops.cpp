@@ -3,7 +3,7 @@
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/schema.hpp"
 #include "compiler/cli/text.hpp"
-#include "ir/op.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::cli {
 namespace {

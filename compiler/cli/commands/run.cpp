@@ -4,7 +4,7 @@
 #include "compiler/cli/native/native.hpp"
 #include "compiler/cli/saturation.hpp"
 #include "compiler/cli/text.hpp"
-#include "ir/tensor.hpp"
+#include "ir/graph/tensor.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -16,23 +16,24 @@ std::string elements_text(const ir::Tensor& tensor, std::size_t axis, Index offs
   const auto& [dtype, shape] = tensor.type;
   if (axis == shape.size()) return ir::to_string(tensor.elements[offset], dtype);
   if (tensor.elements.empty()) return "[]";
-  const bool elides = std::ssize(tensor.elements) > most_shown_whole && shape[axis] > 2 * edge;
+  const Index size = shape[axis].fixed();
+  const bool elides = std::ssize(tensor.elements) > most_shown_whole && size > 2 * edge;
   const std::string separator = axis + 1 == shape.size() ? ", " : ",\n" + std::string(axis + 3, ' ');
   std::string text = "[";
-  for (Index i = 0; i < shape[axis]; ++i) {
+  for (Index i = 0; i < size; ++i) {
     if (i > 0) text += separator;
     if (elides && i == edge) {
       text += "..." + separator;
-      i = shape[axis] - edge;
+      i = size - edge;
     }
-    text += elements_text(tensor, axis + 1, offset * shape[axis] + i);
+    text += elements_text(tensor, axis + 1, offset * size + i);
   }
   return text + ']';
 }
 
 void print_results(const Job& job, const std::vector<Tensor>& results) {
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto tensor = ir::Tensor::from_bytes({results[i].dtype, results[i].shape}, results[i].data);
+    const auto tensor = ir::Tensor::from_bytes(results[i].dtype, results[i].shape, results[i].data);
     fmt::print("{}: {}\n  {}\n", printable(job.results[i].stored_name()), ir::to_string(tensor.type),
                elements_text(tensor, 0, 0));
   }

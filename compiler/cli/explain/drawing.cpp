@@ -11,9 +11,9 @@
 #include "compiler/cli/explain/markup.hpp"
 #include "compiler/cli/native/process.hpp"
 #include "compiler/cli/text.hpp"
-#include "ir/op.hpp"
-#include "ir/print.hpp"
-#include "ir/schedule.hpp"
+#include "ir/graph/schedule.hpp"
+#include "ir/graph/text.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -40,9 +40,9 @@ std::string_view colour_of(ir::Form form) {
 
 // The scalar that a node merely repeats, or no_node.
 NodeId repeated_constant(const ir::Graph& graph, NodeId id) {
-  while (graph.node(id).op->form == ir::Form::view) id = graph.node(id).operands[0];
-  const ir::Node& node = graph.node(id);
-  return node.op->name == "constant" && node.attributes.numbers.size() == 1 ? id : ir::no_node;
+  while (form_of(graph.node(id).op) == ir::Form::view) id = graph.node(id).operands[0];
+  const auto* table = std::get_if<ir::attr::Constant>(&graph.node(id).attributes);
+  return table != nullptr && table->elements.size() == 1 ? id : ir::no_node;
 }
 
 struct Box {
@@ -58,9 +58,9 @@ using Edges = std::set<std::pair<NodeId, NodeId>>;
 
 Box box_of(const ir::Node& node, std::string heading, std::string_view colour) {
   const std::string type = "  " + ir::to_string(node.type);
-  if (node.op->name != "argument")
-    return {std::move(heading), node.origin->name + type, colour, node.origin.get()};
-  return {node.attributes.text, std::string(ir::to_string(node.attributes.role)) + type, argument_colour,
+  const auto* argument = std::get_if<ir::attr::Argument>(&node.attributes);
+  if (argument == nullptr) return {std::move(heading), node.origin->name + type, colour, node.origin.get()};
+  return {argument->name, std::string(ir::to_string(argument->role)) + type, argument_colour,
           node.origin.get()};
 }
 
@@ -139,11 +139,12 @@ std::string call_text(const ir::Graph& graph, const ir::Node& node) {
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const NodeId id = repeated_constant(graph, node.operands[i]);
     if (id == ir::no_node) continue;
-    operands[i] = ir::to_string(graph.node(id).attributes.numbers[0], graph.node(id).type.dtype);
+    operands[i] = ir::to_string(std::get<ir::attr::Constant>(graph.node(id).attributes).elements[0],
+                                graph.node(id).type.dtype);
     has_constant = true;
   }
-  return has_constant ? fmt::format("{}({})", node.op->name, fmt::join(operands, ", "))
-                      : std::string(node.op->name);
+  return has_constant ? fmt::format("{}({})", row_of(node.op).name, fmt::join(operands, ", "))
+                      : std::string(row_of(node.op).name);
 }
 
 std::string digraph(std::string_view id, std::string_view statements) {
@@ -165,7 +166,8 @@ Drawing draw_as_written(const ir::Graph& graph) {
   for (NodeId id = graph.size(); id-- > 0;) {
     if (shown_as[id] == ir::no_node) continue;
     const ir::Node& node = graph.node(id);
-    if (node.op->name != "argument") shown_as[id] = last_of.try_emplace(node.origin.get(), id).first->second;
+    if (node.op != ir::OpId::argument)
+      shown_as[id] = last_of.try_emplace(node.origin.get(), id).first->second;
     if (shown_as[id] == id) boxes[id] = box_of(node, node.origin->op, plain_colour);
   }
   return draw({"As written", "written"}, graph, std::move(boxes), shown_as);
@@ -177,10 +179,10 @@ Drawing draw_primitives(const ir::Graph& graph, std::string title, std::string i
   for (NodeId number = 0; number < graph.size(); ++number) {
     if (shown_as[number] == ir::no_node) continue;
     const ir::Node& node = graph.node(number);
-    if (node.op->form == ir::Form::view) {
+    if (form_of(node.op) == ir::Form::view) {
       shown_as[number] = shown_as[node.operands[0]];
     } else {
-      boxes[number] = box_of(node, call_text(graph, node), colour_of(node.op->form));
+      boxes[number] = box_of(node, call_text(graph, node), colour_of(form_of(node.op)));
     }
   }
   return draw({std::move(title), std::move(id)}, graph, std::move(boxes), shown_as);

@@ -1,7 +1,7 @@
 // Graphs in Graphviz's language.
 #pragma once
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::cli {
 

@@ -7,8 +7,7 @@ namespace ingot::cli {
 
 // All the runs of one pass.
 struct PassEffect {
-  std::string_view name{};
-  std::string_view summary{};
+  const passes::Pass* pass = nullptr;
   int rewrites = 0;
   // For each node as written, such as "grad fc1": how many of each op the pass added, or removed if negative.
   std::map<std::string, std::map<std::string_view, int>> changes{};

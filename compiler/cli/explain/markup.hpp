@@ -1,7 +1,7 @@
 // What the parts of the page share.
 #pragma once
 
-#include "ir/graph.hpp"
+#include "ir/graph/graph.hpp"
 
 namespace ingot::cli {
 

@@ -24,17 +24,18 @@ struct Arenas {
 
 void collect(const ir::Program& program, const ir::Block& statements, Index tile_rows, Arenas& arenas) {
   for (const ir::Statement& statement : statements) {
-    const bool tiles = statement.kind == ir::Statement::tiles;
-    collect(program, statement.body, tiles ? std::min(statement.count, program.max_batch) : tile_rows,
+    const auto* tiles = statement.as<ir::TileLoop>();
+    collect(program, statement.body, tiles != nullptr ? std::min(tiles->rows, program.max_batch) : tile_rows,
             arenas);
-    const ir::Kernel& kernel = statement.kernel;
+    if (statement.as<ir::Kernel>() == nullptr) continue;
+    const ir::Kernel& kernel = *statement.as<ir::Kernel>();
     for (const ir::Port& port : kernel.ports) {
-      const ir::Buffer& buffer = program.buffers[port.access.buffer];
+      const ir::Buffer& buffer = program.buffer_of(port);
       if (!is_arena(buffer.home) || buffer.home == ir::Home::snapshot || buffer.bytes == 0) continue;
       const bool in_tile = buffer.home == ir::Home::tile;
       const Index rows = in_tile ? tile_rows : program.max_batch;
-      const Block block = {&buffer, buffer.begin(rows), buffer.end(rows),
-                           kernel.origins.empty() ? "" : origin_class(*kernel.origins[0])};
+      const Block block = {&buffer, buffer.offset.at(rows), buffer.end().at(rows),
+                           kernel.body.origins.empty() ? "" : origin_class(*kernel.body.origins[0])};
       (in_tile ? arenas.tile : arenas.shared).try_emplace(port.access.buffer, block);
     }
   }
@@ -97,7 +98,7 @@ std::string chart(const std::map<ir::BufferId, Block>& blocks, std::string_view 
 std::string memory_charts(const ir::Program& program) {
   Arenas arenas;
   for (const ir::Function& function : program.functions) {
-    for (const ir::Block* block : {&function.body, &function.commit, &function.rollback}) {
+    for (const ir::Block* block : function.blocks()) {
       collect(program, *block, program.max_batch, arenas);
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/program/program.hpp"
 
 namespace ingot::cli {
 

@@ -23,7 +23,7 @@ std::string kernel_row(const ListedKernel& listed) {
   const KernelSummary& kernel = listed.summary;
   std::string nodes;
   for (std::size_t i = 0; i < kernel.nodes.size(); ++i) {
-    nodes += fmt::format(R"(<span class="chip {}">{}</span> )", origin_class(*listed.kernel->origins[i]),
+    nodes += fmt::format(R"(<span class="chip {}">{}</span> )", origin_class(*listed.kernel->body.origins[i]),
                          markup_text(kernel.nodes[i]));
   }
   return fmt::format(
@@ -35,7 +35,7 @@ std::string kernel_row(const ListedKernel& listed) {
 
 std::string kernel_table(const ir::Program& program, const ir::Function& function) {
   const std::vector<ListedKernel> kernels = list_kernels(program, function, program.max_batch);
-  std::string html = fmt::format("<h3><code>{}</code> <small>{}</small></h3>\n", function.name(),
+  std::string html = fmt::format("<h3><code>{}</code> <small>{}</small></h3>\n", function.name,
                                  counted(std::ssize(kernels), "kernel"));
   if (kernels.empty()) return html;
   html += R"(<table><tr><th>Kernel<th>Nodes<th class="number">FLOPs<th class="number">Bytes)";
@@ -47,7 +47,7 @@ std::string program_card(const ir::Program& program) {
   std::vector<std::string_view> names;
   std::string tables;
   for (const ir::Function& function : program.functions) {
-    names.emplace_back(function.name());
+    names.emplace_back(function.name);
     tables += kernel_table(program, function);
   }
   // The functions share one workspace, though some, such as those of accumulators, need none.
@@ -60,9 +60,9 @@ std::string program_card(const ir::Program& program) {
       memory_charts(program), tables);
 }
 
-std::string pass_entry(const PassEffect& pass) {
+std::string pass_entry(const PassEffect& effect) {
   std::string rows;
-  for (const auto& [node, ops] : pass.changes) {
+  for (const auto& [node, ops] : effect.changes) {
     rows += fmt::format("<tr><td>{}<td>", markup_text(node));
     for (const auto& [op, change] : ops) {
       rows += fmt::format("<{0}>{1:+} {2}</{0}> ", change > 0 ? "ins" : "del", change, op);
@@ -70,7 +70,8 @@ std::string pass_entry(const PassEffect& pass) {
   }
   return fmt::format(R"(<details class="pass"><summary><code>{}</code> <small>{}</small></summary><p>{}</p>)"
                      "<table>{}</table></details>\n",
-                     pass.name, counted(pass.rewrites, "rewrite"), markup_text(pass.summary), rows);
+                     effect.pass->name, counted(effect.rewrites, "rewrite"),
+                     markup_text(effect.pass->summary), rows);
 }
 
 std::string graph_card(const Drawing& drawing) {

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "codegen/names.hpp"
-#include "ir/print.hpp"
+#include "codegen/cpp/names.hpp"
+#include "ir/graph/text.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -18,7 +18,7 @@ std::string name_literal(std::string_view name) {
 
 std::string result_memory(Role role, const ir::Declaration& value) {
   return fmt::format("session.result({}, {}{})", name_literal(record_name(role, value.name)),
-                     value.type.bytes(), ir::is_batched(value.type.shape) ? " * session.batch" : "");
+                     value.type.bytes().at(1), ir::is_batched(value.type.shape) ? " * session.batch" : "");
 }
 
 class DriverWriter {

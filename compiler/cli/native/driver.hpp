@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/cli/job.hpp"
-#include "ir/program.hpp"
+#include "ir/program/program.hpp"
 
 namespace ingot::cli {
 

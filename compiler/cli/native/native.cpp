@@ -14,12 +14,12 @@ namespace {
 
 ir::Compiled compile(const Job& job) {
   const Mode mode = job.options.mode;
-  const compiler::CompileOptions options = {.passes = job.options.passes,
-                                            .inference = mode == Mode::infer,
-                                            .separate = mode == Mode::train,
-                                            .fused = mode == Mode::fused,
-                                            .incremental = false,
-                                            .only_entry = job.entry.name};
+  compiler::CompileOptions options = {.passes = job.options.passes,
+                                      .inference = mode == Mode::infer,
+                                      .separate = mode == Mode::train,
+                                      .fused = mode == Mode::fused,
+                                      .only_entry = job.entry.name};
+  std::erase(options.derivations, &passes::derive_accumulators);  // which the driver never calls
   return compiler::compile(job.model.module, options).compiled;
 }
 
@@ -108,7 +108,7 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
     for (const ir::Function& function : program.functions) {
       if (function.kind == ir::Function::prepare) continue;
       for (const auto& [kernel, summary] : list_kernels(program, function, arguments.batch)) {
-        profile.kernels.push_back({std::string(function.name()), summary});
+        profile.kernels.push_back({function.name, summary});
         sites[kernel] = profile.kernels.size();
       }
     }

@@ -22,11 +22,9 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 
-// In bytes. A call promises to take under 64 KiB of stack, and runs one kernel at a time. Those that are
-// inlined add to the stack of all the others.
+// In bytes. A call promises to take under 64 KiB of stack, and runs one kernel at a time.
 inline constexpr Index widest_register = 64;
 inline constexpr Index kernel_stack = 40 << 10;
-inline constexpr Index inlined_kernel_stack = 8 << 10;
 
 // A sweep along a row of up to this many vectors is unrolled.
 inline constexpr Index unrolled_row = 9;
@@ -34,8 +32,7 @@ inline constexpr Index unrolled_row = 9;
 // How far ahead a scan fetches its sequences.
 inline constexpr Index steps_ahead = 8;
 
-// Kernels of up to this many multiply-adds, or elements, may be inlined.
+// Products of up to this many multiply-adds may be inlined.
 inline constexpr Index brief_product = 16384;
-inline constexpr Index brief_map = 256;
 
 }  // namespace ingot::kernel_sizes

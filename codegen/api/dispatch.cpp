@@ -1,0 +1,60 @@
+#include "codegen/api/dispatch.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+std::vector<std::string> with_first(std::string first, std::vector<std::string> rest) {
+  rest.insert(rest.begin(), std::move(first));
+  return rest;
+}
+
+std::vector<std::string> arguments_for(const std::vector<std::string>& parameters) {
+  std::vector<std::string> arguments;
+  for (const std::string& parameter : parameters)
+    arguments.push_back(parameter.substr(parameter.rfind(' ') + 1));
+  return arguments;
+}
+
+// The overload is never inlined here: its very prologue may hold an instruction that the CPU lacks.
+void write_cpu_check(Text& text, std::string_view name, const std::vector<std::string>& parameters) {
+  text.list(fmt::format("[[gnu::noinline]] static ingot::Status {}(", name),
+            with_first("rt::CpuFits", parameters), ");");
+  text.list(fmt::format("INGOT_ANY_CPU ingot::Status {}(", name), parameters, ") {");
+  text.indent();
+  text.line("if (const ingot::Status* refusal = rt::cpu_refusal()) return *refusal;");
+  text.list(fmt::format("return {}(", name), with_first("rt::CpuFits{}", arguments_for(parameters)), ");");
+  text.close();
+  text.blank();
+}
+
+void write_dispatcher(Text& text, std::string_view name, const std::vector<std::string>& parameters) {
+  const std::string head = fmt::format("ingot::Status {}(", name);
+  for (const std::string tag : {"Sse2", "Avx2", "Avx512"}) {
+    text.list(head, with_first("ingot::portable::" + tag, parameters), ");");
+  }
+  text.list(head, parameters, ") {");
+  text.indent();
+  text.list(fmt::format("return ingot::portable::dispatch([&](auto build) {{ return {}(", name),
+            with_first("build", arguments_for(parameters)), "); });");
+  text.close();
+  text.blank();
+}
+
+}  // namespace
+
+void open_function(Text& text, std::string_view name, std::vector<std::string> parameters,
+                   Text* dispatchers) {
+  if (dispatchers != nullptr) {
+    write_dispatcher(*dispatchers, name, parameters);
+    parameters = with_first("ingot::portable::ThisBuild", parameters);
+    // Or the linker might give another build this one's copy of a library's function.
+    text.line("[[gnu::flatten]]");
+  } else {
+    write_cpu_check(text, name, parameters);
+    parameters = with_first("rt::CpuFits", parameters);
+  }
+  text.list(fmt::format("ingot::Status {}(", name), parameters, ") {");
+  text.indent();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,13 @@
+// The functions that run kernels. Each is an overload that does the work, behind a public function that any
+// CPU can run. That one checks the CPU or, in a portable source, picks the build for it.
+#pragma once
+
+#include "codegen/cpp/text.hpp"
+
+namespace ingot::codegen {
+
+// Opens the definition of the overload, which returns a Status. Given `dispatchers`, the source is portable,
+// and the public function is added to them.
+void open_function(Text& text, std::string_view name, std::vector<std::string> parameters, Text* dispatchers);
+
+}  // namespace ingot::codegen

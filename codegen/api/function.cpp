@@ -1,0 +1,120 @@
+#include "codegen/api/function.hpp"
+
+#include "codegen/api/dispatch.hpp"
+#include "ir/program/footprint.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+bool reads_seed(const ir::Program& program, const ir::Function& function) {
+  return std::ranges::any_of(ir::Footprint(function.body).all(),
+                             [&](ir::BufferId id) { return program.buffers[id].home == ir::Home::seed; });
+}
+
+bool computes_in_float(const ir::Function& function) {
+  bool found = false;
+  for_each_kernel_of(function, [&](const ir::Kernel& kernel) {
+    found = found || std::ranges::any_of(kernel.types(), ir::is_real) ||
+            std::ranges::any_of(kernel.body.instructions, [](const auto& x) { return ir::is_real(x.dtype); });
+  });
+  return found;
+}
+
+void write_checks(Text& text, const EntryInterface& entry, const ir::Program& program,
+                  const ir::Function& function) {
+  const bool infers = function.kind == ir::Function::infer;
+  const bool is_backward = function.kind == ir::Function::backward;
+  Text operands;
+  operands.line("rt::whole({}),", infers ? "prepared" : "params");
+  if (!is_backward && !entry.graph.state.declarations.empty()) operands.line("rt::whole(state),");
+  if (function.gives_gradients()) operands.line("rt::whole(grads),");
+
+  const auto add = [&](std::string_view check, std::string_view what, const Record& record,
+                       const ir::Declaration& span) {
+    const ir::Shape& shape = span.type.shape;
+    const std::string complaint =
+        fmt::format("the size of {} '{}' does not fit {}{}", what, span.name,
+                    &record == &entry.accumulators ? ir::to_string(shape) : to_string(span.type),
+                    ir::is_batched(shape) ? ", with one batch for all spans" : "");
+    operands.list(fmt::format("rt::{}<{}>(", check, extent(count(shape))),
+                  {record.member(span.name), string_literal(complaint)}, "),");
+  };
+  const std::set<std::string_view> needed_names(function.inputs.begin(), function.inputs.end());
+  const auto is_needed = [&](const ir::Declaration& input) { return needed_names.contains(input.name); };
+  std::vector<ir::Declaration> needed = entry.inputs.declarations;
+  std::erase_if(needed, std::not_fn(is_needed));
+  if (takes_accumulators(function)) {
+    for (const ir::Declaration& rows : entry.accumulators.declarations) {
+      add("input", "the accumulators of", entry.accumulators, rows);
+      needed.push_back(rows);
+    }
+  }
+  const bool has_batch = std::ranges::any_of(needed, [&](const ir::Declaration& input) {
+    return ir::is_batched(input.type.shape) && !is_empty(input.type.shape);
+  });
+  // An input that is not needed may still tell the batch.
+  bool reads_inputs = false;
+  for (const ir::Declaration& input : entry.inputs.declarations) {
+    if (is_needed(input) || (!has_batch && ir::is_batched(input.type.shape))) {
+      add(is_needed(input) ? "input" : "optional", "input", entry.inputs, input);
+      reads_inputs = true;
+    }
+  }
+  for (const ir::Declaration& output : entry.outputs.declarations) {
+    if (!is_backward) add("optional", "output", entry.outputs, output);
+  }
+  for (const ir::Declaration& gradient : entry.input_grads.declarations) {
+    if (function.gives_gradients()) add("optional", "the gradient of", entry.input_grads, gradient);
+  }
+  if (!reads_inputs) text.line("static_cast<void>(in);");
+  if (!is_backward && entry.outputs.declarations.empty()) text.line("static_cast<void>(out);");
+  if (entry.takes_seed(function) && !reads_seed(program, function)) text.line("static_cast<void>(seed);");
+
+  text.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program));
+  if (infers) {
+    text.line(
+        "if (!prepared.ready) return ingot::Status::failure(\"infer needs a snapshot that prepare has "
+        "filled\");");
+  }
+  text.open("const rt::Operand operands[] = {{");
+  text.append(operands);
+  text.close("};");
+  text.line("if (const auto status = call.{}operands); !status) return status;",
+            is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program)));
+}
+
+}  // namespace
+
+Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
+  const auto caller = [&](const ir::Buffer& buffer) -> CallerMemory {
+    // What `prepare` gives is no member of Outputs, but a variable of its own.
+    if (function.kind == ir::Function::prepare && buffer.role == ir::Role::output) return {'&' + buffer.name};
+    const auto& stand_ins = entry.compiled.accumulators.stand_ins;
+    if (buffer.role == ir::Role::input && stand_ins.contains(buffer.name)) {
+      return {.start = fmt::format("rt::sums_in<{}>({}.data())", cpp_type(buffer.type.dtype),
+                                   entry.accumulators.member(stand_ins.at(buffer.name))),
+              .gets_a_name = true};
+    }
+    const Record& record = entry.record_of(buffer.role);
+    const std::string member = record.member(buffer.name);
+    return {record.complex.contains(buffer.name) ? "rt::parts(" + member + ".data())" : member + ".data()",
+            member};
+  };
+  return {caller, function.kind == ir::Function::backward ? "call.forward_seed()" : "seed",
+          entry.snapshot_offset};
+}
+
+void define_function(Text& text, const EntryInterface& entry, const ir::Program& program,
+                     const ir::Function& function, Definitions& definitions, Text* dispatchers) {
+  open_function(text, public_name(function), entry.parameters(function), dispatchers);
+  write_checks(text, entry, program, function);
+  text.blank();
+  if (computes_in_float(function)) text.line("const auto denormals = call.flush_denormals();");
+  write_statements(text, program, function, frame_of(entry, function), definitions);
+  if (function.kind == ir::Function::forward)
+    text.line("call.await_backward({});", entry.takes_seed(function) ? "seed" : "");
+  text.line("return {{}};");
+  text.close();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,212 @@
+#include "codegen/api/accumulators.hpp"
+#include "codegen/api/embedding.hpp"
+#include "codegen/api/interface.hpp"
+#include "codegen/cpp/text.hpp"
+#include "ingot/generated.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Declaration;
+
+std::string shape_comment(const Record& record, const Declaration& member) {
+  const bool renamed = record.names.at(member.name) != member.name;
+  return fmt::format("// {}{}", renamed ? "'" + comment_text(member.name) + "' " : "",
+                     to_string(member.type));
+}
+
+// What the members of a new struct hold. With `embedded`, those that are not learned start at their `init`.
+enum class Start : std::uint8_t { zero, init, embedded };
+
+std::string initialiser(const Record& record, const Declaration& member, const std::string& array,
+                        Start start) {
+  if (start == Start::embedded && starts_embedded(member))
+    return fmt::format(" = ingot::copied<{}>(embedded::{})", array, embedded_array(record, member));
+  const DType part = ir::part_of(member.type.dtype);
+  const ir::Number value = start == Start::zero ? ir::Number{} : member.init.first.as(part);
+  return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));
+}
+
+// The member that `object = {}` calls.
+void write_reset(Text& text, std::string_view type) {
+  text.line("{0}& operator=(ingot::EmptyBraces) {{ return *::new (this) {0}; }}", type);
+}
+
+// A struct that owns its tensors, with the table that describes them.
+void write_arrays(Text& text, const Record& record, Index max_batch, Start start = Start::zero) {
+  text.open("struct {} {{", record.type);
+  for (const Declaration& member : record.declarations) {
+    const DType dtype = member.type.dtype;
+    const std::string array = fmt::format("{}, {}", cpp_type(dtype), count(member.type.shape).at(max_batch));
+    text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name),
+              initialiser(record, member, array, start), shape_comment(record, member));
+  }
+  if (!record.declarations.empty()) text.blank();
+  write_reset(text, record.type);
+  text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{", record.declarations.size());
+  text.open("return {{{{");
+  for (const Declaration& member : record.declarations) {
+    const auto& [dtype, shape] = member.type;
+    const std::string name = string_literal(member.name);
+    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}, {}}},",
+              member.name.find('\0') == std::string::npos
+                  ? name
+                  : fmt::format("{{{}, {}}}", name, member.name.size()),
+              dtype == DType::boolean ? "boolean" : name_of(dtype), shape.size(),
+              fmt::join(sizes_at(shape, max_batch), ", "), record.type, record.names.at(member.name),
+              ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name));
+  }
+  text.close("}};");
+  text.close();
+  text.close("};");
+  text.blank();
+}
+
+void write_spans(Text& text, const Record& record, std::string_view qualifier) {
+  text.open("struct {} {{", record.type);
+  for (const Declaration& member : record.declarations) {
+    const char* span = count(member.type.shape).at(1) == 1 ? "ingot::ScalarSpan" : "std::span";
+    text.line("{}<{}{}> {}{{}};  {}", span, qualifier, cpp_type(member.type.dtype),
+              record.names.at(member.name), shape_comment(record, member));
+  }
+  text.close("};");
+  text.blank();
+}
+
+void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
+  text.line(
+      "// Scratch memory: one for each call that runs at a time. See ingot/workspace.hpp for its options.");
+  text.open("struct WorkspaceNeeds {{");
+  text.line("static constexpr ingot::Index max_batch = {};", max_batch);
+  for (const std::string_view service : {"infer", "forward_and_backward", "forward_backward"}) {
+    const auto program = std::ranges::find(entry.compiled.programs, service, service_of);
+    const WorkspaceNeeds needs =
+        program == entry.compiled.programs.end() ? WorkspaceNeeds{} : program->memory;
+    text.line("static constexpr ingot::WorkspaceNeeds {}{{{}, {}, {}, {}, {}}};", service, needs.fixed,
+              needs.per_row, needs.tile_per_row, needs.tile_most, needs.per_further_thread);
+  }
+  text.close("};");
+  text.line("using Workspace = ingot::Workspace<WorkspaceNeeds>;");
+  text.blank();
+}
+
+std::string_view summary_of(const ir::Function& function) {
+  if (takes_accumulators(function)) return "The same from accumulators, whose inputs may be left empty.";
+  if (function.kind == ir::Function::infer) return "Computes the outputs from a snapshot.";
+  if (function.kind == ir::Function::forward)
+    return "Computes the outputs and the loss, and keeps what `backward` needs in the workspace.";
+  if (function.kind == ir::Function::backward)
+    return "Adds the loss's gradient to `grads`. It takes the parameters and inputs of its `forward`.";
+  return "Both at once, tile by tile: the fast way to train.";
+}
+
+void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
+  if (!entry.name_space.empty()) text.line("namespace {} {{", entry.name_space);
+  text.blank();
+  text.line("// The batch follows from the spans' sizes.");
+  write_spans(text, entry.inputs, "const ");
+  text.line("// An output that is left empty is not written.");
+  if (entry.outputs.declarations.size() > entry.entry.outputs.size())
+    text.line("// `infer` does not write the loss, unless the graph lists it in \"outputs\" too.");
+  write_spans(text, entry.outputs, "");
+  if (!entry.input_grads.declarations.empty()) {
+    text.line("// Overwritten, unless left empty.");
+    write_spans(text, entry.input_grads, "");
+  }
+  write_workspace(text, entry, max_batch);
+
+  if (entry.entry.loss && entry.graph.trains) {
+    std::vector<std::string> names;
+    for (const std::string& name : entry.entry.trained) names.push_back(string_literal(name));
+    text.line("// The gradients that `backward` touches.");
+    // Not `inline`: the loader shares such variables even among libraries that are opened apart.
+    text.list(fmt::format("constexpr std::array<std::string_view, {}> trained{{", names.size()), names, "};");
+    if (!entry.name_space.empty()) text.line("void zero_grads(Grads& grads);  // only those in its \"wrt\"");
+    text.blank();
+  }
+  if (!entry.compiled.accumulators.types.empty()) declare_accumulators(text, entry);
+  for (const ir::Program& program : entry.compiled.programs) {
+    for (const ir::Function& function : program.functions) {
+      if (!function.takes_workspace) continue;
+      text.line("// {}", summary_of(function));
+      text.list(fmt::format("ingot::Status {}(", public_name(function)), entry.parameters(function), ");");
+    }
+  }
+  text.blank();
+  if (!entry.name_space.empty()) text.line("}}  // namespace {}", entry.name_space);
+  text.blank();
+}
+
+// It is in the header so as to be built for the caller's CPU, which `prepare` may have refused.
+void write_saturated(Text& text, const GraphInterface& graph) {
+  text.line("// The weights that made `prepare` fail, as the integer type of their cast cannot hold them.");
+  text.open(
+      "inline std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
+  text.line("return {{{}}};",
+            graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
+  text.close();
+}
+
+bool has_complex(const ir::Module& module) {
+  const auto any = [](const std::vector<Declaration>& list) {
+    return std::ranges::any_of(list, [](const Declaration& x) { return ir::is_complex(x.type.dtype); });
+  };
+  return any(module.inputs) || any(module.params) || any(module.state) ||
+         std::ranges::any_of(module.entries, [&](const ir::Entry& entry) { return any(entry.outputs); });
+}
+
+}  // namespace
+
+std::string emit_header(const ir::Compiled& compiled, bool embeds) {
+  const ir::Module& module = compiled.module;
+  const GraphInterface graph(compiled);
+  Text text;
+  text.line("{}\n#pragma once\n", banner(module));
+  if (has_complex(module)) text.line("#include <complex>\n");
+  text.line("#include \"ingot/generated.hpp\"\n");
+  text.line("static_assert(ingot::generated_code_version == {},", generated_code_version);
+  text.line(
+      "              \"this code was generated for another version of Ingot's runtime: generate it "
+      "again\");\n");
+  text.line("inline namespace ingot_graphs {{\nnamespace {} {{\n", graph.name_space);
+  text.line("constexpr ingot::Index max_batch = {};\n", module.max_batch);
+
+  write_arrays(text, graph.params, module.max_batch);
+  if (graph.trains) write_arrays(text, graph.grads, module.max_batch);
+  if (!module.state.empty()) {
+    if (embeds) declare_embedded_state(text, graph.state);
+    text.line("// A call updates it in place. `state = {{}}` resets it.");
+    write_arrays(text, graph.state, module.max_batch, embeds ? Start::embedded : Start::init);
+  }
+  if (graph.infers) {
+    text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");
+    text.open("struct Prepared {{");
+    text.line("alignas(64) std::array<std::byte, {}> bytes{{}};", std::max<Index>(graph.snapshot_bytes, 1));
+    if (graph.weight_casts > 0) text.line("ingot::SaturationLog<{}> saturation{{}};", graph.weight_casts);
+    text.line("bool ready = false;");
+    write_reset(text, "Prepared");
+    text.close("};");
+    text.blank();
+  }
+  text.line("void init(Params& params, std::uint64_t seed);");
+  if (graph.trains) text.line("void zero_grads(Grads& grads);");
+  if (embeds) declare_embedded(text, graph);
+  if (graph.infers) {
+    text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
+    write_saturated(text, graph);
+  }
+  text.blank();
+  for (const EntryInterface& entry : entry_interfaces(compiled, graph))
+    write_entry(text, entry, module.max_batch);
+  text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
+  if (std::ranges::any_of(module.state, &Declaration::is_learned)) {
+    text.blank();
+    text.line("template <>");
+    text.open("struct ingot::StateNeededBy<::ingot_graphs::{}::Params> {{", graph.name_space);
+    text.line("using Type = ::ingot_graphs::{}::State;", graph.name_space);
+    text.close("};");
+  }
+  return text.str();
+}
+
+}  // namespace ingot::codegen

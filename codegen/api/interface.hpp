@@ -1,0 +1,65 @@
+// The generated API's names and signatures, which the header and the source share.
+#pragma once
+
+#include "codegen/cpp/names.hpp"
+#include "codegen/emit.hpp"
+
+namespace ingot::codegen {
+
+// One generated struct, and the parameter through which functions reach it.
+struct Record {
+  std::string type;
+  std::string variable;
+  std::vector<ir::Declaration> declarations{};
+  Members names{};
+  std::set<std::string> complex{};    // the members that hold complex numbers
+  std::set<std::string> unreached{};  // the gradients that no loss reaches
+
+  // Such as "params.fc1_weight".
+  [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }
+};
+
+struct GraphInterface {
+  explicit GraphInterface(const ir::Compiled& compiled);
+
+  std::string name_space;
+  Record params;
+  Record grads;
+  Record state;
+  bool infers = false;
+  bool trains = false;
+  Index snapshot_bytes = 0;
+  std::size_t weight_casts = 0;
+};
+
+struct EntryInterface {
+  const GraphInterface& graph;
+  const ir::Entry& entry;
+  const ir::CompiledEntry& compiled;
+  std::string name_space;  // empty for the default entry
+  Record inputs;
+  Record outputs;
+  Record input_grads;
+  Record accumulators;        // its shapes are the inputs' without their slots
+  Index snapshot_offset = 0;  // of its own part of Prepared
+
+  [[nodiscard]] const Record& record_of(ir::Role role) const;
+  [[nodiscard]] bool takes_seed(const ir::Function& function) const;
+  [[nodiscard]] std::vector<std::string> parameters(const ir::Function& function) const;
+};
+
+// Those that have any programs.
+std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
+
+bool takes_accumulators(const ir::Function& function);
+// Both forms of `infer` go by that name.
+std::string_view public_name(const ir::Function& function);
+
+// The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
+std::string_view service_of(const ir::Program& program);
+
+std::string emit_header(const ir::Compiled& compiled, bool embeds);
+std::string emit_source(const ir::Compiled& compiled, const Options& options);
+std::string banner(const ir::Module& module);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,140 @@
+#include "codegen/cpu/kernels.hpp"
+
+#include "codegen/cpu/kernel_body.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Kernel;
+using ir::Port;
+namespace cpu = ir::cpu;
+
+std::string_view specifier_of(Kernel::Linkage linkage) {
+  if (linkage == Kernel::Linkage::out_of_line) return "[[gnu::noinline]]";
+  return linkage == Kernel::Linkage::may_inline ? "inline" : "INGOT_INLINE";
+}
+
+Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, std::string_view name,
+                const std::vector<std::string>& ports) {
+  std::vector<std::string> parameters{"const rt::Scope& scope"};
+  for (std::size_t i = 0; i < ports.size(); ++i)
+    parameters.push_back(port_type(program.buffer_of(kernel.ports[i]), kernel.ports[i]) + ' ' + ports[i]);
+  for (std::size_t i = 0; i < kernel.faults().size(); ++i) parameters.push_back("int " + fault_parameter(i));
+  const Kernel::Linkage linkage = one_row ? kernel.one_row_linkage : kernel.linkage;
+  Text text;
+  text.list(fmt::format("{} void {}(", specifier_of(linkage), name), parameters, ") {");
+  text.indent();
+  if (program.mixes_types && linkage != Kernel::Linkage::out_of_line)
+    text.line("const rt::TypeBarrier barrier;");
+
+  std::string shape = shape_of(kernel, one_row);
+  const bool is_map = kernel.shape<cpu::MapShape>() != nullptr;
+  const auto* rows = kernel.as<cpu::RowMap>();
+  if (rows != nullptr && !rows->along_rows)
+    shape += fmt::format(", /*StackBytes=*/{}", rows->shape.stack_bytes);
+  if (!is_map) {
+    text.line("using Shape = rt::{}<{}>;", kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse" : "Product",
+              std::exchange(shape, "Shape"));
+  }
+  std::string call = fmt::format("rt::{}<{}>(scope", kernel.name(), shape);
+  for (const ir::PortId port : kernel.operands())
+    call += ", " + (port == ir::no_port ? "rt::Ones{}" : ports[port]);
+  if (kernel.body.instructions.empty()) {
+    text.line("{});", call);
+  } else {
+    text.open("{}, [=]({}) {{", call,
+              rows != nullptr ? "auto row"
+              : is_map        ? "auto at"
+                              : "auto at, auto sum");
+    text.append(kernel_body(kernel, ports));
+    text.close("});");
+  }
+  text.close();
+  return text;
+}
+
+std::string name_for(const ir::Buffer& buffer) {
+  if (buffer.home == ir::Home::positions) return "index";
+  if (buffer.home == ir::Home::batch_size) return "batch_size";
+  if (buffer.home == ir::Home::seed) return "seed";
+  return is_gradient(buffer.role) ? buffer.name + ".grad" : buffer.name;
+}
+
+std::vector<std::string> port_names(const ir::Program& program, const Kernel& kernel) {
+  std::set<std::string> taken{"scope", "barrier", "at", "row", "sum", "Shape", "Axes", "View"};
+  for (std::size_t i = 0; i < kernel.body.instructions.size(); ++i) {
+    taken.insert({fmt::format("v{}", i), fmt::format("kept{}", i), fault_parameter(i)});
+  }
+  Scope scope(std::move(taken));
+  std::vector<std::string> names;
+  for (const Port& port : kernel.ports) names.push_back(scope.claim(name_for(program.buffer_of(port))));
+  return names;
+}
+
+// The port after which a kernel that only moves or fills memory is named.
+ir::PortId subject_of(const Kernel& kernel) {
+  if (kernel.is_copy() || kernel.is_fill()) return kernel.body.stores[0].to.port;
+  if (const auto* unpack = kernel.as<cpu::UnpackTable>()) return unpack->table;
+  return kernel.is<cpu::Pack, cpu::PackTable>() ? kernel.operands()[0] : ir::no_port;
+}
+
+std::string name_for(const ir::Program& program, const Kernel& kernel) {
+  if (const ir::PortId subject = subject_of(kernel); subject != ir::no_port)
+    return fmt::format("{} {}", purpose(kernel), name_for(program.buffer_of(kernel.ports[subject])));
+  // A node has several gradients, which only their destinations tell apart.
+  for (const Port& port : kernel.ports) {
+    if (is_gradient(program.buffer_of(port).role)) return name_for(program.buffer_of(port));
+  }
+  const ir::Origin& origin = *kernel.body.origins[0];
+  return origin.name + (origin.is_gradient ? ".grad" : "");
+}
+
+}  // namespace
+
+std::string port_type(const ir::Buffer& buffer, const Port& port) {
+  const std::string element =
+      (port.use == Port::reads ? "const " : "") + std::string(cpp_type(buffer.type.dtype));
+  if (port.kind == Port::pointer) return element + '*';
+  if (port.kind == Port::packed) return fmt::format("rt::Packed<{}>", element);
+  std::string strides;
+  for (const Index stride : port.access.layout.strides) strides += fmt::format(", {}", stride);
+  if (has_memory(buffer.home)) return fmt::format("View<{}{}>", element, strides);
+  return fmt::format("rt::Positions<{}{}>", cpp_type(buffer.type.dtype), strides);
+}
+
+std::string shape_of(const Kernel& kernel, bool one_row) {
+  std::vector<std::string> arguments;
+  for (const DType dtype : kernel.types()) arguments.emplace_back(cpp_type(dtype));
+  const auto spell = [&](ir::Dim size) { return extent(one_row ? size.at(1) : size); };
+  const auto add_axes = [&](const ir::Shape& axes) {
+    std::vector<std::string> extents;
+    std::ranges::transform(axes, std::back_inserter(extents), spell);
+    arguments.push_back(fmt::format("Axes<{}>", fmt::join(extents, ", ")));
+  };
+  if (kernel.shape<cpu::SparseShape>() != nullptr) {
+    for (const ir::Shape& axis : kernel.axis_groups()) arguments.push_back(spell(count(axis)));
+  } else if (const auto* product = kernel.shape<cpu::ProductShape>()) {
+    for (const ir::Shape& axes : {product->stack, product->rows, product->depth}) add_axes(axes);
+    arguments.push_back(spell(count(product->columns)));
+  } else {
+    std::ranges::for_each(kernel.axis_groups(), add_axes);
+  }
+  return fmt::format("{}", fmt::join(arguments, ", "));
+}
+
+std::string KernelDefinitions::define(const ir::Program& program, const Kernel& kernel, bool one_row) {
+  std::vector<std::string> anonymous;
+  for (std::size_t i = 0; i < kernel.ports.size(); ++i) anonymous.push_back(fmt::format("p{}", i));
+  std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous).str()];
+  if (!name.empty()) return name;
+
+  name = names_.claim(name_for(program, kernel).append(one_row ? "_one_row" : ""));
+  std::vector<std::string> nodes;
+  for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));
+  text_.blank();
+  if (!kernel.body.instructions.empty() || kernel.ports.size() > 2) text_.list("// ", nodes, "", "// ");
+  text_.append(definition(program, kernel, one_row, name, port_names(program, kernel)));
+  return name;
+}
+
+}  // namespace ingot::codegen

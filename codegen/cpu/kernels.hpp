@@ -1,0 +1,28 @@
+#pragma once
+
+#include "codegen/cpp/names.hpp"
+#include "codegen/cpp/text.hpp"
+#include "ir/program/program.hpp"
+
+namespace ingot::codegen {
+
+// The source's kernel functions. Equal kernels are written once, whatever buffers they run on.
+class KernelDefinitions {
+ public:
+  // The function's name. It takes the scope, an argument for each port, and the numbers of the kernel's
+  // faults. With `one_row`, its code is for a batch of exactly one.
+  std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row);
+
+  [[nodiscard]] const Text& text() const { return text_; }
+
+ private:
+  Text text_;
+  Scope names_{{"rt", "ingot", "std", "Axes", "View"}};
+  std::unordered_map<std::string, std::string> by_definition_;
+};
+
+std::string port_type(const ir::Buffer& buffer, const ir::Port& port);
+// The runtime call's template arguments.
+std::string shape_of(const ir::Kernel& kernel, bool one_row = false);
+
+}  // namespace ingot::codegen

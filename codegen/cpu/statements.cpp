@@ -1,0 +1,217 @@
+#include "codegen/cpu/statements.hpp"
+
+#include <map>
+
+#include "ir/program/footprint.hpp"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Buffer;
+using ir::BufferId;
+using ir::Home;
+
+class StatementWriter {
+ public:
+  StatementWriter(Text& text, const ir::Program& program, const Frame& frame, Definitions& definitions)
+      : text_(text), program_(program), frame_(frame), definitions_(definitions) {}
+
+  void write(const ir::Function& function) {
+    for (const ir::Block* block : function.blocks()) {
+      for (const BufferId id : ir::Footprint(*block).all()) {
+        if (program_.buffers[id].home != Home::tile && !pointers_.contains(id)) pointers_[id] = declare(id);
+      }
+    }
+    write(function.body);
+
+    if (may_fail(function)) {
+      text_.open("if (const int fault = call.faults->first(); fault >= 0) {{");
+      write(function.rollback);
+      text_.open("static constexpr const char* messages[] = {{");
+      for (const std::string& message : program_.faults) text_.line("{},", string_literal(message));
+      text_.close("};");
+      text_.line("return ingot::Status::failure(messages[fault]);");
+      text_.close();
+    }
+    write(function.commit);
+  }
+
+ private:
+  std::string table(const Buffer& buffer) {
+    std::vector<std::string> elements;
+    for (const ir::Number number : buffer.elements) elements.push_back(literal(number, buffer.type.dtype));
+    std::string& name = definitions_.table_by_contents[fmt::format("{}", fmt::join(elements, ","))];
+    if (name.empty()) {
+      name = definitions_.table_names.claim(buffer.name);
+      definitions_.tables.list(fmt::format("constexpr {} {}[] = {{", cpp_type(buffer.type.dtype), name),
+                               elements, "};");
+    }
+    return "table::" + name;
+  }
+
+  // An expression for the buffer's start, which is declared here if it is in an arena.
+  std::string declare(BufferId id) {
+    const Buffer& buffer = program_.buffers[id];
+    const std::string_view type = cpp_type(buffer.type.dtype);
+    const auto local = [&](const std::string& value) {
+      if (std::ssize(local_names_) == program_.named_pointers && !local_names_.contains(id)) return value;
+      std::string& name = local_names_[id];
+      if (name.empty()) name = locals_.claim(buffer.name);
+      text_.line("auto* const {} = {};  // {}", name, value, to_string(buffer.type));
+      return name;
+    };
+    switch (buffer.home) {
+      case Home::caller: {
+        const CallerMemory memory = frame_.caller(buffer);
+        return memory.gets_a_name ? local(memory.start) : memory.start;
+      }
+      case Home::constant:
+        return table(buffer);
+      case Home::positions:
+        return "0";
+      case Home::batch_size:
+        return "call.rows";
+      case Home::seed:
+        return fmt::format("static_cast<ingot::Index>({})", frame_.seed);
+      case Home::call:
+      case Home::batch:
+        return local(
+            fmt::format("call.buffer<{}>({}, {})", type, buffer.offset.constant(), buffer.offset.per_row()));
+      case Home::tile:
+        return local(fmt::format("tile.buffer<{}>({})", type, buffer.offset.per_row()));
+      case Home::snapshot:
+        break;
+    }
+    return local(fmt::format("rt::snapshot_buffer<{}>(prepared, {})", type,
+                             frame_.snapshot_offset + buffer.offset.fixed()));
+  }
+
+  void write(const ir::Block& block) {
+    for (auto statement = block.begin(); statement != block.end();) {
+      const std::vector<BufferId>& only_for = statement->only_for;
+      std::vector<std::string> conditions;
+      for (const BufferId id : only_for)
+        conditions.push_back('!' + frame_.caller(program_.buffers[id]).span + ".empty()");
+      if (!only_for.empty()) text_.open("if ({}) {{", fmt::join(conditions, " || "));
+      for (; statement != block.end() && statement->only_for == only_for; ++statement)
+        std::visit([&](const auto& kind) { write(kind, statement->body); }, statement->kind);
+      if (!only_for.empty()) text_.close();
+    }
+  }
+
+  void write(const ir::TileLoop& loop, const ir::Block& body) {
+    if (loop.one_row == ir::TileLoop::OneRow::never) return write_any_rows(loop, body);
+    const bool may_have_more = loop.one_row != ir::TileLoop::OneRow::always;
+    text_.open("{}{{", may_have_more ? "if (call.rows == 1) " : "");
+    text_.line("const rt::Tile tile = rt::only_row(call);");
+    one_row_ = true;
+    write_tile(body);
+    one_row_ = false;
+    if (may_have_more) {
+      text_.close("} else {");
+      text_.indent();
+      write_any_rows(loop, body);
+    }
+    text_.close();
+  }
+
+  void write_any_rows(const ir::TileLoop& loop, const ir::Block& body) {
+    const std::string head = fmt::format("rt::for_tiles<{}, {}>(call, ", loop.rows, loop.rows_per_thread);
+    if (loop.sums.empty()) {
+      text_.line("{}{{}}, [&](const rt::Tile& tile) {{", head);
+    } else {
+      text_.open("{}[&](const auto& summed) {{", head);
+      for (const auto& [id, offset] : loop.sums)
+        text_.line("summed({}, {}, {});", pointers_[id], count(program_.buffers[id].type.shape).fixed(),
+                   offset);
+      text_.close("}, [&](const rt::Tile& tile) {");
+    }
+    text_.indent();
+    std::map<BufferId, std::string> outside;
+    for (const auto& [id, offset] : loop.sums)
+      outside[id] = std::exchange(pointers_[id], fmt::format("tile.share_of({}, {})", pointers_[id], offset));
+    write_tile(body);
+    for (const auto& [id, pointer] : outside) pointers_[id] = pointer;
+    text_.close("});");
+  }
+
+  void write_tile(const ir::Block& body) {
+    for (const BufferId id : ir::Footprint(body).all()) {
+      if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
+    }
+    in_tile_ = true;
+    write(body);
+    in_tile_ = false;
+  }
+
+  void write(const ir::StepLoop& loop, const ir::Block& body) {
+    const std::string step = steps_.emplace_back(locals_.claim("step"));
+    if (loop.backwards) {
+      text_.open("for (ingot::Index {0} = {1}; {0} >= 0; --{0}) {{", step, loop.steps - 1);
+    } else {
+      text_.open("for (ingot::Index {0} = 0; {0} < {1}; ++{0}) {{", step, loop.steps);
+    }
+    for (const ir::Port& sequence : loop.prefetched) {
+      const Index stride = sequence.access.step_strides.back();
+      text_.line("rt::prefetch_step<{}, {}>({}, {});", sequence.row_stride, loop.backwards ? -stride : stride,
+                 scope(), address(sequence));
+    }
+    write(body);
+    text_.close();
+    steps_.pop_back();
+  }
+
+  [[nodiscard]] std::string scope() const { return in_tile_ ? "tile" : "call"; }
+
+  [[nodiscard]] std::string address(const ir::Port& port) const {
+    const ir::Access& access = port.access;
+    std::string text = pointers_.at(access.buffer);
+    const auto add = [&](Index amount, std::string_view unit) {
+      if (amount == 0) return;
+      const std::string size = std::to_string(std::abs(amount));
+      text += amount < 0 ? " - " : " + ";
+      text += unit.empty() ? size : size == "1" ? std::string(unit) : fmt::format("{} * {}", unit, size);
+    };
+    add(access.layout.offset, "");
+    if (in_tile_ && !one_row_ && program_.buffers[access.buffer].home != Home::tile)
+      add(port.row_stride, "tile.first");
+    for (std::size_t depth = 0; depth < access.step_strides.size(); ++depth)
+      add(access.step_strides[depth], steps_[depth]);
+    return text;
+  }
+
+  void write(const ir::Kernel& kernel, const ir::Block& /*no body*/) {
+    std::vector<std::string> arguments{scope()};
+    for (const ir::Port& port : kernel.ports) {
+      const bool is_index = program_.buffer_of(port).home == Home::positions;
+      arguments.push_back((is_index ? "/*index=*/" : "") + address(port));
+    }
+    for (const int fault : kernel.faults()) arguments.push_back(fmt::format("/*fault=*/{}", fault));
+    if (definitions_.probe) text_.open("{{ {}", definitions_.probe(kernel));
+    const std::string name = definitions_.kernels.define(program_, kernel, one_row_);
+    text_.list(fmt::format("kernel::{}(", name), arguments, ");");
+    if (definitions_.probe) text_.close();
+  }
+
+  Text& text_;
+  const ir::Program& program_;
+  const Frame& frame_;
+  Definitions& definitions_;
+  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",       "out",    "input_grads",
+                 "workspace", "seed",      "call",     "tile",         "operands", "status", "fault",
+                 "faults",    "denormals", "messages", "accumulators", "misfits",  "summed"}};
+  std::map<BufferId, std::string> pointers_;
+  std::map<BufferId, std::string> local_names_;
+  std::vector<std::string> steps_;
+  bool in_tile_ = false;
+  bool one_row_ = false;
+};
+
+}  // namespace
+
+void write_statements(Text& text, const ir::Program& program, const ir::Function& function,
+                      const Frame& frame, Definitions& definitions) {
+  StatementWriter(text, program, frame, definitions).write(function);
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,37 @@
+// A function's loops, and its calls of kernels.
+#pragma once
+
+#include <functional>
+
+#include "codegen/cpu/kernels.hpp"
+
+namespace ingot::codegen {
+
+// What the functions of one source file have in common.
+struct Definitions {
+  KernelDefinitions kernels;
+  Text tables;
+  Scope table_names;
+  std::unordered_map<std::string, std::string> table_by_contents;
+  std::function<std::string(const ir::Kernel&)> probe;
+};
+
+// How the statements spell a buffer of the caller's.
+struct CallerMemory {
+  std::string start;
+  std::string span{};        // which is empty where the caller has left an optional buffer out
+  bool gets_a_name = false;  // `start` is too long to repeat
+};
+
+// What the statements take from the function around them.
+struct Frame {
+  std::function<CallerMemory(const ir::Buffer&)> caller;
+  std::string seed;
+  Index snapshot_offset = 0;
+};
+
+// They expect an rt::Scope named `call`, and return a failed Status where a check fails.
+void write_statements(Text& text, const ir::Program& program, const ir::Function& function,
+                      const Frame& frame, Definitions& definitions);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,175 @@
+// What a node holds beside its operands and its type. An op's row says which of these structs it has.
+#pragma once
+
+#include <variant>
+
+#include "ir/shape/number.hpp"
+
+namespace ingot::ir {
+
+// What a value means to the caller of a generated function.
+enum class Role : std::uint8_t { none, input, param, state, output, loss, update, param_grad, input_grad };
+
+constexpr bool is_gradient(Role role) { return role == Role::param_grad || role == Role::input_grad; }
+
+// A sliding window along one axis.
+struct Window {
+  Index size = 1;
+  Index stride = 1;
+  Index dilation = 1;
+
+  bool operator==(const Window&) const = default;
+};
+
+// Each struct lists its `fields` with their names, which is all that printing, parsing and hashing need.
+namespace attr {
+
+struct None {
+  static void fields(auto& /*self*/, auto /*visit*/) {}
+  bool operator==(const None&) const = default;
+};
+
+struct Argument {
+  Role role = Role::input;
+  std::string name{};
+
+  static void fields(auto& self, auto visit) { visit("role", self.role), visit("name", self.name); }
+  bool operator==(const Argument&) const = default;
+};
+
+struct Constant {
+  std::vector<Number> elements{};  // every element, or one for all
+
+  static void fields(auto& self, auto visit) { visit("elements", self.elements); }
+  bool operator==(const Constant&) const = default;
+};
+
+struct Combination {
+  std::vector<Number> weights{};  // one for each operand
+
+  static void fields(auto& self, auto visit) { visit("weights", self.weights); }
+  bool operator==(const Combination&) const = default;
+};
+
+struct Power {
+  Number exponent{};
+
+  static void fields(auto& self, auto visit) { visit("exponent", self.exponent); }
+  bool operator==(const Power&) const = default;
+};
+
+struct Check {
+  std::string fault{};  // the run-time error's message
+
+  static void fields(auto& self, auto visit) { visit("fault", self.fault); }
+  bool operator==(const Check&) const = default;
+};
+
+struct Transpose {
+  Axes order{};  // for each axis of the result, the operand's
+
+  static void fields(auto& self, auto visit) { visit("order", self.order); }
+  bool operator==(const Transpose&) const = default;
+};
+
+struct Slice {
+  Index axis = 0;
+  Index start = 0;
+  Index step = 1;
+
+  static void fields(auto& self, auto visit) {
+    visit("axis", self.axis), visit("start", self.start), visit("step", self.step);
+  }
+  bool operator==(const Slice&) const = default;
+};
+
+struct Concat {
+  Index axis = 0;
+  bool placed = false;  // the operands' kernels write straight into it
+
+  static void fields(auto& self, auto visit) { visit("axis", self.axis), visit("placed", self.placed); }
+  bool operator==(const Concat&) const = default;
+};
+
+// Of an op that works along one axis.
+struct Along {
+  Index axis = 0;
+
+  static void fields(auto& self, auto visit) { visit("axis", self.axis); }
+  bool operator==(const Along&) const = default;
+};
+
+struct Scatter {
+  Index axis = 0;
+  bool in_place = false;  // the third operand is state, whose own memory changes
+
+  static void fields(auto& self, auto visit) { visit("axis", self.axis), visit("in_place", self.in_place); }
+  bool operator==(const Scatter&) const = default;
+};
+
+// Of a reduction or a contraction: the axes that it leaves with size 1, in order.
+struct Over {
+  Axes axes{};
+
+  static void fields(auto& self, auto visit) { visit("axes", self.axes); }
+  bool operator==(const Over&) const = default;
+};
+
+struct Select {
+  Index buckets = 1;
+
+  static void fields(auto& self, auto visit) { visit("buckets", self.buckets); }
+  bool operator==(const Select&) const = default;
+};
+
+struct SparseProduct {
+  bool activated = false;  // its activation has joined it
+
+  static void fields(auto& self, auto visit) { visit("activated", self.activated); }
+  bool operator==(const SparseProduct&) const = default;
+};
+
+struct Sliding {
+  std::vector<Window> windows{};  // one for each axis between the first and the last
+
+  static void fields(auto& self, auto visit) { visit("windows", self.windows); }
+  bool operator==(const Sliding&) const = default;
+};
+
+struct Loop {
+  Index steps = 1;
+  bool backwards = false;
+
+  static void fields(auto& self, auto visit) {
+    visit("steps", self.steps), visit("backwards", self.backwards);
+  }
+  bool operator==(const Loop&) const = default;
+};
+
+}  // namespace attr
+
+using Attributes =
+    std::variant<attr::None, attr::Argument, attr::Constant, attr::Combination, attr::Power, attr::Check,
+                 attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter, attr::Over,
+                 attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
+
+// Calls visit(name, field) for each field. `attributes` may be const or not.
+void for_each_field(auto& attributes, auto visit) {
+  std::visit([&](auto& own) { own.fields(own, visit); }, attributes);
+}
+
+// The same attributes where each axis that they work along has the number that `renumber` gives.
+Attributes renumbered(Attributes attributes, auto renumber) {
+  std::visit(
+      [&](auto& own) {
+        if constexpr (requires { own.axis; }) own.axis = renumber(own.axis);
+        if constexpr (requires { own.axes; }) {
+          std::ranges::transform(own.axes, own.axes.begin(), renumber);
+          std::ranges::sort(own.axes);
+        }
+      },
+      attributes);
+  return attributes;
+}
+
+}  // namespace ingot::ir

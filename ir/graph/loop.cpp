@@ -1,0 +1,43 @@
+#include "ir/graph/loop.hpp"
+
+namespace ingot::ir {
+
+Value open_loop(Graph& graph, Value outer, Index steps, bool backwards) {
+  return graph.add(OpId::loop, outer ? Values{outer} : Values{}, {DType::boolean},
+                   attr::Loop{steps, backwards});
+}
+
+Value carry(Value loop, Value initial) {
+  return loop.graph().add(OpId::carry, {loop, initial}, initial.type());
+}
+
+Value step(Value loop, Value sequence) {
+  Type type = sequence.type();
+  type.shape.erase(type.shape.begin() + step_axis(type.shape));
+  return loop.graph().add(OpId::step, {loop, sequence}, type);
+}
+
+Value close_loop(Value loop, const Values& carries, const Values& nexts) {
+  Values operands{loop};
+  for (std::size_t i = 0; i < carries.size(); ++i) operands.insert(operands.end(), {carries[i], nexts[i]});
+  return loop.graph().add(OpId::scan, operands, {DType::boolean});
+}
+
+Value last(Value scan, Value carry) { return scan.graph().add(OpId::last, {scan, carry}, carry.type()); }
+
+Value stack(Value scan, Value x) {
+  Type type = x.type();
+  type.shape.insert(type.shape.begin() + step_axis(type.shape), step_count(scan.operand(0).node()));
+  return scan.graph().add(OpId::stack, {scan, x}, type);
+}
+
+Value total(Value scan, Value x) { return scan.graph().add(OpId::total, {scan, x}, x.type()); }
+
+std::vector<Carry> carries_of(const Node& scan) {
+  std::vector<Carry> carries;
+  for (std::size_t i = 1; i < scan.operands.size(); i += 2)
+    carries.push_back({scan.operands[i], scan.operands[i + 1]});
+  return carries;
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,55 @@
+// A graph file after reading: its declarations, and one Graph for each entry point.
+#pragma once
+
+#include <filesystem>
+
+#include "ir/graph/graph.hpp"
+
+namespace ingot::ir {
+
+struct Init {
+  enum Kind : std::uint8_t { constant, normal, uniform };
+
+  Kind kind = constant;
+  Literal first{0, 0};  // the constant, the mean or the lower bound
+  double second = 0;    // the standard deviation or the upper bound
+
+  // Uniform within ±1/√fan_in.
+  static Init for_fan_in(Index fan_in);
+};
+
+// An input, a parameter or a piece of state.
+struct Declaration {
+  std::string name{};
+  Type type{};
+  bool has_gradient = false;
+  Init init{};
+  bool is_learned = false;  // of state: training finds its value and inference needs it, as with a weight
+};
+
+struct Entry {
+  std::string name{};  // empty for the default entry
+  // Its results are outputs, the loss and updates, with complex values as they are stored.
+  Graph graph{};
+  std::vector<Declaration> outputs{};
+  std::optional<Declaration> loss{};
+  std::vector<std::string> wrt{};      // the parameters that get a gradient
+  std::vector<std::string> trained{};  // those of them that the loss reaches
+};
+
+inline constexpr Index default_max_batch = 256;
+
+struct Module {
+  std::string name{};
+  Index max_batch = 0;
+  std::vector<Declaration> inputs{};
+  std::vector<Declaration> params{};
+  std::vector<Declaration> state{};
+  std::vector<Entry> entries{};                // the default entry is the first
+  std::filesystem::path weights{};             // empty where the graph names none
+  std::vector<std::filesystem::path> files{};  // all that were read
+};
+
+const Declaration* find(const std::vector<Declaration>& declarations, std::string_view name);
+
+}  // namespace ingot::ir

@@ -1,0 +1,52 @@
+// The ops that nodes can have. Each is defined by its row in the file of ir/ops that its comment names.
+#pragma once
+
+#include <cstdint>
+
+namespace ingot::ir {
+
+// clang-format off
+enum class OpId : std::uint8_t {
+  none,  // the id of each op that is expanded as it is read, and so has no nodes
+  argument, constant, training, positions, batch_size, seed, random_bits,                       // sources
+  identity, neg, abs, sign, sqrt, rsqrt, exp, exp2, expm1, log, log2, log1p, sin, cos, tan,     // unary
+  sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast,
+  relu, sigmoid, softplus,                                                                      // activations
+  add, sub, mul, div, rem, pow, maximum, minimum, shift_left, shift_right, clamp,               // arithmetic
+  linear_combination,
+  eq, ne, lt, le, gt, ge, logical_and, logical_or, logical_not, where, checked,                 // logic
+  complex, hypot,                                                                               // complex
+  reshape, transpose, broadcast, slice, concat,                                                 // layout
+  gather, scatter_add, scatter,                                                                 // indexing
+  multi_hot, select, keep, sparse_product, sparse_outer, routed_product, routed_outer,          // sparse
+  feature_sums,
+  sum, dot, max, min,                                                                           // reductions
+  matmul, contract, affine,                                                                     // products
+  window, overlap_add,                                                                          // windows
+  softmax, log_softmax,                                                                         // normalising
+  power_error,                                                                                  // losses
+  stop_gradient, pass_through,                                                                  // gradients
+  loop, carry, step, scan, last, stack, total,                                                  // structure
+};
+// clang-format on
+
+// What kind of node an op makes. Passes ask for this instead of listing ops.
+enum class Form : std::uint8_t {
+  none,         // it is expanded as it is read
+  source,       // has no operands
+  elementwise,  // operands and result have one shape
+  view,         // reads its operand through other strides
+  reduction,    // keeps the rank
+  concat,
+  gather,
+  scatter,  // its updates go to places that may repeat
+  product,
+  composite,  // stays whole for the rewrites or for its gradient, and is then expanded
+  loop,
+  loop_part,
+  loop_exit,
+};
+
+Form form_of(OpId op);
+
+}  // namespace ingot::ir

@@ -1,0 +1,216 @@
+#include "ir/graph/verify.hpp"
+
+#include "ir/graph/build.hpp"
+#include "ir/graph/loop.hpp"
+#include "ir/graph/text.hpp"
+#include "ir/limits.hpp"
+#include "ir/ops/op.hpp"
+
+namespace ingot::ir {
+namespace {
+
+// Whether each size of `narrow` is 1 or that of `wide`, apart from `free_axis`.
+bool fits(const Shape& narrow, const Shape& wide, Index free_axis = -1) {
+  if (narrow.size() != wide.size()) return false;
+  for (Index axis = 0; axis < std::ssize(wide); ++axis) {
+    if (axis != free_axis && narrow[axis] != 1 && narrow[axis] != wide[axis]) return false;
+  }
+  return true;
+}
+
+bool is_sound_elementwise(Value x) {
+  const Op& op = x.op();
+  const std::size_t arity = x.is(OpId::linear_combination) ? x.as<attr::Combination>().weights.size()
+                            : op.build == nullptr          ? 2
+                                                           : op.arguments.size();
+  if (arity == 0 || x.node().operands.size() != arity) return false;
+  const DType dtype = x.operand(x.arity() - 1).dtype();
+  for (Index i = 0; i < x.arity(); ++i) {
+    const DType wanted = i == 0 && x.is(OpId::where, OpId::checked) ? DType::boolean : dtype;
+    if (x.operand(i).shape() != x.shape() || x.operand(i).dtype() != wanted) return false;
+  }
+  const bool compares = x.is(OpId::eq, OpId::ne, OpId::lt, OpId::le, OpId::gt, OpId::ge);
+  const bool has_rule = op.evaluate != nullptr || op.expand != nullptr ||
+                        (is_real(dtype) ? op.on_reals != nullptr : op.on_integers != nullptr);
+  return has_rule && (x.is(OpId::cast) || x.dtype() == (compares ? DType::boolean : dtype));
+}
+
+bool slides(const Attributes& attributes, const Shape& space, const Shape& patches) {
+  const std::vector<Window>& windows = std::get<attr::Sliding>(attributes).windows;
+  const std::size_t axes = windows.size();
+  if (space.size() != axes + 2 || patches.size() != 2 * axes + 2) return false;
+  for (std::size_t i = 0; i < axes; ++i) {
+    const auto [size, stride, dilation] = windows[i];
+    if (std::min(stride, dilation) < 1 || std::max(stride, dilation) > limits::axis ||
+        patches[1 + axes + i] != size ||
+        (patches[1 + i].fixed() - 1) * stride >= space[1 + i].fixed() - (size - 1) * dilation) {
+      return false;
+    }
+  }
+  return space.front() == patches.front() && space.back() == patches.back();
+}
+
+bool is_sound_view(Value x, Value from) {
+  if (x.is(OpId::reshape)) return count(from.shape()) == count(x.shape());
+  if (x.is(OpId::broadcast)) return fits(from.shape(), x.shape());
+  if (x.is(OpId::window)) return slides(x.attributes(), from.shape(), x.shape());
+  if (x.is(OpId::transpose)) {
+    const Axes& order = x.as<attr::Transpose>().order;
+    return std::ranges::is_permutation(order, all_axes(from.rank())) &&
+           permuted(from.shape(), order) == x.shape();
+  }
+  if (!x.is(OpId::slice)) return from.shape() == x.shape();
+  const auto [axis, start, step] = x.as<attr::Slice>();
+  if (with_size(x.shape(), axis, from.rank() == x.rank() ? from.size(axis) : 0) != from.shape()) return false;
+  const auto is_inside = [size = from.size(axis)](long double place) {
+    return size.is_fixed() && place >= 0 && place < size.fixed();
+  };
+  return x.size(axis) == 0 || (x.size(axis).is_fixed() && is_inside(start) &&
+                               is_inside(start + (x.size(axis).fixed() - 1.0L) * step));
+}
+
+// Of the ops on lists of features, and on rows that each choose a matrix. Operand 0 has those choices.
+bool is_sound_sparse(Value x) {
+  const Shape& picks = x.operand(0).shape();
+  const auto is_shaped = [&](Index i, const Shape& shape) {
+    return i < x.arity() && x.operand(i).shape() == shape;
+  };
+  const auto has_values_at = [&](Index i) {
+    return x.arity() == i || (x.arity() == i + 1 && is_shaped(i, picks));
+  };
+  if (x.operand(0).dtype() != DType::i32 || picks.empty() || x.rank() == 0) return false;
+  const Shape rows = with_size(picks, std::ssize(picks) - 1, x.size(-1));
+  if (x.is(OpId::multi_hot)) return x.shape() == rows && has_values_at(1);
+  if (x.arity() < 2 || x.operand(1).rank() == 0) return false;
+  const Dim first = x.operand(1).size(0);
+  const Dim last = x.operand(1).size(-1);
+  if (x.is(OpId::sparse_product))
+    return x.shape() == rows && is_shaped(1, {first, x.size(-1)}) && has_values_at(2);
+  if (x.is(OpId::sparse_outer)) return x.rank() == 2 && is_shaped(1, rows) && has_values_at(2);
+  if (x.arity() != 3 || picks.size() != 1 || x.operand(1).rank() != 2) return false;
+  if (x.is(OpId::feature_sums)) return x.shape() == Shape{last} && is_shaped(2, {last});
+  if (first != picks[0]) return false;
+  if (x.is(OpId::routed_outer)) return x.rank() == 3 && x.size(1) == last && is_shaped(2, {first, x.size(2)});
+  return x.shape() == Shape{first, x.size(-1)} && x.operand(2).rank() == 3 &&
+         is_shaped(2, {x.operand(2).size(0), last, x.size(-1)});
+}
+
+bool is_sound_loop_part(Value x) {
+  if (x.is(OpId::loop))
+    return step_count(x.node()) > 0 && x.arity() <= 1 && (x.arity() == 0 || x.operand(0).is(OpId::loop));
+  const bool exits = x.form() == Form::loop_exit;
+  if (x.arity() == 0 || !x.operand(0).is(exits ? OpId::scan : OpId::loop)) return false;
+  const Value loop = exits ? x.operand(0).operand(0) : x.operand(0);
+  if (x.is(OpId::scan)) {
+    return x.arity() % 2 == 1 && std::ranges::all_of(carries_of(x.node()), [&](Carry c) {
+             return x.graph()[c.carry].is(OpId::carry) &&
+                    x.graph()[c.carry].type() == x.graph()[c.next].type();
+           });
+  }
+  if (x.arity() != 2 || (x.is(OpId::last) && !x.operand(1).is(OpId::carry))) return false;
+  if (!x.is(OpId::step, OpId::stack)) return x.type() == x.operand(1).type();
+  Type sequence = (exits ? x.operand(1) : x).type();
+  sequence.shape.insert(sequence.shape.begin() + step_axis(sequence.shape), step_count(loop.node()));
+  return sequence == (exits ? x : x.operand(1)).type();
+}
+
+bool has_sound_operands(Value x) {
+  const Shape& shape = x.shape();
+  const auto of = [&](Index i) -> const Shape& { return x.operand(i).shape(); };
+  const auto keeps_dtype = [&](Index i) { return x.operand(i).dtype() == x.dtype(); };
+  switch (x.form()) {
+    case Form::none:
+      return false;
+    case Form::source: {
+      const Index written = x.is(OpId::constant) ? std::ssize(x.as<attr::Constant>().elements) : 1;
+      return x.arity() == 0 && (written == 1 || count(shape) == written);
+    }
+    case Form::elementwise:
+      return is_sound_elementwise(x);
+    case Form::view:
+      return x.arity() == 1 && keeps_dtype(0) && is_sound_view(x, x.operand(0));
+    case Form::reduction:
+      return (x.is(OpId::dot) ? x.arity() > 0 && x.arity() % 2 == 0 : x.arity() == 1 && keeps_dtype(0)) &&
+             std::ranges::all_of(x.operands(), [&](Value y) { return y.shape() == of(0); }) &&
+             fits(shape, of(0)) && collapsed_axes(of(0), shape) == x.axes();
+    case Form::concat: {
+      Dim length = 0;
+      for (const Value piece : x.operands()) {
+        if (piece.rank() != x.rank() ||
+            piece.type() != Type{x.dtype(), with_size(shape, x.axis(), piece.size(x.axis()))})
+          return false;
+        length = length + piece.size(x.axis());
+      }
+      return x.arity() > 0 && length.is_fixed() && length == x.size(x.axis());
+    }
+    case Form::gather:
+      return x.arity() == 2 && x.operand(0).type() == Type{DType::i32, shape} && keeps_dtype(1) &&
+             fits(of(1), shape, x.axis());
+    case Form::scatter:
+      if (x.is(OpId::overlap_add))
+        return x.arity() == 1 && keeps_dtype(0) && slides(x.attributes(), shape, of(0));
+      return x.arity() == (x.is(OpId::scatter) || x.as<attr::Scatter>().in_place ? 3 : 2) && keeps_dtype(1) &&
+             x.operand(0).type() == Type{DType::i32, of(1)} && fits(shape, of(0), x.axis()) &&
+             (x.arity() == 2 || x.operand(2).type() == x.type());
+    case Form::product:
+      if (!x.is(OpId::contract)) return x.arity() > 0 && is_sound_sparse(x);
+      return x.arity() == 2 && of(0).size() == of(1).size() && fits(of(1), joint_shape(of(0), of(1))) &&
+             fits(shape, joint_shape(of(0), of(1))) &&
+             collapsed_axes(joint_shape(of(0), of(1)), shape) == x.axes();
+    case Form::composite:
+      // The expansions of the two products check their own shapes.
+      if (x.is(OpId::matmul, OpId::affine))
+        return x.arity() == (x.is(OpId::affine) ? 3 : 2) && !of(0).empty() && !of(1).empty();
+      if (x.is(OpId::multi_hot)) return x.arity() > 0 && is_sound_sparse(x);
+      if (!x.is(OpId::select)) return x.arity() == 1 && x.operand(0).type() == x.type();
+      return x.arity() == 2 && x.rank() == 2 && x.operand(1).type() == Type{DType::i32, {shape[0]}} &&
+             of(0) ==
+                 Shape{shape[0], shape[1] * std::clamp<Index>(x.as<attr::Select>().buckets, 0, limits::axis)};
+    default:
+      return is_sound_loop_part(x);
+  }
+}
+
+bool encloses(const Graph& graph, NodeId outer, NodeId inner) {
+  while (inner > outer) inner = graph.parent_of(inner);
+  return inner == outer;
+}
+
+}  // namespace
+
+std::string_view fault_of(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  const Shape& shape = node.type.shape;
+  const auto is_size = [](Dim size) { return size.is_fixed() && size.fixed() >= 0; };
+  if (!std::all_of(shape.begin() + step_axis(shape), shape.end(), is_size))
+    return "a size is negative, or the batch is not its first axis";
+  if (node.attributes.index() != row_of(node.op).node.holds.index()) return "it has another op's attributes";
+  bool has_axes = true;
+  renumbered(node.op == OpId::constant ? Attributes{} : node.attributes,
+             [&](Index axis) { return has_axes = has_axes && axis >= 0 && axis < std::ssize(shape); });
+  if (!has_axes) return "it names an axis that it lacks";
+  if (std::ranges::any_of(node.operands, [&](NodeId operand) { return operand < 0 || operand >= id; }))
+    return "an operand does not come before it";
+  // The rules only read the graph, but a Value is also the handle for building.
+  if (!has_sound_operands(const_cast<Graph&>(graph)[id])) return "its operands do not fit its type";
+  const NodeId loop = form_of(node.op) == Form::loop_exit ? graph.node(node.operands[0]).loop : node.loop;
+  const auto is_visible = [&](NodeId operand) { return encloses(graph, graph.node(operand).loop, loop); };
+  return std::ranges::all_of(node.operands, is_visible) ? "" : "it reads into another loop";
+}
+
+std::string_view fault_of(const Graph& graph, const Result& result) {
+  if (result.role < Role::output) return "its role is that of an argument";
+  return graph.node(result.node).loop == no_node ? "" : "it is inside a loop";
+}
+
+void verify(const Graph& graph, std::string_view culprit) {
+  const auto require_none = [&](std::string_view fault, NodeId id) {
+    if (fault.empty()) return;
+    throw std::logic_error(fmt::format("after {}, {} from node '{}' is unsound: {}", culprit,
+                                       to_string(graph, id), graph.node(id).origin->name, fault));
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) require_none(fault_of(graph, id), id);
+  for (const Result& result : graph.results) require_none(fault_of(graph, result), result.node);
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,134 @@
+// The Kernels: what runs together, and in which order. Their operands are values of a Graph, with their
+// logical axes. Nothing here has a place in memory, or depends on a CPU.
+#pragma once
+
+#include "ir/kernels/body.hpp"
+
+namespace ingot::ir {
+
+// A function that is to be generated, apart from its code.
+struct Signature {
+  enum Kind : std::uint8_t { prepare, infer, forward, backward, forward_backward };
+
+  Kind kind = infer;
+  std::string name{};
+  std::vector<std::string> inputs{};  // those that the caller must give
+  bool takes_workspace = true;
+
+  [[nodiscard]] bool gives_gradients() const { return kind == backward || kind == forward_backward; }
+  // Whether the caller may leave the result out. What `prepare` gives is always wanted.
+  [[nodiscard]] bool may_omit(Role role) const {
+    return kind != prepare && (role == Role::output || role == Role::input_grad);
+  }
+};
+
+namespace kernels {
+
+// A tensor's element at the kernel's position. With `indices`, they give its position along `axis` instead.
+struct Element {
+  Value tensor{};
+  Value indices{};
+  Index axis = 0;
+};
+
+using Body = ir::Body<Element>;
+
+// Elementwise work, with any reductions over the same axes. Shapes leave out the axes of size 1.
+struct Map {
+  Shape shape{};
+  Axes reduced{};
+  Body body{};
+  bool needs_all_rows = false;  // it reduces the batch, other than by a sum
+};
+
+// A map whose first store goes to places that may repeat: by its indices, or into overlapping windows.
+struct Scatter {
+  Value result, updates;
+  Value base{};  // what it starts from, where that is not zeros
+  bool replaces = false;
+  bool in_place = false;
+  Body body{};
+};
+
+// The sum of a·b over the axes `summed`. A product's body is an epilogue, which gets each finished sum.
+struct Contraction {
+  Value result, a, b;
+  Axes summed{};
+  Body body{};
+};
+
+// Row r is rows[r] times matrices[route[r]].
+struct RoutedProduct {
+  Value result, route, rows, matrices;
+  Body body{};
+};
+
+// Sums the outer product of left[r] and right[r] into matrix route[r].
+struct RoutedOuter {
+  Value result, route, left, right;
+};
+
+// Each row sums the rows of `table` that its indices name, each times its value if there are values.
+struct SparseProduct {
+  Value result, indices, table, values;
+  Body body{};
+};
+
+// Adds each of `rows` into the rows of the result that its indices name.
+struct SparseOuter {
+  Value result, indices, rows, values;
+};
+
+// `start` plus the rows of `table` that a list of features names.
+struct FeatureSums {
+  Value result, table, start;
+};
+
+// These two compute nothing, and cost a copy only where strides cannot do their work.
+struct View {
+  Value result;
+};
+struct Concat {
+  Value result;
+};
+
+struct Step;
+
+struct Loop {
+  Value scan;
+  std::vector<Step> steps;
+  Values exits;
+};
+
+struct Step {
+  std::variant<Map, Scatter, Contraction, RoutedProduct, RoutedOuter, SparseProduct, SparseOuter, FeatureSums,
+               View, Concat, Loop>
+      kind;
+  Value node;  // that it is built around, whose loop and function it shares
+};
+
+// Whether the kernel of x adds into its destination, rather than writing it once.
+bool accumulates(Value x);
+// Looks through the views that only add or drop axes of size 1.
+Value without_aliases(Value x);
+
+}  // namespace kernels
+
+// The steps of functions that hand values on to each other, such as forward and backward.
+struct Kernels {
+  std::unique_ptr<Graph> graph;  // of primitives; each result names its function
+  std::vector<Signature> functions{};
+  Index max_batch = 1;
+
+  std::vector<std::vector<kernels::Step>> steps{};  // of each function
+  std::vector<std::uint8_t> function_of{};          // each node
+  std::vector<std::string> faults{};                // the run-time errors, earliest first
+
+  [[nodiscard]] bool starts_with_prepare() const { return functions[0].kind == Signature::prepare; }
+};
+
+std::string to_string(const Kernels& kernels);
+// Throws std::logic_error where a step reads, or a function gives, a value that no earlier step has stored.
+void verify(const Kernels& kernels);
+
+}  // namespace ingot::ir

@@ -1,0 +1,141 @@
+// The op table. A row says how a graph file writes an op (`build`), what its nodes are (`node`), or both.
+#pragma once
+
+#include <array>
+
+#include "ir/graph/graph.hpp"
+#include "ir/graph/tensor.hpp"
+
+namespace ingot::ir {
+
+class Call;
+
+// A set of dtypes.
+enum Kinds : std::uint8_t {
+  reals = 1,
+  integers = 2,
+  bools = 4,
+  complexes = 8,
+  numbers = reals | integers,
+  inexact = reals | complexes,
+  arithmetic = numbers | complexes,
+  any_kind = arithmetic | bools,
+};
+
+struct Argument {
+  // Value arguments share one dtype, which `Op::accepts` limits; free ones are the op's own business.
+  enum Use : std::uint8_t { value, index, condition, free };
+  enum Count : std::uint8_t { one, optional, many };
+
+  std::string_view name{};
+  Use use = value;
+  Count count = one;
+};
+
+struct AttributeRule {
+  enum Kind : std::uint8_t {
+    integer,
+    integers,
+    per_axis,
+    number,
+    numbers,
+    tensor,
+    flag,
+    dtype,
+    shape,
+    new_shape,
+    text
+  };
+  static constexpr std::string_view required = "required";
+  static constexpr std::string_view optional = "optional";
+
+  std::string_view name{};
+  Kind kind = integer;
+  std::string_view fallback = required;  // or the default, as JSON
+};
+
+// What an op's nodes are.
+struct NodeKind {
+  OpId id = OpId::none;
+  Form form = Form::none;
+  Attributes holds{};  // a blank of their struct
+};
+
+// What a gradient rule sees. It gives the gradient of operand number `operand`, or no value for zero.
+struct Pullback {
+  Value result;
+  Value upstream;
+  Index operand = 0;
+  Value x, y, z;  // the first operands
+};
+
+// What an evaluation rule sees.
+struct Evaluation {
+  const Attributes& attributes;
+  Type type;  // with the batch filled in
+  std::vector<const Tensor*> operands;
+  Index batch_size = 1;
+  std::int64_t seed = 0;
+
+  const Tensor& operator[](Index i) const { return *operands[i]; }
+  template <class Struct>
+  [[nodiscard]] const Struct& as() const {
+    return std::get<Struct>(attributes);
+  }
+};
+
+// What a view's rule sees: its operand's shape and layout, and its own shape.
+struct Viewing {
+  const Attributes& attributes;
+  const Shape &from, &to;
+  const Layout& layout;
+};
+
+using Reals = std::array<double, 3>;
+using Integers = std::array<std::int64_t, 3>;
+
+struct Op {
+  std::string_view name{};
+
+  // In the graph format.
+  std::string_view summary{};
+  std::vector<Argument> arguments{{"x"}};
+  std::vector<AttributeRule> attributes{};
+  Kinds accepts = reals;
+  bool declares = false;  // it may declare parameters or state, so it takes `share`
+  Value (*build)(Call&) = nullptr;
+  Value (*build_complex)(Call&) = nullptr;  // used instead where the value arguments are complex
+
+  // In the Graph.
+  NodeKind node{};
+  // In generated code, with {0} for the first operand and {type} for the result's dtype. By default, a call
+  // of the runtime's function of its own name.
+  std::string_view spelling{};
+  bool costly = false;  // worth storing rather than computing again
+  double (*on_reals)(Reals) = nullptr;
+  std::int64_t (*on_integers)(Integers) = nullptr;
+  Tensor (*evaluate)(const Evaluation&) = nullptr;
+  // A view's layout from its operand's, if strides can express it.
+  std::optional<Layout> (*view)(const Viewing&) = nullptr;
+  Value (*expand)(Value) = nullptr;
+  Value (*gradient)(const Pullback&) = nullptr;  // without one, that of `expand`, or else zero
+};
+
+struct OpGroup {
+  std::string_view title;
+  std::vector<Op> ops;
+};
+
+const std::vector<OpGroup>& op_table();
+// For the readers; the compiler itself goes by OpId.
+const Op* find_op(std::string_view name);
+
+// Where a view's elements lie if its operand has this layout. Empty where strides cannot express that.
+std::optional<Layout> layout_of_view(Value view, const Layout& operand);
+// The value whose memory x reads: x itself, unless it is a view.
+Value without_views(Value x);
+
+Kinds kind_of(DType dtype);
+std::string to_string(Kinds kinds);
+
+}  // namespace ingot::ir

@@ -1,0 +1,52 @@
+// All that the compiler hands to the emitter: the Programs, and what their callers see of derived entries.
+#pragma once
+
+#include <map>
+
+#include "ir/graph/module.hpp"
+#include "ir/program/program.hpp"
+
+namespace ingot::ir {
+
+// One generated type. It is a run of bytes, with a row of sums for each table.
+struct AccumulatorType {
+  std::vector<std::string> inputs{};  // those that feed just these tables, in the file's order
+  std::vector<Index> offsets{};       // of each table's sums
+  Index bytes = 0;
+  Index features = 0;  // of the shortest table
+};
+
+// Incremental inference: the caller keeps the sums of an index input's sparse products between calls.
+struct Accumulators {
+  // Its two derived entries. The second has one kernel for each table of each type, in order.
+  static constexpr std::string_view infer = "infer_from_accumulators";
+  static constexpr std::string_view update = "update_accumulator";
+
+  std::vector<AccumulatorType> types{};
+  // The first entry reads an input's accumulators as one input for each dtype in them. This maps those back.
+  std::map<std::string, std::string> stand_ins{};
+};
+
+// A cast of weights to integers. `prepare` counts the elements that do not fit, in an output of this `name`.
+struct WeightCast {
+  std::string name{};
+  std::string parameter{};
+  std::string node{};
+};
+
+struct CompiledEntry {
+  std::string name{};
+  std::vector<Declaration> inputs{};  // the members of its Inputs
+  std::vector<Program> programs{};
+  bool takes_seed_in_training = false;
+  bool takes_seed_in_inference = false;
+  Accumulators accumulators{};
+  std::vector<WeightCast> weight_casts{};
+};
+
+struct Compiled {
+  Module module{};
+  std::vector<CompiledEntry> entries{};  // one for each of the module's
+};
+
+}  // namespace ingot::ir

@@ -1,0 +1,75 @@
+#include "ir/program/footprint.hpp"
+
+namespace ingot::ir {
+
+Footprint::Footprint(std::span<const Statement> statements) {
+  for_each_kernel(statements, [&](const Kernel& kernel) {
+    tileable = tileable && kernel.tileable;
+    for (const Port& port : kernel.ports) {
+      (port.use == Port::reads ? read : port.use == Port::adds ? added : written).insert(port.access.buffer);
+    }
+  });
+}
+
+std::set<BufferId> Footprint::all() const {
+  std::set<BufferId> buffers = read;
+  buffers.insert(written.begin(), written.end());
+  buffers.insert(added.begin(), added.end());
+  return buffers;
+}
+
+bool may_overwrite(const Kernel& kernel, const Body<Element>::Store& store, BufferId operand) {
+  const Port& result = kernel.ports[store.to.port];
+  const auto* map = kernel.as<cpu::Map>();
+  if ((map != nullptr && map->in_order) || result.use != Port::writes ||
+      kernel.body.instructions[store.value].per_row)
+    return false;
+  for (PortId i = 0; i < std::ssize(kernel.ports); ++i) {
+    const Access& access = kernel.ports[i].access;
+    if (access.buffer == result.access.buffer && i != store.to.port) return false;
+    if (access.buffer != operand) continue;
+    const auto gathers = [&](const Instruction<Element>& x) {
+      return x.source() != nullptr && x.source()->indices != no_port &&
+             (x.source()->port == i || x.source()->indices == i);
+    };
+    if (contains(kernel.operands(), i) || kernel.ports[i].use != Port::reads ||
+        access.layout != result.access.layout || access.step_strides != result.access.step_strides ||
+        std::ranges::any_of(kernel.body.instructions, gathers)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Index bytes_touched(const Program& program, const Kernel& kernel, Index rows) {
+  Index total = 0;
+  std::set<BufferId> seen;
+  for (const Port& port : kernel.ports) {
+    const Buffer& buffer = program.buffer_of(port);
+    if (!has_memory(buffer.home) || !seen.insert(port.access.buffer).second) continue;
+    Index bytes = buffer.type.bytes().at(rows);
+    // A step touches only its own share of a sequence.
+    for (const Index stride : port.access.step_strides) {
+      if (stride != 0)
+        bytes = std::min(
+            bytes, std::abs(stride) * element_bytes(buffer.type.dtype) * (buffer.has_rows() ? rows : 1));
+    }
+    total += bytes;
+  }
+  return total;
+}
+
+Index kernel_count(const Function& function) {
+  Index total = 0;
+  for (const Block* block : {&function.body, &function.commit})
+    for_each_kernel(*block, [&](const Kernel& /*kernel*/) { ++total; });
+  return total;
+}
+
+bool may_fail(const Function& function) {
+  bool found = false;
+  for_each_kernel(function.body, [&](const Kernel& kernel) { found = found || !kernel.faults().empty(); });
+  return found;
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,50 @@
+#include "ir/program/kernel.hpp"
+
+namespace ingot::ir {
+namespace {
+
+bool is_map_of_one(const Kernel& kernel) {
+  return kernel.is<cpu::Map>() && !kernel.as<cpu::Map>()->in_order && kernel.body.instructions.size() == 1;
+}
+
+}  // namespace
+
+std::vector<Shape> Kernel::axis_groups() const {
+  if (const auto* s = shape<cpu::ProductShape>()) return {s->stack, s->rows, s->depth, s->columns};
+  if (const auto* s = shape<cpu::SparseShape>()) return {s->rows, s->slots, s->features, s->columns};
+  if (const auto* rows = as<cpu::RowMap>()) return {rows->shape.kept, rows->shape.reduced};
+  return {as<cpu::Map>()->shape.kept};
+}
+
+bool Kernel::is_copy() const {
+  const Element* source = is_map_of_one(*this) ? body.instructions[0].source() : nullptr;
+  return source != nullptr && source->indices == no_port;
+}
+
+bool Kernel::is_fill() const {
+  return is_map_of_one(*this) && body.instructions[0].is<instruction::Constant>();
+}
+
+std::vector<int> Kernel::faults() const {
+  std::vector<int> found;
+  for (const auto& x : body.instructions) {
+    if (const auto* check = x.as<instruction::Check>()) found.push_back(check->fault);
+  }
+  return found;
+}
+
+Index Kernel::flops(Index rows) const {
+  const auto size = [rows](const Shape& axes) { return count(axes).at(rows); };
+  const Index each =
+      std::ranges::count_if(body.instructions, [](const auto& x) { return !x.operands.empty(); });
+  if (const auto* s = shape<cpu::MapShape>()) return size(s->kept) * size(s->reduced) * each;
+  if (const auto* s = shape<cpu::SparseShape>())
+    return is<cpu::SparseProduct, cpu::SparseOuter>()
+               ? size(s->rows) * size(s->columns) * (size(s->slots) + each)
+               : 0;
+  const cpu::ProductShape& s = *shape<cpu::ProductShape>();
+  const Index matrices = is<cpu::Pack>() ? 0 : is<cpu::Product>() ? size(s.stack) : 1;
+  return matrices * size(s.rows) * size(s.columns) * (2 * size(s.depth) + each);
+}
+
+}  // namespace ingot::ir

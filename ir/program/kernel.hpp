@@ -1,0 +1,224 @@
+// One call of the runtime: which of its loops runs, over which extents, and on which memory.
+#pragma once
+
+#include <set>
+
+#include "ir/kernels/body.hpp"
+#include "ir/shape/layout.hpp"
+
+namespace ingot::ir {
+
+using BufferId = std::int32_t;
+inline constexpr BufferId no_buffer = -1;
+
+struct Access {
+  BufferId buffer = no_buffer;
+  Layout layout{};
+  Strides step_strides{};  // one for each enclosing step loop, from the outermost; missing ones are 0
+
+  bool operator==(const Access&) const = default;
+};
+
+// A kernel's parameter. The strides of a view follow the kernel's axes.
+struct Port {
+  enum Kind : std::uint8_t { view, packed, pointer };
+  enum Use : std::uint8_t { reads, writes, adds, scratch };
+
+  Access access{};
+  Kind kind = view;
+  Use use = reads;
+  Index row_stride = 0;  // from one row of the batch to the next
+};
+
+using PortId = int;
+inline constexpr PortId no_port = -1;
+
+// A port's element at the kernel's position, plus `index_stride` times the element of any `indices`.
+struct Element {
+  PortId port = no_port;
+  PortId indices = no_port;
+  Index index_stride = 0;
+};
+
+// The kinds of kernel. Each has the `name` of its function in the runtime, a `shape` that gives that
+// function's template arguments, and the `operands` that it takes, in order. The body reaches all other
+// ports.
+namespace cpu {
+
+struct MapShape {
+  DType lead = DType::f32;  // a step covers one vector of these
+  Shape kept{};
+  Shape reduced{};
+  Index stack_bytes = 0;  // the most that the body's values take, in the widest registers
+
+  [[nodiscard]] std::vector<DType> types() const { return {lead}; }
+};
+
+// Vectors run along the columns. The matrices of a routed product are its stack.
+struct ProductShape {
+  DType a = DType::f32, b = DType::f32, sums = DType::f32;
+  Shape stack{}, rows{}, depth{}, columns{};
+
+  bool operator==(const ProductShape&) const = default;
+  [[nodiscard]] std::vector<DType> types() const { return {a, b, sums}; }
+};
+
+struct SparseShape {
+  DType table = DType::f32;
+  Shape rows{}, slots{}, features{}, columns{};
+
+  bool operator==(const SparseShape&) const = default;
+  [[nodiscard]] std::vector<DType> types() const { return {table}; }
+};
+
+using Ports = std::vector<PortId>;
+
+struct Map {
+  MapShape shape;
+  bool in_order = false;  // places may be written twice, so one thread does all
+
+  [[nodiscard]] std::string_view name() const { return in_order ? "map_in_order" : "map"; }
+  static Ports operands() { return {}; }
+};
+
+// It sweeps along each row once for each reduction.
+struct RowMap {
+  MapShape shape;
+  bool along_rows = true;       // vectors run along the reduced axes, rather than the kept ones
+  std::set<Register> cached{};  // kept on the stack from one sweep to the next
+  // The reduction whose sweep also stores the results that vary along the row. Without one, any such results
+  // get a sweep of their own.
+  std::optional<Register> storing_sweep{};
+
+  [[nodiscard]] std::string_view name() const { return along_rows ? "map_rows" : "map_columns"; }
+  static Ports operands() { return {}; }
+};
+
+struct Product {
+  ProductShape shape;
+  PortId a, b;
+
+  static std::string_view name() { return "product"; }
+  [[nodiscard]] Ports operands() const { return {a, b}; }
+};
+
+struct Pack {
+  ProductShape shape;
+  PortId b, packed;
+
+  static std::string_view name() { return "pack"; }
+  [[nodiscard]] Ports operands() const { return {b, packed}; }
+};
+
+struct RoutedProduct {
+  ProductShape shape;
+  PortId route, order, a, b;  // `order` is scratch, for sorting the rows by their route
+
+  static std::string_view name() { return "routed_product"; }
+  [[nodiscard]] Ports operands() const { return {route, order, a, b}; }
+};
+
+struct RoutedOuter {
+  ProductShape shape;
+  PortId route, order, a, b, sums;
+
+  static std::string_view name() { return "routed_outer"; }
+  [[nodiscard]] Ports operands() const { return {route, order, a, b, sums}; }
+};
+
+struct SparseProduct {
+  SparseShape shape;
+  PortId indices, values, active, table;  // `values` is no_port for ones, and `active` is scratch
+
+  static std::string_view name() { return "sparse_product"; }
+  [[nodiscard]] Ports operands() const { return {indices, values, active, table}; }
+};
+
+struct SparseOuter {
+  SparseShape shape;
+  PortId indices, values, active, rows, table;
+
+  static std::string_view name() { return "sparse_outer"; }
+  [[nodiscard]] Ports operands() const { return {indices, values, active, rows, table}; }
+};
+
+struct PackTable {
+  SparseShape shape;
+  PortId table, packed;
+
+  static std::string_view name() { return "pack_table"; }
+  [[nodiscard]] Ports operands() const { return {table, packed}; }
+};
+
+// It adds to the table.
+struct UnpackTable {
+  SparseShape shape;
+  PortId packed, table;
+
+  static std::string_view name() { return "unpack_table"; }
+  [[nodiscard]] Ports operands() const { return {packed, table}; }
+};
+
+// The features and the sums are the caller's to name, at each call.
+struct SparseUpdate {
+  SparseShape shape;
+  PortId table, start;
+
+  static std::string_view name() { return "sparse_update"; }
+  [[nodiscard]] Ports operands() const { return {table, start}; }
+};
+
+}  // namespace cpu
+
+struct Kernel {
+  enum class Linkage : std::uint8_t { out_of_line, may_inline, always_inline };
+
+  std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::Pack, cpu::RoutedProduct, cpu::RoutedOuter,
+               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate>
+      kind{};
+  std::vector<Port> ports{};
+  Body<Element> body{};   // of a product, its epilogue
+  bool tileable = false;  // any run of rows can go on its own
+  Linkage linkage = Linkage::out_of_line;
+  Linkage one_row_linkage = Linkage::out_of_line;  // in a tile loop that has a form for one row
+
+  // These two are null where it is of another kind, or has another struct for its shape.
+  template <class Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&kind);
+  }
+  template <class Struct>
+  [[nodiscard]] const Struct* shape() const {
+    return std::visit(
+        [](const auto& own) -> const Struct* {
+          if constexpr (std::is_same_v<decltype(own.shape), Struct>) return &own.shape;
+          return nullptr;
+        },
+        kind);
+  }
+  template <class... Kinds>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Kinds>(kind) || ...);
+  }
+
+  [[nodiscard]] std::string_view name() const {
+    return std::visit([](const auto& own) { return own.name(); }, kind);
+  }
+  [[nodiscard]] cpu::Ports operands() const {
+    return std::visit([](const auto& own) { return own.operands(); }, kind);
+  }
+  [[nodiscard]] std::vector<DType> types() const {
+    return std::visit([](const auto& own) { return own.shape.types(); }, kind);
+  }
+  // The extents in its shape, in order.
+  [[nodiscard]] std::vector<Shape> axis_groups() const;
+  // Whether it is a plain map that only moves elements, or only stores one number.
+  [[nodiscard]] bool is_copy() const;
+  [[nodiscard]] bool is_fill() const;
+  // The numbers of the faults that it may raise, in the body's order.
+  [[nodiscard]] std::vector<int> faults() const;
+  // An estimate for one run on `rows` rows.
+  [[nodiscard]] Index flops(Index rows) const;
+};
+
+}  // namespace ingot::ir

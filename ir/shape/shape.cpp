@@ -1,0 +1,84 @@
+#include "ir/shape/shape.hpp"
+
+#include <numeric>
+
+#include "ir/error.hpp"
+
+namespace ingot::ir {
+
+Dim count(const Shape& shape) {
+  constexpr Index headroom = Index{1} << 56;  // so that strides and byte counts fit as well
+  Dim total = 1;
+  Index bound = 1;  // it passes over empty axes, since the strides of an empty tensor must fit too
+  for (const Dim size : shape) {
+    if (__builtin_mul_overflow(bound, std::max<Index>(size.at(1), 1), &bound) || bound > headroom)
+      fail("the shape {} has too many elements", to_string(shape));
+    total = total * size;
+  }
+  return total;
+}
+
+Shape with_batch(Shape shape, Index rows) {
+  for (Dim& size : shape) size = size.at(rows);
+  return shape;
+}
+
+std::vector<Index> sizes_at(const Shape& shape, Index rows) {
+  std::vector<Index> sizes;
+  for (const Dim size : shape) sizes.push_back(size.at(rows));
+  return sizes;
+}
+
+Shape without_units(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+Index innermost_axis(const Shape& shape) {
+  Index axis = std::ssize(shape) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
+Shape joint_shape(const Shape& a, const Shape& b) {
+  Shape shape = a;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = b[axis];
+  }
+  return shape;
+}
+
+Axes collapsed_axes(const Shape& from, const Shape& to) {
+  Axes axes;
+  for (Index axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] != 1 && to[axis] == 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Axes all_axes(Index rank) {
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Axes moving(Index rank, Index from, Index to) {
+  Axes order = all_axes(rank);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return order;
+}
+
+Axes inverse(const Axes& permutation) {
+  Axes result(permutation.size());
+  for (Index axis = 0; axis < std::ssize(permutation); ++axis) result[permutation[axis]] = axis;
+  return result;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const Dim size : shape) text += (text.empty() ? "" : ",") + to_string(size);
+  return '[' + text + ']';
+}
+
+}  // namespace ingot::ir

@@ -1,0 +1,151 @@
+#include "passes/cpu/kernel_builder.hpp"
+
+#include <cmath>
+
+#include "passes/cpu/registers.hpp"
+
+namespace ingot::passes {
+
+Access without_unit_axes(Access access, const Shape& shape) {
+  Strides strides;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) strides.push_back(access.layout.strides[axis]);
+  }
+  return with_strides(std::move(access), strides);
+}
+
+Access with_strides(Access access, Strides strides) {
+  access.layout.strides = std::move(strides);
+  return access;
+}
+
+PortId KernelBuilder::add_port(Access access, Port::Use use, GroupMask groups, Port::Kind kind) {
+  access.layout.strides.resize(extents_.size());
+  const Index row_stride = has_rows_ ? access.layout.strides[0] : 0;
+  ports_.push_back({std::move(access), kind, use, row_stride});
+  masks_.push_back(kind == Port::view ? groups : 0);
+  return static_cast<PortId>(ports_.size()) - 1;
+}
+
+PortId KernelBuilder::add_read(Access access, GroupMask groups) {
+  const auto equal = std::ranges::find_if(reads_, [&](PortId port) { return ports_[port].access == access; });
+  return equal != reads_.end() ? *equal
+                               : reads_.emplace_back(add_port(std::move(access), Port::reads, groups));
+}
+
+// The inner axis of a merged pair stands for both from then on.
+Axes KernelBuilder::merged(const Axes& axes, GroupMask group) {
+  Axes result;
+  for (const Index axis : axes) {
+    const Index extent = extents_[axis].constant();
+    bool merges = !result.empty() && extents_[axis].is_fixed() && extent > 0;
+    for (std::size_t port = 0; merges && port < ports_.size(); ++port)
+      merges = (masks_[port] & group) == 0 || stride(port, result.back()) == stride(port, axis) * extent;
+    if (merges) {
+      extents_[axis] = extents_[result.back()] * extent;
+      result.pop_back();
+    }
+    result.push_back(axis);
+  }
+  return result;
+}
+
+Index KernelBuilder::add_unit_axis() {
+  extents_.push_back(1);
+  for (Port& port : ports_) port.access.layout.strides.push_back(port.use == Port::reads ? 0 : 1);
+  return rank() - 1;
+}
+
+// Instructions per element, roughly.
+double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
+  const Target& target = draft_.target;
+  const auto extent = static_cast<double>(extents_[axis].at(draft_.program.max_batch));
+  const double vectors = std::ceil(extent / static_cast<double>(target.lanes));
+  const double lane_by_lane = target.strided_lane_cost * extent;
+  double cost =
+      vectors * static_cast<double>(body.instructions.size()) + (is_reduced ? target.across_lanes_cost : 0);
+  for (std::size_t port = 0; port < ports_.size(); ++port) {
+    if (stride(port, axis) != 0 && stride(port, axis) != 1) cost += lane_by_lane;
+  }
+  const auto indices_vary = [&](const Element& x) {
+    return x.indices != no_port && stride(x.indices, axis) != 0;
+  };
+  for (const auto& x : body.instructions) {
+    if (x.source() != nullptr && indices_vary(*x.source())) cost += lane_by_lane;
+  }
+  for (const auto& [value, to] : body.stores) {
+    if (indices_vary(to)) {
+      cost += lane_by_lane;
+    } else if (to.indices != no_port && stride(to.port, axis) == 0) {
+      return HUGE_VAL;  // all lanes would scatter to one place
+    }
+  }
+  return cost / extent;
+}
+
+Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
+  Axes kept = all_axes(rank());
+  std::erase_if(kept, [&](Index axis) { return contains(reduced, axis); });
+  if (!in_order)
+    std::ranges::stable_sort(kept, std::greater{},
+                             [&](Index axis) { return std::abs(stride(body.stores[0].to.port, axis)); });
+  std::vector<Axes> groups{merged(kept, all_groups), merged(reduced, all_groups)};
+
+  // The axis that vectors run along goes last in its group.
+  bool along_rows = false;
+  Index best_axis = -1;
+  double least = HUGE_VAL;
+  for (const bool is_reduced : {false, true}) {
+    for (const Index axis : groups[is_reduced ? 1 : 0]) {
+      const double cost = cost_of_vectors_along(axis, is_reduced);
+      if (cost <= least && cost != HUGE_VAL)
+        std::tie(least, along_rows, best_axis) = std::tuple(cost, is_reduced, axis);
+    }
+  }
+  if (best_axis < 0) best_axis = add_unit_axis();
+  Axes& vectors = groups[along_rows ? 1 : 0];
+  std::erase(vectors, best_axis);
+  vectors.push_back(best_axis);
+
+  const std::vector<Shape> extents = grouped(groups, all_groups);
+  const cpu::MapShape shape = map_shape(body, extents[0], extents[1], draft_.target);
+  if (reduced.empty()) return finish(cpu::Map{shape, in_order});
+  cpu::RowMap rows{shape, along_rows};
+  plan_sweeps(rows, body, draft_.target);
+  return finish(rows);
+}
+
+cpu::ProductShape KernelBuilder::shape(const std::array<DType, 3>& types, const ProductAxes& axes,
+                                       GroupMask unmerged) {
+  const std::vector<Shape> extents = grouped({axes.stack, axes.rows, axes.depth, axes.columns}, unmerged);
+  return {types[0], types[1], types[2], extents[0], extents[1], extents[2], extents[3]};
+}
+
+cpu::SparseShape KernelBuilder::shape(DType table, const SparseAxes& axes) {
+  const std::vector<Shape> extents = grouped({axes.rows, axes.slots, axes.features, axes.columns}, 0);
+  return {table, extents[0], extents[1], extents[2], extents[3]};
+}
+
+// Gives each group's extents, and leaves each port with the strides of its own groups, in their order.
+std::vector<Shape> KernelBuilder::grouped(const std::vector<Axes>& groups, GroupMask unmerged) {
+  std::vector<Shape> extents;
+  std::vector<Strides> strides(ports_.size());
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const GroupMask bit = 1U << group;
+    const Axes axes = (unmerged & bit) != 0 ? groups[group] : merged(groups[group], bit);
+    extents.push_back(permuted(extents_, axes));
+    for (std::size_t port = 0; port < strides.size(); ++port) {
+      if ((masks_[port] & bit) == 0) continue;
+      for (const Index axis : axes) strides[port].push_back(stride(port, axis));
+    }
+  }
+  for (std::size_t port = 0; port < strides.size(); ++port)
+    ports_[port].access.layout.strides = strides[port];
+  return extents;
+}
+
+Kernel KernelBuilder::finish(decltype(Kernel::kind) kind) {
+  return {std::move(kind), std::move(ports_), std::move(body), has_rows_};
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,87 @@
+#include "passes/cpu/packing.hpp"
+
+namespace ingot::passes {
+namespace {
+
+const SparseAxes table_axes{.features = {0}, .columns = {1}};
+
+Index packed_table_size(Value table) {
+  return kernel_sizes::packed_matrix(table.size(0).fixed(), table.size(1).fixed(),
+                                     element_bytes(table.dtype()));
+}
+
+}  // namespace
+
+template <class Kind>
+BufferId Packer::shared(Kernel kernel, Value operand, const Shape& shape) {
+  const Kind& own = *kernel.as<Kind>();
+  const Access source = kernel.ports[own.operands()[0]].access;
+  for (auto [earlier, end] = packings_.equal_range(source.buffer); earlier != end; ++earlier) {
+    const auto& [other, others_operand] = earlier->second;
+    // `backward` may read what `forward` packed, but one form of `infer` cannot count on another having run.
+    const bool has_run = others_operand.node().loop == operand.node().loop &&
+                         (!draft_.kernels.starts_with_prepare() ||
+                          draft_.function_of(others_operand) == draft_.function_of(operand));
+    if (has_run && other.template is<Kind>() && other.template as<Kind>()->shape == own.shape &&
+        other.ports[own.operands()[0]].access == source)
+      return other.ports[own.packed].access.buffer;
+  }
+  const BufferId packed =
+      draft_.new_buffer({operand.dtype(), shape}, draft_.buffer_of(source).name + ".packed").buffer;
+  kernel.ports[own.packed].access.buffer = packed;
+  packings_.emplace(source.buffer, Packing{kernel, operand});
+  draft_.emit(std::move(kernel), operand);
+  return packed;
+}
+
+Access Packer::matrix(Value b, const Access& source, Shape extents, const ProductAxes& axes,
+                      const std::array<DType, 3>& types) {
+  const Index depth = count(permuted(extents, axes.depth)).fixed();
+  const Index columns = extents[axes.columns[0]].fixed();
+  Shape shape = permuted(extents, axes.stack);
+  shape.push_back(is_real(b.dtype()) ? kernel_sizes::packed_matrix(depth, columns, element_bytes(b.dtype()))
+                                     : kernel_sizes::packed_integer_matrix(depth, columns));
+  // The packing has rows only where each row of the batch has a matrix of its own.
+  if (!is_batched(shape)) extents = with_batch(extents, 1);
+  Access result{no_buffer, {0, {count(shape).per_row()}}};
+
+  KernelBuilder builder(extents, b.node().origin, draft_);
+  const PortId from = builder.add_port(source, Port::reads, ~ProductAxes::by_rows);
+  const PortId to = builder.add_port(result, Port::writes, 0, Port::packed);
+  const auto own = builder.shape(types, {axes.stack, {}, axes.depth, axes.columns}, ProductAxes::by_stack);
+  result.buffer = shared<cpu::Pack>(builder.finish(cpu::Pack{own, from, to}), b, shape);
+  return result;
+}
+
+Access Packer::table(Value table, const Access& source) {
+  Access result{no_buffer, {0, {0}}};
+  KernelBuilder builder(table.shape(), table.node().origin, draft_);
+  const PortId from = builder.add_port(source, Port::reads);
+  const PortId to = builder.add_port(result, Port::writes, 0, Port::packed);
+  const cpu::PackTable kind{builder.shape(table.dtype(), table_axes), from, to};
+  result.buffer = shared<cpu::PackTable>(builder.finish(kind), table, {packed_table_size(table)});
+  return result;
+}
+
+Access Packer::gradient(Value like, const Access& gradient) {
+  for (const Kernel& kernel : unpackings_) {
+    const auto& [shape, packed, table] = *kernel.as<cpu::UnpackTable>();
+    if (kernel.ports[table].access == gradient && Shape{shape.features[0], shape.columns[0]} == like.shape())
+      return kernel.ports[packed].access;
+  }
+  const Node sum{.type = {like.dtype(), {packed_table_size(like)}}, .origin = like.node().origin};
+  const Access place = draft_.new_buffer(sum.type, draft_.buffer_of(gradient).name + ".grad.packed");
+  placement_.fill(sum, {}, {place}, draft_.function().body);
+
+  KernelBuilder builder(like.shape(), sum.origin, draft_);
+  const PortId packed = builder.add_port(place, Port::reads, 0, Port::packed);
+  const PortId table = builder.add_port(gradient, Port::adds);
+  const cpu::UnpackTable kind{builder.shape(like.dtype(), table_axes), packed, table};
+  return unpackings_.emplace_back(builder.finish(kind)).ports[packed].access;
+}
+
+void Packer::unpack_gradients() {
+  for (Kernel& kernel : std::exchange(unpackings_, {})) draft_.function().body.push_back({std::move(kernel)});
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,40 @@
+// Where each value is. Accesses travel forwards, from buffers through views, and a value that is not where or
+// how it is needed gets copied.
+#pragma once
+
+#include "passes/cpu/destinations.hpp"
+
+namespace ingot::passes {
+
+class Placement {
+ public:
+  Placement(Draft& draft, Destinations& destinations)
+      : draft_(draft), destinations_(destinations), accesses_(draft.kernels.graph->size()) {}
+
+  // Settles where a kernel puts x: at its destination if that is `suitable`, else in a new buffer.
+  Destination settle(Value x, bool suitable);
+  void put(Value x, const Access& access) { accesses_[x.id()] = access; }
+  [[nodiscard]] bool is_placed(Value x) const { return accesses_[x.id()].buffer != no_buffer; }
+
+  const Access& access(Value x);
+  // The same, from a copy where x has no memory, as positions have not, or where it is not dense.
+  Access in_memory(Value x);
+  Access dense(Value x);
+  Access copy_in(Value x, Block& block);
+  // A copy in which `axis` is contiguous.
+  Access copy_with_last(Value x, Index axis);
+
+  // These append to `block` the kernel that it takes, if any.
+  void deliver(Value x, const Destination& to, Block& block);
+  void copy(const Node& like, const Access& from, const Destination& to, Block& block);
+  void fill(const Node& like, Number number, const Destination& to, Block& block);
+
+ private:
+  Access locate(Value x);
+
+  Draft& draft_;
+  Destinations& destinations_;
+  std::vector<Access> accesses_;
+};
+
+}  // namespace ingot::passes

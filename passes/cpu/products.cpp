@@ -1,0 +1,153 @@
+// Dense and routed products: which operand runs in vectors, and whether it is packed first.
+#include "passes/cpu/selection.hpp"
+
+namespace ingot::passes {
+namespace {
+
+constexpr GroupMask left_groups = ProductAxes::by_stack | ProductAxes::by_rows | ProductAxes::by_depth;
+constexpr GroupMask right_groups = ProductAxes::by_stack | ProductAxes::by_depth | ProductAxes::by_columns;
+constexpr GroupMask result_groups = ProductAxes::by_stack | ProductAxes::by_rows | ProductAxes::by_columns;
+
+// A routed kernel's axes are (row, matrix, depth, column). Only the matrices have a stride for the second.
+const ProductAxes routed_axes{.stack = {1}, .rows = {0}, .depth = {2}, .columns = {3}};
+constexpr GroupMask unrouted = ~ProductAxes::by_stack;
+
+// The axis that vectors run along: the result's last, or a long one along which its destination is dense.
+Index column_axis(const kernels::Contraction& product, Selection& s) {
+  const Value x = product.result;
+  const Index last = innermost_axis(x.shape());
+  const std::optional<Destination>& wanted = s.destinations.of(x);
+  const bool has_epilogue = product.body.instructions.size() > 1;
+  if (!wanted || has_epilogue || (wanted->optional && kernels::accumulates(x))) return last;
+
+  const auto is_contiguous = [&](Index axis) {
+    return s.placement.in_memory(product.a.size(axis) == 1 ? product.b : product.a).layout.strides[axis] == 1;
+  };
+  for (Index axis = 0; axis < last; ++axis) {
+    const bool of_one_operand = product.a.size(axis) == 1 || product.b.size(axis) == 1;
+    const bool fills_lanes = x.size(axis).is_fixed() &&
+                             x.size(axis).fixed() >= std::min(s.draft.target.lanes, x.size(last).fixed());
+    if (wanted->access.layout.strides[axis] == 1 && of_one_operand && fills_lanes &&
+        (is_contiguous(axis) || !is_contiguous(last)))
+      return axis;
+  }
+  return last;
+}
+
+struct RoutedStart {
+  PortId route, order, a;
+};
+
+// The ports that both routed kernels start with.
+RoutedStart add_route(KernelBuilder& builder, Value result, Value route, Value a, Selection& s) {
+  const PortId routes = builder.add_pointer(s.placement.dense(route), Port::reads);
+  const PortId order =
+      builder.add_pointer(s.draft.new_buffer(route.type(), name_of(result) + ".order"), Port::scratch);
+  const Access left = s.placement.in_memory(a);
+  const Strides& strides = left.layout.strides;
+  return {
+      routes, order,
+      builder.add_port(with_strides(left, {strides[0], 0, strides[1]}), Port::reads, left_groups & unrouted)};
+}
+
+}  // namespace
+
+void select(const kernels::Contraction& product, Selection& s) {
+  const Target& target = s.draft.target;
+  const Index max_batch = s.draft.program.max_batch;
+  const Value x = product.result;
+  const Index column = column_axis(product, s);
+  const auto [a, b] =
+      product.a.size(column) == 1 ? std::pair(product.a, product.b) : std::pair(product.b, product.a);
+  const Shape joint = joint_shape(a.shape(), b.shape());
+  const Shape extents = without_units(joint);
+
+  ProductAxes axes;
+  Axes result_axes;
+  Index result_column = 0;
+  for (Index axis = 0, counted = 0; axis < std::ssize(joint); ++axis) {
+    if (joint[axis] == 1) continue;
+    const bool summed = contains(product.summed, axis);
+    (axis == column      ? axes.columns
+     : summed            ? axes.depth
+     : b.size(axis) == 1 ? axes.rows
+                         : axes.stack)
+        .push_back(counted);
+    if (axis == column) result_column = std::ssize(result_axes);
+    if (!summed) result_axes.push_back(counted);
+    ++counted;
+  }
+
+  // Packing pays once a panel is read by many rows, and is free where `prepare` does it.
+  Access right = s.placement.in_memory(b);
+  const bool sums_batch = kernels::accumulates(x);
+  const bool contiguous = right.layout.strides[column] == 1;
+  const bool reread = !b.is_batched() &&
+                      count(permuted(extents, axes.rows)).at(max_batch) >= target.rows_to_pack &&
+                      joint[column].fixed() > target.columns_to_pack;
+  const bool packs = !sums_batch && (!contiguous || s.draft.is_prepared(b) || reread || !is_real(b.dtype()));
+  if (!packs && !contiguous) right = s.placement.copy_with_last(b, column);
+  right = without_unit_axes(right, joint);
+  const std::array types{a.dtype(), b.dtype(), x.dtype()};
+  if (packs) right = s.packer.matrix(b, right, extents, axes, types);
+
+  KernelBuilder builder(extents, nullptr, s.draft);
+  const PortId left_port =
+      builder.add_port(without_unit_axes(s.placement.in_memory(a), joint), Port::reads, left_groups);
+  const PortId right_port =
+      builder.add_port(right, Port::reads, right_groups, packs ? Port::packed : Port::view);
+  BodyBinder(product.body, s, builder, result_axes, result_groups).bind_stores(result_column);
+  Kernel kernel =
+      builder.finish(cpu::Product{builder.shape(types, axes, ProductAxes::by_stack), left_port, right_port});
+
+  // A large gradient is cheaper as one product after the tiles than added to by each of them and each thread.
+  const Index elements = count(x.shape()).at(1);
+  const Index operands = (count(a.shape()) + count(b.shape())).at(max_batch);
+  if (sums_batch && elements >= target.large_gradient &&
+      operands <= target.large_gradient_operands * elements)
+    kernel.tileable = false;
+  s.draft.emit(std::move(kernel), x);
+}
+
+void select(const kernels::RoutedProduct& product, Selection& s) {
+  const auto& [x, route, a, b, body] = product;
+  const Shape extents{route.size(0), b.size(0), a.size(1), b.size(2)};
+  const std::array types{a.dtype(), b.dtype(), x.dtype()};
+  KernelBuilder builder(extents, nullptr, s.draft);
+  const RoutedStart ports = add_route(builder, x, route, a, s);
+
+  Access matrices = s.placement.in_memory(b);
+  matrices.layout.strides.insert(matrices.layout.strides.begin(), 0);
+  const PortId packed = builder.add_port(s.packer.matrix(b, matrices, extents, routed_axes, types),
+                                         Port::reads, 0, Port::packed);
+  Axes result_axes = x.size(0) == 1 ? Axes{} : routed_axes.rows;
+  if (x.size(1) != 1) result_axes.push_back(routed_axes.columns[0]);
+  BodyBinder(body, s, builder, result_axes, result_groups & unrouted)
+      .bind_stores(std::ssize(result_axes) - 1);
+  const auto shape = builder.shape(types, routed_axes, all_groups);
+  s.draft.emit(builder.finish(cpu::RoutedProduct{shape, ports.route, ports.order, ports.a, packed}), x);
+}
+
+void select(const kernels::RoutedOuter& outer, Selection& s) {
+  const Value x = outer.result;
+  // Vectors run along the operand whose axis is contiguous in the destination.
+  const std::optional<Destination>& wanted = s.destinations.of(x);
+  const bool swapped = wanted && !wanted->optional && wanted->access.layout.strides[1] == 1;
+  const auto [a, b] = swapped ? std::pair(outer.right, outer.left) : std::pair(outer.left, outer.right);
+  KernelBuilder builder({outer.route.size(0), x.size(0), a.size(1), b.size(1)}, x.node().origin, s.draft);
+  const RoutedStart ports = add_route(builder, x, outer.route, a, s);
+
+  const Access right =
+      s.placement.in_memory(b).layout.strides[1] == 1 ? s.placement.access(b) : s.placement.dense(b);
+  const PortId columns = builder.add_port(with_strides(right, {right.layout.strides[0], 0, 0, 1}),
+                                          Port::reads, result_groups & unrouted);
+  const Access place =
+      s.placement.settle(x, swapped || (wanted && wanted->access.layout.strides[2] == 1)).access;
+  const Strides& strides = place.layout.strides;
+  const PortId sums = builder.add_port(with_strides(place, {0, strides[0], strides[swapped ? 2 : 1], 1}),
+                                       Port::adds, right_groups);
+  const auto shape = builder.shape({a.dtype(), b.dtype(), x.dtype()}, routed_axes, all_groups);
+  s.draft.emit(builder.finish(cpu::RoutedOuter{shape, ports.route, ports.order, ports.a, columns, sums}), x);
+}
+
+}  // namespace ingot::passes

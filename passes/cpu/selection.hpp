@@ -1,0 +1,52 @@
+// From Kernels to a Program. Each kind of step has one `select`, which chooses the runtime's kernel for it,
+// the axis that vectors run along and what is packed, and asks the Placement for its operands.
+#pragma once
+
+#include "passes/cpu/packing.hpp"
+
+namespace ingot::passes {
+
+struct Selection {
+  Draft draft;
+  Destinations destinations{draft};
+  Placement placement{draft, destinations};
+  Packer packer{draft, placement};
+};
+
+// In maps.cpp.
+void select(const kernels::Map& map, Selection& s);
+void select(const kernels::Scatter& scatter, Selection& s);
+// In products.cpp.
+void select(const kernels::Contraction& product, Selection& s);
+void select(const kernels::RoutedProduct& product, Selection& s);
+void select(const kernels::RoutedOuter& outer, Selection& s);
+// In sparse_products.cpp.
+void select(const kernels::SparseProduct& product, Selection& s);
+void select(const kernels::SparseOuter& outer, Selection& s);
+void select(const kernels::FeatureSums& sums, Selection& s);
+
+// Turns a body over values into one over the builder's ports.
+class BodyBinder {
+ public:
+  // `axes` says where each axis of the body lies among the builder's, and `reduced` counts the body's axes.
+  BodyBinder(const kernels::Body& body, Selection& selection, KernelBuilder& builder, Axes axes,
+             GroupMask groups = all_groups, Axes reduced = {});
+
+  void bind_up_to(Register last);
+  PortId port(const Access& access, const Shape& shape, Port::Use use, bool per_row = false);
+  // Binds the remaining stores. For a product, `column` is the body's axis that its vectors run along.
+  void bind_stores(std::optional<Index> column = {});
+
+ private:
+  Element bind(const kernels::Element& source, bool per_row);
+  [[nodiscard]] bool suits(const Destination& wanted, Value x, std::optional<Index> column) const;
+
+  const kernels::Body& body_;
+  Selection& s_;
+  KernelBuilder& builder_;
+  Axes axes_;
+  GroupMask groups_;
+  Axes reduced_;
+};
+
+}  // namespace ingot::passes

@@ -1,0 +1,32 @@
+#include "passes/cpu/target.hpp"
+#include "passes/graph/rewrite.hpp"
+
+namespace ingot::passes {
+namespace {
+
+// The likely stride of x's last axis that has more than one element.
+Index innermost_stride(Value x) {
+  Strides strides = likely_layout(x).strides;
+  std::erase(strides, 0);
+  return strides.empty() ? 0 : strides.back();
+}
+
+// A vector from strided memory is loaded lane by lane, which is better done once than for each repeat.
+// The filters of a depthwise convolution are such a case.
+Replacement copy_before_broadcast(Value root, const Readers& /*readers*/, const Target& target) {
+  if (!root.is(OpId::broadcast) || splat_of(root)) return std::nullopt;
+  const Value x = root.operand(0);
+  const Index last = innermost_axis(root.shape());
+  const bool repeats = (root.is_batched() && !x.is_batched()) ||
+                       count(root.shape()).at(1) >= target.repeats_to_copy * count(x.shape()).at(1);
+  if (!repeats || x.size(last) == 1 || innermost_stride(x) <= 1) return std::nullopt;
+  return broadcast(identity(x), root.shape());
+}
+
+}  // namespace
+
+extern const Pass copy_strided_broadcasts{
+    "copy-strided-broadcasts", "A strided operand that is read many times is made contiguous first.",
+    &sweep_for_target<copy_before_broadcast>};
+
+}  // namespace ingot::passes

@@ -1,0 +1,63 @@
+// All that the compiler assumes about a CPU. One source is built for every instruction set, so each number
+// suits them all, and where they differ it suits the widest. ingot/kernel_sizes.hpp has what kernels must
+// know too.
+#pragma once
+
+#include "ingot/kernel_sizes.hpp"
+
+namespace ingot::passes {
+
+struct Target {
+  // The machine.
+  Index register_bytes = 64;      // AVX-512's
+  Index lanes = 16;               // floats in such a register
+  Index line_bytes = 64;          // of a cache
+  Index cache_bytes = 512 << 10;  // what a loop may expect of L2
+  Index aliasing_bytes = 2048;  // rows that are a multiple of this apart compete for the same few sets of L1
+
+  // Maps. Costs count instructions.
+  double across_lanes_cost = 6;  // of reducing one vector to a number, by shuffles
+  double strided_lane_cost = 2;  // of loading or storing one lane by itself
+  Index repeats_to_copy = 8;     // strided memory that is read this often repays a contiguous copy
+  Index unrolled_row = kernel_sizes::unrolled_row;  // vectors in the longest row whose sweeps are unrolled
+
+  // The stack, in bytes. A call promises to take under 64 KiB, and runs one kernel at a time.
+  Index kernel_stack = kernel_sizes::kernel_stack;
+  Index row_cache_stack = 16 << 10;  // of that, for a row's costly values; the rest is for spilled registers
+  Index inlined_kernel_stack = 8 << 10;  // an inlined kernel's stack adds to that of all the others
+  Index named_pointers = 256;            // in one function, as each may hold a slot for the whole call
+
+  // Products.
+  Index dot_columns = 4;       // so few columns leave most lanes idle, and are better taken as dot products,
+  Index dot_depth = 32;        // if those are at least this long, which repays reducing across the lanes
+  Index rows_to_pack = 128;    // this many rows reread the right operand often enough to repay packing it,
+  Index columns_to_pack = 64;  // if it is wider than this, a single panel, which is as good as packed
+  Index table_visits_to_pack =
+      4;  // rows of a batch for each row of a table: it is then read several times over
+  // Each tile and thread would stream a weight's gradient, so one of this size is summed after the tiles,
+  Index large_gradient = 32 << 10;
+  Index large_gradient_operands =
+      8;                    // unless keeping its operands for that takes over this many times its room
+  Index causal_blocks = 4;  // each has kernels of its own, and further ones save little
+
+  // Tiles and threads. Work counts multiply-adds, or bytes moved within one core.
+  Index work_per_thread = 1'000'000;  // less does not repay waking a thread
+  Index work_per_moved_byte = 8;      // from one core's cache to another's
+  Index most_tile_rows = 1 << 16;     // past this, a longer loop gains nothing
+  // Each step of a scan reads the weights again, from further away the larger they are. So a tile has a row
+  // for each so many bytes of them, within these bounds.
+  Index step_weight_bytes_per_row = 16 << 10;
+  Index fewest_step_rows = 2, most_step_rows = 16;
+
+  // Prefetching, by a step's bytes in one sequence.
+  Index shortest_prefetched = 32;   // a shorter step shares its line with the next ones
+  Index longest_prefetched = 2048;  // a longer one is a stream that the processor follows by itself
+
+  // Inlining. Up to these sizes, a call would cost about as much as the work.
+  Index brief_product = kernel_sizes::brief_product;  // multiply-adds
+  Index brief_map = 256;                              // elements
+  Index one_row_kernels = 8;                          // in a tile loop that gets code for a single row
+  Index one_row_flops = 4 * brief_product;            // for each row of such a loop
+};
+
+}  // namespace ingot::passes

@@ -1,0 +1,22 @@
+// What the graph alone proves about a value's elements.
+#pragma once
+
+#include "passes/pass.hpp"
+
+namespace ingot::passes {
+
+// Both ends are included. NaN is no part of it.
+struct Range {
+  double low = 0;
+  double high = 0;
+
+  [[nodiscard]] bool is_within(Range other) const { return other.low <= low && high <= other.high; }
+};
+
+// Of exact products, which do not wrap. Both must be finite.
+Range operator*(Range a, Range b);
+
+Range range_of(DType dtype);
+Range range_of(Value x);
+
+}  // namespace ingot::passes

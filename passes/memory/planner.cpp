@@ -1,0 +1,191 @@
+// Gives each buffer its offset. It goes in place over an operand at its last use, into
+// the space of dead buffers, or into fresh space.
+#include <numeric>
+
+#include "ir/limits.hpp"
+#include "ir/program/footprint.hpp"
+#include "passes/memory/arena.hpp"
+
+namespace ingot::passes {
+namespace {
+
+class Planner {
+ public:
+  explicit Planner(Program& program)
+      : program_(program), buffers_(program.buffers), max_batch_(program.max_batch) {}
+
+  int plan(bool reuse) {
+    for (const Function& function : program_.functions) {
+      for (const Block* block : function.blocks()) time(*block);
+    }
+    stretch_over_loops();
+    if (reuse) {
+      for (const auto& [now, kernel] : kernels_) find_in_place(*kernel, now);
+    }
+
+    WorkspaceNeeds& memory = program_.memory;
+    program_.snapshot_bytes = place({Home::snapshot}, 1, reuse).constant();
+    const Dim shared = place({Home::call, Home::batch}, max_batch_, reuse);
+    memory.fixed = shared.constant();
+    memory.per_row = shared.per_row();
+    memory.tile_per_row = place({Home::tile}, 2, reuse).per_row();  // all of it is per row
+    for (const auto& [id, rows] : tile_rows_)
+      memory.tile_most = std::max(memory.tile_most, buffers_[id].end().at(rows));
+    const Index live = live_bytes();
+    for (Function& function : program_.functions) {
+      if (!function.takes_workspace) continue;
+      function.live_bytes = live;
+      function.workspace_bytes = memory.bytes(1, max_batch_);
+    }
+    return reused_;
+  }
+
+ private:
+  struct Span {
+    int first;
+    int last;
+    const Statement* loop;
+  };
+
+  void time(const Block& block) {
+    for (const Statement& statement : block) {
+      const int now = ++clock_;
+      const auto* kernel = statement.as<Kernel>();
+      if (kernel == nullptr) {
+        time(statement.body);
+        loops_.push_back({now, ++clock_, &statement});
+        continue;
+      }
+      kernels_.emplace_back(now, kernel);
+      for (const Port& port : kernel->ports) {
+        Buffer& buffer = buffers_[port.access.buffer];
+        if (buffer.first > buffer.last) buffer.first = now;
+        buffer.last = now;
+      }
+    }
+  }
+
+  // A buffer that is live before or after a loop is needed in each turn, so it lives through the whole loop.
+  void stretch_over_loops() {
+    for (const auto& [first, last, loop] : loops_) {
+      const auto* tiles = loop->as<TileLoop>();
+      for (const BufferId id : Footprint(*loop).all()) {
+        Buffer& buffer = buffers_[id];
+        if (buffer.home == Home::tile && tiles != nullptr) tile_rows_[id] = tiles->rows;
+        // Threads are at different points of a tile loop, and share the buffers that have the whole batch.
+        const bool is_shared = buffer.home == Home::batch && tiles != nullptr;
+        if (buffer.first > first && buffer.last < last && !is_shared) continue;
+        buffer.first = std::min(buffer.first, first);
+        buffer.last = std::max(buffer.last, last);
+      }
+    }
+  }
+
+  void find_in_place(const Kernel& kernel, int now) {
+    std::set<BufferId> taken;
+    for (const auto& store : kernel.body.stores) {
+      Buffer& result = buffers_[kernel.ports[store.to.port].access.buffer];
+      if (!is_arena(result.home) || result.first != now) continue;
+      for (const Port& source : kernel.ports) {
+        const BufferId id = source.access.buffer;
+        const Buffer& operand = buffers_[id];
+        if (operand.last == now && operand.first < now && operand.home == result.home &&
+            operand.type.dtype == result.type.dtype && operand.type.bytes() == result.type.bytes() &&
+            may_overwrite(kernel, store, id) && taken.insert(id).second) {
+          result.in_place_over = id;
+          ++reused_;
+          break;
+        }
+      }
+    }
+  }
+
+  // Gives the arena's size.
+  Dim place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
+    std::vector<BufferId> order;
+    for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
+      if (contains(homes, buffers_[id].home) && buffers_[id].first <= buffers_[id].last) order.push_back(id);
+    }
+    std::ranges::stable_sort(order, {}, [&](BufferId id) { return buffers_[id].first; });
+
+    // A chain of in-place results is one block.
+    std::vector<Lifetime> blocks;
+    std::map<BufferId, std::size_t> block_of;
+    for (const BufferId id : order) {
+      Buffer& buffer = buffers_[id];
+      if (buffer.type.dtype != buffers_[order[0]].type.dtype) program_.mixes_types = true;
+      buffer.bytes = aligned_size(buffer.type.bytes());
+      block_of[id] = buffer.in_place_over == no_buffer ? blocks.size() : block_of.at(buffer.in_place_over);
+      if (buffer.in_place_over == no_buffer) blocks.push_back({buffer.bytes, reuse ? buffer.first : 0});
+      blocks[block_of[id]].last = reuse ? buffer.last : clock_;
+    }
+    const Arena arena = lay_out(blocks, most_rows);
+    if (arena.bytes.at(most_rows) > limits::total_bytes) {
+      fail("the intermediates together need more than the limit of {} GiB", limits::total_bytes >> 30);
+    }
+    for (const BufferId id : order) buffers_[id].offset = arena.offsets[block_of[id]];
+    reused_ += arena.reused;
+    return arena.bytes;
+  }
+
+  [[nodiscard]] Index live_bytes() const {
+    std::vector<Index> changes(clock_ + 2);
+    for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
+      const Buffer& buffer = buffers_[id];
+      if (buffer.bytes == 0 || buffer.home == Home::snapshot) continue;
+      const Index rows = buffer.home == Home::tile ? std::min(max_batch_, tile_rows_.at(id)) : max_batch_;
+      changes[buffer.first + (buffer.in_place_over == no_buffer ? 0 : 1)] += buffer.bytes.at(rows);
+      changes[buffer.last + 1] -= buffer.bytes.at(rows);
+    }
+    std::partial_sum(changes.begin(), changes.end(), changes.begin());
+    return WorkspaceNeeds::aligned(std::ranges::max(changes));
+  }
+
+  Program& program_;
+  std::vector<Buffer>& buffers_;
+  Index max_batch_;
+  int clock_ = 0;
+  int reused_ = 0;
+  std::vector<Span> loops_;  // inner ones first
+  std::vector<std::pair<int, const Kernel*>> kernels_;
+  std::map<BufferId, Index> tile_rows_;
+};
+
+// Where one tile holds the largest batch, its buffers may as well lie among the batch's. Tells if any did.
+bool merge_whole_tiles(const Program& program, std::vector<Buffer>& buffers) {
+  bool merged = false;
+  for (const Function& function : program.functions) {
+    for (const Statement& loop : function.body) {
+      if (loop.as<TileLoop>() == nullptr || loop.as<TileLoop>()->rows < program.max_batch) continue;
+      for (const BufferId id : Footprint(loop).all()) {
+        if (buffers[id].home != Home::tile) continue;
+        buffers[id].home = Home::batch;
+        merged = true;
+      }
+    }
+  }
+  return merged;
+}
+
+int plan_apart(Program& program) { return Planner(program).plan(false); }
+
+int plan_with_reuse(Program& program) {
+  std::vector<Buffer> merged = program.buffers;
+  // With one function there is seldom anything dead for a tile to take the place of.
+  if (program.functions.size() < 2 || !merge_whole_tiles(program, merged)) return Planner(program).plan(true);
+
+  Program other = program;
+  other.buffers = std::move(merged);
+  const int reused = Planner(program).plan(true);
+  const int other_reused = Planner(other).plan(true);
+  if (program.memory.bytes(1, program.max_batch) <= other.memory.bytes(1, program.max_batch)) return reused;
+  program = std::move(other);
+  return other_reused;
+}
+
+}  // namespace
+
+extern const Pass reuse_memory{"reuse-memory", "Puts results over dead buffers, or in place over an operand.",
+                               plan_with_reuse, Pass::optional, plan_apart};
+
+}  // namespace ingot::passes
