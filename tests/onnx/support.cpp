@@ -39,7 +39,8 @@ TensorMap results_of(const ir::Graph& graph, const Imported& imported, const Ten
   TensorMap results;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (only && graph.results[i].role != only) continue;
-    results[graph.results[i].name] = {values[i].type.dtype, values[i].type.shape, values[i].to_bytes()};
+    results[graph.results[i].name] = {values[i].type.dtype, sizes_at(values[i].type.shape, 1),
+                                      values[i].to_bytes()};
   }
   return results;
 }
