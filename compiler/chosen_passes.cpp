@@ -27,7 +27,7 @@ std::string print_derived(const passes::Round& derivations, const ir::Graph& gra
 
 }  // namespace
 
-std::string print_after(const passes::Round& chosen, ir::Graph graph, Index max_batch) {
+std::string print_after(const passes::Round& chosen, ir::Graph graph) {
   std::map<Level, passes::Round> at;
   for (const passes::Pass* pass : chosen) {
     if (!at.empty() && pass->level() < at.rbegin()->first)
@@ -54,7 +54,8 @@ std::string print_after(const passes::Round& chosen, ir::Graph graph, Index max_
   const bool trains =
       std::ranges::any_of(graph.results, [](const ir::Result& result) { return is_gradient(result.role); });
   ir::Kernels kernels = passes::as_functions(
-      graph, trains ? passes::Functions::forward_backward : passes::Functions::prepare_and_infer, max_batch);
+      graph, trains ? passes::Functions::forward_backward : passes::Functions::prepare_and_infer,
+      batch_of(graph, 1));
   manager.fuse(kernels);
   if (lowest == Level::kernels) return to_string(kernels);
 

@@ -7,6 +7,6 @@ namespace ingot::compiler {
 
 // Runs the Graph's passes in the given order, and prints the lowest level that any pass works on. The way
 // there takes the passes that no graph compiles without, too. A derivation prints what it derives.
-std::string print_after(const passes::Round& chosen, ir::Graph graph, Index max_batch);
+std::string print_after(const passes::Round& chosen, ir::Graph graph);
 
 }  // namespace ingot::compiler

@@ -43,6 +43,17 @@ void add_gradients(Graph& graph, const ir::Module& module, const ir::Entry& entr
   passes::differentiate(graph, params, inputs);
 }
 
+// The gradient of an input that nothing reads has a shape too.
+std::vector<std::string> needed_dims(const Graph& as_written, const Graph& with_gradients) {
+  std::set<std::string> names;
+  for (const Graph* graph : {&as_written, &with_gradients}) {
+    for (const ir::Symbol& symbol : symbols_of(*graph)) {
+      if (!symbol.stands_for) names.insert(symbol.name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
 bool uses_seed(const Graph& graph) {
   for (ir::NodeId id = 0; id < graph.size(); ++id) {
     if (graph.node(id).op == ir::OpId::seed) return true;
@@ -54,10 +65,12 @@ bool uses_seed(const Graph& graph) {
 void add_derived_entries(ir::Kernels& inference, const Graph& as_written, const ir::Module& module,
                          const CompileOptions& options, passes::Manager& manager,
                          ir::CompiledEntry& compiled) {
+  passes::Options quiet{options.passes.optimise, options.passes.disabled};
+  quiet.disabled.insert(&passes::find_rows);  // a Program has one meaning for the batch
   for (const passes::Pass* pass : options.derivations) {
     for (passes::DerivedEntry& derived : manager.derive(*pass, as_written, compiled)) {
       derived.function.inputs = reached_inputs(module, derived.graph);
-      passes::Manager own({options.passes.optimise, options.passes.disabled});
+      passes::Manager own(quiet);
       own.run(passes::pipeline().as_written, derived.graph);
       own.run(passes::pipeline().to_primitives, derived.graph);
       passes::join(inference, derived);
@@ -74,12 +87,15 @@ void compile_mode(const ir::Module& module, const ir::Entry& entry, bool trainin
   manager.run(passes::pipeline().as_written, graph);
   if (training) add_gradients(graph, module, entry);
   options.before_passes(graph);
+  const std::vector<std::string> dims = needed_dims(as_written, graph);
   manager.run(passes::pipeline().to_primitives, graph);
 
   const auto add_program = [&](Functions functions) {
-    ir::Kernels kernels = as_functions(graph, functions, module.max_batch);
+    ir::Kernels kernels = as_functions(graph, functions, batch_of(graph, module.max_batch));
     for (ir::Signature& function : kernels.functions) function.inputs = reached_inputs(module, as_written);
+    for (auto& [name, type] : kernels.state_types) type = find(module.state, name)->type.stored();
     if (!training) add_derived_entries(kernels, as_written, module, options, manager, compiled);
+    for (ir::Signature& function : kernels.functions) function.dims = dims;
     manager.fuse(kernels);
     compiled.programs.push_back(manager.lower(kernels));
   };

@@ -11,6 +11,8 @@ inline constexpr Index json_values = 1'500'000;
 inline constexpr int nesting = 200;  // of JSON values, and of calls
 inline constexpr Index name_bytes = 4096;
 inline constexpr Index entries = 256;
+inline constexpr Index dims = 4096;
+inline constexpr Index ranges = max_ranges;  // with the batch
 
 // With calls expanded.
 inline constexpr Index nodes = 250'000;

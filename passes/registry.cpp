@@ -22,6 +22,7 @@ const Pipeline& pipeline() {
   // clang-format off
   static const Pipeline passes{
       .as_written = {
+          {PASS(find_rows)},
           clean_up,
           {PASS(fuse_pairwise_concat)},
           {PASS(exchange_select_elementwise)},

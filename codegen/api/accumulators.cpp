@@ -80,8 +80,9 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
     const ir::Buffer& buffer = program.buffer_of(port);
     return fmt::format("rt::snapshot_buffer<{}>(prepared, {})", cpp_type(buffer.type.dtype),
                        entry.snapshot_offset + buffer.offset.fixed() +
-                           port.access.layout.offset * ir::element_bytes(buffer.type.dtype));
+                           port.access.layout.offset.fixed() * ir::element_bytes(buffer.type.dtype));
   };
+  SizeSpeller sizes = entry.graph.sizes;  // a table's sizes are fixed, so it gains no entries
   for (const bool refreshes : {true, false}) {
     auto statement = update.body.begin();
     for (const ir::AccumulatorType& type : entry.compiled.accumulators.types) {
@@ -98,8 +99,8 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
           return fmt::format("rt::sums_in<{}>(&{}, {})", cpp_type(sparse.shape.table), owner, offset);
         };
         text.line("// {}", comment_text(kernel.body.origins[0]->name));
-        text.list(fmt::format("rt::sparse_update<rt::Sparse<{}>>(", shape_of(kernel)),
-                  {fmt::format("{}({})", port_type(program.buffer_of(table), table), address(table)),
+        text.list(fmt::format("rt::sparse_update<rt::Sparse<{}>>(", shape_of(kernel, sizes)),
+                  {fmt::format("{}({})", port_type(program.buffer_of(table), table, sizes), address(table)),
                    refreshes ? address(kernel.ports[sparse.start]) : sums("parent"),
                    refreshes ? "{.added = features}" : "change", sums(refreshes ? "accumulator" : "child")},
                   ");");

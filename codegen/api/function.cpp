@@ -1,5 +1,6 @@
 #include "codegen/api/function.hpp"
 
+#include "codegen/api/dims.hpp"
 #include "codegen/api/dispatch.hpp"
 #include "ir/program/footprint.hpp"
 
@@ -21,7 +22,7 @@ bool computes_in_float(const ir::Function& function) {
 }
 
 void write_checks(Text& text, const EntryInterface& entry, const ir::Program& program,
-                  const ir::Function& function) {
+                  const ir::Function& function, SizeSpeller& sizes) {
   const bool infers = function.kind == ir::Function::infer;
   const bool is_backward = function.kind == ir::Function::backward;
   Text operands;
@@ -35,9 +36,16 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
     const std::string complaint =
         fmt::format("the size of {} '{}' does not fit {}{}", what, span.name,
                     &record == &entry.accumulators ? ir::to_string(shape) : to_string(span.type),
-                    ir::is_batched(shape) ? ", with one batch for all spans" : "");
-    operands.list(fmt::format("rt::{}<{}>(", check, extent(count(shape))),
-                  {record.member(span.name), string_literal(complaint)}, "),");
+                    sizes.has_dims()   ? ", with one value of each dim for all spans"
+                    : !is_fixed(shape) ? ", with one batch for all spans"
+                                       : "");
+    if (sizes.has_dims()) {
+      operands.list(fmt::format("rt::{}(", check),
+                    {record.member(span.name), sizes.value(count(shape)), string_literal(complaint)}, "),");
+    } else {
+      operands.list(fmt::format("rt::{}<{}>(", check, sizes.argument(count(shape))),
+                    {record.member(span.name), string_literal(complaint)}, "),");
+    }
   };
   const std::set<std::string_view> needed_names(function.inputs.begin(), function.inputs.end());
   const auto is_needed = [&](const ir::Declaration& input) { return needed_names.contains(input.name); };
@@ -49,13 +57,12 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
       needed.push_back(rows);
     }
   }
-  const bool has_batch = std::ranges::any_of(needed, [&](const ir::Declaration& input) {
-    return ir::is_batched(input.type.shape) && !is_empty(input.type.shape);
-  });
+  const bool has_batch = std::ranges::any_of(
+      needed, [&](const ir::Declaration& input) { return !count(input.type.shape).is_fixed(); });
   // An input that is not needed may still tell the batch.
   bool reads_inputs = false;
   for (const ir::Declaration& input : entry.inputs.declarations) {
-    if (is_needed(input) || (!has_batch && ir::is_batched(input.type.shape))) {
+    if (is_needed(input) || (!has_batch && !sizes.has_dims() && !is_fixed(input.type.shape))) {
       add(is_needed(input) ? "input" : "optional", "input", entry.inputs, input);
       reads_inputs = true;
     }
@@ -70,7 +77,14 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
   if (!is_backward && entry.outputs.declarations.empty()) text.line("static_cast<void>(out);");
   if (entry.takes_seed(function) && !reads_seed(program, function)) text.line("static_cast<void>(seed);");
 
-  text.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program));
+  if (sizes.has_dims()) {
+    text.line("rt::Call call(workspace.state());");
+    write_finding(text, entry, function);
+    text.line("const auto sizes = table::sizes(dims);");
+    text.line("call.set_sizes(sizes.data(), WorkspaceNeeds::{}(dims));", service_of(program));
+  } else {
+    text.line("rt::Call call(workspace.state(), WorkspaceNeeds::{});", service_of(program));
+  }
   if (infers) {
     text.line(
         "if (!prepared.ready) return ingot::Status::failure(\"infer needs a snapshot that prepare has "
@@ -79,8 +93,9 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
   text.open("const rt::Operand operands[] = {{");
   text.append(operands);
   text.close("};");
-  text.line("if (const auto status = call.{}operands); !status) return status;",
-            is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program)));
+  text.line("if (const auto status = call.{}operands{}); !status) return status;",
+            is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program)),
+            sizes.has_dims() && !is_backward ? ", dims.batch" : "");
 }
 
 }  // namespace
@@ -107,10 +122,11 @@ Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
 void define_function(Text& text, const EntryInterface& entry, const ir::Program& program,
                      const ir::Function& function, Definitions& definitions, Text* dispatchers) {
   open_function(text, public_name(function), entry.parameters(function), dispatchers);
-  write_checks(text, entry, program, function);
+  write_checks(text, entry, program, function, definitions.sizes);
   text.blank();
   if (computes_in_float(function)) text.line("const auto denormals = call.flush_denormals();");
   write_statements(text, program, function, frame_of(entry, function), definitions);
+  if (definitions.sizes.has_dims()) write_handing_on(text, entry, function);
   if (function.kind == ir::Function::forward)
     text.line("call.await_backward({});", entry.takes_seed(function) ? "seed" : "");
   text.line("return {{}};");

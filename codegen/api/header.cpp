@@ -1,4 +1,5 @@
 #include "codegen/api/accumulators.hpp"
+#include "codegen/api/dims.hpp"
 #include "codegen/api/embedding.hpp"
 #include "codegen/api/interface.hpp"
 #include "codegen/cpp/text.hpp"
@@ -33,17 +34,29 @@ void write_reset(Text& text, std::string_view type) {
 }
 
 // A struct that owns its tensors, with the table that describes them.
-void write_arrays(Text& text, const Record& record, Index max_batch, Start start = Start::zero) {
+void write_arrays(Text& text, const Record& record, const GraphInterface& graph, Start start = Start::zero) {
+  const Index max_batch = graph.module.max_batch;
+  const std::vector<ir::Symbol> ranges =
+      &record == &graph.state ? state_ranges(graph.module) : std::vector<ir::Symbol>{};
   text.open("struct {} {{", record.type);
   for (const Declaration& member : record.declarations) {
     const DType dtype = member.type.dtype;
-    const std::string array = fmt::format("{}, {}", cpp_type(dtype), count(member.type.shape).at(max_batch));
+    const std::string array =
+        fmt::format("{}, {}", cpp_type(dtype), count(capacity_of(member.type.shape)).at(max_batch));
     text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name),
               initialiser(record, member, array, start), shape_comment(record, member));
   }
+  if (!ranges.empty()) {
+    std::vector<std::string> starts;
+    for (const ir::Symbol& range : ranges)
+      starts.push_back(fmt::format(".{} = {}", graph.sizes.member(range.name), range.min));
+    text.line("// The present sizes. The arrays are laid out for the largest.");
+    text.list(fmt::format("Dims {}{{", record.dims_member()), starts, "};");
+  }
   if (!record.declarations.empty()) text.blank();
   write_reset(text, record.type);
-  text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{", record.declarations.size());
+  text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{",
+            record.declarations.size() + ranges.size());
   text.open("return {{{{");
   for (const Declaration& member : record.declarations) {
     const auto& [dtype, shape] = member.type;
@@ -56,19 +69,26 @@ void write_arrays(Text& text, const Record& record, Index max_batch, Start start
               fmt::join(sizes_at(shape, max_batch), ", "), record.type, record.names.at(member.name),
               ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name));
   }
+  for (const ir::Symbol& range : ranges) {
+    text.line("{{{}, ingot::DType::i64, 0, {{}}, offsetof(State, {}.{})}},",
+              string_literal(stored_dim_name(range.name)), record.dims_member(),
+              graph.sizes.member(range.name));
+  }
   text.close("}};");
   text.close();
   text.close("};");
   text.blank();
 }
 
-void write_spans(Text& text, const Record& record, std::string_view qualifier) {
+void write_spans(Text& text, const Record& record, std::string_view qualifier, bool with_dims = false) {
   text.open("struct {} {{", record.type);
   for (const Declaration& member : record.declarations) {
     const char* span = count(member.type.shape).at(1) == 1 ? "ingot::ScalarSpan" : "std::span";
     text.line("{}<{}{}> {}{{}};  {}", span, qualifier, cpp_type(member.type.dtype),
               record.names.at(member.name), shape_comment(record, member));
   }
+  if (with_dims)
+    text.line("Dims {}{{}};  // those that do not follow from the spans' sizes", record.dims_member());
   text.close("};");
   text.blank();
 }
@@ -78,12 +98,24 @@ void write_workspace(Text& text, const EntryInterface& entry, Index max_batch) {
       "// Scratch memory: one for each call that runs at a time. See ingot/workspace.hpp for its options.");
   text.open("struct WorkspaceNeeds {{");
   text.line("static constexpr ingot::Index max_batch = {};", max_batch);
+  const SizeSpeller& sizes = entry.graph.sizes;
+  if (sizes.has_dims()) text.line("static constexpr Dims min_dims = Dims::least(), max_dims = Dims::most();");
   for (const std::string_view service : {"infer", "forward_and_backward", "forward_backward"}) {
     const auto program = std::ranges::find(entry.compiled.programs, service, service_of);
-    const WorkspaceNeeds needs =
-        program == entry.compiled.programs.end() ? WorkspaceNeeds{} : program->memory;
-    text.line("static constexpr ingot::WorkspaceNeeds {}{{{}, {}, {}, {}, {}}};", service, needs.fixed,
-              needs.per_row, needs.tile_per_row, needs.tile_most, needs.per_further_thread);
+    const ir::MemoryNeeds needs =
+        program == entry.compiled.programs.end() ? ir::MemoryNeeds{} : program->memory;
+    std::vector<std::string> parts;
+    for (const ir::Dim& part :
+         {needs.fixed, ir::Dim(needs.per_row), needs.tile_per_row, needs.tile_most, needs.per_further_thread})
+      parts.push_back(sizes.value(part));
+    if (needs.rows != unset) parts.push_back(sizes.value(needs.rows));
+    if (sizes.has_dims()) {
+      text.open("static constexpr ingot::WorkspaceNeeds {}([[maybe_unused]] const Dims& dims) {{", service);
+      text.list("return {", parts, "};");
+      text.close();
+    } else {
+      text.line("static constexpr ingot::WorkspaceNeeds {}{{{}}};", service, fmt::join(parts, ", "));
+    }
   }
   text.close("};");
   text.line("using Workspace = ingot::Workspace<WorkspaceNeeds>;");
@@ -103,12 +135,14 @@ std::string_view summary_of(const ir::Function& function) {
 void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   if (!entry.name_space.empty()) text.line("namespace {} {{", entry.name_space);
   text.blank();
-  text.line("// The batch follows from the spans' sizes.");
-  write_spans(text, entry.inputs, "const ");
+  const bool has_dims = entry.graph.sizes.has_dims();
+  if (!has_dims) text.line("// The batch follows from the spans' sizes.");
+  write_spans(text, entry.inputs, "const ", has_dims);
   text.line("// An output that is left empty is not written.");
   if (entry.outputs.declarations.size() > entry.entry.outputs.size())
     text.line("// `infer` does not write the loss, unless the graph lists it in \"outputs\" too.");
   write_spans(text, entry.outputs, "");
+  if (has_dims) declare_output_shapes(text, entry);
   if (!entry.input_grads.declarations.empty()) {
     text.line("// Overwritten, unless left empty.");
     write_spans(text, entry.input_grads, "");
@@ -171,12 +205,13 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\n", graph.name_space);
   text.line("constexpr ingot::Index max_batch = {};\n", module.max_batch);
 
-  write_arrays(text, graph.params, module.max_batch);
-  if (graph.trains) write_arrays(text, graph.grads, module.max_batch);
+  if (graph.sizes.has_dims()) declare_dims(text, graph);
+  write_arrays(text, graph.params, graph);
+  if (graph.trains) write_arrays(text, graph.grads, graph);
   if (!module.state.empty()) {
     if (embeds) declare_embedded_state(text, graph.state);
     text.line("// A call updates it in place. `state = {{}}` resets it.");
-    write_arrays(text, graph.state, module.max_batch, embeds ? Start::embedded : Start::init);
+    write_arrays(text, graph.state, graph, embeds ? Start::embedded : Start::init);
   }
   if (graph.infers) {
     text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");

@@ -32,8 +32,16 @@ Record accumulators_of(const Record& inputs, const std::vector<ir::AccumulatorTy
 
 }  // namespace
 
+std::string Record::dims_member() const {
+  std::set<std::string> taken;
+  for (const auto& [name, identifier] : names) taken.insert(identifier);
+  return Scope(taken).claim("dims");
+}
+
 GraphInterface::GraphInterface(const ir::Compiled& compiled)
-    : name_space(graph_namespace(compiled.module.name)),
+    : module(compiled.module),
+      sizes(compiled),
+      name_space(graph_namespace(compiled.module.name)),
       params(record("Params", "params", compiled.module.params)),
       grads(gradients_of(params, "Grads", "grads")),
       state(record("State", "state", compiled.module.state)) {

@@ -1,7 +1,7 @@
 // The generated API's names and signatures, which the header and the source share.
 #pragma once
 
-#include "codegen/cpp/names.hpp"
+#include "codegen/cpu/sizes.hpp"
 #include "codegen/emit.hpp"
 
 namespace ingot::codegen {
@@ -17,11 +17,15 @@ struct Record {
 
   // Such as "params.fc1_weight".
   [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }
+  // The name of its further member that holds dims.
+  [[nodiscard]] std::string dims_member() const;
 };
 
 struct GraphInterface {
   explicit GraphInterface(const ir::Compiled& compiled);
 
+  const ir::Module& module;
+  SizeSpeller sizes;
   std::string name_space;
   Record params;
   Record grads;

@@ -1,4 +1,5 @@
 #include "codegen/api/accumulators.hpp"
+#include "codegen/api/dims.hpp"
 #include "codegen/api/dispatch.hpp"
 #include "codegen/api/embedding.hpp"
 #include "codegen/api/function.hpp"
@@ -94,8 +95,7 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Definition
 std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   const GraphInterface graph(compiled);
   const std::vector<EntryInterface> entries = entry_interfaces(compiled, graph);
-  Definitions definitions;
-  definitions.probe = options.probe;
+  Definitions definitions{graph.sizes, options.probe};
   Text functions;
   Text baseline;  // what only one build of a portable source has
   Text* dispatchers = options.portable ? &baseline : nullptr;
@@ -115,7 +115,12 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
-  if (!definitions.table_by_contents.empty())
+  if (graph.sizes.has_dims()) {
+    definitions.tables.blank();
+    define_dim_rules(definitions.tables, graph);
+    definitions.sizes.define_table(definitions.tables);
+  }
+  if (!definitions.table_by_contents.empty() || graph.sizes.has_dims())
     text.line("namespace table {{\n\n{}\n}}  // namespace table\n", definitions.tables.str());
   text.line("namespace kernel {{\n\n{}\n}}  // namespace kernel\n}}  // namespace\n",
             definitions.kernels.text().str());

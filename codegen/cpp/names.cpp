@@ -49,8 +49,18 @@ Members members(const std::vector<ir::Declaration>& declarations) {
   std::vector<std::string_view> names;
   names.reserve(declarations.size());
   for (const ir::Declaration& declaration : declarations) names.emplace_back(declaration.name);
-  const auto identifiers =
-      claim_all(names, {"tensors", "Params", "Grads", "State", "Inputs", "Outputs", "InputGrads"});
+  const auto identifiers = claim_all(names, {"tensors", "Params", "Grads", "State", "Inputs", "Outputs",
+                                             "InputGrads", "Dims", "OutputShapes"});
+  Members result;
+  for (std::size_t i = 0; i < names.size(); ++i) result.emplace(names[i], identifiers[i]);
+  return result;
+}
+
+Members dim_members(const ir::Module& module) {
+  std::vector<std::string_view> names;
+  names.reserve(module.ranges.size());
+  for (const ir::Symbol& range : module.ranges) names.emplace_back(range.name);
+  const auto identifiers = claim_all(names, {"Dims", "least", "most"});
   Members result;
   for (std::size_t i = 0; i < names.size(); ++i) result.emplace(names[i], identifiers[i]);
   return result;
@@ -71,7 +81,7 @@ std::vector<std::string> entry_namespaces(const ir::Module& module) {
       "Accumulator", "Accumulators", "accumulator_for", "Axes", "View", "max_batch", "trained", "init",
       "zero_grads", "prepare", "saturated", "infer", "forward", "backward", "forward_backward",
       "refresh_accumulator", "update_accumulator", "embedded", "embedded_params", "load_embedded_state",
-      "kernel", "table", "rt", "ingot", "std"});
+      "Dims", "OutputShapes", "kernel", "table", "rt", "ingot", "std"});
   // clang-format on
   namespaces.insert(namespaces.begin(), "");
   return namespaces;

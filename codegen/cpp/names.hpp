@@ -30,6 +30,8 @@ class Scope {
 // keeps it.
 using Members = std::unordered_map<std::string, std::string>;
 Members members(const std::vector<ir::Declaration>& declarations);
+// Those of `Dims`.
+Members dim_members(const ir::Module& module);
 
 // The graph's namespace, which also avoids the C library's global names.
 std::string graph_namespace(std::string_view name);

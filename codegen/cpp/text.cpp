@@ -54,9 +54,4 @@ std::string literal(ir::Number number, DType dtype) {
   return fmt::format("{}{{{}}}", cpp_type(dtype), number.integer() == INT64_MIN ? "INT64_MIN" : digits);
 }
 
-std::string extent(ir::Dim size) {
-  if (size.is_fixed()) return std::to_string(size.fixed());
-  return size == ir::batch ? "rt::batch" : fmt::format("rt::batch * {}", size.per_row());
-}
-
 }  // namespace ingot::codegen

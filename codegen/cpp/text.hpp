@@ -41,7 +41,5 @@ class Text {
 
 // An expression of exactly the dtype's C++ type.
 std::string literal(ir::Number number, DType dtype);
-// A size, which may be a multiple of the batch.
-std::string extent(ir::Dim size);
 
 }  // namespace ingot::codegen

@@ -30,10 +30,11 @@ struct Sweep {
 
 class BodyWriter {
  public:
-  BodyWriter(const Kernel& kernel, const std::vector<std::string>& ports)
+  BodyWriter(const Kernel& kernel, const std::vector<std::string>& ports, SizeSpeller& sizes)
       : kernel_(kernel),
         body_(kernel.body.instructions),
         ports_(ports),
+        sizes_(sizes),
         uses_(body_.size()),
         rows_(kernel.as<ir::cpu::RowMap>()),
         outer_{rows_ != nullptr ? "row" : "at"} {
@@ -99,12 +100,16 @@ class BodyWriter {
       if (to.indices == ir::no_port) {
         sweep.text.line("{}.{}({}, {});", sweep.at(), adds ? "add" : "store", ports_[to.port], values[i]);
       } else {
-        sweep.text.line("rt::scatter{}<{}>(at, {}, {}, {});", adds ? "_add" : "", to.index_stride,
-                        ports_[to.port], ports_[to.indices], values[i]);
+        sweep.text.line("rt::scatter{}<{}>(at, {}, {}, {}{});", adds ? "_add" : "",
+                        sizes_.argument(to.index_stride), ports_[to.port], ports_[to.indices], values[i],
+                        scope_for(to));
       }
     }
   }
 
+  static std::string_view scope_for(const ir::Element& x) {
+    return x.index_stride.is_fixed() ? "" : ", scope";
+  }
   static std::string variable(int i) { return fmt::format("v{}", i); }
 
   // An expression for instruction i that is a Vec or a mask.
@@ -130,8 +135,8 @@ class BodyWriter {
     const Instruction& x = body_[i];
     if (const ir::Element* from = x.source()) {
       if (from->indices == ir::no_port) return fmt::format("{}.load({})", sweep.at(), ports_[from->port]);
-      return fmt::format("rt::gather<{}>({}, {}, {})", from->index_stride, sweep.at(), ports_[from->port],
-                         ports_[from->indices]);
+      return fmt::format("rt::gather<{}>({}, {}, {}{})", sizes_.argument(from->index_stride), sweep.at(),
+                         ports_[from->port], ports_[from->indices], scope_for(*from));
     }
     if (x.is<instruction::Check>()) {
       const std::string ok = vector(sweep, x.operands[0]);
@@ -174,6 +179,7 @@ class BodyWriter {
   const Kernel& kernel_;
   const std::vector<Instruction>& body_;
   const std::vector<std::string>& ports_;
+  SizeSpeller& sizes_;
   std::vector<int> uses_;
   std::set<int> in_cache_;
   const ir::cpu::RowMap* rows_;  // null for a kernel without reductions
@@ -182,8 +188,8 @@ class BodyWriter {
 
 }  // namespace
 
-Text kernel_body(const Kernel& kernel, const std::vector<std::string>& port_names) {
-  return BodyWriter(kernel, port_names).write();
+Text kernel_body(const Kernel& kernel, const std::vector<std::string>& port_names, SizeSpeller& sizes) {
+  return BodyWriter(kernel, port_names, sizes).write();
 }
 
 std::string fault_parameter(std::size_t check) { return fmt::format("fault{}", check); }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "codegen/cpp/text.hpp"
-#include "ir/program/program.hpp"
+#include "codegen/cpu/sizes.hpp"
 
 namespace ingot::codegen {
 
 // The statements of a kernel's lambda, over the site `at`, or over `row` where it has reductions.
-Text kernel_body(const ir::Kernel& kernel, const std::vector<std::string>& port_names);
+Text kernel_body(const ir::Kernel& kernel, const std::vector<std::string>& port_names, SizeSpeller& sizes);
 
 // The parameter that has the fault number of each of the kernel's checks in turn.
 std::string fault_parameter(std::size_t check);

@@ -15,10 +15,11 @@ std::string_view specifier_of(Kernel::Linkage linkage) {
 }
 
 Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, std::string_view name,
-                const std::vector<std::string>& ports) {
+                const std::vector<std::string>& ports, SizeSpeller& sizes) {
   std::vector<std::string> parameters{"const rt::Scope& scope"};
   for (std::size_t i = 0; i < ports.size(); ++i)
-    parameters.push_back(port_type(program.buffer_of(kernel.ports[i]), kernel.ports[i]) + ' ' + ports[i]);
+    parameters.push_back(port_type(program.buffer_of(kernel.ports[i]), kernel.ports[i], sizes) + ' ' +
+                         ports[i]);
   for (std::size_t i = 0; i < kernel.faults().size(); ++i) parameters.push_back("int " + fault_parameter(i));
   const Kernel::Linkage linkage = one_row ? kernel.one_row_linkage : kernel.linkage;
   Text text;
@@ -27,7 +28,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
   if (program.mixes_types && linkage != Kernel::Linkage::out_of_line)
     text.line("const rt::TypeBarrier barrier;");
 
-  std::string shape = shape_of(kernel, one_row);
+  std::string shape = shape_of(kernel, sizes, one_row);
   const bool is_map = kernel.shape<cpu::MapShape>() != nullptr;
   const auto* rows = kernel.as<cpu::RowMap>();
   if (rows != nullptr && !rows->along_rows)
@@ -46,7 +47,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
               rows != nullptr ? "auto row"
               : is_map        ? "auto at"
                               : "auto at, auto sum");
-    text.append(kernel_body(kernel, ports));
+    text.append(kernel_body(kernel, ports, sizes));
     text.close("});");
   }
   text.close();
@@ -55,7 +56,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
 
 std::string name_for(const ir::Buffer& buffer) {
   if (buffer.home == ir::Home::positions) return "index";
-  if (buffer.home == ir::Home::batch_size) return "batch_size";
+  if (buffer.home == ir::Home::size) return to_string(buffer.size).substr(0, 32) + "_size";
   if (buffer.home == ir::Home::seed) return "seed";
   return is_gradient(buffer.role) ? buffer.name + ".grad" : buffer.name;
 }
@@ -91,21 +92,21 @@ std::string name_for(const ir::Program& program, const Kernel& kernel) {
 
 }  // namespace
 
-std::string port_type(const ir::Buffer& buffer, const Port& port) {
+std::string port_type(const ir::Buffer& buffer, const Port& port, SizeSpeller& sizes) {
   const std::string element =
       (port.use == Port::reads ? "const " : "") + std::string(cpp_type(buffer.type.dtype));
   if (port.kind == Port::pointer) return element + '*';
   if (port.kind == Port::packed) return fmt::format("rt::Packed<{}>", element);
   std::string strides;
-  for (const Index stride : port.access.layout.strides) strides += fmt::format(", {}", stride);
+  for (const ir::Dim& stride : port.access.layout.strides) strides += ", " + sizes.argument(stride);
   if (has_memory(buffer.home)) return fmt::format("View<{}{}>", element, strides);
   return fmt::format("rt::Positions<{}{}>", cpp_type(buffer.type.dtype), strides);
 }
 
-std::string shape_of(const Kernel& kernel, bool one_row) {
+std::string shape_of(const Kernel& kernel, SizeSpeller& sizes, bool one_row) {
   std::vector<std::string> arguments;
   for (const DType dtype : kernel.types()) arguments.emplace_back(cpp_type(dtype));
-  const auto spell = [&](ir::Dim size) { return extent(one_row ? size.at(1) : size); };
+  const auto spell = [&](const ir::Dim& size) { return sizes.argument(one_row ? with_rows(size, 1) : size); };
   const auto add_axes = [&](const ir::Shape& axes) {
     std::vector<std::string> extents;
     std::ranges::transform(axes, std::back_inserter(extents), spell);
@@ -122,10 +123,11 @@ std::string shape_of(const Kernel& kernel, bool one_row) {
   return fmt::format("{}", fmt::join(arguments, ", "));
 }
 
-std::string KernelDefinitions::define(const ir::Program& program, const Kernel& kernel, bool one_row) {
+std::string KernelDefinitions::define(const ir::Program& program, const Kernel& kernel, bool one_row,
+                                      SizeSpeller& sizes) {
   std::vector<std::string> anonymous;
   for (std::size_t i = 0; i < kernel.ports.size(); ++i) anonymous.push_back(fmt::format("p{}", i));
-  std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous).str()];
+  std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous, sizes).str()];
   if (!name.empty()) return name;
 
   name = names_.claim(name_for(program, kernel).append(one_row ? "_one_row" : ""));
@@ -133,7 +135,7 @@ std::string KernelDefinitions::define(const ir::Program& program, const Kernel& 
   for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));
   text_.blank();
   if (!kernel.body.instructions.empty() || kernel.ports.size() > 2) text_.list("// ", nodes, "", "// ");
-  text_.append(definition(program, kernel, one_row, name, port_names(program, kernel)));
+  text_.append(definition(program, kernel, one_row, name, port_names(program, kernel), sizes));
   return name;
 }
 

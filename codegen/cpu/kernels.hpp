@@ -1,8 +1,6 @@
 #pragma once
 
-#include "codegen/cpp/names.hpp"
-#include "codegen/cpp/text.hpp"
-#include "ir/program/program.hpp"
+#include "codegen/cpu/sizes.hpp"
 
 namespace ingot::codegen {
 
@@ -11,7 +9,7 @@ class KernelDefinitions {
  public:
   // The function's name. It takes the scope, an argument for each port, and the numbers of the kernel's
   // faults. With `one_row`, its code is for a batch of exactly one.
-  std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row);
+  std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row, SizeSpeller& sizes);
 
   [[nodiscard]] const Text& text() const { return text_; }
 
@@ -21,8 +19,8 @@ class KernelDefinitions {
   std::unordered_map<std::string, std::string> by_definition_;
 };
 
-std::string port_type(const ir::Buffer& buffer, const ir::Port& port);
+std::string port_type(const ir::Buffer& buffer, const ir::Port& port, SizeSpeller& sizes);
 // The runtime call's template arguments.
-std::string shape_of(const ir::Kernel& kernel, bool one_row = false);
+std::string shape_of(const ir::Kernel& kernel, SizeSpeller& sizes, bool one_row = false);
 
 }  // namespace ingot::codegen

@@ -42,11 +42,23 @@ class StatementWriter {
     for (const ir::Number number : buffer.elements) elements.push_back(literal(number, buffer.type.dtype));
     std::string& name = definitions_.table_by_contents[fmt::format("{}", fmt::join(elements, ","))];
     if (name.empty()) {
-      name = definitions_.table_names.claim(buffer.name);
+      name = sizes_.table_names.claim(buffer.name);
       definitions_.tables.list(fmt::format("constexpr {} {}[] = {{", cpp_type(buffer.type.dtype), name),
                                elements, "};");
     }
     return "table::" + name;
+  }
+
+  // A region's start is a long sum, so it gets a variable.
+  std::string offset_of(const ir::Dim& region, const ir::Dim& within) {
+    if (region == 0) return sizes_.value(within);
+    auto known =
+        std::ranges::find(regions_, region, [](const auto& named) -> const ir::Dim& { return named.first; });
+    if (known == regions_.end()) {
+      known = regions_.insert(known, {region, locals_.claim("region")});
+      text_.line("const ingot::Index {} = {};", known->second, sizes_.value(region));
+    }
+    return within == 0 ? known->second : fmt::format("{} + {}", known->second, sizes_.value(within));
   }
 
   // An expression for the buffer's start, which is declared here if it is in an arena.
@@ -69,16 +81,21 @@ class StatementWriter {
         return table(buffer);
       case Home::positions:
         return "0";
-      case Home::batch_size:
-        return "call.rows";
+      case Home::size:
+        return sizes_.value(buffer.size);
       case Home::seed:
         return fmt::format("static_cast<ingot::Index>({})", frame_.seed);
       case Home::call:
-      case Home::batch:
-        return local(
-            fmt::format("call.buffer<{}>({}, {})", type, buffer.offset.constant(), buffer.offset.per_row()));
+      case Home::batch: {
+        const ir::Dim within = buffer.offset - buffer.region;
+        if (!sizes_.has_dims())
+          return local(fmt::format("call.buffer<{}>({}, {})", type, within.constant_term(),
+                                   within.at(1) - within.constant_term()));
+        return local(fmt::format("call.buffer<{}>({})", type, offset_of(buffer.region, within)));
+      }
       case Home::tile:
-        return local(fmt::format("tile.buffer<{}>({})", type, buffer.offset.per_row()));
+        return local(fmt::format("tile.buffer<{}>({})", type,
+                                 offset_of(buffer.region / rows_, (buffer.offset - buffer.region) / rows_)));
       case Home::snapshot:
         break;
     }
@@ -116,45 +133,51 @@ class StatementWriter {
   }
 
   void write_any_rows(const ir::TileLoop& loop, const ir::Block& body) {
-    const std::string head = fmt::format("rt::for_tiles<{}, {}>(call, ", loop.rows, loop.rows_per_thread);
+    const bool is_fixed = loop.rows.is_fixed() && loop.rows_per_thread.is_fixed();
+    const std::string head =
+        fmt::format(fmt::runtime(is_fixed ? "rt::for_tiles<{}, {}>(call, " : "rt::for_tiles(call, {}, {}, "),
+                    sizes_.value(loop.rows), sizes_.value(loop.rows_per_thread));
     if (loop.sums.empty()) {
       text_.line("{}{{}}, [&](const rt::Tile& tile) {{", head);
     } else {
       text_.open("{}[&](const auto& summed) {{", head);
       for (const auto& [id, offset] : loop.sums)
-        text_.line("summed({}, {}, {});", pointers_[id], count(program_.buffers[id].type.shape).fixed(),
-                   offset);
+        text_.line("summed({}, {}, {});", pointers_[id], sizes_.value(count(program_.buffers[id].type.shape)),
+                   sizes_.value(offset));
       text_.close("}, [&](const rt::Tile& tile) {");
     }
     text_.indent();
     std::map<BufferId, std::string> outside;
     for (const auto& [id, offset] : loop.sums)
-      outside[id] = std::exchange(pointers_[id], fmt::format("tile.share_of({}, {})", pointers_[id], offset));
+      outside[id] = std::exchange(pointers_[id],
+                                  fmt::format("tile.share_of({}, {})", pointers_[id], sizes_.value(offset)));
     write_tile(body);
     for (const auto& [id, pointer] : outside) pointers_[id] = pointer;
     text_.close("});");
   }
 
   void write_tile(const ir::Block& body) {
+    const auto outer_regions = regions_;
     for (const BufferId id : ir::Footprint(body).all()) {
       if (program_.buffers[id].home == Home::tile) pointers_[id] = declare(id);
     }
     in_tile_ = true;
     write(body);
     in_tile_ = false;
+    regions_ = outer_regions;
   }
 
   void write(const ir::StepLoop& loop, const ir::Block& body) {
     const std::string step = steps_.emplace_back(locals_.claim("step"));
     if (loop.backwards) {
-      text_.open("for (ingot::Index {0} = {1}; {0} >= 0; --{0}) {{", step, loop.steps - 1);
+      text_.open("for (ingot::Index {0} = {1}; {0} >= 0; --{0}) {{", step, sizes_.value(loop.steps - 1));
     } else {
-      text_.open("for (ingot::Index {0} = 0; {0} < {1}; ++{0}) {{", step, loop.steps);
+      text_.open("for (ingot::Index {0} = 0; {0} < {1}; ++{0}) {{", step, sizes_.value(loop.steps));
     }
     for (const ir::Port& sequence : loop.prefetched) {
-      const Index stride = sequence.access.step_strides.back();
-      text_.line("rt::prefetch_step<{}, {}>({}, {});", sequence.row_stride, loop.backwards ? -stride : stride,
-                 scope(), address(sequence));
+      const Index stride = sequence.access.step_strides.back().fixed();
+      text_.line("rt::prefetch_step<{}, {}>({}, {});", sizes_.argument(sequence.row_stride),
+                 loop.backwards ? -stride : stride, scope(), address(sequence));
     }
     write(body);
     text_.close();
@@ -166,10 +189,13 @@ class StatementWriter {
   [[nodiscard]] std::string address(const ir::Port& port) const {
     const ir::Access& access = port.access;
     std::string text = pointers_.at(access.buffer);
-    const auto add = [&](Index amount, std::string_view unit) {
+    const auto add = [&](const ir::Dim& amount, std::string_view unit) {
       if (amount == 0) return;
-      const std::string size = std::to_string(std::abs(amount));
-      text += amount < 0 ? " - " : " + ";
+      const bool is_negative = amount.common_factor() < 0;
+      std::string size = sizes_.value(is_negative ? -amount : amount);
+      // A pointer must not leave its buffer on the way to a sum, and a quotient must not take in the unit.
+      if (size.find_first_of("+-/") != std::string::npos) size = '(' + size + ')';
+      text += is_negative ? " - " : " + ";
       text += unit.empty() ? size : size == "1" ? std::string(unit) : fmt::format("{} * {}", unit, size);
     };
     add(access.layout.offset, "");
@@ -184,11 +210,13 @@ class StatementWriter {
     std::vector<std::string> arguments{scope()};
     for (const ir::Port& port : kernel.ports) {
       const bool is_index = program_.buffer_of(port).home == Home::positions;
-      arguments.push_back((is_index ? "/*index=*/" : "") + address(port));
+      const std::string start = (is_index ? "/*index=*/" : "") + address(port);
+      arguments.push_back(is_fixed(port.access.layout.strides) ? start
+                                                               : fmt::format("{{{}, {}}}", start, scope()));
     }
     for (const int fault : kernel.faults()) arguments.push_back(fmt::format("/*fault=*/{}", fault));
     if (definitions_.probe) text_.open("{{ {}", definitions_.probe(kernel));
-    const std::string name = definitions_.kernels.define(program_, kernel, one_row_);
+    const std::string name = definitions_.kernels.define(program_, kernel, one_row_, sizes_);
     text_.list(fmt::format("kernel::{}(", name), arguments, ");");
     if (definitions_.probe) text_.close();
   }
@@ -197,9 +225,13 @@ class StatementWriter {
   const ir::Program& program_;
   const Frame& frame_;
   Definitions& definitions_;
-  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",       "out",    "input_grads",
-                 "workspace", "seed",      "call",     "tile",         "operands", "status", "fault",
-                 "faults",    "denormals", "messages", "accumulators", "misfits",  "summed"}};
+  SizeSpeller& sizes_ = definitions_.sizes;
+  const ir::Dim rows_ = program_.batch;
+  std::vector<std::pair<ir::Dim, std::string>> regions_;  // the starts that have a variable
+  Scope locals_{{"params",      "grads",     "state",  "prepared",  "in",       "out",
+                 "input_grads", "workspace", "seed",   "call",      "tile",     "operands",
+                 "status",      "fault",     "faults", "denormals", "messages", "accumulators",
+                 "misfits",     "dims",      "finder", "sizes",     "summed"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::vector<std::string> steps_;

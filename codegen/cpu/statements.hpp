@@ -9,11 +9,11 @@ namespace ingot::codegen {
 
 // What the functions of one source file have in common.
 struct Definitions {
-  KernelDefinitions kernels;
-  Text tables;
-  Scope table_names;
-  std::unordered_map<std::string, std::string> table_by_contents;
+  SizeSpeller sizes;
   std::function<std::string(const ir::Kernel&)> probe;
+  KernelDefinitions kernels{};
+  Text tables{};
+  std::unordered_map<std::string, std::string> table_by_contents{};
 };
 
 // How the statements spell a buffer of the caller's.
@@ -30,7 +30,7 @@ struct Frame {
   Index snapshot_offset = 0;
 };
 
-// They expect an rt::Scope named `call`, and return a failed Status where a check fails.
+// They expect an rt::Scope named `call` and any `dims`, and return a failed Status where a check fails.
 void write_statements(Text& text, const ir::Program& program, const ir::Function& function,
                       const Frame& frame, Definitions& definitions);
 

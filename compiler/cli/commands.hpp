@@ -36,7 +36,7 @@ struct BenchCommand {
   ModelOptions model{};
   JobOptions job{};
   std::vector<std::string> data{};
-  std::optional<Index> batch{};
+  ir::DimValues dims{};  // from --batch and --at
   double seconds = 1;
   bool profile = false;
   bool json = false;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/cli/data_checks.hpp"
+#include "compiler/cli/data_dims.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/random_inputs.hpp"
 #include "compiler/cli/text.hpp"
@@ -87,7 +88,9 @@ void conform(Given& given, std::string_view kind, const ir::Declaration& declare
   const ir::Type stored = declared.type.stored();
   const ir::Shape shape(given.tensor.shape.begin(), given.tensor.shape.end());
   const auto fits = [&](const ir::Shape& other) {
-    return other == ir::with_batch(stored.shape, other.empty() ? 0 : other[0].fixed());
+    return std::ranges::equal(stored.shape, other, [](const ir::Dim& own, const ir::Dim& size) {
+      return !own.is_fixed() || own == size;
+    });
   };
   if (!fits(shape)) {
     std::string_view advice;
@@ -102,31 +105,29 @@ void conform(Given& given, std::string_view kind, const ir::Declaration& declare
   convert_within_kind(given, what, stored.dtype);
 }
 
-// Something that the job takes and the data has.
-struct Bound {
-  const ir::Declaration* declared = nullptr;
-  Given given{};
-  bool is_state = false;
-
-  [[nodiscard]] bool is_batched() const { return ir::is_batched(declared->type.shape); }
-  [[nodiscard]] Index rows() const { return given.tensor.shape[0]; }
-};
-
-// Inputs come first.
-std::vector<Bound> bind(const Job& job, Data& data) {
+// The inputs and then the state, whose shapes tell the dims.
+std::vector<Bound> bind(const Job& job, const Data& data) {
   std::vector<Bound> bound;
-  const auto take = [&](const Declarations& group, std::string_view kind) {
-    for (const ir::Declaration& declared : group) {
-      if (auto found = data.tensors.extract(declared.name)) {
-        conform(found.mapped(), kind, declared);
-        bound.push_back({&declared, std::move(found.mapped()), &group == &job.model.module.state});
-      }
+  for (const Declarations* group : {&job.inputs, &job.model.module.state}) {
+    for (const ir::Declaration& declared : *group) {
+      const auto found = data.tensors.find(declared.name);
+      if (found == data.tensors.end()) continue;
+      Bound& item = bound.emplace_back(Bound{&declared, found->second, group != &job.inputs});
+      conform(item.given, item.is_state ? "state" : "input", declared);
     }
-  };
-  take(job.inputs, "input");
-  take(job.model.module.params, "parameter");
-  take(job.model.module.state, "state");
+  }
   return bound;
+}
+
+void add_params(const Job& job, Data data, Arguments& arguments) {
+  check_unused_tensors(job.model.module, data);
+  check_statistics(job, data);
+  for (const ir::Declaration& param : job.model.module.params) {
+    if (auto found = data.tensors.extract(param.name)) {
+      conform(found.mapped(), "parameter", param);
+      arguments.tensors[param.name] = std::move(found.mapped().tensor);
+    }
+  }
 }
 
 void require_all(const Job& job, const Data& data, const Declarations& group, std::string_view kind) {
@@ -152,39 +153,6 @@ void require_all(const Job& job, const Data& data, const Declarations& group, st
   throw ir::Error(message, {job.model.file.string()});
 }
 
-// Keeps the first `batch` rows of everything that has a batch axis.
-Arguments first_rows(const Job& job, std::vector<Bound> bound, Index batch) {
-  const Index most = job.model.module.max_batch;
-  if (batch < 1 || batch > most) {
-    refuse(job.model.file.string(), "a batch of {} is outside 1 to max_batch, which is {}{}", batch, most,
-           batch > most ? "; raise 'max_batch', or give fewer rows" : "");
-  }
-  Arguments arguments{.batch = batch};
-  for (Bound& item : bound) {
-    Tensor& tensor = item.given.tensor;
-    if (item.is_batched()) {
-      if (item.rows() < batch) {
-        refuse(item.given.file, "'{}' has {}, too few for a batch of {}", item.declared->name,
-               counted(item.rows(), "row"), batch);
-      }
-      tensor.shape[0] = batch;
-      tensor.data.resize(item.declared->type.bytes().at(batch));
-    }
-    arguments.tensors[item.declared->name] = std::move(tensor);
-  }
-  return arguments;
-}
-
-// For a job that reads nothing with a batch axis, whose results may have one all the same.
-Index rows_of_unread_input(const Job& job, const Data& data) {
-  for (const ir::Declaration& input : job.model.module.inputs) {
-    const auto found = data.tensors.find(input.name);
-    if (!ir::is_batched(input.type.shape) || found == data.tensors.end()) continue;
-    if (const auto& shape = found->second.tensor.shape; !shape.empty()) return shape[0];
-  }
-  return 1;
-}
-
 }  // namespace
 
 Data read_data(const std::vector<std::string>& sources) {
@@ -197,21 +165,10 @@ Arguments arguments_to_run(const Job& job, Data data) {
   check_named_sources(job.model.module, data);
   add_weights(data, job.model);
   require_all(job, data, job.inputs, "input");
+  Arguments arguments = sized_arguments(job, bind(job, data), data, Cutting::only_saved_state);
   require_all(job, data, job.model.module.params, "parameter");
-  check_unused_tensors(job.model.module, data);
-  check_statistics(job, data);
-  std::vector<Bound> bound = bind(job, data);
-
-  const auto first = std::ranges::find_if(bound, &Bound::is_batched);
-  const Index batch = first == bound.end() ? rows_of_unread_input(job, data) : first->rows();
-  for (const Bound& item : bound) {
-    // A saved State has max_batch rows, of which a call uses the first.
-    if (item.is_batched() && !item.is_state && item.rows() != batch) {
-      refuse(item.given.file, "'{}' has {}, but '{}' has {}; all inputs share one batch size",
-             item.declared->name, counted(item.rows(), "row"), first->declared->name, batch);
-    }
-  }
-  return first_rows(job, std::move(bound), batch);
+  add_params(job, std::move(data), arguments);
+  return arguments;
 }
 
 TensorMap weights_to_embed(const Model& model) {
@@ -240,25 +197,21 @@ TensorMap weights_to_embed(const Model& model) {
     conform(given, param != nullptr ? "parameter" : "state", declared);
     if (ir::is_batched(declared.type.shape) && given.tensor.shape[0] > module.max_batch)
       refuse(given.file, "state '{}' has more rows than max_batch, which is {}", name, module.max_batch);
+    const bool is_whole_rows =
+        ir::is_batched(declared.type.shape) && row_size(declared.type.shape).is_fixed();
+    if (!is_fixed(declared.type.shape) && !is_whole_rows)
+      refuse(given.file, "state '{}' has a size that varies, so it cannot be embedded; load it at run time",
+             name);
     weights[name] = std::move(given.tensor);
   }
   return weights;
 }
 
-Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch) {
+Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted) {
   check_named_sources(job.model.module, data);
   add_weights(data, job.model);
-  check_unused_tensors(job.model.module, data);
-  check_statistics(job, data);
-  std::vector<Bound> bound = bind(job, data);
-  const auto has_batch = [](const auto& value) { return ir::is_batched(value.type.shape); };
-  const bool batched =
-      std::ranges::any_of(job.inputs, has_batch) || std::ranges::any_of(job.results, has_batch);
-  Index available = batched ? job.model.module.max_batch : 1;
-  for (const Bound& item : bound) {
-    if (item.is_batched()) available = std::min(available, item.rows());
-  }
-  Arguments arguments = first_rows(job, std::move(bound), batch.value_or(available));
+  Arguments arguments = sized_arguments(job, bind(job, data), data, Cutting::any_data, wanted);
+  add_params(job, std::move(data), arguments);
   add_random_inputs(job, arguments);
   return arguments;
 }

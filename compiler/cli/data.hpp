@@ -25,14 +25,14 @@ struct Data {
 // Each source is FILE.safetensors, NAME=FILE.npy or NAME.npy. Later ones override earlier ones.
 Data read_data(const std::vector<std::string>& sources);
 
-// Every input that the job needs and every parameter must be there, and the data sets the batch.
+// Every input that the job needs and every parameter must be there, and the data sets the dims.
 Arguments arguments_to_run(const Job& job, Data data);
 
 // Every parameter, all learned state and any other state from the model's own weights, in the declared
 // dtypes.
 TensorMap weights_to_embed(const Model& model);
 
-// Takes the first `batch` rows, by default as many as fit. Missing inputs are made up.
-Arguments arguments_to_time(const Job& job, Data data, std::optional<Index> batch);
+// Takes as much of the data as `wanted` says, and by default as much as fits. Missing inputs are made up.
+Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted);
 
 }  // namespace ingot::cli

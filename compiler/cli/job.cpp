@@ -27,14 +27,18 @@ std::vector<JobResult> results_of(const Job& job) {
     }
   }
   for (const ir::Result& result : job.graph.results) {
-    if (result.role == Role::update) add(Role::update, *ir::find(module.state, result.name));
+    if (result.role != Role::update) continue;
+    ir::Declaration next = *ir::find(module.state, result.name);
+    std::copy_n(job.graph.node(result.node).type.shape.begin(), next.type.shape.size(),
+                next.type.shape.begin());
+    add(Role::update, next);
   }
   return results;
 }
 
-ir::Tensor initial_state(const ir::Declaration& state, Index batch) {
+ir::Tensor initial_state(const ir::Declaration& state, const ir::DimValues& dims) {
   const ir::Type stored = state.type.stored();
-  ir::Tensor tensor = ir::Tensor::zeros({stored.dtype, ir::with_batch(stored.shape, batch)});
+  ir::Tensor tensor = ir::Tensor::zeros({stored.dtype, ir::shape_at(stored.shape, dims)});
   const std::size_t parts = ir::is_complex(state.type.dtype) ? 2 : 1;
   for (std::size_t i = 0; i < tensor.elements.size(); i += parts) {
     tensor.elements[i] = state.init.first.as(stored.dtype);
@@ -49,9 +53,9 @@ std::string JobResult::stored_name() const {
   return role == Role::update ? "next." + name : name;
 }
 
-Tensor JobResult::zeros(Index batch) const {
+Tensor JobResult::zeros(const ir::DimValues& dims) const {
   const ir::Type stored = type.stored();
-  return {stored.dtype, sizes_at(stored.shape, batch), std::vector<std::byte>(type.bytes().at(batch))};
+  return {stored.dtype, sizes_at(stored.shape, dims), std::vector<std::byte>(type.bytes().at(dims))};
 }
 
 Job::Job(const Model& model, JobOptions options)
@@ -72,7 +76,7 @@ Job::Job(const Model& model, JobOptions options)
 std::vector<Tensor> interpret(const Job& job, const Arguments& arguments) {
   const auto argument = [&](Role role, const std::string& name) {
     if (role == Role::state && !arguments.tensors.contains(name)) {
-      return initial_state(*ir::find(job.model.module.state, name), arguments.batch);
+      return initial_state(*ir::find(job.model.module.state, name), arguments.dims);
     }
     const Tensor& given = arguments.tensors.at(name);
     return ir::Tensor::from_bytes(given.dtype, given.shape, given.data);
@@ -81,7 +85,7 @@ std::vector<Tensor> interpret(const Job& job, const Arguments& arguments) {
   try {
     const rt::FlushDenormals as_generated_code_does;
     values = ir::evaluate(
-        job.graph, {argument, arguments.batch, static_cast<std::int64_t>(job.options.seed), job.trains()});
+        job.graph, {argument, arguments.dims, static_cast<std::int64_t>(job.options.seed), job.trains()});
   } catch (const ir::Error& error) {
     throw ir::Error(error.what(), {job.model.file.string()});
   }
@@ -92,7 +96,7 @@ std::vector<Tensor> interpret(const Job& job, const Arguments& arguments) {
   }
   std::vector<Tensor> results;
   for (const JobResult& result : job.results) {
-    Tensor& tensor = results.emplace_back(result.zeros(arguments.batch));
+    Tensor& tensor = results.emplace_back(result.zeros(arguments.dims));
     // A gradient that the loss does not reach stays zero.
     if (const ir::Tensor* value = computed[{result.role, result.name}]) tensor.data = value->to_bytes();
   }

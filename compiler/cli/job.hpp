@@ -24,7 +24,7 @@ struct JobResult {
 
   // Its name in a tensor file, such as "grad.NAME".
   [[nodiscard]] std::string stored_name() const;
-  [[nodiscard]] Tensor zeros(Index batch) const;
+  [[nodiscard]] Tensor zeros(const ir::DimValues& dims) const;
 };
 
 struct Job {
@@ -45,7 +45,9 @@ struct Job {
 // then start at their `init`.
 struct Arguments {
   TensorMap tensors{};
-  Index batch = 1;
+  ir::DimValues dims{};  // of all ranges
+
+  [[nodiscard]] Index batch() const { return dims.find(ir::batch_name)->second; }
 };
 
 // Runs the job in the reference evaluator, and gives its results in order. It needs every parameter.

@@ -6,20 +6,20 @@ namespace ingot::cli {
 namespace {
 
 // `around` tells the loops that enclose the block.
-void append(const ir::Program& program, const ir::Block& block, Index batch, const KernelSummary& around,
-            std::vector<ListedKernel>& list) {
+void append(const ir::Program& program, const ir::Block& block, const ir::DimValues& dims,
+            const KernelSummary& around, std::vector<ListedKernel>& list) {
   for (const ir::Statement& statement : block) {
     KernelSummary summary = around;
     if (statement.as<ir::TileLoop>() != nullptr) summary.tiled = true;
-    if (const auto* loop = statement.as<ir::StepLoop>()) summary.steps *= loop->steps;
-    append(program, statement.body, batch, summary, list);
+    if (const auto* loop = statement.as<ir::StepLoop>()) summary.steps *= loop->steps.at(dims);
+    append(program, statement.body, dims, summary, list);
     if (statement.as<ir::Kernel>() == nullptr) continue;
 
     const ir::Kernel& kernel = *statement.as<ir::Kernel>();
     summary.kind = ir::outline(kernel);
     summary.nodes = ir::fused_nodes(kernel);
-    summary.flops = summary.steps * kernel.flops(batch);
-    summary.bytes = summary.steps * ir::bytes_touched(program, kernel, batch);
+    summary.flops = summary.steps * kernel.flops().at(dims);
+    summary.bytes = summary.steps * ir::bytes_touched(program, kernel).at(dims);
     list.push_back({&kernel, summary});
   }
 }
@@ -27,9 +27,9 @@ void append(const ir::Program& program, const ir::Block& block, Index batch, con
 }  // namespace
 
 std::vector<ListedKernel> list_kernels(const ir::Program& program, const ir::Function& function,
-                                       Index batch) {
+                                       const ir::DimValues& dims) {
   std::vector<ListedKernel> list;
-  for (const ir::Block* block : {&function.body, &function.commit}) append(program, *block, batch, {}, list);
+  for (const ir::Block* block : {&function.body, &function.commit}) append(program, *block, dims, {}, list);
   return list;
 }
 

@@ -21,6 +21,7 @@ struct ListedKernel {
 };
 
 // In the order in which they run.
-std::vector<ListedKernel> list_kernels(const ir::Program& program, const ir::Function& function, Index batch);
+std::vector<ListedKernel> list_kernels(const ir::Program& program, const ir::Function& function,
+                                       const ir::DimValues& dims);
 
 }  // namespace ingot::cli

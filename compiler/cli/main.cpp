@@ -8,6 +8,7 @@
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/text.hpp"
 #include "ir/graph/text.hpp"
+#include "ir/limits.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -65,13 +66,16 @@ std::size_t choose(std::string_view what, const std::string& word, const std::ve
   throw CLI::ValidationError(fmt::format("unknown {} '{}'{}", what, word, advice));
 }
 
+std::pair<std::string, std::string> name_and_value(std::string_view option, std::string_view form,
+                                                   const std::string& word) {
+  const std::size_t equals = word.rfind('=');
+  if (equals == std::string::npos)
+    throw CLI::ValidationError(fmt::format("{} needs {}, not '{}'", option, form, word));
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
 void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
   app.option_defaults()->group("Options for ONNX models");
-  add_words(app, "--dim", "NAME=N", "Fix the size of a dynamic axis", [&](const std::string& word) {
-    const std::size_t equals = word.rfind('=');
-    if (equals == std::string::npos) throw CLI::ValidationError("--dim needs NAME=N, not '" + word + "'");
-    options.dims[word.substr(0, equals)] = parse_number<Index>("--dim", word.substr(equals + 1), 0);
-  });
   add_word(app, "--max-batch", "N", "The largest batch (default 256)",
            [&](const std::string& word) { options.max_batch = parse_number<Index>("--max-batch", word, 1); });
   add_word(
@@ -82,6 +86,33 @@ void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
       });
   add_words(app, "--freeze", "PATTERN", "Do not train these parameters; * is any text", onto(options.freeze));
   add_words(app, "--train", "PATTERN", "Train these too, even where --freeze matches", onto(options.train));
+  add_words(app, "--state", "INPUT=OUTPUT", "Keep an output as the next value of an input; * is any text",
+            [&](const std::string& word) {
+              const auto [inputs, outputs] = name_and_value("--state", "INPUT=OUTPUT", word);
+              options.state.push_back({inputs, outputs});
+            });
+  add_words(app, "--set", "NAME=VALUE", "Make a scalar input a constant", [&](const std::string& word) {
+    const auto [name, value] = name_and_value("--set", "NAME=VALUE", word);
+    options.scalars[name] = value;
+  });
+  add_words(app, "--output", "NAME",
+            app.get_option_no_throw("-o") == nullptr
+                ? "Give this tensor instead of the model's outputs"
+                : "Beside -o, give this tensor instead of the model's outputs; alone, the same as -o",
+            onto(options.outputs));
+}
+
+void add_dim_option(CLI::App& app, ModelOptions& options) {
+  add_words(app, "--dim", "NAME=N|NAME=MIN:MAX", "Fix a dim or a dynamic axis, or set its range",
+            [&](const std::string& word) {
+              const auto [name, sizes] = name_and_value("--dim", "NAME=N or NAME=MIN:MAX", word);
+              const std::size_t colon = sizes.find(':');
+              const auto min = parse_number<Index>("--dim", sizes.substr(0, colon), 0, ir::limits::axis);
+              options.dims[name] = {
+                  min, colon == std::string::npos
+                           ? min
+                           : parse_number<Index>("--dim", sizes.substr(colon + 1), min, ir::limits::axis)};
+            });
 }
 
 void add_model_options(CLI::App& app, ModelOptions& options) {
@@ -90,6 +121,7 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
             onto(options.read.include_directories));
   add_words(app, "-D", "NAME[=VALUE]", "Define a macro for the graph's headers",
             onto(options.read.definitions));
+  add_dim_option(app, options);
   add_onnx_options(app, options.onnx);
 }
 
@@ -142,8 +174,7 @@ void add_job_options(CLI::App& app, JobOptions& options, std::vector<std::string
 }
 
 void add_options(CLI::App& app, CompileCommand& command) {
-  add_word(app, "-o,--output", "DIR", "Where to write NAME.hpp and NAME.cpp", into(command.directory))
-      ->required();
+  add_word(app, "-o", "DIR", "Where to write NAME.hpp and NAME.cpp", into(command.directory));
   add_word(app, "--name", "NAME", "Use this instead of the graph's name", into(command.name));
   add_word(app, "--depfile", "FILE", "List the files that were read, as a Make rule", into(command.depfile));
   add_word(app, "--depfile-for", "make|ninja", "The depfile's reader (default make); CMake reads Ninja's",
@@ -162,7 +193,7 @@ void add_options(CLI::App& app, CompileCommand& command) {
 void add_options(CLI::App& app, CheckCommand& command) { add_model_options(app, command.model); }
 
 void add_options(CLI::App& app, RunCommand& command) {
-  add_word(app, "-o,--output", "FILE", "Write the results as safetensors, instead of printing them",
+  add_word(app, "-o", "FILE", "Write the results as safetensors, instead of printing them",
            into(command.output));
   app.add_flag("--interpret", command.interpret, "Use the reference evaluator, which needs no C++ compiler");
   add_job_options(app, command.job, command.data);
@@ -171,7 +202,14 @@ void add_options(CLI::App& app, RunCommand& command) {
 
 void add_options(CLI::App& app, BenchCommand& command) {
   add_word(app, "--batch", "N", "Rows in a call (default: max_batch, or all of the data if that is less)",
-           [&](const std::string& word) { command.batch = parse_number<Index>("--batch", word, 1); });
+           [&](const std::string& word) {
+             command.dims[std::string(ir::batch_name)] = parse_number<Index>("--batch", word, 1);
+           });
+  add_words(app, "--at", "NAME=N", "A dim's size in a call (default: the data's, or else its max)",
+            [&](const std::string& word) {
+              const auto [name, size] = name_and_value("--at", "NAME=N", word);
+              command.dims[name] = parse_number<Index>("--at", size, 0);
+            });
   add_word(app, "--seconds", "S", "How long to measure (default 1)", [&](const std::string& word) {
     command.seconds = parse_number("--seconds", word, 0.001, 3600.0);
   });
@@ -208,10 +246,10 @@ void add_options(CLI::App& app, PassesCommand& command) {
 
 void add_options(CLI::App& app, ImportCommand& command) {
   add_word(app, "MODEL", "", "An ONNX model", into(command.model.file))->required();
-  add_word(app, "-o,--output", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
-           into(command.output))
-      ->required();
+  add_word(app, "-o", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
+           into(command.output));
   app.add_flag("--force", command.force, "Replace those two files, whatever they hold");
+  add_dim_option(app, command.model);
   add_onnx_options(app, command.model.onnx);
 }
 
@@ -228,16 +266,37 @@ void add_options(CLI::App& app, OpsCommand& command) {
       ->excludes(name, markdown);
 }
 
+// Without -o, --output is its long form. Beside it, --output names a tensor.
+void settle_destination(std::filesystem::path& destination, std::vector<std::string>& outputs,
+                        bool is_required) {
+  if (!destination.empty()) return;
+  if (outputs.size() > 1)
+    throw CLI::ValidationError("several --output name tensors, so give the place to write with -o");
+  if (outputs.empty() && is_required) throw CLI::RequiredError("-o or --output");
+  if (!outputs.empty()) destination = std::exchange(outputs, {}).front();
+}
+
+template <class Command>
+void settle_destination(Command& command) {
+  if constexpr (std::is_same_v<Command, CompileCommand>) {
+    settle_destination(command.directory, command.model.onnx.outputs, true);
+  } else if constexpr (std::is_same_v<Command, ImportCommand> || std::is_same_v<Command, RunCommand>) {
+    settle_destination(command.output, command.model.onnx.outputs, std::is_same_v<Command, ImportCommand>);
+  }
+}
+
 // An ONNX option would otherwise be ignored in silence.
 template <class Command>
 void check_onnx_options(const Command& command) {
   if constexpr (requires { command.model; } && !std::is_same_v<Command, ImportCommand>) {
     const onnx_import::Options& onnx = command.model.onnx;
-    const bool any = !onnx.dims.empty() || onnx.max_batch != 0 || onnx.loss != onnx_import::Loss::none ||
-                     !onnx.freeze.empty() || !onnx.train.empty();
+    const bool any = onnx.max_batch != 0 || onnx.loss != onnx_import::Loss::none || !onnx.freeze.empty() ||
+                     !onnx.train.empty() || !onnx.state.empty() || !onnx.scalars.empty() ||
+                     !onnx.outputs.empty();
     if (any && !is_onnx(command.model.file)) {
       throw CLI::ValidationError(
-          "--dim, --max-batch, --loss, --freeze and --train are for .onnx files; edit a graph instead");
+          "--max-batch, --loss, --freeze, --train, --state, --set and --output NAME are for .onnx files; "
+          "edit a graph instead");
     }
   }
 }
@@ -249,6 +308,7 @@ void add_command(CLI::App& parent, const std::string& name, const std::string& s
   CLI::App& app = *parent.add_subcommand(name, summary)->footer("Example:\n  " + example);
   add_options(app, *command);
   app.callback([command] {
+    settle_destination(*command);
     check_onnx_options(*command);
     execute(*command);
   });

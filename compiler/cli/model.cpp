@@ -12,7 +12,9 @@ namespace {
 
 onnx_import::Imported translate(const ModelOptions& options) {
   try {
-    return onnx_import::import_model(options.file, options.onnx);
+    onnx_import::Options onnx = options.onnx;
+    onnx.dims = options.dims;
+    return onnx_import::import_model(options.file, onnx);
   } catch (const std::runtime_error& problems) {
     throw Report(problems.what());
   }
@@ -35,11 +37,14 @@ bool is_onnx(const std::filesystem::path& file) {
 
 Model load_model(const ModelOptions& options) {
   if (is_onnx(options.file)) return import_model(options);
-  return {.file = options.file, .module = compiler::read_graph(options.file, options.read)};
+  compiler::ReadOptions read = options.read;
+  read.dims = options.dims;
+  return {.file = options.file, .module = compiler::read_graph(options.file, read)};
 }
 
 Model load_model(ModelOptions options, const Data& data) {
   for (const auto& [name, given] : data.tensors) {
+    options.onnx.data_shapes[name] = given.tensor.shape;
     if (ir::count({given.tensor.shape.begin(), given.tensor.shape.end()}).fixed() <=
         onnx_import::limit::known_elements)
       options.onnx.overrides[name] = given.tensor;

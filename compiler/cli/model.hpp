@@ -12,6 +12,7 @@ struct ModelOptions {
   std::filesystem::path file{};
   compiler::ReadOptions read{};
   onnx_import::Options onnx{};
+  compiler::DimOverrides dims{};
 };
 
 struct Model {
@@ -26,6 +27,7 @@ struct Model {
 bool is_onnx(const std::filesystem::path& file);
 Model load_model(const ModelOptions& options);
 // The data may override an ONNX input's default, and with it a shape or a mode that is fixed on import.
+// It also gives a size to each dynamic axis that has no range.
 Model load_model(ModelOptions options, const Data& data);
 // Reads the file as ONNX, whatever it is called.
 Model import_model(const ModelOptions& options);

@@ -11,11 +11,6 @@ namespace {
 
 using ir::Value;
 
-std::optional<double> constant_of(Value x) {
-  const auto number = ir::splat_of(x);
-  return number ? std::optional(number->as_double(x.dtype())) : std::nullopt;
-}
-
 // Whether each element of `x` is an element of one of its operands.
 bool passes_elements_on(Value x) {
   using ir::Form;
@@ -28,7 +23,7 @@ bool passes_elements_on(Value x) {
 // Carries the bounds in the checks' conditions backwards, from each node to its operands.
 class Bounds {
  public:
-  explicit Bounds(const ir::Graph& graph) : ranges_(graph.size()) {}
+  Bounds(const ir::Graph& graph, const ir::DimValues& dims) : ranges_(graph.size()), dims_(dims) {}
 
   [[nodiscard]] Range of(Value x) const { return ranges_[x.id()]; }
 
@@ -46,6 +41,12 @@ class Bounds {
   }
 
  private:
+  [[nodiscard]] std::optional<double> constant_of(Value x) const {
+    if (const auto number = ir::splat_of(x)) return number->as_double(x.dtype());
+    while (x.form() == ir::Form::view || x.is(ir::OpId::cast)) x = x.operand(0);
+    return x.is(ir::OpId::size) ? std::optional<double>(x.as<ir::attr::Size>().size.at(dims_)) : std::nullopt;
+  }
+
   void narrow(Value x, Range range) {
     Range& own = ranges_[x.id()];
     own = {std::max(own.low, range.low), std::min(own.high, range.high)};
@@ -80,6 +81,7 @@ class Bounds {
   }
 
   std::vector<Range> ranges_;
+  const ir::DimValues& dims_;
 };
 
 // Negative indices mean an empty slot or a place that a positive one names too, so they are left out.
@@ -92,9 +94,9 @@ Range integers_to_draw(Range valid, DType dtype) {
 
 }  // namespace
 
-std::map<std::string, Range> valid_ranges(ir::Graph graph) {
+std::map<std::string, Range> valid_ranges(ir::Graph graph, const ir::DimValues& dims) {
   const std::vector<bool> live = ir::ancestors(graph, ir::result_nodes(graph));
-  Bounds bounds(graph);
+  Bounds bounds(graph, dims);
   std::map<std::string, Range> ranges;
   for (ir::NodeId id = graph.size() - 1; id >= 0; --id) {
     if (!live[id]) continue;
@@ -106,11 +108,11 @@ std::map<std::string, Range> valid_ranges(ir::Graph graph) {
 }
 
 void add_random_inputs(const Job& job, Arguments& arguments) {
-  auto ranges = valid_ranges(job.graph);
+  auto ranges = valid_ranges(job.graph, arguments.dims);
   for (const ir::Declaration& input : job.inputs) {
     if (arguments.tensors.contains(input.name)) continue;
     const DType dtype = input.type.stored().dtype;
-    const ir::Shape shape = ir::with_batch(input.type.stored().shape, arguments.batch);
+    const ir::Shape shape = ir::shape_at(input.type.stored().shape, arguments.dims);
     const Range integers =
         dtype == DType::boolean ? Range{0, 1} : integers_to_draw(ranges[input.name], dtype);
     const auto stream =

@@ -16,7 +16,7 @@ struct Range {
 };
 
 // For each argument, the values that its checks let through, as far as they can be traced back to it.
-std::map<std::string, Range> valid_ranges(ir::Graph graph);
+std::map<std::string, Range> valid_ranges(ir::Graph graph, const ir::DimValues& dims = {});
 
 // Fills in the inputs that `arguments` lacks: floats in [0, 1), and integers evenly over their valid range.
 void add_random_inputs(const Job& job, Arguments& arguments);

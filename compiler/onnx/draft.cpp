@@ -1,105 +1,115 @@
 #include "compiler/onnx/draft.hpp"
 
-#include <algorithm>
-
-#include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/stored.hpp"
-#include "ingot/tensor_info.hpp"
+#include "ir/graph/build.hpp"
+#include "ir/limits.hpp"
 
 namespace ingot::onnx_import {
 
-void Value::require_fixed(Index axis) const {
-  if (dim(axis).batched) {
-    refuse_dynamic_batch(fmt::format("it works along axis {} of {}", axis, describe(shape)));
+// What an op sees around its node. Of the ops that the importer writes, only `scan` asks for anything.
+class Draft::Site final : public ir::Surroundings {
+ public:
+  explicit Site(Draft& draft, Function* body = nullptr, const Step* step = nullptr)
+      : body(body), draft_(draft), outer_(draft.open_scan_), step_(step) {}
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  ~Site() { draft_.open_scan_ = outer_; }
+
+  [[nodiscard]] ir::Value loop() const override { return outer_ == nullptr ? ir::Value{} : outer_->loop_; }
+  void publish(const ir::NamedValue& result) override { published.push_back(result.value); }
+
+  std::vector<ir::NamedValue> expand(const std::string& /*function*/, const ir::Values& arguments,
+                                     ir::Value loop) override {
+    loop_ = loop;
+    draft_.open_scan_ = this;
+    Values inside;
+    for (const ir::Value argument : arguments) {
+      inside.push_back(
+          draft_.add(Node::Kind::argument, inside.size() < body->carries ? "state" : "step", argument));
+      body->arguments.push_back(inside.back().node);
+    }
+    std::vector<ir::NamedValue> results;
+    for (Value result : (*step_)(inside)) {
+      // A result must be a node of the function itself, and no other result.
+      if (result.node->scope != body || result.node->kind != Node::Kind::op ||
+          ir::contains(body->results, result.node))
+        result = draft_.op("identity", {result});
+      const bool is_carry = results.size() < body->carries;
+      for (Index axis = 0; is_carry && axis < std::min(result.rank(), inside[results.size()].rank()); ++axis)
+        draft_.equate(result.dim(axis), inside[results.size()].dim(axis));
+      result.node->name = is_carry ? "next" : "steps";
+      body->results.push_back(result.node);
+      results.push_back({result.node->name, result.node->built});
+    }
+    if (results.size() < std::max<std::size_t>(body->carries, 1)) refuse("its body gives too few results");
+    draft_.open_scan_ = outer_;
+    return results;
   }
+
+  ir::Value declare(ir::Role /*role*/, const ir::Declaration& /*declaration*/) override { unexpected(); }
+  void update(const std::string& /*state*/, ir::Value /*next*/) override { unexpected(); }
+  ir::Value random_stream() override { unexpected(); }
+  ir::Value lift(const std::string& /*function*/, const ir::Values& /*arguments*/) override { unexpected(); }
+
+  Function* body;
+  ir::Values published;
+
+ private:
+  [[noreturn]] static void unexpected() {
+    throw std::logic_error("the importer wrote an op that it cannot build");
+  }
+
+  Draft& draft_;
+  const Site* outer_;
+  const Step* step_;
+  ir::Value loop_;
+};
+
+Ints Node::integers(std::string_view attribute) const {
+  Ints numbers;
+  for (const auto& [key, setting] : attributes) {
+    if (key != attribute) continue;
+    for (const ir::Literal& number : setting.value.numbers)
+      numbers.push_back(number.as(DType::i64).integer());
+  }
+  return numbers;
 }
 
 Index Value::size(Index axis) const {
-  require_fixed(axis);
-  return dim(axis).size;
+  if (dim(axis).is_fixed()) return dim(axis).fixed();
+  return fixed(dim(axis), fmt::format("axis {} of {}", axis, to_string(shape())));
 }
 
 std::optional<Scalar> Value::literal() const {
-  if (node->varies || !node->known || node->known->size() != 1 || node->known->front().times_batch) return {};
+  if (node->varies || node->known == nullptr || node->known->size() != 1 || node->known->front().varying)
+    return {};
   return node->known->front();
 }
 
-std::optional<Known> known_elements(const Tensor& tensor) {
-  const Index count = product(tensor.shape);
-  if (count > limit::known_elements) return std::nullopt;
-  Known elements(count);
-  for (Index position = 0; position < count; ++position) elements[position] = element(tensor, position);
-  return elements;
-}
-
-Value Draft::add(Node::Kind kind, std::string name, DType dtype, const Shape& shape) {
-  if (std::ssize(nodes_) >= limit::nodes) refuse("the graph would have more than {} nodes", limit::nodes);
-  Shape stored = stored_shape(shape);
-  if (std::max(rank_of(shape), rank_of(stored)) > max_rank) {
-    refuse("a tensor would have {} axes, and the limit is {}", std::max(shape.size(), stored.size()),
-           max_rank);
-  }
-  if (product(sizes_of(shape)) == 0 && batch_axis(shape) && shape[*batch_axis(shape)].size == 0) {
-    refuse_dynamic_batch("an empty axis is merged with the batch");
+Value Draft::add(Node::Kind kind, std::string name, ir::Value built) {
+  if (std::ssize(nodes_) >= ir::limits::nodes)
+    refuse("the graph would have more than {} nodes", ir::limits::nodes);
+  if (built.rank() > max_rank)
+    refuse("a tensor would have {} axes, and the limit is {}", built.rank(), max_rank);
+  if (count(built.shape()).min() > limit::elements ||
+      std::ranges::any_of(built.shape(), [](const Dim& size) { return size.min() > ir::limits::axis; })) {
+    refuse("{} has more than {} elements, or {} along an axis", to_string(built.shape()), limit::elements,
+           ir::limits::axis);
   }
   Node& node = nodes_.emplace_back();
   node.draft = this;
-  node.index = nodes_.size() - 1;
-  node.scope = open_functions_.empty() || kind == Node::Kind::parameter ? nullptr : open_functions_.back();
+  node.index = node.place = nodes_.size() - 1;
   node.kind = kind;
+  node.scope = open_scan_ == nullptr || node.is_declared() ? nullptr : open_scan_->body;
   node.name = std::move(name);
-  node.dtype = dtype;
-  node.stored_shape = std::move(stored);
+  node.built = built;
+  node.known = folder_.elements(built);
   node.varies = kind != Node::Kind::op;
-  return {&node, shape};
+  return {&node};
 }
 
-Value Draft::input(const std::string& name, DType dtype, const Shape& shape) {
-  return add(Node::Kind::input, name, dtype, shape);
-}
-
-Value Draft::parameter(const std::string& name, const SharedTensor& weights, bool trainable,
-                       std::string init) {
-  Value value = add(Node::Kind::parameter, name, weights->dtype, shape_of(weights->shape));
-  value.node->weights = weights;
-  value.node->trainable = trainable;
-  value.node->init = std::move(init);
-  value.node->known = known_elements(*weights);
-  return value;
-}
-
-bool Draft::has_room_for_constant(Index elements) const { return elements <= room_for_constants_; }
-
-Value Draft::large_constant(const SharedTensor& tensor, Index& room) {
-  const Index count = product(tensor->shape);
-  if (count > room) {
-    return parameter(fmt::format("{}.constant{}", stem_, nodes_.size()), tensor, false, init_like(*tensor));
-  }
-  room -= count;
-  Value flat = op("constant", {}, {}, tensor->dtype, {count});
-  flat.node->weights = tensor;
-  if (tensor->shape.size() == 1) return flat;
-  return op("reshape", {flat}, {{"shape", json(tensor->shape)}}, tensor->dtype, shape_of(tensor->shape));
-}
-
-Value Draft::constant(const SharedTensor& tensor) {
-  const auto elements = known_elements(*tensor);
-  return elements ? constant(tensor->dtype, tensor->shape, *elements)
-                  : large_constant(tensor, room_for_constants_);
-}
-
-Value Draft::constant(DType dtype, const Ints& sizes, const Known& elements) {
-  if (std::ssize(elements) > limit::known_elements) {
-    return large_constant(std::make_shared<Tensor>(tensor_of(dtype, sizes, elements)), room_for_tables_);
-  }
-  Value value = op("constant", {}, {}, dtype, shape_of(sizes));
-  value.node->known = elements;
-  return value;
-}
-
-Value Draft::op(std::string_view op, const Values& args, Attributes attributes, DType dtype,
-                const Shape& shape) {
-  Value value = add(Node::Kind::op, fmt::format("{}_{}", stem_, op), dtype, shape);
+Value Draft::add_op(std::string_view op, const Values& args, Attributes attributes, ir::Value built) {
+  const Value value = add(Node::Kind::op, fmt::format("{}_{}", stem_, op), built);
   value.node->op = op;
   value.node->attributes = std::move(attributes);
   for (const Value& arg : args) {
@@ -109,39 +119,86 @@ Value Draft::op(std::string_view op, const Values& args, Attributes attributes, 
   return value;
 }
 
-void Draft::fold(const Value& value, const std::function<std::optional<Known>()>& compute) {
-  const Dim count = merged(value.shape);
-  if (count.batched || count.size > limit::known_elements) return;
-  if (!std::ranges::all_of(value.node->args, [](const Node* arg) { return arg->known.has_value(); })) return;
-  // Half of the allowance is left for tables, which the import cannot do without.
-  if (computed_elements_ > limit::computed_elements / 2) return;
-  computed_elements_ += count.size;
-  value.node->known = compute();
+Value Draft::declare(Node::Kind kind, const std::string& name, const ir::Type& type) {
+  return add(kind, name, ir::argument(graph_, ir::Role::input, name, type));
 }
 
-void Draft::reserve_table(Index elements) {
-  if (elements > limit::computed_elements - computed_elements_) {
-    refuse("the import would compute more than {} elements of tables", limit::computed_elements);
-  }
-  computed_elements_ += elements;
-}
-
-Function& Draft::open_function() {
-  open_functions_.push_back(&functions_.emplace_back());
-  return functions_.back();
-}
-
-void Draft::close_function() { open_functions_.pop_back(); }
-
-Value Draft::argument(const std::string& name, DType dtype, const Shape& shape) {
-  return add(Node::Kind::argument, name, dtype, shape);
-}
-
-Value Draft::scan_result(const Value& scan, std::size_t result, DType dtype, const Shape& shape) {
-  Value value = add(Node::Kind::scan_result, {}, dtype, shape);
-  value.node->args = {scan.node};
-  value.node->result = result;
+Value Draft::parameter(const std::string& name, const SharedTensor& weights, bool trainable,
+                       std::string init) {
+  const Value value = declare(Node::Kind::parameter, name, {weights->dtype, shape_of(weights->shape)});
+  value.node->weights = weights;
+  value.node->trainable = trainable;
+  value.node->init = std::move(init);
+  assume(value, *weights);
   return value;
+}
+
+void Draft::assume(const Value& declared, const Tensor& tensor) {
+  if (product(tensor.shape) > limit::known_elements) return;
+  folder_.assume(declared.node->built, elements_of(tensor));
+  declared.node->known = folder_.elements(declared.node->built);
+}
+
+Value Draft::constant(const SharedTensor& tensor) {
+  const Index size = product(tensor->shape);
+  const bool is_large = size > limit::known_elements;
+  if (is_large && !has_room_for_constant(size))
+    return parameter(fmt::format("{}.constant{}", stem_, nodes_.size()), tensor, false, init_like(*tensor));
+  // A large one is written as a flat list, which has far fewer JSON values.
+  const Shape shape = is_large ? Shape{size} : shape_of(tensor->shape);
+  const Value value =
+      add_op("constant", {}, {}, ir::argument(graph_, ir::Role::param, stem_, {tensor->dtype, shape}));
+  assume(value, *tensor);
+  if (!is_large) return value;
+  room_for_constants_ -= size;
+  value.node->weights = tensor;
+  return tensor->shape.size() == 1 ? value : op("reshape", {value}, {{"shape", tensor->shape}});
+}
+
+Value Draft::constant(DType dtype, const Ints& sizes, const Known& elements) {
+  return constant(std::make_shared<Tensor>(tensor_of(dtype, sizes, elements)));
+}
+
+ir::Value Draft::build(std::string_view op, const Values& args, const Attributes& attributes, Site& site) {
+  const ir::Op& row = *ir::find_op(op);
+  ir::Call call{row, graph_, site, {}, attributes_for(row, attributes)};
+  for (const Value& arg : args) call.arguments.push_back(arg.node->built);
+  graph_.origin = std::make_shared<ir::Origin>(ir::Origin{stem_});
+  return call.build();
+}
+
+Value Draft::op(std::string_view op, const Values& args, Attributes attributes) {
+  Site site(*this);
+  const ir::Value built = build(op, args, attributes, site);
+  return add_op(op, args, std::move(attributes), built);
+}
+
+Values Draft::scan(const Values& carries, const Values& sequences, Index axis, bool reverse,
+                   const Step& step) {
+  Values args = carries;
+  for (const Value& sequence : sequences) {
+    equate(sequences.front().dim(axis), sequence.dim(axis));
+    args.push_back(sequence);
+  }
+  Attributes attributes{
+      {"carries", std::ssize(carries)}, {"sequences", std::ssize(sequences)}, {"axis", axis}};
+  if (reverse) attributes.emplace_back("reverse", Setting::yes());
+  Site site(*this, &functions_.emplace_back(Function{{}, {}, carries.size()}), &step);
+  build("scan", args, attributes, site);
+  // The scan has only its results, so its own node stands on one that is never known.
+  const Value loop = add_op("scan", args, attributes, ir::argument(graph_, ir::Role::input, stem_, {}));
+  loop.node->body = site.body;
+  Values results;
+  for (const ir::Value built : site.published) {
+    Node& result = *results.emplace_back(add(Node::Kind::scan_result, {}, built)).node;
+    result.args = {loop.node};
+    result.result = results.size() - 1;
+  }
+  return results;
+}
+
+void Draft::equate(const Dim& a, const Dim& b, bool is_required) {
+  if (!(a - b).is_fixed()) equations_.push_back({a, b, is_required});
 }
 
 }  // namespace ingot::onnx_import

@@ -1,16 +1,11 @@
-// The graph being written: nodes in the terms of the JSON format, not yet named or pruned.
+// The graph being written: nodes in the terms of the JSON format, not yet named or pruned. Each is also built
+// by the compiler's op table, which checks it and gives its type.
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "compiler/onnx/known.hpp"
+#include "compiler/onnx/folding.hpp"
 #include "compiler/onnx/model.hpp"
 #include "compiler/onnx/refusal.hpp"
-#include "compiler/onnx/shape.hpp"
+#include "compiler/onnx/setting.hpp"
 
 namespace ingot::onnx_import {
 
@@ -24,25 +19,22 @@ struct Function {
   std::size_t carries = 0;  // these come first in both
 };
 
-// Attribute names, each with its value as JSON text.
-using Attributes = std::vector<std::pair<std::string_view, std::string>>;
-
 struct Node {
-  enum class Kind : std::uint8_t { op, input, parameter, argument, scan_result };
+  enum class Kind : std::uint8_t { op, input, state, parameter, argument, scan_result };
 
   Draft* draft = nullptr;
   std::size_t index = 0;
+  std::size_t place = 0;  // where it is printed: its index, or the place of the node that it stands in for
   const Function* scope = nullptr;  // null at the top level
 
   Kind kind = Kind::op;
-  std::string name;  // exact for an input or a parameter, else a suggestion
-  DType dtype = DType::f32;
-  Shape stored_shape;
+  std::string name;  // exact for what is declared, else a suggestion
+  ir::Value built;
 
   std::string_view op;
   std::vector<Node*> args;
   Attributes attributes;
-  Ints axes;  // of a layout op or a softmax: the stored axis it works along, or its `perm`
+  bool is_elementwise = false;
   const Function* body = nullptr;  // of a scan
   std::size_t result = 0;          // of a scan_result, whose one arg is the scan
 
@@ -53,26 +45,42 @@ struct Node {
 
   // A node that varies depends on an input or a parameter. If it is known too, that is by their present
   // values, which serve where ONNX passes a shape or a mode as a tensor, and nowhere else.
-  std::optional<Known> known;
+  const Known* known = nullptr;
   bool varies = false;
+
+  [[nodiscard]] DType dtype() const { return built.dtype(); }
+  [[nodiscard]] const Shape& shape() const { return built.shape(); }
+  [[nodiscard]] bool is_declared() const {
+    return kind == Kind::input || kind == Kind::state || kind == Kind::parameter;
+  }
+  [[nodiscard]] Ints integers(std::string_view attribute) const;  // empty if it lacks that
 };
 
-// A node as ONNX sees it. Values that differ only in where they put the batch share a node.
+// A handle on a node, through which new nodes are written. Axes may be negative.
 struct Value {
   Node* node = nullptr;
-  Shape shape;
 
   [[nodiscard]] Draft& draft() const { return *node->draft; }
-  [[nodiscard]] DType dtype() const { return node->dtype; }
-  [[nodiscard]] Index rank() const { return rank_of(shape); }
-  [[nodiscard]] const Dim& dim(Index axis) const { return shape[normalize_axis(axis, rank())]; }
-  // These refuse the batched axis.
-  void require_fixed(Index axis) const;
-  [[nodiscard]] Index size(Index axis) const;
+  [[nodiscard]] DType dtype() const { return node->dtype(); }
+  [[nodiscard]] const Shape& shape() const { return node->shape(); }
+  [[nodiscard]] Index rank() const { return rank_of(shape()); }
+  [[nodiscard]] const Dim& dim(Index axis) const { return shape()[normalize_axis(axis, rank())]; }
+  [[nodiscard]] Index size(Index axis) const;  // refuses one that varies
+  [[nodiscard]] Value arg(std::size_t position) const { return {node->args[position]}; }
   // The only element of a constant, if that is what this is.
   [[nodiscard]] std::optional<Scalar> literal() const;
 };
 using Values = std::vector<Value>;
+
+// Two sizes that differ where an op needs them equal, or where it would do if they were.
+struct Equation {
+  Dim left;
+  Dim right;
+  bool is_required = true;
+};
+
+// From the carries and one step of each sequence, to the next carries and whatever is to be stacked.
+using Step = std::function<Values(const Values&)>;
 
 class Draft {
  public:
@@ -80,24 +88,21 @@ class Draft {
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
-  Value input(const std::string& name, DType dtype, const Shape& shape);
+  Value declare(Node::Kind kind, const std::string& name, const ir::Type& type);
   Value parameter(const std::string& name, const SharedTensor& weights, bool trainable, std::string init);
+  // Lets the import know the elements of what was just declared, if they are few enough.
+  void assume(const Value& declared, const Tensor& tensor);
   // A constant is written out in the graph. Where there is no room for that, it is a frozen parameter.
-  [[nodiscard]] bool has_room_for_constant(Index elements) const;
+  [[nodiscard]] bool has_room_for_constant(Index elements) const { return elements <= room_for_constants_; }
   Value constant(const SharedTensor& tensor);
   Value constant(DType dtype, const Ints& sizes, const Known& elements);
-  Value op(std::string_view op, const Values& args, Attributes attributes, DType dtype, const Shape& shape);
+  Value op(std::string_view op, const Values& args, Attributes attributes = {});
+  // Loops along `axis` of the sequences. Gives the last carries, and then the rest stacked along that axis.
+  Values scan(const Values& carries, const Values& sequences, Index axis, bool reverse, const Step& step);
 
-  // Records the elements of `value`, if it is small enough and `compute` gives them.
-  void fold(const Value& value, const std::function<std::optional<Known>()>& compute);
-  // To be called before computing a table whose size the model chooses.
-  void reserve_table(Index elements);
-
-  // Nodes made between these two calls belong to the function.
-  Function& open_function();
-  void close_function();
-  Value argument(const std::string& name, DType dtype, const Shape& shape);
-  Value scan_result(const Value& scan, std::size_t result, DType dtype, const Shape& shape);
+  // To be called before an op that needs these sizes equal, so that the import can try again with them tied.
+  void equate(const Dim& a, const Dim& b, bool is_required = true);
+  [[nodiscard]] const std::vector<Equation>& equations() const { return equations_; }
 
   // New nodes are named after `stem`, until it is set again.
   void set_stem(std::string stem) { stem_ = std::move(stem); }
@@ -107,20 +112,20 @@ class Draft {
   [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
 
  private:
-  Value add(Node::Kind kind, std::string name, DType dtype, const Shape& shape);
-  Value large_constant(const SharedTensor& tensor, Index& room);
+  class Site;
 
+  Value add(Node::Kind kind, std::string name, ir::Value built);
+  Value add_op(std::string_view op, const Values& args, Attributes attributes, ir::Value built);
+  ir::Value build(std::string_view op, const Values& args, const Attributes& attributes, Site& site);
+
+  ir::Graph graph_;
+  Folder folder_;
   std::deque<Node> nodes_;
   std::deque<Function> functions_;
-  std::vector<const Function*> open_functions_;
+  const Site* open_scan_ = nullptr;
+  std::vector<Equation> equations_;
   std::string stem_;
-  Index computed_elements_ = 0;
-  // Apart, so that a model's constants cannot crowd out the importer's own tables.
   Index room_for_constants_ = limit::written_elements;
-  Index room_for_tables_ = limit::written_elements;
 };
-
-// Every element of a tensor that is small enough to follow.
-std::optional<Known> known_elements(const Tensor& tensor);
 
 }  // namespace ingot::onnx_import

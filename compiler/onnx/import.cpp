@@ -4,6 +4,9 @@
 #include <limits>
 #include <set>
 
+#include "compiler/onnx/batch_first.hpp"
+#include "compiler/onnx/dynamic_axes.hpp"
+#include "compiler/onnx/edits.hpp"
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/loss.hpp"
 #include "compiler/onnx/printer.hpp"
@@ -25,140 +28,127 @@ Model read_as_exported(const std::filesystem::path& path, const Options& options
   return model;
 }
 
-class Importer {
+// One translation of the model, with the sizes that its dynamic axes have for now.
+class Attempt {
  public:
-  Importer(Model model, const Options& options)
-      : model_(std::move(model)),
-        options_(options),
-        initializers_(model_, options),
-        translator_(model_, initializers_, draft_) {}
-
-  // Empty if there are problems.
-  std::optional<Imported> run(const std::string& name) {
-    Interface interface {
-      .name = name, .outputs = {}, .loss = {}
-    };
-    const auto outputs = translator_.translate(model_.graph, declare_inputs());
-    if (outputs.empty()) translator_.report("the model has no outputs");
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i]) add_output(interface, {model_.graph.outputs[i], *outputs[i]});
-    }
-    for (const std::string& problem : initializers_.selection().problems()) translator_.report(problem);
-    if (!problems().empty()) return std::nullopt;
-
-    if (options_.loss != Loss::none)
-      interface.loss = {"loss", append_loss(options_.loss, interface.outputs.front())};
-    model_.graph = {};  // so that the weights can be moved out, not copied
-    Imported imported = print(draft_, interface, options_);
-    imported.files_read = model_.files_read;
-    imported.unsettled = initializers_.selection().unsettled();
-    return imported;
-  }
-
-  [[nodiscard]] const std::vector<std::string>& problems() const { return translator_.problems(); }
-
- private:
-  // What --dim may call an axis, the most particular first.
-  static std::vector<std::string> names_of(const ModelInput& input, std::size_t axis) {
-    std::vector<std::string> names{fmt::format("{}.{}", input.name, axis)};
-    if (!input.axes[axis].name.empty()) names.push_back(input.axes[axis].name);
-    return names;
-  }
-
-  [[nodiscard]] std::optional<Index> size_given(const std::vector<std::string>& names) const {
-    for (const std::string& name : names) {
-      if (const auto found = options_.dims.find(name); found != options_.dims.end()) return found->second;
-    }
-    return std::nullopt;
-  }
-
-  Dim input_dim(const ModelInput& input, std::size_t axis) const {
-    const ModelAxis& declared = input.axes[axis];
-    if (declared.size) return *declared.size;
-    auto names = names_of(input, axis);
-    const std::string usual_name = names.back();
-    if (axis == 0 || first_axes_.contains(declared.name)) names.emplace_back("batch");
-    if (const auto size = size_given(names)) return *size;
-    if (axis == 0) return batch_dim;
-    refuse("axis {} is dynamic, and only the first may be; give its size with --dim {}=N", axis, usual_name);
-  }
-
-  void survey_dynamic_axes() {
-    std::set<std::string> accepted;
-    std::set<std::string> usual_names;
-    for (const ModelInput& input : model_.graph.inputs) {
-      for (std::size_t axis = 0; axis < input.axes.size(); ++axis) {
-        if (input.axes[axis].size) continue;
-        const auto names = names_of(input, axis);
-        accepted.insert(names.begin(), names.end());
-        usual_names.insert(names.back());
-        if (axis == 0) accepted.insert("batch");
-        if (axis == 0) first_axes_.insert(names.back());
-      }
-    }
-    for (const auto& [name, size] : options_.dims) {
-      if (accepted.contains(name)) continue;
-      const auto others = joined({usual_names.begin(), usual_names.end()}, ", ");
-      translator_.report(fmt::format("--dim {}: the model has no such dynamic axis; it has {}", name,
-                                     others.empty() ? "none" : others));
-    }
-  }
-
-  Value declare_input(const ModelInput& input) {
-    if (const auto* unreadable = std::get_if<Unreadable>(&input.dtype)) refuse("{}", unreadable->reason);
-    Shape shape;
-    while (shape.size() < input.axes.size()) shape.push_back(input_dim(input, shape.size()));
-    Value value = draft_.input(input.name, std::get<DType>(input.dtype), shape);
-    if (const auto given = options_.constants.find(input.name); given != options_.constants.end()) {
-      if (given->second.dtype != value.dtype() || shape_of(given->second.shape) != shape) {
-        refuse("the constant given for it is not {}{}", name_of(value.dtype()), describe(shape));
-      }
-      value.node->known = known_elements(given->second);
-    }
-    return value;
-  }
-
-  Translator::MaybeValues declare_inputs() {
-    survey_dynamic_axes();
-    Translator::MaybeValues values;
-    for (const ModelInput& input : model_.graph.inputs) {
-      auto& value = values.emplace_back();
+  Attempt(const Model& model, const Initializers& initializers, const DynamicAxes& axes,
+          const StatePairs& state, const Options& options)
+      : translator_(model, initializers, draft_), interface_{.name = {}, .ranges = axes.ranges()} {
+    Translator::MaybeValues inputs;
+    for (const ModelInput& input : model.graph.inputs) {
+      auto& value = inputs.emplace_back();
       try {
-        value = declare_input(input);
+        value = declare(input, axes.shape_of(input), state.contains(input.name), options);
       } catch (const Refusal& refusal) {
         translator_.report(fmt::format("input '{}': {}", input.name, refusal.what()));
       }
     }
-    return values;
-  }
-
-  void add_output(Interface& interface, NamedValue output) {
-    if (output.value.shape != output.value.node->stored_shape) {
-      translator_.report(fmt::format(
-          "output '{}' is {}, but a dynamic batch must be alone on the first axis; export it so, or fix its "
-          "size, as with --dim batch=1",
-          output.name, describe(output.value.shape)));
+    const auto values = translator_.translate(model.graph, inputs);
+    std::map<std::string, Value> outputs;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::string& name = model.graph.outputs[i];
+      const bool is_update = std::ranges::count(state, name, &StatePairs::value_type::second) > 0;
+      if (values[i] && outputs.emplace(name, *values[i]).second &&
+          (!is_update || ir::contains(options.outputs, name)))
+        interface_.outputs.push_back({name, *values[i]});
     }
-    if (output_names_.insert(output.name).second) interface.outputs.push_back(std::move(output));
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto pair = state.find(model.graph.inputs[i].name);
+      if (pair != state.end() && inputs[i] && outputs.contains(pair->second))
+        add_update(*inputs[i], {pair->second, outputs.at(pair->second)}, axes);
+    }
+    if (values.empty()) translator_.report("the model has no outputs");
+    for (const std::string& problem : initializers.selection().problems()) translator_.report(problem);
   }
 
-  Model model_;
-  const Options& options_;
-  Initializers initializers_;
+  [[nodiscard]] const Translator& translator() const { return translator_; }
+  [[nodiscard]] const std::vector<Equation>& equations() const { return draft_.equations(); }
+  [[nodiscard]] const NextSizes& growing_ranges() const { return growing_ranges_; }
+
+  Imported finish(const std::string& name, const Options& options) {
+    interface_.name = name;
+    if (options.loss != Loss::none) {
+      if (interface_.outputs.empty()) refuse("--loss needs an output that is not state");
+      interface_.loss = {"loss", append_loss(options.loss, interface_.outputs.front())};
+    }
+    keep_batch_first(draft_, interface_);
+    return print(draft_, interface_, options);
+  }
+
+ private:
+  Value declare(const ModelInput& input, const Shape& shape, bool is_state, const Options& options) {
+    if (const auto* unreadable = std::get_if<Unreadable>(&input.dtype)) refuse("{}", unreadable->reason);
+    const ir::Type type{std::get<DType>(input.dtype), shape};
+    const Value value = draft_.declare(is_state ? Node::Kind::state : Node::Kind::input, input.name, type);
+    if (const auto given = options.constants.find(input.name); given != options.constants.end()) {
+      if (ir::Type{given->second.dtype, shape_of(given->second.shape)} != type)
+        refuse("the constant given for it is not {}", to_string(type));
+      draft_.assume(value, given->second);
+    }
+    return value;
+  }
+
+  void add_update(const Value& state, const NamedValue& next, const DynamicAxes& axes) {
+    interface_.updates[state.node->name] = next;
+    bool fits = state.dtype() == next.value.dtype() && state.rank() == next.value.rank();
+    std::string advice;
+    for (Index axis = 0; fits && axis < state.rank(); ++axis) {
+      const Dim& size = state.dim(axis);
+      if (size == next.value.dim(axis)) continue;
+      draft_.equate(size, next.value.dim(axis), false);
+      fits = size.symbol() != nullptr && !size.is_batch();
+      if (fits) growing_ranges_.emplace(size.symbol()->name, next.value.dim(axis));
+      const std::string name = axes.option_name(state.node->name, axis);
+      if (!name.empty())
+        advice = fmt::format("; give the axis that grows a range, as with --dim {}=0:1024", name);
+    }
+    if (fits) return;
+    translator_.report(fmt::format("--state: '{}' is {}, but its next value '{}' is {}{}", state.node->name,
+                                   to_string(state.node->built.type()), next.name,
+                                   to_string(next.value.node->built.type()), advice));
+  }
+
   Draft draft_;
   Translator translator_;
-  std::set<std::string> first_axes_;  // the model's names for the batch
-  std::set<std::string> output_names_;
+  Interface interface_;
+  NextSizes growing_ranges_;
 };
+
+// Empty if it adds to `problems`. Each attempt but the last teaches something about one dynamic axis.
+std::optional<Imported> import_file(const std::filesystem::path& path, const Options& options,
+                                    std::vector<std::string>& problems) {
+  Model model = read_as_exported(path, options);
+  const StatePairs state = pair_state(model.graph, options.state);
+  DynamicAxes axes(model.graph.inputs, state, options);
+  for (const auto& [name, number] : options.scalars) set_scalar(model.graph, name, number);
+  if (!options.outputs.empty()) cut_at(model.graph, options.outputs, state);
+  axes.keep_those_of(model.graph.inputs);
+  const Initializers initializers(model, options);
+  while (true) {
+    Attempt attempt(model, initializers, axes, state, options);
+    if (axes.tie(attempt.equations()) || axes.settle_one(attempt.growing_ranges()) ||
+        axes.start_empty(attempt.growing_ranges()))
+      continue;
+    problems = axes.problems();
+    const auto& of_nodes =
+        problems.empty() ? attempt.translator().problems() : attempt.translator().unsupported();
+    problems.insert(problems.end(), of_nodes.begin(), of_nodes.end());
+    if (!problems.empty()) return std::nullopt;
+
+    model.graph = {};  // so that the weights can be moved out, not copied
+    Imported imported = attempt.finish(path.stem().string(), options);
+    imported.files_read = model.files_read;
+    imported.unsettled = initializers.selection().unsettled();
+    return imported;
+  }
+}
 
 }  // namespace
 
 Imported import_model(const std::filesystem::path& path, const Options& options) {
   std::vector<std::string> problems;
   try {
-    Importer importer(read_as_exported(path, options), options);
-    if (auto imported = importer.run(path.stem().string())) return std::move(*imported);
-    problems = importer.problems();
+    if (auto imported = import_file(path, options, problems)) return std::move(*imported);
   } catch (const Refusal& refusal) {
     problems = {refusal.what()};
   }

@@ -14,7 +14,7 @@ void override_default(Node& parameter, const Tensor& given) {
     refuse("the data gives it as {}, but it is {}", ingot::describe(given.dtype, given.shape),
            ingot::describe(stored.dtype, stored.shape));
   }
-  parameter.known = known_elements(given);
+  parameter.draft->assume({&parameter}, given);
   parameter.is_overridden = true;
 }
 

@@ -32,6 +32,7 @@ std::string json(Index number) { return std::to_string(number); }
 std::string json(DType dtype) { return json(name_of(dtype)); }
 
 std::string json(const Scalar& number, DType dtype) {
+  if (number.varying) return json(number.varying->numerator);
   if (!is_float(dtype)) return json(number.integer);
   if (std::isnan(number.real)) return json("nan");
   if (std::isinf(number.real)) return json(number.real > 0 ? "inf" : "-inf");
@@ -42,14 +43,13 @@ std::string json(const Scalar& number, DType dtype) {
 
 std::string json(const Ints& numbers) { return json(shape_of(numbers)); }
 
-std::string json(const Shape& stored_shape) {
-  std::vector<std::string> items(stored_shape.size());
-  std::ranges::transform(stored_shape, items.begin(),
-                         [](const Dim& dim) { return dim.batched ? json("batch") : json(dim.size); });
+std::string json(const Dim& size) { return size.is_fixed() ? json(size.fixed()) : json(to_string(size)); }
+
+std::string json(const Shape& sizes) {
+  std::vector<std::string> items;
+  for (const Dim& size : sizes) items.push_back(json(size));
   return json_list(items);
 }
-
-std::string json_float(double number) { return json(Scalar{.real = number}, DType::f32); }
 
 std::string json_list(const std::vector<std::string>& items) { return "[" + joined(items, ", ") + "]"; }
 

@@ -17,8 +17,8 @@ std::string json(Index number);
 std::string json(DType dtype);
 std::string json(const Scalar& number, DType dtype);
 std::string json(const Ints& numbers);
-std::string json(const Shape& stored_shape);
-std::string json_float(double number);  // an ONNX attribute, which has single precision
+std::string json(const Dim& size);
+std::string json(const Shape& sizes);
 std::string json_list(const std::vector<std::string>& items);
 
 }  // namespace ingot::onnx_import

@@ -1,44 +1,46 @@
-// The values of small tensors, followed during the import so that shape arithmetic folds away.
+// The elements of small tensors, where the import knows them.
 #pragma once
-
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
 
 #include "compiler/onnx/shape.hpp"
 #include "ingot/tensor_file.hpp"
+#include "ir/shape/number.hpp"
 
 namespace ingot::onnx_import {
 
-// One element. An integer or a bool fills both numbers; a float fills `real` alone.
+// A number that follows from the dims. Only a float has a denominator other than 1.
+struct Fraction {
+  Dim numerator;
+  Index denominator = 1;
+
+  bool operator==(const Fraction&) const = default;
+};
+
+// One element. An integer or a bool fills both numbers, a float fills `real` alone, and one that follows from
+// the dims fills neither.
 struct Scalar {
   double real = 0;
   Index integer = 0;
-  bool times_batch = false;
+  std::optional<Fraction> varying{};
 
-  static Scalar of(Index integer, bool times_batch = false) {
-    return {static_cast<double>(integer), integer, times_batch && integer != 0};
+  static Scalar of(Index integer) { return {static_cast<double>(integer), integer}; }
+  static Scalar of(const Dim& size) {
+    return size.is_fixed() ? of(size.fixed()) : Scalar{0, 0, Fraction{size}};
   }
-  static Scalar of(double real, DType dtype);  // converted as `cast` converts
+  static Scalar of(double real, DType dtype) { return of(ir::Number::from_real(real, dtype), dtype); }
+  static Scalar of(ir::Number number, DType dtype);
+
+  [[nodiscard]] ir::Number as(DType dtype) const;
+  [[nodiscard]] Dim as_size() const { return varying ? varying->numerator : integer; }  // of an integer
   bool operator==(const Scalar&) const = default;
 };
 
 using Known = std::vector<Scalar>;  // row-major
 
-constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }
+constexpr bool is_float(DType dtype) { return ir::is_real(dtype); }
 
 Scalar element(const Tensor& tensor, Index position);
+Known elements_of(const Tensor& tensor);
 Tensor tensor_of(DType dtype, const Ints& sizes, const Known& elements);
-
-// One element of the graph format's elementwise `op`, whose last operand has the dtype `from`.
-// Empty where the op is not followed, fails, or gives something other than a number or a multiple of the
-// batch.
-std::optional<Scalar> fold(std::string_view op, std::span<const Scalar> operands, DType from, DType to);
-
-Ints strides_of(const Ints& sizes);
-// A view of `source`, made dense.
-Known strided(const Known& source, const Ints& sizes, const Ints& strides, Index offset = 0);
-Known broadcast(const Known& source, const Shape& from, const Shape& to);
+bool follows_from_dims(const Known& elements);  // whether any does
 
 }  // namespace ingot::onnx_import

@@ -6,15 +6,10 @@ namespace ingot::onnx_import {
 namespace {
 
 // `logaddexp` is exported as log(exp(a) + exp(b)).
-Value log_of_two_exponentials(const Value& sum) {
-  const Node& node = *sum.node;
-  const Values exponents{{node.args[0]->args.front(), {}}, {node.args[1]->args.front(), {}}};
-  const auto of_both = [&](std::string_view op, DType dtype) {
-    return Value{sum.draft().op(op, exponents, {}, dtype, node.stored_shape).node, sum.shape};
-  };
-  const Value larger = of_both("maximum", sum.dtype());
-  const Value are_equal = of_both("eq", DType::boolean);  // equal infinities have no difference
-  const Value gap = where(are_equal, number(0, sum), of_both("sub", sum.dtype()));
+Value log_of_two_exponentials(const Value& a, const Value& b) {
+  const Value larger = map("maximum", {a, b});
+  const Value are_equal = map("eq", {a, b});  // equal infinities have no difference
+  const Value gap = where(are_equal, number(0, a), a - b);
   return larger + map("softplus", {map("neg", {map("abs", {gap})})});
 }
 
@@ -23,11 +18,9 @@ Value log_of_two_exponentials(const Value& sum) {
 Value logarithm(const Value& x) {
   const Node& node = *x.node;
   if (node.op == "add" && node.args[0]->op == "exp" && node.args[1]->op == "exp")
-    return log_of_two_exponentials(x);
+    return log_of_two_exponentials(x.arg(0).arg(0), x.arg(1).arg(0));
   if (node.op != "sum" || node.args.front()->op != "exp") return map("log", {x});
-  const Value exponents{node.args.front()->args.front(), {}};
-  return {x.draft().op("logsumexp", {exponents}, node.attributes, x.dtype(), node.stored_shape).node,
-          x.shape};
+  return x.draft().op("logsumexp", {x.arg(0).arg(0)}, node.attributes);
 }
 
 }  // namespace ingot::onnx_import

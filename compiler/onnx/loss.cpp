@@ -13,13 +13,13 @@ namespace {
 // The scores behind the result of a softmax, laid out as that result is.
 struct Scores {
   Node* node = nullptr;
-  // Of the stored shape. It is empty once the classes are cut, or mixed with others.
+  // Empty once the classes are cut, or mixed with others.
   std::optional<Index> class_axis;
 };
 
 // The axis that holds the same runs of elements after a reshape.
 std::optional<Index> reshaped_axis(const Shape& from, Index axis, const Shape& to) {
-  const auto step = [](const Shape& shape, Index i) { return merged(part(shape, i + 1, rank_of(shape))); };
+  const auto step = [](const Shape& shape, Index i) { return count(part(shape, i + 1, rank_of(shape))); };
   for (Index i = rank_of(to) - 1; i >= 0; --i) {
     if (to[i] == from[axis] && step(to, i) == step(from, axis)) return i;
   }
@@ -28,12 +28,13 @@ std::optional<Index> reshaped_axis(const Shape& from, Index axis, const Shape& t
 
 // Where a layout op puts an axis of its first operand.
 std::optional<Index> moved_axis(const Node& node, Index axis) {
-  const Shape& from = node.args.front()->stored_shape;
-  const Index added = rank_of(node.stored_shape) - rank_of(from);
-  if (node.op == "reshape") return reshaped_axis(from, axis, node.stored_shape);
-  if (node.op == "transpose") return std::ranges::find(node.axes, axis) - node.axes.begin();
-  if (node.axes.empty() || axis > node.axes.front()) return axis + added;
-  return axis == node.axes.front() ? std::nullopt : std::optional(axis);
+  const Shape& from = node.args.front()->shape();
+  const Index added = rank_of(node.shape()) - rank_of(from);
+  if (node.op == "reshape") return reshaped_axis(from, axis, node.shape());
+  const Ints axes = node.integers(node.op == "transpose" ? "perm" : "axis");
+  if (node.op == "transpose") return std::ranges::find(axes, axis) - axes.begin();
+  if (axes.empty() || axis > axes.front()) return axis + added;
+  return axis == axes.front() ? std::nullopt : std::optional(axis);
 }
 
 // The axis of a softmax that is spelled exp(x) / sum(exp(x)), as Keras does beyond two axes.
@@ -41,11 +42,11 @@ std::optional<Index> axis_of_spelled_softmax(const Node& node) {
   if (node.op != "div" || node.args[0]->op != "exp") return std::nullopt;
   const Node& total = *node.args[1];
   if (total.op != "sum" || total.args.front() != node.args[0]) return std::nullopt;
-  const Shape& shape = node.stored_shape;
+  const Shape& shape = node.shape();
   for (Index axis = rank_of(shape) - 1; axis >= 0; --axis) {
     Shape reduced = shape;
     reduced[axis] = 1;
-    if (reduced == total.stored_shape) return axis;
+    if (reduced == total.shape()) return axis;
   }
   return std::nullopt;
 }
@@ -58,9 +59,9 @@ std::optional<Scores> scores_behind(const Node& result) {
   std::unordered_map<const Node*, Scores> found;
   for (std::size_t index = 0; index <= result.index; ++index) {
     const Node& node = draft.nodes()[index];
-    if (node.scope != nullptr || !is_float(node.dtype)) continue;
+    if (node.scope != nullptr || !is_float(node.dtype())) continue;
     if (node.op == "softmax" || node.op == "log_softmax")
-      found[&node] = {node.args.front(), node.axes.front()};
+      found[&node] = {node.args.front(), node.built.axis()};
     if (node.op == "exp" && node.args.front()->op == "log_softmax")
       found[&node] = found.at(node.args.front());
     if (const auto axis = axis_of_spelled_softmax(node))
@@ -74,9 +75,9 @@ std::optional<Scores> scores_behind(const Node& result) {
                             return found.at(arg).class_axis == *axis;
                           });
     Values args;
-    for (Node* arg : node.args) args.push_back({arg, {}});
+    for (Node* arg : node.args) args.push_back({arg});
     for (Value& arg : std::span(args).first(moved.size())) arg.node = found.at(arg.node).node;
-    found[&node] = {draft.op(node.op, args, node.attributes, node.dtype, node.stored_shape).node,
+    found[&node] = {draft.op(node.op, args, node.attributes).node,
                     is_whole ? moved_axis(node, *axis) : std::nullopt};
   }
   return found.contains(&result) ? std::optional(found.at(&result)) : std::nullopt;
@@ -85,9 +86,9 @@ std::optional<Scores> scores_behind(const Node& result) {
 // The graph format's cross_entropy applies a softmax, so it must not be given the result of one.
 Value cross_entropy(const NamedValue& output) {
   Value y = output.value;
-  if (y.rank() == 0 || y.dim(-1).batched) {
+  if (y.rank() == 0 || y.dim(-1).depends_on_batch()) {
     refuse("--loss cross_entropy needs classes on the last axis, but '{}' is {}", output.name,
-           describe(y.shape));
+           to_string(y.shape()));
   }
   if (const auto scores = scores_behind(*y.node)) {
     if (scores->class_axis != y.rank() - 1) {
@@ -98,13 +99,14 @@ Value cross_entropy(const NamedValue& output) {
     }
     y.node = scores->node;
   }
-  const Value labels = y.draft().input("target", DType::i64, part(y.shape, 0, y.rank() - 1));
-  return y.draft().op("cross_entropy", {y, labels}, {}, y.dtype(), labels.shape);
+  const Value labels =
+      y.draft().declare(Node::Kind::input, "target", {DType::i64, part(y.shape(), 0, y.rank() - 1)});
+  return y.draft().op("cross_entropy", {y, labels});
 }
 
 bool has_gradient(const Node& node) {
   static const std::set<std::string_view> steps = {"ceil", "floor", "round", "sign"};
-  return is_float(node.dtype) && !steps.contains(node.op);
+  return is_float(node.dtype()) && !steps.contains(node.op);
 }
 
 // Marks, by index, what `root` depends on by way of nodes that all pass the test.
@@ -156,9 +158,10 @@ Value append_loss(Loss kind, const NamedValue& output) {
   if (!is_float(y.dtype()))
     refuse("--loss needs a float output, but '{}' is {}", output.name, name_of(y.dtype()));
   y.draft().set_stem("loss");
-  const Value terms = kind == Loss::mse
-                          ? map("squared_error", {y, y.draft().input("target", y.dtype(), y.shape)})
-                          : cross_entropy(output);
+  const Value terms =
+      kind == Loss::mse
+          ? map("squared_error", {y, y.draft().declare(Node::Kind::input, "target", y.node->built.type())})
+          : cross_entropy(output);
   Value loss = reduce("mean", terms, iota(terms.rank()), false);
   require_gradients(*loss.node);
   return loss;

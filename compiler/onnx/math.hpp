@@ -1,8 +1,5 @@
-// Arithmetic on values, in ONNX's view of their axes. Each function checks its operands, writes the nodes
-// that do the same to the stored tensors, and folds what is known.
+// Arithmetic on values.
 #pragma once
-
-#include <functional>
 
 #include "compiler/onnx/draft.hpp"
 
@@ -10,9 +7,10 @@ namespace ingot::onnx_import {
 
 Value number(Draft& draft, double value, DType dtype);
 Value number(double value, const Value& like);
-Value integers(Draft& draft, const Ints& values);  // i64, of rank 1
+Value size_like(const Dim& size, const Value& like);  // a scalar of the same dtype
+Value integers(Draft& draft, const Ints& values);     // i64, of rank 1
 Value full(Draft& draft, const Shape& shape, const Scalar& value, DType dtype);
-Value arange(Draft& draft, Index count, DType dtype = DType::i64);
+Value arange(Draft& draft, const Dim& count, DType dtype = DType::i64);
 Value sizes_as_value(Draft& draft, const Shape& shape);  // i64, of rank 1
 
 // Any elementwise op of the graph format.
@@ -40,17 +38,12 @@ Value along(std::string_view op, const Values& operands, Index axis, Attributes 
 struct Taps {
   Index count = 1;
   Index dilation = 1;
-  Index positions = 1;
+  Dim positions = 1;
   Index stride = 1;
 };
 // Joins the taps at each position with an elementwise op, such as "add".
 Value combine_taps(std::string_view op, const Value& x, Index axis, const Taps& taps);
 Value argmax(const Value& x, Index axis);
 Value matmul(const Value& a, const Value& b);
-
-// Loops along axis 0 of the sequences. `step` gets the carries, then one step of each sequence, and gives the
-// next carries, then whatever is to be stacked along a new axis 0. The scan's results are in that order too.
-Values scan(const Values& carries, const Values& sequences, bool reverse,
-            const std::function<Values(const Values&)>& step);
 
 }  // namespace ingot::onnx_import

@@ -23,37 +23,45 @@ bool Operation::wants_output(std::size_t position) const {
   return position < node.outputs.size() && !node.outputs[position].empty();
 }
 
-const Known& Operation::constant(std::size_t position) const {
+const Known& Operation::sizes(std::size_t position) const {
   const Node& source = *input(position).node;
-  if (source.known) return *source.known;
+  if (source.known != nullptr) return *source.known;
   const auto& name = node.inputs[position];
-  if (merged(source.stored_shape).size > limit::known_elements) {
+  if (count(source.shape()).min() > limit::known_elements)
     refuse("input '{}' must be a constant of at most {} elements", name, limit::known_elements);
+  if (!source.varies) {
+    refuse(
+        "input '{}' is neither a constant nor an expression of the dims; fix those that it follows from, "
+        "or narrow their ranges, with --dim",
+        name);
   }
-  if (!source.varies) refuse_dynamic_batch(fmt::format("input '{}' does not fold to a constant", name));
-  refuse("input '{}' must be a constant, but is computed from the model's inputs", name);
+  refuse(
+      "input '{}' must be a constant, but is computed from the model's inputs; if that is a scalar, "
+      "fix it with --set NAME=VALUE",
+      name);
+}
+
+const Known& Operation::constant(std::size_t position) const {
+  for (const Scalar& x : sizes(position)) {
+    if (x.varying) fixed(x.varying->numerator, fmt::format("input '{}'", node.inputs[position]));
+  }
+  return sizes(position);
 }
 
 Shape Operation::constant_shape(std::size_t position) const {
   if (is_float(input(position).dtype())) refuse("input '{}' must hold integers", node.inputs[position]);
   Shape shape;
-  for (const Scalar& x : constant(position)) shape.emplace_back(x.integer, x.times_batch);
+  for (const Scalar& x : sizes(position)) shape.push_back(x.as_size());
   return shape;
 }
 
 Ints Operation::constant_ints(std::size_t position) const {
-  const Shape numbers = constant_shape(position);
-  if (std::ranges::any_of(numbers, &Dim::batched)) {
-    refuse_dynamic_batch(fmt::format("input '{}' is {}", node.inputs[position], describe(numbers)));
-  }
-  return sizes_of(numbers);
+  return fixed(constant_shape(position), fmt::format("input '{}'", node.inputs[position]));
 }
 
 Scalar Operation::constant_scalar(std::size_t position) const {
   const Known& elements = constant(position);
   if (elements.size() != 1) refuse("input '{}' must have one element", node.inputs[position]);
-  if (elements[0].times_batch)
-    refuse_dynamic_batch(fmt::format("input '{}' is the batch size", node.inputs[position]));
   return elements[0];
 }
 
@@ -92,6 +100,12 @@ std::string_view Operation::choice(std::string_view name,
 std::optional<Ints> Operation::list(std::string_view name, std::size_t position) const {
   if (has_input(position)) return constant_ints(position);
   if (has(name)) return attribute<Ints>(name);
+  return std::nullopt;
+}
+
+std::optional<Shape> Operation::size_list(std::string_view name, std::size_t position) const {
+  if (has_input(position)) return constant_shape(position);
+  if (has(name)) return shape_of(attribute<Ints>(name));
   return std::nullopt;
 }
 

@@ -26,7 +26,8 @@ struct Operation {
   // Inputs whose values the translation depends on.
   [[nodiscard]] const Known& constant(std::size_t position) const;
   [[nodiscard]] Ints constant_ints(std::size_t position) const;
-  [[nodiscard]] Shape constant_shape(std::size_t position) const;  // may mention the batch
+  [[nodiscard]] Shape constant_shape(std::size_t position) const;  // may follow from the dims
+  [[nodiscard]] const Known& sizes(std::size_t position) const;    // so may these
   [[nodiscard]] Scalar constant_scalar(std::size_t position) const;
 
   [[nodiscard]] bool has(std::string_view name) const { return node.attributes.contains(name); }
@@ -45,6 +46,7 @@ struct Operation {
                                         std::initializer_list<std::string_view> options) const;
   // A list that older opsets give as an attribute, and newer ones as an input.
   [[nodiscard]] std::optional<Ints> list(std::string_view name, std::size_t position) const;
+  [[nodiscard]] std::optional<Shape> size_list(std::string_view name, std::size_t position) const;
 
  private:
   [[nodiscard]] const Attribute& find(std::string_view name) const;

@@ -11,7 +11,7 @@ namespace ingot::onnx_import {
 
 // A translation gives one value or several. A node that asks for more is refused.
 struct Results {
-  Results(Value only) : values{std::move(only)} {}
+  Results(Value only) : values{only} {}
   Results(Values all) : values(std::move(all)) {}
   Values values;
 };

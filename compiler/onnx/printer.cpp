@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "compiler/onnx/examples.hpp"
 #include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/refusal.hpp"
 
@@ -14,13 +13,15 @@ namespace ingot::onnx_import {
 namespace {
 
 using Lines = std::vector<std::string>;
+using Members = std::vector<std::pair<std::string_view, std::string>>;  // each value is JSON
 
 // Whether the node is written as its value. A long one that a short recipe makes keeps its recipe.
 bool is_literal(const Node& node) {
   constexpr std::size_t short_list = 16;
-  if (!node.known) return node.op == "constant";
-  return !node.varies && (node.op == "constant" || node.known->size() <= short_list) &&
-         std::ranges::none_of(*node.known, &Scalar::times_batch);
+  if (node.known == nullptr) return node.op == "constant";
+  if (node.varies) return false;
+  if (follows_from_dims(*node.known)) return node.known->size() == 1 && !is_float(node.dtype());
+  return node.op == "constant" || node.known->size() <= short_list;
 }
 
 // A bare number takes the dtype of the other value operands, so one of those must be written out.
@@ -29,8 +30,8 @@ bool is_bare_number(const Node& user, std::size_t position) {
                                                  "maximum", "minimum", "eq",    "ne",   "lt",  "le",
                                                  "gt",      "ge",      "clamp", "where"};
   const auto is_number = [](const Node* node) {
-    return is_literal(*node) && node->stored_shape.empty() && node->dtype != DType::boolean &&
-           std::isfinite(node->known->front().real);
+    return is_literal(*node) && node->shape().empty() && node->dtype() != DType::boolean &&
+           std::isfinite(node->known->front().real) && !follows_from_dims(*node->known);
   };
   return ops.contains(user.op) && is_number(user.args[position]) &&
          !std::all_of(user.args.begin() + (user.op == "where" ? 1 : 0), user.args.end(), is_number);
@@ -39,7 +40,7 @@ bool is_bare_number(const Node& user, std::size_t position) {
 std::string nested_lists(std::span<const Scalar> elements, std::span<const Dim> shape, DType dtype) {
   if (shape.empty()) return json(elements.front(), dtype);
   Lines items;
-  const std::size_t step = elements.size() / shape.front().size;
+  const std::size_t step = elements.size() / shape.front().fixed();
   for (std::size_t first = 0; first < elements.size(); first += step) {
     items.push_back(nested_lists(elements.subspan(first, step), shape.subspan(1), dtype));
   }
@@ -50,7 +51,7 @@ std::string member(std::string_view key, std::string_view value) {
   return fmt::format("{}: {}", json(key), value);
 }
 
-std::string object(const Attributes& attributes) {
+std::string object(const Members& attributes) {
   Lines members;
   for (const auto& [key, value] : attributes) members.push_back(member(key, value));
   return "{" + joined(members, ", ") + "}";
@@ -62,39 +63,36 @@ std::string block(const Lines& members, int depth) {
   return "{" + margin + "  " + joined(members, "," + margin + "  ") + margin + "}";
 }
 
-Attributes with_dtype(Attributes attributes, DType dtype) {
+Members with_dtype(Members attributes, DType dtype) {
   if (dtype != DType::f32) attributes.emplace_back("dtype", json(dtype));
   return attributes;
 }
 
-Known elements_of(const Node& literal) {
-  if (literal.known) return *literal.known;
-  Known elements(product(literal.weights->shape));
-  for (Index position = 0; position < std::ssize(elements); ++position)
-    elements[position] = element(*literal.weights, position);
-  return elements;
-}
-
 std::string literal(const Node& node) {
-  const Known elements = elements_of(node);
-  const auto is_first = [&](const Scalar& x) { return json(x, node.dtype) == json(elements[0], node.dtype); };
-  if (elements.size() != 1 && std::ranges::all_of(elements, is_first)) {
-    const auto value = json(elements.empty() ? Scalar{} : elements[0], node.dtype);
+  const Known elements = node.known != nullptr ? *node.known : elements_of(*node.weights);
+  const auto is_first = [&](const Scalar& x) {
+    return json(x, node.dtype()) == json(elements[0], node.dtype());
+  };
+  if (elements.size() == 1 ? follows_from_dims(elements) : std::ranges::all_of(elements, is_first)) {
+    const auto value = json(elements.empty() ? Scalar{} : elements[0], node.dtype());
     return object(
-        with_dtype({{"op", json("full")}, {"shape", json(node.stored_shape)}, {"value", value}}, node.dtype));
+        with_dtype({{"op", json("full")}, {"shape", json(node.shape())}, {"value", value}}, node.dtype()));
   }
-  const auto value = nested_lists(elements, node.stored_shape, node.dtype);
-  return object(with_dtype({{"op", json("constant")}, {"value", value}}, node.dtype));
+  const auto value = nested_lists(elements, node.shape(), node.dtype());
+  return object(with_dtype({{"op", json("constant")}, {"value", value}}, node.dtype()));
 }
 
 class Printer {
  public:
   Printer(Draft& draft, const Interface& interface) : draft_(draft), interface_(interface) {
     std::vector<NamedValue> results = interface.outputs;
+    for (const auto& [state, next] : interface.updates) results.push_back(next);
     if (interface.loss) results.push_back(*interface.loss);
     std::vector<const Node*> roots;
     roots.reserve(results.size());
     for (const auto& [name, value] : results) roots.push_back(name_result(name, value));
+    for (Node& node : draft_.nodes()) order_.push_back(&node);
+    std::ranges::stable_sort(order_, {}, &Node::place);
     find_needed(roots);
     name_nodes();
   }
@@ -103,8 +101,11 @@ class Printer {
     Imported imported;
     Lines inputs;
     Lines params;
-    for (Node& node : draft_.nodes()) {
+    Lines state;
+    for (Node* each : order_) {
+      Node& node = *each;
       if (node.kind == Node::Kind::input) inputs.push_back(declaration(node));
+      if (node.kind == Node::Kind::state) state.push_back(declaration(node));
       if (!needed_[node.index]) continue;
       if (node.kind == Node::Kind::parameter) {
         params.push_back(declaration(node));
@@ -118,26 +119,43 @@ class Printer {
     Lines outputs;
     for (const auto& output : interface_.outputs) outputs.push_back(json(output.name));
     Lines top{member("version", "1"), member("name", json(interface_.name))};
-    if (options.max_batch != 0) top.push_back(member("max_batch", json(options.max_batch)));
+    add_ranges(top, options.max_batch);
     if (!options.weights_file.empty()) top.push_back(member("weights", json(options.weights_file)));
     top.push_back(member("inputs", block(inputs, 1)));
     if (!params.empty()) top.push_back(member("params", block(params, 1)));
+    if (!state.empty()) top.push_back(member("state", block(state, 1)));
     if (!functions_.empty()) top.push_back(member("functions", block(functions_, 1)));
     top.push_back(member("nodes", block(definitions_[nullptr], 1)));
     top.push_back(member("outputs", json_list(outputs)));
+    Lines updates;
+    for (const auto& [name, next] : interface_.updates) updates.push_back(member(name, json(next.name)));
+    if (!updates.empty()) top.push_back(member("updates", block(updates, 1)));
     if (interface_.loss) top.push_back(member("loss", json(interface_.loss->name)));
     imported.graph = block(top, 0) + "\n";
     return imported;
   }
 
  private:
+  void add_ranges(Lines& top, Index max_batch) const {
+    Lines dims;
+    for (const ir::Symbol& range : interface_.ranges) {
+      if (!range.is_batch()) {
+        dims.push_back(member(range.name, object({{"min", json(range.min)}, {"max", json(range.max)}})));
+      } else if (max_batch != 0 || range.max != ir::default_max_batch) {
+        max_batch = range.max;
+      }
+    }
+    if (max_batch != 0) top.push_back(member("max_batch", json(max_batch)));
+    if (!dims.empty()) top.push_back(member("dims", block(dims, 1)));
+  }
+
   // A result has its name exactly. A value that already has another gets it through a copy.
   const Node* name_result(const std::string& name, Value value) {
-    const bool is_declared =
-        value.node->kind == Node::Kind::input || value.node->kind == Node::Kind::parameter;
-    if (is_declared && value.node->name == name) return value.node;
+    if (value.node->is_declared() && value.node->name == name) return value.node;
+    if (const auto named = names_.find(value.node); named != names_.end() && named->second == name)
+      return value.node;
     if (value.node->kind != Node::Kind::op || names_.contains(value.node)) {
-      value = draft_.op("identity", {value}, {}, value.dtype(), value.shape);
+      value = draft_.op("identity", {value});
     }
     claim(*value.node, name);
     return value.node;
@@ -152,15 +170,11 @@ class Printer {
   void find_needed(const std::vector<const Node*>& roots) {
     needed_.assign(draft_.nodes().size(), false);
     for (const Node* root : roots) needed_[root->index] = true;
-    for (std::size_t index = needed_.size(); index-- > 0;) {
-      const Node& node = draft_.nodes()[index];
+    for (auto each = order_.rbegin(); each != order_.rend(); ++each) {
+      const Node& node = **each;
+      const std::size_t index = node.index;
       if (node.is_overridden) needed_[index] = true;
       if (!needed_[index] || is_literal(node)) continue;
-      if (counts_examples(node)) {
-        refuse_dynamic_batch(fmt::format(
-            "node '{}' (Range): it counts the examples, for more than picking from each its own elements",
-            node.name));
-      }
       for (std::size_t position = 0; position < node.args.size(); ++position) {
         if (!is_bare_number(node, position)) needed_[node.args[position]->index] = true;
       }
@@ -172,7 +186,7 @@ class Printer {
 
   void name_nodes() {
     for (const Node& node : draft_.nodes()) {
-      if (node.kind == Node::Kind::input || (node.kind == Node::Kind::parameter && needed_[node.index])) {
+      if (node.is_declared() && (node.kind != Node::Kind::parameter || needed_[node.index])) {
         claim(node, node.name);
       }
     }
@@ -197,8 +211,8 @@ class Printer {
   }
 
   static std::string declaration(const Node& node) {
-    Attributes attributes = with_dtype({{"shape", json(node.stored_shape)}}, node.dtype);
-    if (node.kind == Node::Kind::parameter && is_float(node.dtype) && !node.trainable) {
+    Members attributes = with_dtype({{"shape", json(node.shape())}}, node.dtype());
+    if (node.kind == Node::Kind::parameter && is_float(node.dtype()) && !node.trainable) {
       attributes.emplace_back("grad", "false");
     }
     if (!node.init.empty()) attributes.emplace_back("init", node.init);
@@ -210,10 +224,11 @@ class Printer {
     Lines args;
     for (std::size_t position = 0; position < node.args.size(); ++position) {
       const Node* arg = node.args[position];
-      args.push_back(is_bare_number(node, position) ? json(arg->known->front(), arg->dtype)
+      args.push_back(is_bare_number(node, position) ? json(arg->known->front(), arg->dtype())
                                                     : reference(arg, node.scope));
     }
-    Attributes attributes = node.attributes;
+    Members attributes;
+    for (const auto& [key, setting] : node.attributes) attributes.emplace_back(key, setting.text);
     if (node.body != nullptr) {
       const std::string name = names_[&node] + "_step";
       functions_.push_back(member(name, function(*node.body)));
@@ -239,6 +254,7 @@ class Printer {
 
   Draft& draft_;
   const Interface& interface_;
+  std::vector<Node*> order_;
   std::vector<bool> needed_;
   std::unordered_map<const Node*, std::string> names_;
   std::unordered_set<std::string> taken_;

@@ -13,8 +13,10 @@ struct NamedValue {
 
 struct Interface {
   std::string name;
-  std::vector<NamedValue> outputs;
-  std::optional<NamedValue> loss;
+  std::vector<ir::Symbol> ranges{};
+  std::vector<NamedValue> outputs{};
+  std::map<std::string, NamedValue> updates{};  // by the name of their state
+  std::optional<NamedValue> loss{};
 };
 
 // Moves the parameters' values out of the draft.

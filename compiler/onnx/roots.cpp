@@ -14,7 +14,7 @@ bool is_square(const Node& x) { return x.op == "square" || (x.op == "mul" && x.a
 
 // The same op on other operands.
 Value repeated(const Node& node, std::string_view op, const Values& args) {
-  return node.draft->op(op, args, node.attributes, node.dtype, node.stored_shape);
+  return node.draft->op(op, args, node.attributes);
 }
 
 std::optional<Value> root_of_sum_of_squares(const Node& x) {
@@ -22,7 +22,7 @@ std::optional<Value> root_of_sum_of_squares(const Node& x) {
   if (sum.op != "sum") return std::nullopt;
   const Node& terms = *sum.args.front();
   if (!is_square(terms)) return std::nullopt;
-  const Value norm = repeated(sum, "norm", {{terms.args.front(), {}}});
+  const Value norm = repeated(sum, "norm", {Value{terms.args.front()}});
   return &sum == &x ? norm : repeated(x, "reshape", {norm});
 }
 
@@ -34,14 +34,14 @@ std::optional<Value> as_l2_norms(const Value& x) {
     const auto b = root_of_sum_of_squares(*x.node->args[1]);
     if (a && b) root = repeated(*x.node, "mul", {*a, *b});
   }
-  if (root) root->shape = x.shape;
+
   return root;
 }
 
 // cdist of many points expands its squares into a matrix product, and clips what rounding makes negative.
 bool is_clipped_product(const Node& x) {
   if (x.op != "maximum" || without_reshape(*x.args[0]).op != "matmul") return false;
-  return Value{x.args[1], {}}.literal() == Scalar{};
+  return Value{x.args[1]}.literal() == Scalar{};
 }
 
 bool is_sum_of_powers(const Node& x) {

@@ -31,6 +31,24 @@ std::string node_name(std::string_view output, const ModelNode& node) {
   return std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? node.op + "_" + name : name;
 }
 
+// How to give a node the equal sizes that it wanted.
+std::string advice_on(std::span<const Equation> equations) {
+  if (equations.empty()) return "";
+  const auto& [left, right, is_required] = equations.back();
+  if (!is_required)
+    return left.symbol() == nullptr || right.is_fixed()
+               ? ""
+               : fmt::format("; if {} is always {}, leave out its --dim", to_string(left), to_string(right));
+  Dim excess = (left - right).without_factor();
+  for (const ir::Symbol& shared : excess.symbols()) {
+    if (const auto rest = exact_quotient(excess, Dim(shared)); rest && !rest->is_fixed()) excess = *rest;
+  }
+  const Dim range = excess - excess.constant_term();
+  if (range.symbol() != nullptr && excess.constant_term() <= 0)
+    return fmt::format("; it needs --dim {}={}", range.symbol()->name, -excess.constant_term());
+  return "; fix the dims at sizes that fit, as with " + fixing_options(excess);
+}
+
 }  // namespace
 
 const std::map<std::string_view, Operator>& operators() {
@@ -94,6 +112,10 @@ void Translator::bind(const std::string& name, const Binding& binding) {
 
 // These checks need no operands, so they reach nodes that come after a refused one too.
 const Operator* Translator::find_operator(const ModelNode& node) {
+  const auto report = [&](const std::string& problem) {
+    problems_.push_back(problem);
+    unsupported_.push_back(problem);
+  };
   const auto found = operators().find(node.op);
   if (found == operators().end()) {
     const bool is_local = model_.local_functions.contains(node.op);
@@ -121,10 +143,12 @@ const Operator* Translator::find_operator(const ModelNode& node) {
 
 void Translator::translate_node(const ModelNode& node) {
   Values results;
+  const std::size_t earlier_equations = draft_.equations().size();
   try {
     if (const Operator* op = find_operator(node)) results = apply(*op, node);
   } catch (const Refusal& refusal) {
-    report(located(node, refusal.what()));
+    report(
+        located(node, refusal.what() + advice_on(std::span(draft_.equations()).subspan(earlier_equations))));
   } catch (const AlreadyReported&) {
     results.clear();
   }

@@ -19,6 +19,8 @@ class Translator {
 
   void report(std::string problem) { problems_.push_back(std::move(problem)); }
   [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+  // Those of them that no sizes would mend.
+  [[nodiscard]] const std::vector<std::string>& unsupported() const { return unsupported_; }
 
  private:
   using Binding = std::variant<std::monostate, Unreadable, Value>;  // monostate: refused, and reported
@@ -37,6 +39,7 @@ class Translator {
   Draft& draft_;
   std::deque<Scope> scopes_;
   std::vector<std::string> problems_;
+  std::vector<std::string> unsupported_;
 };
 
 }  // namespace ingot::onnx_import

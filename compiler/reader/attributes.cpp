@@ -6,24 +6,20 @@ namespace {
 
 using Rule = ir::AttributeRule;
 
-ir::Literal integer_literal(const Json& json) {
-  static_cast<void>(json.integer());
-  return json.literal;
-}
-
-ir::Attribute parse_shape(const Json& json, Index least) {
+ir::Attribute parse_shape(const Json& json, Index least, const DimTable& dims) {
   ir::Shape shape;
   if (std::ssize(json.elements()) > ir::limits::rank)
     json.must_be(fmt::format("of rank {} at most", ir::limits::rank));
-  for (const Json& size : json.elements()) {
-    if (size.kind == Json::string && ir::lowercase(size.text) == "batch") {
-      if (!shape.empty()) fail_at(size.place, "only axis 0 may be \"batch\"; use a fixed size here");
-      shape.push_back(ir::batch);
-    } else if (size.kind == Json::number && size.integer() >= least && size.integer() <= ir::limits::axis) {
-      shape.emplace_back(size.integer());
-    } else {
-      fail_at(size.place, "a size must be an integer from {} to {}, or \"batch\"", least, ir::limits::axis);
-    }
+  for (const Json& item : json.elements()) {
+    const ir::Dim size =
+        item.kind == Json::string || item.kind == Json::number ? dims.parse(item) : least - 1;
+    if (!size.is_fixed() && size.min() < 0)
+      fail_at(item.place, "the size {} can be negative; narrow the range of its dims", to_string(size));
+    if (size.min() < (item.kind == Json::number ? least : 0) || size.max() > ir::limits::axis)
+      fail_at(item.place,
+              "a size must be an integer from {} to {}, or an expression of dims such as \"batch\"", least,
+              ir::limits::axis);
+    shape.push_back(size);
   }
   return {.shape = shape};
 }
@@ -52,34 +48,50 @@ ir::Attribute parse_tensor(const Json& json) {
   return tensor;
 }
 
-ir::Attribute parse_list(const Json& json, ir::Literal (*parse)(const Json&)) {
+// Each is a number, or a size in a string.
+ir::Attribute parse_list(std::span<const Json> items, bool only_integers, const DimTable& dims) {
   ir::Attribute list;
-  for (const Json& item : json.elements()) list.numbers.push_back(parse(item));
+  for (const Json& item : items) {
+    if (!only_integers && (item.kind != Json::string || is_special_number(item.text))) {
+      list.numbers.push_back(element(item));
+      continue;
+    }
+    // As a number, "1/2" would silently be 0.
+    if (!only_integers && std::ranges::none_of(item.text, [](unsigned char c) {
+          return std::isalpha(c) != 0 || c == '_' || c > 127;
+        }))
+      item.must_be(R"(a number, "inf", "-inf", "nan" or an expression of dims)");
+    const ir::Dim size = dims.parse(item);
+    if (!size.is_fixed()) list.varying[list.numbers.size()] = size;
+    list.numbers.push_back({static_cast<double>(size.constant_term()), size.constant_term()});
+  }
   return list;
 }
 
 }  // namespace
 
-ir::Attribute parse_attribute(const Json& json, Rule::Kind kind) {
+bool is_special_number(std::string_view text) {
+  return ir::contains(std::array{"inf", "-inf", "nan"}, ir::lowercase(text));
+}
+
+ir::Attribute parse_attribute(const Json& json, Rule::Kind kind, const DimTable& dims) {
   switch (kind) {
     case Rule::integer:
-      return {{integer_literal(json)}};
-    case Rule::integers:
-      return parse_list(json, integer_literal);
-    case Rule::per_axis:
-      return parse_attribute(json, json.kind == Json::array ? Rule::integers : Rule::integer);
     case Rule::number:
-      return {{element(json)}};
+      return parse_list({&json, 1}, kind == Rule::integer, dims);
+    case Rule::integers:
     case Rule::numbers:
-      return parse_list(json, element);
+      return parse_list(json.elements(), kind == Rule::integers, dims);
+    case Rule::per_axis:
+      return parse_attribute(json, json.kind == Json::array ? Rule::integers : Rule::integer, dims);
     case Rule::tensor:
       return parse_tensor(json);
     case Rule::flag:
       return {{ir::Literal::of(json.flag() ? 1 : 0)}};
     case Rule::shape:
-      return parse_shape(json, 0);
+      return parse_shape(json, 0, dims);
     case Rule::new_shape:
-      return parse_shape(json, -1);
+      return parse_shape(json, -1, dims);
     case Rule::dtype:
       if (!ir::parse_dtype(json.name())) {
         fail_at(json.place, "unknown dtype '{}'; use f32, f64, i8, u8, i16, i32, i64, bool, c64 or c128",

@@ -71,8 +71,8 @@ void mark_learned_state(ir::Module& module) {
     const std::string& name = state.name;
     const bool is_trained = uses.changed_in_training_mode.contains(name) ||
                             (trains && uses.changed_by_training.contains(name) && !uses.fed.contains(name));
-    // State with a batch axis belongs to the rows, not to the net.
-    state.is_learned = is_trained && uses.only_read.contains(name) && !ir::is_batched(state.type.shape);
+    // State whose size varies belongs to the data, not to the net.
+    state.is_learned = is_trained && uses.only_read.contains(name) && ir::is_fixed(state.type.shape);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/graph/verify.hpp"
+#include "ir/limits.hpp"
 #include "ir/ops/op.hpp"
 
 namespace ingot::compiler {
@@ -17,6 +18,7 @@ class Parser {
   explicit Parser(std::string_view text) : text_(text), rest_(text) { take("\xEF\xBB\xBF"); }
 
   Graph parse() {
+    while (take("dim ")) range();
     while (take("%")) node();
     while (!skip().empty()) result();
     if (graph_.results.empty()) fail("the graph has no results");
@@ -36,6 +38,19 @@ class Parser {
   }
 
  private:
+  void range() {
+    Symbol symbol{std::string(word())};
+    if (Dim size; take("for")) {
+      read(size);
+      symbol = {symbol.name, size.min(), size.max(), std::make_shared<Dim>(size)};
+    } else {
+      expect("="), read(symbol.min), expect(":"), read(symbol.max);
+    }
+    if (!is_dim_name(symbol.name) || symbol.min < 0 || symbol.max < symbol.min || symbol.max > limits::axis)
+      fail("expected a name and its range, as in 'dim tokens = 1:512'");
+    dims_[symbol.name] = Dim(symbol);
+  }
+
   void node() {
     const std::string_view name = word();
     expect(":");
@@ -82,7 +97,16 @@ class Parser {
   }
 
   void read(Index& number) { number = parsed<Index>(word()); }
-  void read(Dim& size) { size = take("batch") ? batch : parsed<Index>(word()); }
+
+  void read(Dim& size) {
+    const std::string_view text = skip().substr(0, rest_.find_first_of(" \t\r\n],;"));
+    size = parse_dim(text, [&](std::string_view name) {
+      if (!dims_.contains(name)) fail("no earlier line gives the range of '{}'", name);
+      return dims_.find(name)->second;
+    });
+    rest_.remove_prefix(text.size());
+  }
+
   void read(Window& w) { read(w.size), expect(":"), read(w.stride), expect(":"), read(w.dilation); }
 
   void read(bool& flag) {
@@ -157,13 +181,17 @@ class Parser {
   std::string_view rest_;
   Graph graph_;
   std::map<std::string_view, Value> values_;
+  std::map<std::string, Dim, std::less<>> dims_{{std::string(batch_name), batch_up_to(default_max_batch)}};
   DType dtype_ = DType::f32;  // of the node that is being read
 };
 
 }  // namespace
 }  // namespace printed
 
-bool is_printed_graph(std::string_view text) { return printed::Parser(text).take("%"); }
+bool is_printed_graph(std::string_view text) {
+  printed::Parser parser(text);
+  return parser.take("%") || parser.take("dim ");
+}
 
 ir::Graph parse_printed_graph(std::string_view text, const std::string& file) {
   printed::Parser parser(text);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/reader/learned_state.hpp"
+#include "compiler/reader/ranges.hpp"
 #include "compiler/reader/scope.hpp"
 #include "ingot/pattern.hpp"
 #include "ir/graph/build.hpp"
@@ -65,7 +66,8 @@ void add_result(Role role, const std::string& name, Value value) {
   value.graph().results.push_back({role, name, to_stored(value).id()});
 }
 
-void add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry, const ir::Module& module) {
+std::map<std::string, ir::Dim> add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry,
+                                           const ir::Module& module) {
   std::map<std::string, Value> updates;
   for (const auto& [name, written] : entry.updates) {
     const ir::Declaration* state = find(module.state, name.name);
@@ -73,12 +75,9 @@ void add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry, 
       fail_at(name.place, "'{}' is not declared under 'state'{}", name.name,
               suggestion(name.name, names_of(module.state)));
     }
-    const Value value = updates[name.name] = top.resolve(written);
-    if (value.type() != state->type) {
-      fail_at(name.place, "the state '{}' is {}, but its update '{}' is {}", name.name,
-              to_string(state->type), written.name, to_string(value.type()));
-    }
+    updates[name.name] = top.resolve(written);
   }
+  std::map<std::string, ir::Dim> next_dims = dims_after(updates, entry, module);
   for (const auto& [state, value] : updates) add_result(Role::update, state, value);
 
   const std::vector<bool> reached = ancestors(file.graph, result_nodes(file.graph));
@@ -87,6 +86,7 @@ void add_updates(Elaboration& file, const Scope& top, const EntrySyntax& entry, 
       add_result(Role::update, implied->state, implied->next);
     }
   }
+  return next_dims;
 }
 
 // Each entry has its own copy of what it reaches. A primitive with a long list counts as several.
@@ -131,7 +131,7 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
   }
   if (syntax.loss) {
     const Value loss = top.resolve(*syntax.loss);
-    if (!ir::is_real(loss.dtype()) || loss.is_batched() || ir::count(loss.shape()) != 1) {
+    if (!ir::is_real(loss.dtype()) || ir::count(loss.shape()) != 1) {
       fail_at(syntax.loss->place,
               "the loss must be one float with no batch axis, but '{}' is {}; reduce it with mean or sum",
               syntax.loss->name, to_string(loss.type()));
@@ -140,7 +140,7 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
     entry.wrt = parameters_in_wrt(syntax, module.params);
     add_result(Role::loss, syntax.loss->name, loss);
   }
-  add_updates(file, top, syntax, module);
+  entry.next_dims = add_updates(file, top, syntax, module);
   count_entry(file);
   entry.graph = without_dead_nodes(file.graph);
   if (entry.loss) entry.trained = reached_by_loss(entry.wrt, entry.graph);
@@ -151,7 +151,7 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
 
 ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOptions& options) {
   const std::string file_name = file.string();
-  const GraphSyntax syntax = parse_syntax(parse_json(text, file_name));
+  const GraphSyntax syntax = parse_syntax(parse_json(text, file_name), options.dims);
   check_calls(syntax);
 
   Elaboration elaboration{syntax, {{}, options.include_directories, options.definitions}};
@@ -163,6 +163,7 @@ ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOp
   module.inputs = declarations(elaboration, Role::input);
   module.params = declarations(elaboration, Role::param);
   module.state = declarations(elaboration, Role::state);
+  add_dims(module, syntax.dims);
   for (const EntrySyntax& entry : syntax.entries)
     module.entries.push_back(build_entry(elaboration, top, entry, module));
   if (std::ranges::all_of(module.entries,

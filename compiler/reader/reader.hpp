@@ -5,10 +5,18 @@
 
 namespace ingot::compiler {
 
+// The sizes that `--dim` gives a name. They are one fixed size where both are equal.
+struct DimOverride {
+  Index min = 1;
+  Index max = 1;
+};
+using DimOverrides = std::map<std::string, DimOverride>;
+
 struct ReadOptions {
   // For the headers under "includes".
   std::vector<std::filesystem::path> include_directories{};
   std::vector<std::string> definitions{};
+  DimOverrides dims{};
 };
 
 // Refuses a file that is larger than a graph may be.

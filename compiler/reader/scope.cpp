@@ -19,7 +19,7 @@ void check_limits(const ir::Type& type, Index max_batch) {
     ir::fail("{} has more than the limit of {} axes", to_string(type), ir::limits::rank);
   }
   if (type.bytes().at(max_batch) > ir::limits::tensor_bytes ||
-      std::ranges::any_of(shape, [](ir::Dim size) { return size.at(1) > ir::limits::axis; })) {
+      std::ranges::any_of(shape, [](const ir::Dim& size) { return size.at(1) > ir::limits::axis; })) {
     ir::fail("{} is too large: the limits are {} elements along an axis and {} GiB in all", to_string(type),
              ir::limits::axis, ir::limits::tensor_bytes >> 30);
   }
@@ -217,6 +217,8 @@ Value Scope::declare(Declared declared) {
       ir::fail("the name '{}' is declared here, but names something else too; rename one", name);
     }
   }
+  if (declared.role == ir::Role::param && !is_fixed(type.shape))
+    ir::fail("the parameter '{}' would be {}, but its size must be fixed", name, to_string(type));
   check_limits(type, file_.syntax.max_batch);
   file_.declared_bytes += type.bytes().at(file_.syntax.max_batch);
   if (file_.declared_bytes > ir::limits::total_bytes) {
@@ -251,7 +253,12 @@ Value Scope::resolve(const Expression& name) const {
     const auto declared = file_.declared.find(position_.prefix + local);
     if (declared != file_.declared.end()) return declared->second.value;
   }
+  if (const ir::Dim* size = file_.syntax.dims.find(name.name)) {
+    file_.graph.origin = std::make_shared<ir::Origin>(ir::Origin{name.name, "", name.place.location()});
+    return size_as_value(file_.graph, {DType::i64}, *size);
+  }
   std::vector<std::string> known;
+  for (const DimTable::Named& dim : file_.syntax.dims.all()) known.push_back(dim.name);
   for (const auto& value : values_) known.push_back(value.first);
   for (const auto& node : nodes_) known.push_back(node.first);
   for (const auto& [full, declared] : file_.declared) {

@@ -14,26 +14,6 @@ using Rule = ir::AttributeRule;
 
 constexpr Index format_version = 1;
 
-void check_keys(const Json& object, const std::vector<std::string>& known, std::string_view what = "key") {
-  for (const Json& member : object.members()) {
-    if (ir::contains(known, member.key)) continue;
-    const std::string hint = suggestion(member.key, known);
-    fail_at(member.place, "unknown {} '{}'{}", what, member.key,
-            hint.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : hint);
-  }
-}
-
-// The members of the object under `key`, if there is one. Their keys are names.
-const std::vector<Json>& section(const Json& object, std::string_view key) {
-  static const std::vector<Json> none;
-  const Json* found = object.find(key);
-  if (found == nullptr) return none;
-  for (const Json& member : found->members()) {
-    if (member.key.empty()) fail_at(member.place, "a name must not be empty");
-  }
-  return found->items;
-}
-
 Expression reference(const Json& json) { return {.place = json.place, .name = json.name()}; }
 
 std::vector<Expression> references(const Json* list) {
@@ -73,7 +53,7 @@ void check_arity(const Expression& node) {
           fmt::join(names, ", "), least, more, given);
 }
 
-Expression parse_expression(const Json& json) {
+Expression parse_expression(const Json& json, const DimTable& dims) {
   if (json.kind == Json::string) return reference(json);
   if (json.kind == Json::number) return {.place = json.place, .number = json.literal};
   if (json.kind != Json::object) json.must_be("a name, a node or a number");
@@ -88,27 +68,28 @@ Expression parse_expression(const Json& json) {
   static const std::string built_in = "the op table";
   for (const Rule& rule : node.op->attributes) {
     if (const Json* given = json.find(rule.name)) {
-      node.attributes[rule.name] = parse_attribute(*given, rule.kind);
+      node.attributes[rule.name] = parse_attribute(*given, rule.kind, dims);
     } else if (rule.fallback == Rule::required) {
       fail_at(json.place, "{} needs the attribute '{}'", node.op->name, rule.name);
     } else if (rule.fallback != Rule::optional) {
-      node.attributes[rule.name] = parse_attribute(parse_json(rule.fallback, built_in), rule.kind);
+      node.attributes[rule.name] = parse_attribute(parse_json(rule.fallback, built_in), rule.kind, dims);
     }
   }
   if (const Json* share = json.find("share")) node.share = share->name();
   if (const Json* arguments = json.find("args")) {
-    for (const Json& argument : arguments->elements()) node.arguments.push_back(parse_expression(argument));
+    for (const Json& argument : arguments->elements())
+      node.arguments.push_back(parse_expression(argument, dims));
   }
   check_arity(node);
   return node;
 }
 
-std::vector<Expression> parse_nodes(const Json& object) {
+std::vector<Expression> parse_nodes(const Json& object, const DimTable& dims) {
   std::vector<Expression> nodes;
   for (const Json& member : section(object, "nodes")) {
     try {
       if (member.kind != Json::object) member.must_be(R"(a node, such as {"op": "identity", "args": ["x"]})");
-      nodes.push_back(parse_expression(member));
+      nodes.push_back(parse_expression(member, dims));
     } catch (const ir::Error& error) {
       throw ir::Error(fmt::format("node '{}': {}", member.key, error.what()), error.location());
     }
@@ -116,9 +97,11 @@ std::vector<Expression> parse_nodes(const Json& object) {
   return nodes;
 }
 
-ir::Init parse_init(const Json& json, DType dtype) {
+ir::Init parse_init(const Json& json, DType dtype, const DimTable& dims) {
   if (json.kind != Json::object) {
-    const ir::Literal value = parse_attribute(json, Rule::number).numbers[0];
+    const ir::Attribute number = parse_attribute(json, Rule::number, dims);
+    if (!number.varying.empty()) json.must_be("a fixed number");
+    const ir::Literal value = number.numbers[0];
     try {
       static_cast<void>(value.as(ir::part_of(dtype)));
     } catch (const ir::Error& error) {
@@ -147,7 +130,7 @@ ir::Init parse_init(const Json& json, DType dtype) {
       ir::Init::normal, {mean == nullptr ? 0 : finite(*mean)}, deviation == nullptr ? 1 : finite(*deviation)};
 }
 
-DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
+DeclarationSyntax parse_declaration(const Json& json, ir::Role role, const DimTable& dims) {
   std::vector<std::string> keys{"shape", "dtype", "doc"};
   if (role != ir::Role::state) keys.emplace_back("grad");
   if (role != ir::Role::input) keys.emplace_back("init");
@@ -155,12 +138,15 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
 
   ir::Declaration declaration{json.key};
   auto& [dtype, shape] = declaration.type;
-  shape = parse_attribute(json.required("shape"), Rule::shape).shape;
+  shape = parse_attribute(json.required("shape"), Rule::shape, dims).shape;
   if (const Json* given = json.find("dtype")) {
-    dtype = ir::parse_dtype(parse_attribute(*given, Rule::dtype).text).value_or(dtype);
+    dtype = ir::parse_dtype(parse_attribute(*given, Rule::dtype, dims).text).value_or(dtype);
   }
-  if (role == ir::Role::param && ir::is_batched(shape)) {
-    fail_at(json.place, "the parameter '{}' cannot have a batch axis; use a fixed size", json.key);
+  if (role == ir::Role::param && !ir::is_fixed(shape)) {
+    fail_at(
+        json.place,
+        "the parameter '{}' is {}, but it cannot have a batch axis or another that varies; use a fixed size",
+        json.key, to_string(shape));
   }
 
   const bool differentiable = (ir::kind_of(dtype) & ir::inexact) != 0;
@@ -172,7 +158,7 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
 
   if (const Json* init = json.find("init")) {
     if (role == ir::Role::state && init->kind == Json::object) init->must_be("a number");
-    declaration.init = parse_init(*init, dtype);
+    declaration.init = parse_init(*init, dtype, dims);
   } else if (role == ir::Role::param && shape.size() > 1) {
     double fan_in = shape.size() == 2 ? static_cast<double>(shape[0].fixed()) : 1;
     for (std::size_t axis = 1; shape.size() > 2 && axis < shape.size(); ++axis)
@@ -182,21 +168,23 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role) {
   return {json.place, declaration};
 }
 
-std::vector<DeclarationSyntax> parse_declarations(const Json& object, std::string_view key, ir::Role role) {
+std::vector<DeclarationSyntax> parse_declarations(const Json& object, std::string_view key, ir::Role role,
+                                                  const DimTable& dims) {
   std::vector<DeclarationSyntax> declarations;
-  for (const Json& member : section(object, key)) declarations.push_back(parse_declaration(member, role));
+  for (const Json& member : section(object, key))
+    declarations.push_back(parse_declaration(member, role, dims));
   return declarations;
 }
 
-Body parse_body(const Json& json) {
+Body parse_body(const Json& json, const DimTable& dims) {
   return {.place = json.place,
-          .params = parse_declarations(json, "params", ir::Role::param),
-          .nodes = parse_nodes(json)};
+          .params = parse_declarations(json, "params", ir::Role::param, dims),
+          .nodes = parse_nodes(json, dims)};
 }
 
-Body parse_function(const Json& json) {
+Body parse_function(const Json& json, const DimTable& dims) {
   check_keys(json, {"args", "params", "nodes", "result", "doc"});
-  Body body = parse_body(json);
+  Body body = parse_body(json, dims);
   body.arguments = references(json.find("args"));
   const Json& result = json.required("result");
   body.returns_list = result.kind == Json::array;
@@ -233,25 +221,39 @@ void check_version(const Json& root) {
 
 }  // namespace
 
-GraphSyntax parse_syntax(const Json& root) {
+void check_keys(const Json& object, const std::vector<std::string>& known, std::string_view what) {
+  for (const Json& member : object.members()) {
+    if (ir::contains(known, member.key)) continue;
+    const std::string hint = suggestion(member.key, known);
+    fail_at(member.place, "unknown {} '{}'{}", what, member.key,
+            hint.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : hint);
+  }
+}
+
+const std::vector<Json>& section(const Json& object, std::string_view key) {
+  static const std::vector<Json> none;
+  const Json* found = object.find(key);
+  if (found == nullptr) return none;
+  for (const Json& member : found->members()) {
+    if (member.key.empty()) fail_at(member.place, "a name must not be empty");
+  }
+  return found->items;
+}
+
+GraphSyntax parse_syntax(const Json& root, const DimOverrides& overrides) {
   check_version(root);
-  check_keys(root, {"version", "name", "max_batch", "inputs", "params", "state", "nodes", "functions",
+  check_keys(root, {"version", "name", "max_batch", "dims", "inputs", "params", "state", "nodes", "functions",
                     "outputs", "loss", "wrt", "updates", "entries", "weights", "includes", "doc", "$schema"});
-  GraphSyntax graph;
+  GraphSyntax graph{{root, overrides}};
+  const DimTable& dims = graph.dims;
   if (const Json* name = root.find("name")) graph.name = name->name();
   if (const Json* weights = root.find("weights")) graph.weights = weights->name();
-  if (const Json* max_batch = root.find("max_batch")) {
-    graph.max_batch = max_batch->integer();
-    if (graph.max_batch < 1 || graph.max_batch > ir::limits::axis) {
-      max_batch->must_be(fmt::format("from 1 to {}", ir::limits::axis));
-    }
-  }
   for (const Expression& header : references(root.find("includes"))) graph.includes.push_back(header.name);
-  graph.inputs = parse_declarations(root, "inputs", ir::Role::input);
-  graph.state = parse_declarations(root, "state", ir::Role::state);
-  graph.body = parse_body(root);
+  graph.inputs = parse_declarations(root, "inputs", ir::Role::input, dims);
+  graph.state = parse_declarations(root, "state", ir::Role::state, dims);
+  graph.body = parse_body(root, dims);
   for (const Json& function : section(root, "functions"))
-    graph.functions[function.key] = parse_function(function);
+    graph.functions[function.key] = parse_function(function, dims);
   graph.entries.push_back(parse_entry(root));
   for (const Json& entry : section(root, "entries")) {
     if (std::ssize(graph.entries) > ir::limits::entries) {

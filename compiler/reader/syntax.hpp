@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "compiler/reader/json.hpp"
+#include "compiler/reader/dims.hpp"
 #include "ir/ops/call.hpp"
 
 namespace ingot::compiler {
@@ -51,8 +51,9 @@ struct EntrySyntax {
 };
 
 struct GraphSyntax {
+  DimTable dims;
   std::string name{};
-  Index max_batch = ir::default_max_batch;
+  Index max_batch = dims.max_batch();
   std::vector<DeclarationSyntax> inputs{};
   std::vector<DeclarationSyntax> state{};
   Body body{};
@@ -62,10 +63,17 @@ struct GraphSyntax {
   std::vector<std::string> includes{};
 };
 
-GraphSyntax parse_syntax(const Json& root);
+GraphSyntax parse_syntax(const Json& root, const DimOverrides& overrides);
+
+// Refuses a key that is not among those known.
+void check_keys(const Json& object, const std::vector<std::string>& known, std::string_view what = "key");
+// The members of the object under `key`, if there is one. Their keys are names.
+const std::vector<Json>& section(const Json& object, std::string_view key);
+// Whether it is "inf", "-inf" or "nan".
+bool is_special_number(std::string_view text);
 
 // An attribute's value, checked against its rule.
-ir::Attribute parse_attribute(const Json& json, ir::AttributeRule::Kind kind);
+ir::Attribute parse_attribute(const Json& json, ir::AttributeRule::Kind kind, const DimTable& dims);
 
 // Refuses unknown functions, recursion, and calls that would expand past the limits, without expanding any.
 void check_calls(const GraphSyntax& graph);

@@ -44,6 +44,14 @@ struct Constant {
   bool operator==(const Constant&) const = default;
 };
 
+// Of a size as an i64 scalar.
+struct Size {
+  Dim size{};
+
+  static void fields(auto& self, auto visit) { visit("size", self.size); }
+  bool operator==(const Size&) const = default;
+};
+
 struct Combination {
   std::vector<Number> weights{};  // one for each operand
 
@@ -74,7 +82,7 @@ struct Transpose {
 
 struct Slice {
   Index axis = 0;
-  Index start = 0;
+  Dim start = 0;
   Index step = 1;
 
   static void fields(auto& self, auto visit) {
@@ -137,7 +145,7 @@ struct Sliding {
 };
 
 struct Loop {
-  Index steps = 1;
+  Dim steps = 1;
   bool backwards = false;
 
   static void fields(auto& self, auto visit) {
@@ -149,13 +157,20 @@ struct Loop {
 }  // namespace attr
 
 using Attributes =
-    std::variant<attr::None, attr::Argument, attr::Constant, attr::Combination, attr::Power, attr::Check,
-                 attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter, attr::Over,
-                 attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
+    std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination, attr::Power,
+                 attr::Check, attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter,
+                 attr::Over, attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
 
 // Calls visit(name, field) for each field. `attributes` may be const or not.
 void for_each_field(auto& attributes, auto visit) {
   std::visit([&](auto& own) { own.fields(own, visit); }, attributes);
+}
+
+// Calls `visit` for each field that is a size.
+void for_each_dim(auto& attributes, auto visit) {
+  for_each_field(attributes, [&](std::string_view /*name*/, auto& field) {
+    if constexpr (std::is_same_v<std::remove_cvref_t<decltype(field)>, Dim>) visit(field);
+  });
 }
 
 // The same attributes where each axis that they work along has the number that `renumber` gives.

@@ -9,13 +9,18 @@ namespace ingot::ir {
 std::string describe(Value x);
 // `axis` of `x`, counted from the front.
 Index checked_axis(Value x, Index axis);
-[[noreturn]] void refuse_batch(std::string_view deed);
+// A size that `what` needs to know at compile time.
+Index fixed_size(const Dim& size, std::string_view what);
+// Refuses a size that can be negative.
+const Dim& checked_size(const Dim& size);
 
 // Sources.
 Value argument(Graph& graph, Role role, const std::string& name, const Type& type);
 Value splat(Graph& graph, const Type& type, Literal value);
 Value splat(Graph& graph, const Type& type, Number value);
 Value full_like(Value x, double value);
+// The size in each element.
+Value size_as_value(Graph& graph, const Type& type, const Dim& size);
 // Each element's place in row-major order.
 Value positions(Graph& graph, const Type& type);
 // Each element's index along `axis`, in i32.
@@ -100,9 +105,9 @@ Value move_axis(Value x, Index from, Index to);
 // Aligns `x` with the end of `shape`.
 Value broadcast(Value x, const Shape& shape);
 Shape broadcast_shape(const Values& values);
-Value slice(Value x, Index axis, Index start, Dim length, Index step = 1);
+Value slice(Value x, Index axis, const Dim& start, const Dim& length, Index step = 1);
 Value concat(const Values& pieces, Index axis);
-Value pad(Value x, Index axis, Index low, Index high, Literal value = {0, 0});
+Value pad(Value x, Index axis, const Dim& low, const Dim& high, Literal value = {0, 0});
 
 // Indexing. `indices` are i32 and in range, and have the gathered shape, against which `x` may have 1s.
 Value gather(Value x, Value indices, Index axis);
@@ -111,7 +116,7 @@ Value scatter_add(Value indices, Value updates, Index axis, const Shape& shape);
 // `x` with the updates in place of what the indices name. Of repeated indices, the last wins.
 Value scatter(Value indices, Value updates, Index axis, Value x);
 // Checks that `indices` lie in [low, size), and gives them in i32.
-Value checked_indices(Value indices, Index low, Index size, std::string_view what);
+Value checked_indices(Value indices, const Dim& low, const Dim& size, std::string_view what);
 Value select(Value x, Value bucket, Index buckets);
 // `values` may be left out.
 Value sparse_product(Value indices, Value table, Value values);

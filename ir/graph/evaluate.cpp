@@ -38,16 +38,14 @@ Tensor evaluate_expansion(const Node& node, const Evaluation& e) {
   for (const Tensor* operand : e.operands) {
     operands.push_back(argument(graph, Role::input, std::to_string(operands.size()), operand->type));
   }
-  Node concrete = node;
-  concrete.type = e.type;
-  graph.results = {{Role::output, "", row_of(node.op).expand(graph.copy(concrete, operands)).id()}};
+  graph.results = {{Role::output, "", row_of(node.op).expand(graph.copy(node, operands)).id()}};
   return evaluate(graph, {[&](Role /*role*/, const std::string& name) { return e[std::stoi(name)]; }})[0];
 }
 
 // Where step number `index` lies in a sequence.
 Layout step_layout(const Tensor& sequence, Index axis, Index index) {
   Layout layout = sequence.layout();
-  layout.offset = index * layout.strides[axis];
+  layout.offset = layout.strides[axis] * index;
   layout.strides.erase(layout.strides.begin() + axis);
   return layout;
 }
@@ -72,7 +70,7 @@ class Interpreter {
 
  private:
   [[nodiscard]] Type concrete(const Type& type) const {
-    return {type.dtype, with_batch(type.shape, environment_.batch_size)};
+    return {type.dtype, shape_at(type.shape, environment_.dims)};
   }
 
   void run(const Schedule& items, Index step) {
@@ -112,8 +110,9 @@ class Interpreter {
       totals.emplace_back(node.op == OpId::total ? values_[exit].type : Type{});
     }
 
-    for (Index i = 0; i < step_count(loop); ++i) {
-      const Index step = runs_backwards(loop) ? step_count(loop) - 1 - i : i;
+    const Index steps = step_count(loop).at(environment_.dims);
+    for (Index i = 0; i < steps; ++i) {
+      const Index step = runs_backwards(loop) ? steps - 1 - i : i;
       run(item.body, step);
       for (std::size_t k = 0; k < item.exits.size(); ++k) record_step(item.exits[k], step, totals[k]);
       std::vector<Tensor> nexts;
@@ -136,8 +135,10 @@ class Interpreter {
       for (Index i = 0; i < std::ssize(x.elements); ++i) total.add(i, x.elements[i]);
     } else if (node.op == OpId::stack) {
       Tensor& sequence = values_[exit];
-      for_each_position(x.type.shape, {step_layout(sequence, step_axis(node.type.shape), step), x.layout()},
-                        [&](const Index* at) { sequence.elements[at[0]] = x.elements[at[1]]; });
+      for_each_position(
+          x.type.shape,
+          {step_layout(sequence, step_axis(graph_.node(node.operands[1]).type.shape), step), x.layout()},
+          [&](const Index* at) { sequence.elements[at[0]] = x.elements[at[1]]; });
     }
   }
 
@@ -151,10 +152,17 @@ class Interpreter {
 
 Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands,
                 const Environment& environment) {
+  if (!node.has_fixed_sizes()) {
+    Node concrete = node;
+    concrete.type.shape = shape_at(node.type.shape, environment.dims);
+    for_each_dim(concrete.attributes, [&](Dim& size) { size = size.at(environment.dims); });
+    return evaluate(concrete, operands, environment);
+  }
   const Op& op = row_of(node.op);
-  const Type type{node.type.dtype, with_batch(node.type.shape, environment.batch_size)};
-  const Evaluation e{node.attributes, type, operands, environment.batch_size, environment.seed};
+  const Type& type = node.type;
+  const Evaluation e{node.attributes, type, operands, environment.seed};
   if (op.evaluate != nullptr) return op.evaluate(e);
+  if (is_empty(type.shape) && node.op != OpId::argument) return {type};
   if (op.expand != nullptr) return evaluate_expansion(node, e);
   if (op.node.form == Form::elementwise) return evaluate_elementwise(op, e);
   if (op.node.form == Form::view) {
@@ -169,7 +177,9 @@ Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands,
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const Environment& environment) {
-  return Interpreter(graph, environment).results();
+  Environment completed = environment;
+  completed.dims = with_stand_ins(environment.dims, symbols_of(graph));
+  return Interpreter(graph, completed).results();
 }
 
 }  // namespace ingot::ir

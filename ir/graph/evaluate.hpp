@@ -11,7 +11,7 @@ namespace ingot::ir {
 struct Environment {
   // Gives each input, parameter and piece of state, as it is stored.
   std::function<Tensor(Role, const std::string& name)> argument{};
-  Index batch_size = 1;
+  DimValues dims = 1;
   std::int64_t seed = 0;
   bool training = false;
 };

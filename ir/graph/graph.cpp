@@ -5,6 +5,38 @@
 
 namespace ingot::ir {
 
+bool Node::has_fixed_sizes() const {
+  bool fixed = is_fixed(type.shape);
+  for_each_dim(attributes, [&](const Dim& size) { fixed = fixed && size.is_fixed(); });
+  return fixed;
+}
+
+std::vector<Symbol> symbols_of(const Graph& graph) {
+  std::vector<Symbol> found;
+  std::vector<Dim> seen;
+  const auto add = [&](const Dim& size) {
+    if (size.is_fixed() || contains(seen, size)) return;
+    for (const Symbol& symbol : seen.emplace_back(size).symbols()) {
+      if (std::ranges::count(found, symbol.name, &Symbol::name) == 0) found.push_back(symbol);
+    }
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    std::ranges::for_each(graph.node(id).type.shape, add);
+    for_each_dim(graph.node(id).attributes, add);
+  }
+  for (const Symbol& symbol : std::vector(found)) {
+    if (symbol.stands_for) add(*symbol.stands_for);
+  }
+  std::ranges::sort(found, {}, &Symbol::name);
+  return found;
+}
+
+Dim batch_of(const Graph& graph, Index max_batch) {
+  const std::vector<Symbol> symbols = symbols_of(graph);
+  const auto found = std::ranges::find_if(symbols, &Symbol::is_batch);
+  return found == symbols.end() ? batch_up_to(max_batch) : Dim(*found);
+}
+
 Index Value::axis() const {
   return std::visit(
       [](const auto& own) -> Index {

@@ -36,6 +36,9 @@ struct Node {
   Attributes attributes{};
   std::shared_ptr<const Origin> origin{};
   NodeId loop = no_node;  // the innermost loop in which its value varies
+
+  // Whether its shape and its attributes are the same in every call.
+  [[nodiscard]] bool has_fixed_sizes() const;
 };
 
 // A handle on a node, through which new nodes are built.
@@ -71,8 +74,9 @@ class Value {
   [[nodiscard]] DType dtype() const { return type().dtype; }
   [[nodiscard]] const Shape& shape() const { return type().shape; }
   [[nodiscard]] Index rank() const { return std::ssize(shape()); }
-  [[nodiscard]] Dim size(Index axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+  [[nodiscard]] const Dim& size(Index axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
   [[nodiscard]] bool is_batched() const { return ir::is_batched(shape()); }
+  [[nodiscard]] bool is_fixed() const { return ir::is_fixed(shape()); }
 
   [[nodiscard]] Index arity() const { return std::ssize(node().operands); }
   [[nodiscard]] Value operand(Index i) const { return {*graph_, node().operands[i]}; }
@@ -115,6 +119,11 @@ class Graph {
 
   std::deque<Node> nodes_;  // so that references survive an append
 };
+
+// Those that its nodes' sizes have, sorted by name.
+std::vector<Symbol> symbols_of(const Graph& graph);
+// The graph's batch or, if it has none, one of up to `max_batch`.
+Dim batch_of(const Graph& graph, Index max_batch);
 
 inline const Node& Value::node() const { return graph_->node(id_); }
 

@@ -2,7 +2,7 @@
 
 namespace ingot::ir {
 
-Value open_loop(Graph& graph, Value outer, Index steps, bool backwards) {
+Value open_loop(Graph& graph, Value outer, const Dim& steps, bool backwards) {
   return graph.add(OpId::loop, outer ? Values{outer} : Values{}, {DType::boolean},
                    attr::Loop{steps, backwards});
 }
@@ -13,7 +13,9 @@ Value carry(Value loop, Value initial) {
 
 Value step(Value loop, Value sequence) {
   Type type = sequence.type();
-  type.shape.erase(type.shape.begin() + step_axis(type.shape));
+  const bool has_rows = sequence.rank() > 1 && sequence.size(1) == step_count(loop.node()) &&
+                        is_batched(with_size(type.shape, 1, 1));
+  type.shape.erase(type.shape.begin() + (has_rows ? 1 : 0));
   return loop.graph().add(OpId::step, {loop, sequence}, type);
 }
 

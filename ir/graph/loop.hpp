@@ -6,18 +6,18 @@
 //   scan(loop, carry, next, carry, ...)    closes it, and ties each carry to its next value
 //   last(scan, carry), stack(scan, x), total(scan, x)    take values out
 //
-// A sequence has its steps along axis 0, or along axis 1 if it is batched.
+// A sequence has its steps along axis 0, or along axis 1 if its slices are batched.
 #pragma once
 
 #include "ir/graph/graph.hpp"
 
 namespace ingot::ir {
 
-inline Index step_axis(const Shape& shape) { return is_batched(shape) ? 1 : 0; }
-inline Index step_count(const Node& loop) { return std::get<attr::Loop>(loop.attributes).steps; }
+inline Index step_axis(const Shape& slice) { return is_batched(slice) ? 1 : 0; }
+inline const Dim& step_count(const Node& loop) { return std::get<attr::Loop>(loop.attributes).steps; }
 inline bool runs_backwards(const Node& loop) { return std::get<attr::Loop>(loop.attributes).backwards; }
 
-Value open_loop(Graph& graph, Value outer, Index steps, bool backwards);
+Value open_loop(Graph& graph, Value outer, const Dim& steps, bool backwards);
 Value carry(Value loop, Value initial);
 Value step(Value loop, Value sequence);
 Value close_loop(Value loop, const Values& carries, const Values& nexts);

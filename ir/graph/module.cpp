@@ -9,6 +9,11 @@ Init Init::for_fan_in(Index fan_in) {
   return {uniform, {-bound}, bound};
 }
 
+bool Module::is_held_by_state(const Symbol& range) const {
+  const auto has_it = [&](const Declaration& piece) { return contains(piece.type.shape, Dim(range)); };
+  return !range.is_batch() && std::ranges::any_of(state, has_it);
+}
+
 const Declaration* find(const std::vector<Declaration>& declarations, std::string_view name) {
   const auto found = std::ranges::find(declarations, name, &Declaration::name);
   return found == declarations.end() ? nullptr : &*found;

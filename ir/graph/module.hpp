@@ -33,11 +33,10 @@ struct Entry {
   Graph graph{};
   std::vector<Declaration> outputs{};
   std::optional<Declaration> loss{};
-  std::vector<std::string> wrt{};      // the parameters that get a gradient
-  std::vector<std::string> trained{};  // those of them that the loss reaches
+  std::vector<std::string> wrt{};          // the parameters that get a gradient
+  std::vector<std::string> trained{};      // those of them that the loss reaches
+  std::map<std::string, Dim> next_dims{};  // the ranges of state that its updates change
 };
-
-inline constexpr Index default_max_batch = 256;
 
 struct Module {
   std::string name{};
@@ -45,9 +44,14 @@ struct Module {
   std::vector<Declaration> inputs{};
   std::vector<Declaration> params{};
   std::vector<Declaration> state{};
-  std::vector<Entry> entries{};                // the default entry is the first
-  std::filesystem::path weights{};             // empty where the graph names none
-  std::vector<std::filesystem::path> files{};  // all that were read
+  std::vector<Entry> entries{};                            // the default entry is the first
+  std::filesystem::path weights{};                         // empty where the graph names none
+  std::vector<std::filesystem::path> files{};              // all that were read
+  std::vector<Symbol> ranges{};                            // the batch, and then the file's own
+  std::vector<std::pair<std::string, Dim>> named_sizes{};  // the file's other dims
+
+  // Whether State holds the range's value, as it is an axis of some state.
+  [[nodiscard]] bool is_held_by_state(const Symbol& range) const;
 };
 
 const Declaration* find(const std::vector<Declaration>& declarations, std::string_view name);

@@ -8,7 +8,7 @@ namespace ingot::ir {
 // clang-format off
 enum class OpId : std::uint8_t {
   none,  // the id of each op that is expanded as it is read, and so has no nodes
-  argument, constant, training, positions, batch_size, seed, random_bits,                       // sources
+  argument, constant, training, positions, size, seed, random_bits,                             // sources
   identity, neg, abs, sign, sqrt, rsqrt, exp, exp2, expm1, log, log2, log1p, sin, cos, tan,     // unary
   sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast,
   relu, sigmoid, softplus,                                                                      // activations
@@ -16,7 +16,7 @@ enum class OpId : std::uint8_t {
   linear_combination,
   eq, ne, lt, le, gt, ge, logical_and, logical_or, logical_not, where, checked,                 // logic
   complex, hypot,                                                                               // complex
-  reshape, transpose, broadcast, slice, concat,                                                 // layout
+  reshape, transpose, broadcast, slice, concat, relabel,                                        // layout
   gather, scatter_add, scatter,                                                                 // indexing
   multi_hot, select, keep, sparse_product, sparse_outer, routed_product, routed_outer,          // sparse
   feature_sums,

@@ -12,6 +12,7 @@ struct Speller {
   DType dtype = DType::f32;
 
   std::string operator()(Index number) const { return std::to_string(number); }
+  std::string operator()(const Dim& size) const { return to_string(size); }
   std::string operator()(bool flag) const { return flag ? "true" : "false"; }
   std::string operator()(Role role) const { return std::string(to_string(role)); }
   std::string operator()(Number number) const { return to_string(number, dtype); }
@@ -55,6 +56,15 @@ std::string to_string(const Result& result) {
 std::string to_string(const Graph& graph) {
   const Graph live = without_dead_nodes(graph);
   std::string text;
+  std::string stand_in;  // comes last, as it may name another range
+  for (const Symbol& range : symbols_of(live)) {
+    if (range.stands_for) {
+      stand_in = fmt::format("dim {} for {}\n", range.name, to_string(*range.stands_for));
+    } else if (!range.is_batch() || range.max != default_max_batch) {
+      text += fmt::format("dim {} = {}:{}\n", range.name, range.min, range.max);
+    }
+  }
+  text += stand_in;
   for (NodeId id = 0; id < live.size(); ++id) {
     const Origin& origin = *live.node(id).origin;
     text += to_string(live, id);

@@ -32,7 +32,7 @@ std::vector<std::byte> Tensor::to_bytes() const {
   return bytes;
 }
 
-Index Tensor::index_at(Index position, Dim size) const {
+Index Tensor::index_at(Index position, const Dim& size) const {
   const Index index = elements[position].integer();
   if (index < 0 || index >= size.fixed()) fail("the unchecked index {} is out of range", index);
   return index;

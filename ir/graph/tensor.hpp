@@ -19,7 +19,7 @@ struct Tensor {
   [[nodiscard]] Layout layout() const { return Layout::dense(type.shape); }
   [[nodiscard]] double as_double(Index position) const { return elements[position].as_double(type.dtype); }
   // The element as an index into an axis of `size`. Throws an Error where it is out of range.
-  [[nodiscard]] Index index_at(Index position, Dim size) const;
+  [[nodiscard]] Index index_at(Index position, const Dim& size) const;
 };
 
 // A tensor of sums, kept in double or in wrapping 64-bit integers until they are complete.

@@ -1,10 +1,12 @@
-// A Graph as text, which reads back as the same graph. Each line is a node or a result:
+// A Graph as text, which reads back as the same graph. Each line is a range, a node or a result:
 //
+//   dim batch = 1:8
 //   %0: f32[batch,4] = argument() role=input name="x"
 //   %1: f32[batch,2] = slice(%0) axis=1 start=0 step=2  ; "y"
 //   output "y" = %1
 //
-// After the semicolon comes the node's origin. Lines that start with // are comments.
+// After the semicolon comes the node's origin. The batch needs no line if it has its default range. Lines
+// that start with // are comments.
 #pragma once
 
 #include <array>

@@ -18,6 +18,13 @@ bool fits(const Shape& narrow, const Shape& wide, Index free_axis = -1) {
   return true;
 }
 
+// Whether a ≤ b with all symbols at their least, and at their most. Passes need not prove what they rely on.
+bool is_at_most(const Dim& a, const Dim& b) {
+  const Dim room = b - a;
+  return room.substituted([](const Symbol& s) { return s.min; }).fixed() >= 0 &&
+         room.substituted([](const Symbol& s) { return s.max; }).fixed() >= 0;
+}
+
 bool is_sound_elementwise(Value x) {
   const Op& op = x.op();
   const std::size_t arity = x.is(OpId::linear_combination) ? x.as<attr::Combination>().weights.size()
@@ -43,7 +50,7 @@ bool slides(const Attributes& attributes, const Shape& space, const Shape& patch
     const auto [size, stride, dilation] = windows[i];
     if (std::min(stride, dilation) < 1 || std::max(stride, dilation) > limits::axis ||
         patches[1 + axes + i] != size ||
-        (patches[1 + i].fixed() - 1) * stride >= space[1 + i].fixed() - (size - 1) * dilation) {
+        !is_at_most((patches[1 + i] - 1) * stride + Dim(size - 1) * dilation + 1, space[1 + i])) {
       return false;
     }
   }
@@ -53,6 +60,13 @@ bool slides(const Attributes& attributes, const Shape& space, const Shape& patch
 bool is_sound_view(Value x, Value from) {
   if (x.is(OpId::reshape)) return count(from.shape()) == count(x.shape());
   if (x.is(OpId::broadcast)) return fits(from.shape(), x.shape());
+  if (x.is(OpId::relabel)) {
+    const auto meaning = [](const Dim& size) {
+      return size.is_batch() && size.symbol()->stands_for ? *size.symbol()->stands_for : size;
+    };
+    return x.rank() > 0 && from.rank() > 0 &&
+           with_size(x.shape(), 0, meaning(x.size(0))) == with_size(from.shape(), 0, meaning(from.size(0)));
+  }
   if (x.is(OpId::window)) return slides(x.attributes(), from.shape(), x.shape());
   if (x.is(OpId::transpose)) {
     const Axes& order = x.as<attr::Transpose>().order;
@@ -62,11 +76,13 @@ bool is_sound_view(Value x, Value from) {
   if (!x.is(OpId::slice)) return from.shape() == x.shape();
   const auto [axis, start, step] = x.as<attr::Slice>();
   if (with_size(x.shape(), axis, from.rank() == x.rank() ? from.size(axis) : 0) != from.shape()) return false;
-  const auto is_inside = [size = from.size(axis)](long double place) {
-    return size.is_fixed() && place >= 0 && place < size.fixed();
+  if (x.size(axis) == 0) return true;
+  // An empty slice may start anywhere within a step of the axis.
+  const Index slack = x.size(axis).min() == 0 ? std::min(std::abs(step), limits::axis) : 0;
+  const auto is_inside = [&, size = from.size(axis)](const Dim& place) {
+    return is_at_most(-slack, place) && is_at_most(place, size - 1 + slack);
   };
-  return x.size(axis) == 0 || (x.size(axis).is_fixed() && is_inside(start) &&
-                               is_inside(start + (x.size(axis).fixed() - 1.0L) * step));
+  return is_inside(start) && is_inside(start + (x.size(axis) - 1) * step);
 }
 
 // Of the ops on lists of features, and on rows that each choose a matrix. Operand 0 has those choices.
@@ -82,8 +98,8 @@ bool is_sound_sparse(Value x) {
   const Shape rows = with_size(picks, std::ssize(picks) - 1, x.size(-1));
   if (x.is(OpId::multi_hot)) return x.shape() == rows && has_values_at(1);
   if (x.arity() < 2 || x.operand(1).rank() == 0) return false;
-  const Dim first = x.operand(1).size(0);
-  const Dim last = x.operand(1).size(-1);
+  const Dim& first = x.operand(1).size(0);
+  const Dim& last = x.operand(1).size(-1);
   if (x.is(OpId::sparse_product))
     return x.shape() == rows && is_shaped(1, {first, x.size(-1)}) && has_values_at(2);
   if (x.is(OpId::sparse_outer)) return x.rank() == 2 && is_shaped(1, rows) && has_values_at(2);
@@ -97,7 +113,8 @@ bool is_sound_sparse(Value x) {
 
 bool is_sound_loop_part(Value x) {
   if (x.is(OpId::loop))
-    return step_count(x.node()) > 0 && x.arity() <= 1 && (x.arity() == 0 || x.operand(0).is(OpId::loop));
+    return step_count(x.node()) != 0 && is_at_most(0, step_count(x.node())) && x.arity() <= 1 &&
+           (x.arity() == 0 || x.operand(0).is(OpId::loop));
   const bool exits = x.form() == Form::loop_exit;
   if (x.arity() == 0 || !x.operand(0).is(exits ? OpId::scan : OpId::loop)) return false;
   const Value loop = exits ? x.operand(0).operand(0) : x.operand(0);
@@ -139,9 +156,9 @@ bool has_sound_operands(Value x) {
         if (piece.rank() != x.rank() ||
             piece.type() != Type{x.dtype(), with_size(shape, x.axis(), piece.size(x.axis()))})
           return false;
-        length = length + piece.size(x.axis());
+        length += piece.size(x.axis());
       }
-      return x.arity() > 0 && length.is_fixed() && length == x.size(x.axis());
+      return x.arity() > 0 && length == x.size(x.axis());
     }
     case Form::gather:
       return x.arity() == 2 && x.operand(0).type() == Type{DType::i32, shape} && keeps_dtype(1) &&
@@ -181,9 +198,9 @@ bool encloses(const Graph& graph, NodeId outer, NodeId inner) {
 std::string_view fault_of(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
   const Shape& shape = node.type.shape;
-  const auto is_size = [](Dim size) { return size.is_fixed() && size.fixed() >= 0; };
-  if (!std::all_of(shape.begin() + step_axis(shape), shape.end(), is_size))
-    return "a size is negative, or the batch is not its first axis";
+  if (!std::ranges::all_of(shape,
+                           [](const Dim& size) { return size.symbol() != nullptr || is_at_most(0, size); }))
+    return "a size is negative";
   if (node.attributes.index() != row_of(node.op).node.holds.index()) return "it has another op's attributes";
   bool has_axes = true;
   renumbered(node.op == OpId::constant ? Attributes{} : node.attributes,

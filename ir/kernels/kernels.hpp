@@ -14,6 +14,7 @@ struct Signature {
   std::string name{};
   std::vector<std::string> inputs{};  // those that the caller must give
   bool takes_workspace = true;
+  std::vector<std::string> dims{};  // the ranges whose values a call must know
 
   [[nodiscard]] bool gives_gradients() const { return kind == backward || kind == forward_backward; }
   // Whether the caller may leave the result out. What `prepare` gives is always wanted.
@@ -38,7 +39,7 @@ struct Map {
   Shape shape{};
   Axes reduced{};
   Body body{};
-  bool needs_all_rows = false;  // it reduces the batch, other than by a sum
+  bool needs_all_rows = false;  // it reduces its first axis, other than by a sum over the batch
 };
 
 // A map whose first store goes to places that may repeat: by its indices, or into overlapping windows.
@@ -118,7 +119,8 @@ Value without_aliases(Value x);
 struct Kernels {
   std::unique_ptr<Graph> graph;  // of primitives; each result names its function
   std::vector<Signature> functions{};
-  Index max_batch = 1;
+  Dim batch{};
+  std::map<std::string, Type> state_types{};  // of the state that is updated, before the update
 
   std::vector<std::vector<kernels::Step>> steps{};  // of each function
   std::vector<std::uint8_t> function_of{};          // each node

@@ -65,8 +65,7 @@ Value clamp_gradient(P p) {
 
 Value build_linear_combination(Call& call) {
   std::vector<Number> weights;
-  for (const Literal& weight : call.attributes.at("weights").numbers)
-    weights.push_back(weight.as(call[0].dtype()));
+  for (const Literal& weight : call.literals("weights")) weights.push_back(weight.as(call[0].dtype()));
   if (weights.size() != call.arguments.size()) {
     fail("linear_combination needs one weight for each of its {} arguments, but has {}",
          call.arguments.size(), weights.size());

@@ -30,10 +30,24 @@ Value Call::build() {
   return complex ? op.build_complex(*this) : op.build(*this);
 }
 
+const std::vector<Literal>& Call::literals(std::string_view key) const {
+  if (varies(key)) fixed_size(attributes.at(key).varying.begin()->second, fmt::format("'{}'", key));
+  return attributes.at(key).numbers;
+}
+
+std::vector<Dim> Call::dims(std::string_view key) const {
+  // Far beyond any axis, and safe to calculate with.
+  constexpr Index far = Index{1} << 48;
+  std::vector<Dim> result;
+  for (const Literal& literal : attributes.at(key).numbers)
+    result.emplace_back(std::clamp(literal.as(DType::i64).integer(), -far, far));
+  for (const auto& [position, size] : attributes.at(key).varying) result[position] = size;
+  return result;
+}
+
 std::vector<Index> Call::integers(std::string_view key) const {
   std::vector<Index> result;
-  for (const Literal& literal : attributes.at(key).numbers)
-    result.push_back(literal.as(DType::i64).integer());
+  for (const Literal& literal : literals(key)) result.push_back(literal.as(DType::i64).integer());
   return result;
 }
 

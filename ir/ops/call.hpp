@@ -13,6 +13,7 @@ struct Attribute {
   std::vector<Literal> numbers{};  // flags are 0 or 1
   Shape shape{};                   // the value of a shape; of a tensor, how its lists nest
   std::string text{};
+  std::map<std::size_t, Dim> varying{};  // by position, the sizes that stand in the place of `numbers`
 };
 
 struct NamedValue {
@@ -56,7 +57,12 @@ class Call {
   [[nodiscard]] Value optional(Index i) const { return i < std::ssize(arguments) ? arguments[i] : Value{}; }
 
   [[nodiscard]] bool has(std::string_view key) const { return attributes.contains(key); }
-  [[nodiscard]] Literal literal(std::string_view key) const { return attributes.at(key).numbers.front(); }
+  [[nodiscard]] bool varies(std::string_view key) const { return !attributes.at(key).varying.empty(); }
+  [[nodiscard]] std::vector<Dim> dims(std::string_view key) const;
+  [[nodiscard]] Dim dim(std::string_view key) const { return dims(key).front(); }
+  // These refuse a size that varies.
+  [[nodiscard]] const std::vector<Literal>& literals(std::string_view key) const;
+  [[nodiscard]] Literal literal(std::string_view key) const { return literals(key).front(); }
   [[nodiscard]] double number(std::string_view key) const { return literal(key).real; }
   [[nodiscard]] bool flag(std::string_view key) const { return number(key) != 0; }
   [[nodiscard]] Index integer(std::string_view key) const { return integers(key).front(); }

@@ -16,28 +16,34 @@ Value scatter(Value indices, Value updates, Index axis, Value x) {
   return x.graph().add(OpId::scatter, {indices, updates, x}, x.type(), attr::Scatter{axis});
 }
 
-Value checked_indices(Value indices, Index low, Index size, std::string_view what) {
+Value checked_indices(Value indices, const Dim& low, const Dim& size, std::string_view what) {
   if (indices.dtype() != DType::i64) indices = cast(indices, DType::i32);
-  const Value not_too_low = indices >= static_cast<double>(low);
-  const Value ok = not_too_low & (indices < static_cast<double>(size));
+  const auto bound = [&](const Dim& x) { return size_as_value(indices.graph(), indices.type(), x); };
+  const Value not_too_low = indices >= bound(low);
+  const Value ok = not_too_low & (indices < bound(size));
   const Value safe = cast(where(ok, indices, low == -1 && size == 0 ? -1 : 0), DType::i32);
-  return checked(safe, ok, fmt::format("{} is out of range: it must be from {} to {}", what, low, size - 1));
+  return checked(
+      safe, ok,
+      fmt::format("{} is out of range: it must be from {} to {}", what, to_string(low), to_string(size - 1)));
 }
 
 namespace {
 
 // Indices into `axis` of `x`, of which negative ones count from the end.
 Value indices_into(Value x, Index axis, Value indices) {
-  if (x.size(axis) == batch) refuse_batch("index");
-  const Index size = x.size(axis).fixed();
-  const Value safe = checked_indices(indices, -size, size, "an index");
-  const Value from_end = safe + static_cast<double>(size);
+  const Value safe = checked_indices(indices, -x.size(axis), x.size(axis), "an index");
+  const Value from_end = safe + size_as_value(x.graph(), safe.type(), x.size(axis));
   return where(safe < 0, from_end, safe);
+}
+
+// A bad index is replaced by 0, which must name an element even in a call where the axis is empty.
+Value never_empty(Value x, Index axis) {
+  return x.size(axis) != 0 && x.size(axis).min() == 0 ? pad(x, axis, 0, 1) : x;
 }
 
 // Every index into an empty axis is an error, so only the check is left.
 Value gather_unless_empty(Value x, Value indices, Index axis) {
-  return x.size(axis) == 0 ? cast(indices, x.dtype()) : gather(x, indices, axis);
+  return x.size(axis) == 0 ? cast(indices, x.dtype()) : gather(never_empty(x, axis), indices, axis);
 }
 
 Value build_gather(Call& call) {
@@ -79,16 +85,19 @@ std::pair<Value, Value> scatter_operands(const Call& call) {
 
 Value build_scatter_add(Call& call) {
   const auto [indices, updates] = scatter_operands(call);
-  return call[0] + scatter_add(indices, updates, call.axis_of(call[0]), call[0].shape());
+  const Index axis = call.axis_of(call[0]);
+  const Value sums = scatter_add(indices, updates, axis, never_empty(call[0], axis).shape());
+  return call[0] + slice(sums, axis, 0, call[0].size(axis));
 }
 
 Value build_scatter(Call& call) {
   const auto [indices, updates] = scatter_operands(call);
-  return scatter(indices, updates, call.axis_of(call[0]), call[0]);
+  const Index axis = call.axis_of(call[0]);
+  return slice(scatter(indices, updates, axis, never_empty(call[0], axis)), axis, 0, call[0].size(axis));
 }
 
 // True at each index that no later one along `axis` repeats. They name `size` places.
-Value is_last_of_repeats(Value indices, Index axis, Dim size) {
+Value is_last_of_repeats(Value indices, Index axis, const Dim& size) {
   if (indices.is(OpId::broadcast) && indices.operand(0).size(axis) == indices.size(axis))
     indices = indices.operand(0);
   const Type places{indices.dtype(), with_size(indices.shape(), axis, size)};
@@ -108,7 +117,7 @@ Value scatter_gradient(P p) {
 template <class Visit>
 void for_each_index(const Evaluation& e, const Shape& indexed, Index axis, Visit visit) {
   Layout others = Layout::dense(indexed);
-  const Index stride = std::exchange(others.strides[axis], 0);
+  const Index stride = std::exchange(others.strides[axis], 0).fixed();
   for_each_position(e[0].type.shape, {e[0].layout(), others}, [&](const Index* at) {
     visit(at[0], at[1] + e[0].index_at(at[0], indexed[axis]) * stride);
   });

@@ -14,16 +14,21 @@ Index checked_axis(Value x, Index axis) {
   return axis < 0 ? axis + x.rank() : axis;
 }
 
-void refuse_batch(std::string_view deed) {
-  fail("this would {} the batch axis, which must stay whole as axis 0; use a fixed size instead of \"batch\"",
-       deed);
+Index fixed_size(const Dim& size, std::string_view what) {
+  if (!size.is_fixed()) fail("{} must be fixed, but it is {}, which varies", what, to_string(size));
+  return size.fixed();
+}
+
+const Dim& checked_size(const Dim& size) {
+  if (size.min() < 0) {
+    fail("the size {} {} negative{}", to_string(size), size.is_fixed() ? "is" : "can be",
+         size.is_fixed() ? "" : "; narrow the range of its dims");
+  }
+  return size;
 }
 
 Value reshape(Value x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  if (x.is_batched() != is_batched(shape) || std::ranges::count(shape, batch) > (x.is_batched() ? 1 : 0)) {
-    refuse_batch("move or merge");
-  }
   if (count(shape) != count(x.shape())) {
     fail("the shape {} has another number of elements: {}", to_string(shape), describe(x));
   }
@@ -45,7 +50,6 @@ Value squeeze(Value x, Axes axes) {
 
 Value transpose(Value x, const Axes& permutation) {
   if (std::ranges::is_sorted(permutation)) return x;
-  if (x.is_batched() && permutation[0] != 0) refuse_batch("move");
   return x.graph().add(OpId::transpose, {x}, {x.dtype(), permuted(x.shape(), permutation)},
                        attr::Transpose{permutation});
 }
@@ -69,9 +73,14 @@ Shape broadcast_shape(const Values& values) {
   Shape shape(widest.rank(), 1);
   Values setters(shape.size());
   for (const Value x : values) {
-    if (x.is_batched() && x.rank() < widest.rank()) {
-      fail("{} and {}: broadcasting would move the batch axis; reshape them to one rank, or use a fixed size",
-           describe(widest), describe(x));
+    const auto is_column_of_x = [&](Value other) { return other.shape() == Shape{x.size(0), 1}; };
+    const auto column =
+        x.rank() == 1 && !x.is_fixed() ? std::ranges::find_if(values, is_column_of_x) : values.end();
+    if (column != values.end()) {
+      fail(
+          "{} and {}: broadcasting would pair each element with all others; reshape them to one shape or, if "
+          "that is meant, the second to [1,{}]",
+          describe(*column), describe(x), to_string(x.size(0)));
     }
     for (Index axis = 0, place = widest.rank() - x.rank(); axis < x.rank(); ++axis, ++place) {
       if (x.size(axis) == 1 || x.size(axis) == shape[place]) continue;
@@ -86,7 +95,7 @@ Shape broadcast_shape(const Values& values) {
   return shape;
 }
 
-Value slice(Value x, Index axis, Index start, Dim length, Index step) {
+Value slice(Value x, Index axis, const Dim& start, const Dim& length, Index step) {
   if (length == 0 || length == 1) step = 1;
   if (length == x.size(axis) && step == 1) return x;
   return x.graph().add(OpId::slice, {x}, {x.dtype(), with_size(x.shape(), axis, length)},
@@ -103,8 +112,7 @@ Value concat(const Values& pieces, Index axis) {
     if (others != type.shape) {
       fail("concat needs equal sizes off its axis, but {} and {}", describe(pieces[0]), describe(piece));
     }
-    if (piece.size(axis) == batch && pieces.size() > 1) refuse_batch("extend");
-    type.shape[axis] = type.shape[axis] + piece.size(axis);
+    type.shape[axis] += piece.size(axis);
     if (piece.size(axis) != 0) kept.push_back(piece);
   }
   if (kept.size() <= 1) return kept.empty() ? pieces[0] : kept[0];
@@ -120,9 +128,9 @@ Value concat(const Values& pieces, Index axis) {
   return concat(groups, axis);
 }
 
-Value pad(Value x, Index axis, Index low, Index high, Literal value) {
+Value pad(Value x, Index axis, const Dim& low, const Dim& high, Literal value) {
   if (low == 0 && high == 0) return x;
-  const auto border = [&](Index length) {
+  const auto border = [&](const Dim& length) {
     return splat(x.graph(), {x.dtype(), with_size(x.shape(), axis, length)}, value);
   };
   return concat({border(low), x, border(high)}, axis);
@@ -130,33 +138,26 @@ Value pad(Value x, Index axis, Index low, Index high, Literal value) {
 
 namespace {
 
-std::vector<Index> one_per_axis(const Call& call, std::string_view key) {
-  std::vector<Index> sizes = call.integers(key);
+std::vector<Dim> one_per_axis(const Call& call, std::string_view key) {
+  std::vector<Dim> sizes = call.dims(key);
   if (std::ssize(sizes) != call[0].rank())
     fail("'{}' needs one entry for each axis: {}", key, describe(call[0]));
-  for (const Index size : sizes) {
-    if (size < 0 || size > limits::axis)
-      fail("'{}' must be from 0 to {}, but has {}", key, limits::axis, size);
+  for (const Dim& size : sizes) {
+    if (size.min() < 0 || size.max() > limits::axis)
+      fail("'{}' must be from 0 to {}, but has {}", key, limits::axis, to_string(size));
   }
   return sizes;
 }
 
 Value build_reshape(Call& call) {
-  constexpr Dim left_open = -1;
+  const Dim left_open = -1;
   Shape shape = call.shape("shape");
-  if (is_batched(shape) != call[0].is_batched()) {
-    fail(
-        "the shape must start with \"batch\" exactly when the operand does, and {}; to merge that axis, "
-        "use a fixed size",
-        describe(call[0]));
-  }
   if (std::ranges::count(shape, left_open) > 1) fail("only one size in 'shape' may be -1");
   if (const auto unknown = std::ranges::find(shape, left_open); unknown != shape.end()) {
     *unknown = 1;
-    const Index all = count(call[0].shape()).at(1);
-    const Index known = count(shape).at(1);
-    if (known == 0 || all % known != 0) fail("no single size fits the -1 in 'shape': {}", describe(call[0]));
-    *unknown = all / known;
+    const std::optional<Dim> rest = exact_quotient(count(call[0].shape()), count(shape));
+    if (!rest) fail("no single size fits the -1 in 'shape': {}", describe(call[0]));
+    *unknown = *rest;
   }
   return reshape(call[0], shape);
 }
@@ -176,7 +177,8 @@ Value build_broadcast(Call& call) {
   const Value x = call[0];
   const Shape shape = call.shape("shape");
   if (!call.has("dims")) return broadcast(x, shape);
-  const auto dims = one_per_axis(call, "dims");
+  const Axes dims = call.axes("dims");
+  one_per_axis(call, "dims");
   Shape placed(shape.size(), 1);
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (dims[axis] >= std::ssize(shape) || (axis > 0 && dims[axis] <= dims[axis - 1])) {
@@ -187,34 +189,44 @@ Value build_broadcast(Call& call) {
   return broadcast(reshape(x, placed), shape);
 }
 
+// Where a slice of x starts or stops: counted from the front, and within `first` to `last`.
+Dim slice_bound(const Call& call, std::string_view key, const Dim& size, Index first) {
+  const Dim written = call.dim(key);
+  const Dim last = size + first;
+  if (written.min() < 0 && written.max() >= 0) {
+    fail("'{}' is {}, which counts from the end for some sizes and from the front for others", key,
+         to_string(written));
+  }
+  Dim place = written.max() < 0 ? written + size : written;
+  if (never_exceeds(place, first)) return first;
+  if (never_exceeds(last, place)) return last;
+  if (never_exceeds(first, place) && never_exceeds(place, last)) return place;
+  fail(
+      "'{}' is {}, which lies within the axis of size {} for some sizes and beyond it for others; narrow the "
+      "range of the dims: {}",
+      key, to_string(written), to_string(size), describe(call[0]));
+}
+
 Value build_slice(Call& call) {
   const Value x = call[0];
   const Index axis = call.axis_of(x);
   const Index step = std::clamp(call.integer("step"), -limits::axis, limits::axis);
   if (step == 0) fail("'step' must not be 0");
-  if (x.size(axis) == batch) {
-    if (step != 1 || call.has("stop") || (call.has("start") && call.integer("start") != 0))
-      refuse_batch("slice");
-    return x;
-  }
-  const Index size = x.size(axis).fixed();
+  const Dim size = x.size(axis);
   const Index first = step > 0 ? 0 : -1;
-  const Index last = first + size;
-  const auto bound = [&](std::string_view key, Index fallback) {
-    if (!call.has(key)) return fallback;
-    const Index written = call.integer(key);
-    return std::clamp(written < 0 ? written + size : written, first, last);
-  };
-  const Index start = bound("start", step > 0 ? first : last);
-  const Index distance = (bound("stop", step > 0 ? last : first) - start) * (step > 0 ? 1 : -1);
-  const Index length = distance > 0 ? (distance - 1) / std::abs(step) + 1 : 0;
-  return slice(x, axis, length > 0 ? start : 0, length, step);
+  const Dim start = call.has("start") ? slice_bound(call, "start", size, first)
+                    : step > 0        ? first
+                                      : size + first;
+  const Dim stop = call.has("stop") ? slice_bound(call, "stop", size, first) : step > 0 ? size : first;
+  const Dim distance = step > 0 ? stop - start : start - stop;
+  if (never_exceeds(distance, 0)) return slice(x, axis, 0, 0);
+  return slice(x, axis, start, checked_size((distance + (std::abs(step) - 1)) / std::abs(step)), step);
 }
 
 Value slice_gradient(P p) {
   auto [axis, start, step] = p.result.as<attr::Slice>();
-  const Index length = p.result.size(axis).fixed();
-  const Index size = p.x.size(axis).fixed();
+  const Dim length = p.result.size(axis);
+  const Dim size = p.x.size(axis);
   Value spread = p.upstream;
   if (step < 0) {
     spread = slice(spread, axis, length - 1, length, -1);
@@ -224,9 +236,13 @@ Value slice_gradient(P p) {
   if (step > 1) {
     const Shape shape = with_size(spread.shape(), axis, length * step);
     spread = reshape(pad(unsqueeze(spread, axis + 1), axis + 1, 0, step - 1), shape);
-    spread = slice(spread, axis, 0, std::min(length * step, size - start));
+    if (never_exceeds(size - start, length * step) && never_exceeds(start, size))
+      spread = slice(spread, axis, 0, size - start);
   }
-  return pad(spread, axis, start, size - start - spread.size(axis).fixed());
+  // The zeros after the last element may overshoot the end for some sizes, and fall short of it for others.
+  const Dim missing = size - start - spread.size(axis);
+  if (missing.min() >= 0) return pad(spread, axis, start, missing);
+  return slice(pad(spread, axis, start, missing - missing.min()), axis, 0, size);
 }
 
 Tensor evaluate_concat(const Evaluation& e) {
@@ -236,15 +252,15 @@ Tensor evaluate_concat(const Evaluation& e) {
   for (const Tensor* piece : e.operands) {
     for_each_position(piece->type.shape, {place, piece->layout()},
                       [&](const Index* at) { result.elements[at[0]] = piece->elements[at[1]]; });
-    place.offset += piece->type.shape[axis].fixed() * place.strides[axis];
+    place.offset += piece->type.shape[axis] * place.strides[axis];
   }
   return result;
 }
 
 Value concat_gradient(P p) {
   const Index axis = p.result.axis();
-  Index start = 0;
-  for (Index i = 0; i < p.operand; ++i) start += p.result.operand(i).size(axis).fixed();
+  Dim start = 0;
+  for (Index i = 0; i < p.operand; ++i) start += p.result.operand(i).size(axis);
   return slice(p.upstream, axis, start, p.result.operand(p.operand).size(axis));
 }
 
@@ -271,7 +287,6 @@ Value build_tile(Call& call) {
   const auto repeats = one_per_axis(call, "reps");
   for (Index axis = x.rank() - 1; axis >= 0; --axis) {
     if (repeats[axis] == 1) continue;
-    if (x.size(axis) == batch) refuse_batch("repeat");
     Shape repeated = x.shape();
     Shape merged = x.shape();
     repeated.insert(repeated.begin() + axis, repeats[axis]);
@@ -347,6 +362,11 @@ std::vector<Op> layout_ops() {
        .node = {OpId::concat, Form::concat, attr::Concat{}},
        .evaluate = evaluate_concat,
        .gradient = concat_gradient},
+      // relabel(x) is x, whose first axis has another name for the same size.
+      {.name = "relabel",
+       .node = {OpId::relabel, Form::view},
+       .view = [](const Viewing& v) { return std::optional(v.layout); },
+       .gradient = [](P p) { return p.x.graph().add(OpId::relabel, {p.upstream}, p.x.type()); }},
       {.name = "pad",
        .summary = "Puts `low` elements before each axis and `high` after it.",
        .attributes = {{"low", Rule::integers}, {"high", Rule::integers}, {"value", Rule::number, "0"}},

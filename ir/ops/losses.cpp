@@ -26,7 +26,7 @@ Value is_label(const Call& call, const Shape& shape) {
     }
   }
   const Value classes = indices_along(call.graph, shape, axis);
-  const Value hit = equal(checked_indices(labels, 0, shape.back().fixed(), "a label"), classes);
+  const Value hit = equal(checked_indices(labels, 0, shape.back(), "a label"), classes);
   return counted ? hit & counted : hit;
 }
 
@@ -34,7 +34,6 @@ Value build_cross_entropy(Call& call) {
   const Value logits = call[0];
   const Value target = call[1];
   const Index axis = checked_axis(logits, -1);
-  if (logits.size(axis) == batch) refuse_batch("take the classes from");
   if (!is_integer(target.dtype()) && (target.dtype() != logits.dtype() || call.has("ignore"))) {
     fail("cross_entropy needs integer labels, or weights of the logits' dtype and no 'ignore', but {} and {}",
          describe(logits), describe(target));

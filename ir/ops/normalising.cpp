@@ -91,7 +91,9 @@ Value build_attention(Call& call) {
   const Value q = call[0];
   const Value keys = move_axis(call[1], checked_axis(call[1], -2), call[1].rank() - 1);
   const Value products = matmul(q, keys);
-  Value scores = products * (1 / std::sqrt(static_cast<double>(q.size(-1).fixed())));
+  const Dim& width = q.size(-1);
+  Value scores = width.is_fixed() ? products * (1 / std::sqrt(static_cast<double>(width.fixed())))
+                                  : products * rsqrt(size_as_value(call.graph, {q.dtype()}, width));
   const Index last = scores.rank() - 1;
   if (call.flag("causal")) {
     if (q.rank() < 2 || scores.size(-1) != scores.size(-2)) {

@@ -72,9 +72,8 @@ struct Pullback {
 // What an evaluation rule sees.
 struct Evaluation {
   const Attributes& attributes;
-  Type type;  // with the batch filled in
+  Type type;  // fixed, like all sizes here
   std::vector<const Tensor*> operands;
-  Index batch_size = 1;
   std::int64_t seed = 0;
 
   const Tensor& operator[](Index i) const { return *operands[i]; }

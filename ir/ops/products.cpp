@@ -23,7 +23,6 @@ Value matmul_into(Value a, Value b, DType dtype) {
     fail("matmul needs at least rank 1, but {} and {}; to scale, use mul", describe(a), describe(b));
   }
   const Dim inner = b.size(b.rank() == 1 ? 0 : -2);
-  if (a.size(-1) == batch || inner == batch) refuse_batch("contract");
   if (a.size(-1) != inner) fail("matmul needs equal inner sizes, but {} and {}", describe(a), describe(b));
 
   const bool has_m = a.rank() > 1;
@@ -34,8 +33,8 @@ Value matmul_into(Value a, Value b, DType dtype) {
   const Values lined_up{unsqueeze(left, 0, rank - left.rank()), unsqueeze(right, 0, rank - right.rank())};
   const Index k = rank - (has_n ? 2 : 1);
   for (Index axis = 0; axis < k; ++axis) {
-    const Dim x = lined_up[0].size(axis);
-    const Dim y = lined_up[1].size(axis);
+    const Dim& x = lined_up[0].size(axis);
+    const Dim& y = lined_up[1].size(axis);
     if (x != y && x != 1 && y != 1) {
       fail("matmul's leading axes do not broadcast: {} and {}", describe(a), describe(b));
     }
@@ -79,12 +78,10 @@ Value build_gemm(Call& call) {
 
 Value build_dense(Call& call) {
   const Value x = call[0];
-  const Dim inputs = x.size(checked_axis(x, -1));
-  if (inputs == batch) refuse_batch("contract");
+  const Index inputs = fixed_size(x.size(checked_axis(x, -1)), "the last axis of dense's operand");
   const Index size = call.size("size", 0);
   const auto parameter = [&](const std::string& name, const Shape& shape) {
-    return call.surroundings.declare(Role::param,
-                                     {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs.fixed())});
+    return call.surroundings.declare(Role::param, {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs)});
   };
   const Value product = matmul(x, transpose(parameter("weight", {size, inputs}), {1, 0}));
   return call.flag("bias") ? product + parameter("bias", {size}) : product;

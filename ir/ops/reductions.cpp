@@ -18,10 +18,9 @@ Value reduce(OpId op, Value x, Axes axes) {
 }
 
 Value reduced_count(Value x, const Axes& axes) {
-  const Shape sizes = permuted(x.shape(), axes);
-  const Value fixed = splat(x.graph(), {x.dtype()}, Literal::of(static_cast<double>(count(sizes).at(1))));
-  return contains(sizes, batch) ? cast(x.graph().add(OpId::batch_size, {}, {DType::i64}), x.dtype()) * fixed
-                                : fixed;
+  const Dim all = count(permuted(x.shape(), axes));
+  const Value factor = size_as_value(x.graph(), {x.dtype()}, all.common_factor());
+  return all.is_fixed() ? factor : size_as_value(x.graph(), {x.dtype()}, all.without_factor()) * factor;
 }
 
 Value mean(Value x, const Axes& axes) {
@@ -91,14 +90,14 @@ Tensor evaluate_dot(const Evaluation& e) {
 template <class Better>
 Tensor evaluate_extremum(const Evaluation& e) {
   Tensor result = Tensor::zeros(e.type);
-  std::vector<bool> seen(result.elements.size());
+  // An axis whose size varies may turn out to be empty.
+  std::ranges::fill(result.elements, Number::from_real(Better{}(1, 0) ? -HUGE_VAL : HUGE_VAL, e.type.dtype));
   for_each_position(e[0].type.shape, {result.layout(), e[0].layout()}, [&](const Index* at) {
     const Number x = e[0].elements[at[1]];
     Number& best = result.elements[at[0]];
     const bool better = is_real(e.type.dtype) ? Better{}(x.real(), best.real()) || std::isnan(x.real())
                                               : Better{}(x.integer(), best.integer());
-    if (better || !seen[at[0]]) best = x;
-    seen[at[0]] = true;
+    if (better) best = x;
   });
   return result;
 }

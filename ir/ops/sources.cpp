@@ -22,6 +22,11 @@ Value splat(Graph& graph, const Type& type, Literal value) {
 
 Value full_like(Value x, double value) { return splat(x.graph(), x.type(), Literal::of(value)); }
 
+Value size_as_value(Graph& graph, const Type& type, const Dim& size) {
+  if (size.is_fixed()) return splat(graph, type, Literal{static_cast<double>(size.fixed()), size.fixed()});
+  return broadcast(cast(graph.add(OpId::size, {}, {DType::i64}, attr::Size{size}), type.dtype), type.shape);
+}
+
 Value positions(Graph& graph, const Type& type) { return graph.add(OpId::positions, {}, type); }
 
 Value indices_along(Graph& graph, const Shape& shape, Index axis) {
@@ -64,10 +69,39 @@ Tensor evaluate_constant(const Evaluation& e) {
   return {e.type, numbers.size() == 1 ? std::vector(count(e.type.shape).fixed(), numbers[0]) : numbers};
 }
 
+// Refuses the sizes that an integer dtype cannot hold.
+void check_fit(const Dim& size, DType dtype) {
+  for (const Index end : {size.min(), size.max()})
+    static_cast<void>(Literal{static_cast<double>(end), end}.as(dtype));
+}
+
+Value build_full(Call& call) {
+  const Type type{call.dtype(), call.shape("shape")};
+  if (!call.varies("value")) return splat(call.graph, type, call.literal("value"));
+  check_fit(call.dim("value"), part_of(type.dtype));
+  return cast(size_as_value(call.graph, {part_of(type.dtype), type.shape}, call.dim("value")), type.dtype);
+}
+
+Value varying_range(const Call& call) {
+  const Dim start = call.dim("start");
+  const Index step = call.integer("step");
+  const Dim distance = (call.dim("stop") - start) * (step > 0 ? 1 : -1);
+  const Shape shape{
+      never_exceeds(distance, 0) ? 0 : checked_size((distance + (std::abs(step) - 1)) / std::abs(step))};
+  for (const Dim& end : {start, start + (shape[0] - 1) * step}) {
+    if (is_integer(call.dtype()) && shape[0].min() > 0) check_fit(end, call.dtype());
+  }
+  const Type wide{DType::i64, shape};
+  const Value index = cast(positions(call.graph, {DType::i32, shape}), wide.dtype);
+  return cast(index * size_as_value(call.graph, wide, step) + size_as_value(call.graph, wide, start),
+              call.dtype());
+}
+
 Value build_arange(Call& call) {
   const DType dtype = call.dtype();
   if ((kind_of(dtype) & numbers) == 0) fail("arange gives float or integer values, not {}", name_of(dtype));
   if (call.number("step") == 0) fail("'step' must not be 0");
+  if (call.varies("start") || call.varies("stop")) return varying_range(call);
   const DType wide = is_real(dtype) ? DType::f64 : DType::i64;
   const auto exact = [&](std::string_view key) -> long double {
     const Number number = call.literal(key).as(wide);
@@ -127,10 +161,7 @@ std::vector<Op> source_ops() {
        .summary = "`value` in every element.",
        .arguments = {},
        .attributes = {shape, {"value", Rule::number}, dtype},
-       .build =
-           [](Call& c) {
-             return splat(c.graph, {c.dtype(), c.shape("shape")}, c.literal("value"));
-           }},
+       .build = build_full},
       {.name = "arange",
        .summary = "From `start` up to, but without, `stop`.",
        .arguments = {},
@@ -161,9 +192,9 @@ std::vector<Op> source_ops() {
              for (Number& element : result.elements) element = Number::from_integer(position++, e.type.dtype);
              return result;
            }},
-      {.name = "batch_size",
-       .node = {OpId::batch_size, Form::source},
-       .evaluate = [](const Evaluation& e) { return integer_scalar(e.batch_size); }},
+      {.name = "size",
+       .node = {OpId::size, Form::source, attr::Size{}},
+       .evaluate = [](const Evaluation& e) { return integer_scalar(e.as<attr::Size>().size.fixed()); }},
       {.name = "seed",
        .node = {OpId::seed, Form::source},
        .evaluate = [](const Evaluation& e) { return integer_scalar(e.seed); }},

@@ -12,7 +12,7 @@ Values with_optional(Values operands, Value optional) {
 }  // namespace
 
 Value select(Value x, Value bucket, Index buckets) {
-  return x.graph().add(OpId::select, {x, bucket}, {x.dtype(), {bucket.size(0), x.size(1).fixed() / buckets}},
+  return x.graph().add(OpId::select, {x, bucket}, {x.dtype(), {bucket.size(0), x.size(1) / buckets}},
                        attr::Select{buckets});
 }
 
@@ -37,13 +37,14 @@ namespace {
 Value build_multi_hot(Call& call) {
   Value values = call.optional(1);
   if (call[0].rank() == 0) fail("multi_hot needs an axis of slots, but {}", describe(call[0]));
-  if (call[0].size(-1) == batch) refuse_batch("merge");
   Type type{call.has("dtype") ? call.dtype() : values ? values.dtype() : DType::f32, call[0].shape()};
   if ((kind_of(type.dtype) & numbers) == 0)
     fail("multi_hot gives floats or integers, not {}", name_of(type.dtype));
   if (values) values = broadcast(cast(values, type.dtype), type.shape);
-  type.shape.back() = call.size("size", 1);
-  const Value indices = checked_indices(call[0], -1, type.shape.back().fixed(), "an index");
+  type.shape.back() = call.varies("size") ? call.dim("size") : call.size("size", 1);
+  if (type.shape.back().min() < 1)
+    fail("'size' must be at least 1, but it is {}", to_string(type.shape.back()));
+  const Value indices = checked_indices(call[0], -1, type.shape.back(), "an index");
   return call.graph.add(OpId::multi_hot, with_optional({indices}, values), type);
 }
 
@@ -57,7 +58,7 @@ Value expand_multi_hot(Value root) {
 Value build_select(Call& call) {
   const Value x = call[0];
   const Index buckets = call.size("buckets", 1);
-  if (x.rank() != 2 || x.size(1).fixed() % buckets != 0) {
+  if (x.rank() != 2 || !exact_quotient(x.size(1), buckets)) {
     fail("select needs rank 2 and a last axis that divides into {} buckets, but {}", buckets, describe(x));
   }
   if (call[1].rank() != 0 && call[1].shape() != Shape{x.size(0)}) {
@@ -78,15 +79,14 @@ Value expand_select(Value root) {
 Value build_pairwise_mul(Call& call) {
   const Value x = call[0];
   const Index axis = checked_axis(x, -1);
-  if (x.size(axis) == batch) refuse_batch("slice");
-  if (x.size(axis).fixed() % 2 != 0) fail("pairwise_mul needs an even last axis, but {}", describe(x));
-  const Index half = x.size(axis).fixed() / 2;
+  if (!exact_quotient(x.size(axis), 2)) fail("pairwise_mul needs an even last axis, but {}", describe(x));
+  const Dim half = x.size(axis) / 2;
   return elementwise(OpId::mul, {slice(x, axis, 0, half), slice(x, axis, half, half)});
 }
 
 // Visits each active slot with its row, its feature and its value.
 template <class Visit>
-void for_each_slot(const Evaluation& e, Dim features, Visit visit) {
+void for_each_slot(const Evaluation& e, const Dim& features, Visit visit) {
   const Index slots = e[0].type.shape.back().fixed();
   for (Index slot = 0; slot < std::ssize(e[0].elements); ++slot) {
     const Number value = e.operands.size() > 2 ? e[2].elements[slot] : Number::from_integer(1, e.type.dtype);
@@ -118,7 +118,7 @@ Value sparse_product_gradient(P p) {
 
 // Visits each row and depth of x, with the row of the stacked matrices that they meet.
 template <class Visit>
-void for_each_routed(const Evaluation& e, Dim matrices, Visit visit) {
+void for_each_routed(const Evaluation& e, const Dim& matrices, Visit visit) {
   const Index depth = e[1].type.shape[1].fixed();
   for (Index i = 0; i < std::ssize(e[1].elements); ++i) {
     visit(i / depth, e[0].index_at(i / depth, matrices) * depth + i % depth, e[1].elements[i]);

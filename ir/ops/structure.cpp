@@ -12,17 +12,22 @@ Value build_call(Call& call) {
 }
 
 // The number of steps, which all sequences must agree on.
-Index common_length(const Call& call, const Values& sequences) {
-  const Dim length = sequences[0].size(call.axis_of(sequences[0]));
+Dim common_length(const Call& call, const Values& sequences) {
+  Dim length = sequences[0].size(call.axis_of(sequences[0]));
   for (const Value sequence : sequences) {
-    const Dim own = sequence.size(call.axis_of(sequence));
-    if (own == batch) refuse_batch("step along");
-    if (own != length) {
+    if (sequence.size(call.axis_of(sequence)) != length) {
       fail("the sequences differ in length: {} and {}", describe(sequences[0]), describe(sequence));
     }
   }
   if (length == 0) fail("scan needs at least one step, but {}", describe(sequences[0]));
-  return length.fixed();
+  return length;
+}
+
+// x with `axis` where a sequence has its steps.
+Value as_sequence(Value x, Index axis) {
+  Shape slice = x.shape();
+  slice.erase(slice.begin() + axis);
+  return move_axis(x, axis, step_axis(slice));
 }
 
 Value build_scan(Call& call) {
@@ -31,7 +36,7 @@ Value build_scan(Call& call) {
   if (sequence_end > std::ssize(call.arguments)) {
     fail("scan has {} arguments, too few for its carries and sequences", call.arguments.size());
   }
-  const Index length =
+  const Dim length =
       common_length(call, {call.arguments.begin() + carry_count, call.arguments.begin() + sequence_end});
   const Value loop = open_loop(call.graph, call.surroundings.loop(), length, call.flag("reverse"));
 
@@ -41,8 +46,7 @@ Value build_scan(Call& call) {
     const Value stored = to_stored(call[i]);
     if (i < carry_count) carries.push_back(carry(loop, stored));
     const Value inside =
-        i < carry_count ? carries.back()
-                        : step(loop, move_axis(stored, call.axis_of(call[i]), step_axis(stored.shape())));
+        i < carry_count ? carries.back() : step(loop, as_sequence(stored, call.axis_of(call[i])));
     arguments[i] = from_stored(inside, call[i].dtype());
   }
 

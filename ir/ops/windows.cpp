@@ -46,9 +46,11 @@ Value slide(Value x, const Windows& windows) {
   Shape shape{x.size(0)};
   for (Index i = 0; i < std::ssize(windows); ++i) {
     const Index span = (windows[i].size - 1) * windows[i].dilation + 1;
-    const Index size = x.size(1 + i).fixed();
-    if (windows[i].size < 1 || span > size)
-      fail("a window of {} does not fit the padded size {}", span, size);
+    const Dim& size = x.size(1 + i);
+    if (windows[i].size < 1 || !never_exceeds(span, size)) {
+      fail("a window of {} does not fit the padded size {}{}", span, to_string(size),
+           size.is_fixed() ? "" : fmt::format(", which can be {}; raise the 'min' of its dims", size.min()));
+    }
     shape.push_back((size - span) / windows[i].stride + 1);
   }
   for (const Window& window : windows) shape.push_back(window.size);
@@ -93,7 +95,7 @@ Axes tap_axes(Index axes) {
 
 // Splits `axis` of `x` into (groups, the rest).
 Value split(Value x, Index axis, Index groups) {
-  Shape shape = with_size(x.shape(), axis, x.size(axis).fixed() / groups);
+  Shape shape = with_size(x.shape(), axis, x.size(axis) / groups);
   shape.insert(shape.begin() + axis, groups);
   return reshape(x, shape);
 }
@@ -102,20 +104,21 @@ Value build_conv(Call& call) {
   const Index axes = spatial_axes(call);
   const Value weights = call[1];
   const Index groups = call.size("groups", 1);
-  if (weights.is_batched()) refuse_batch("move");
   if (weights.rank() != axes + 2 || weights.size(1) * groups != call[0].size(1) ||
-      weights.size(0).fixed() % groups != 0) {
+      !exact_quotient(weights.size(0), groups)) {
     fail("conv with {} group(s) needs weights [out, in / groups, taps...], but {} and {}", groups,
          describe(call[0]), describe(weights));
   }
   const Value bias = call.optional(2);
   if (bias && bias.shape() != Shape{weights.size(0)}) {
-    fail("conv needs one bias for each of its {} channels, but {}", weights.size(0).fixed(), describe(bias));
+    fail("conv needs one bias for each of its {} channels, but {}", to_string(weights.size(0)),
+         describe(bias));
   }
   const auto strides = per_axis(call, "stride", 1);
   const auto dilations = per_axis(call, "dilation", 1);
   Windows windows;
-  for (Index i = 0; i < axes; ++i) windows.push_back({weights.size(2 + i).fixed(), strides[i], dilations[i]});
+  for (Index i = 0; i < axes; ++i)
+    windows.push_back({fixed_size(weights.size(2 + i), "a window's size"), strides[i], dilations[i]});
 
   // Both operands are lined up over (n, positions..., taps..., group, in, out).
   const Index group = 1 + 2 * axes;

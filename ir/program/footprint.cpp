@@ -41,18 +41,18 @@ bool may_overwrite(const Kernel& kernel, const Body<Element>::Store& store, Buff
   return true;
 }
 
-Index bytes_touched(const Program& program, const Kernel& kernel, Index rows) {
-  Index total = 0;
+Dim bytes_touched(const Program& program, const Kernel& kernel) {
+  Dim total = 0;
   std::set<BufferId> seen;
   for (const Port& port : kernel.ports) {
     const Buffer& buffer = program.buffer_of(port);
     if (!has_memory(buffer.home) || !seen.insert(port.access.buffer).second) continue;
-    Index bytes = buffer.type.bytes().at(rows);
+    Dim bytes = buffer.type.bytes();
     // A step touches only its own share of a sequence.
-    for (const Index stride : port.access.step_strides) {
-      if (stride != 0)
-        bytes = std::min(
-            bytes, std::abs(stride) * element_bytes(buffer.type.dtype) * (buffer.has_rows() ? rows : 1));
+    for (const Dim& stride : port.access.step_strides) {
+      const Dim share = (stride.max() > 0 ? stride : -stride) * element_bytes(buffer.type.dtype) *
+                        (buffer.has_rows() ? buffer.type.shape[0] : 1);
+      if (stride != 0 && share.max() < bytes.max()) bytes = share;
     }
     total += bytes;
   }

@@ -23,8 +23,8 @@ struct Footprint {
 // for element as it stores.
 bool may_overwrite(const Kernel& kernel, const Body<Element>::Store& store, BufferId operand);
 
-// An estimate for one run of the kernel on `rows` rows.
-Index bytes_touched(const Program& program, const Kernel& kernel, Index rows);
+// An estimate for one run of the kernel.
+Dim bytes_touched(const Program& program, const Kernel& kernel);
 Index kernel_count(const Function& function);
 // Whether any of its kernels has a check.
 bool may_fail(const Function& function);

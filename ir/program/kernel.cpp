@@ -33,18 +33,17 @@ std::vector<int> Kernel::faults() const {
   return found;
 }
 
-Index Kernel::flops(Index rows) const {
-  const auto size = [rows](const Shape& axes) { return count(axes).at(rows); };
+Dim Kernel::flops() const {
   const Index each =
       std::ranges::count_if(body.instructions, [](const auto& x) { return !x.operands.empty(); });
-  if (const auto* s = shape<cpu::MapShape>()) return size(s->kept) * size(s->reduced) * each;
+  if (const auto* s = shape<cpu::MapShape>()) return count(s->kept) * count(s->reduced) * each;
   if (const auto* s = shape<cpu::SparseShape>())
     return is<cpu::SparseProduct, cpu::SparseOuter>()
-               ? size(s->rows) * size(s->columns) * (size(s->slots) + each)
+               ? count(s->rows) * count(s->columns) * (count(s->slots) + each)
                : 0;
   const cpu::ProductShape& s = *shape<cpu::ProductShape>();
-  const Index matrices = is<cpu::Pack>() ? 0 : is<cpu::Product>() ? size(s.stack) : 1;
-  return matrices * size(s.rows) * size(s.columns) * (2 * size(s.depth) + each);
+  const Dim matrices = is<cpu::Pack>() ? 0 : is<cpu::Product>() ? count(s.stack) : 1;
+  return matrices * count(s.rows) * count(s.columns) * (2 * count(s.depth) + each);
 }
 
 }  // namespace ingot::ir

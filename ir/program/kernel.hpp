@@ -27,7 +27,7 @@ struct Port {
   Access access{};
   Kind kind = view;
   Use use = reads;
-  Index row_stride = 0;  // from one row of the batch to the next
+  Dim row_stride = 0;  // from one row of the batch to the next
 };
 
 using PortId = int;
@@ -37,7 +37,7 @@ inline constexpr PortId no_port = -1;
 struct Element {
   PortId port = no_port;
   PortId indices = no_port;
-  Index index_stride = 0;
+  Dim index_stride = 0;
 };
 
 // The kinds of kernel. Each has the `name` of its function in the runtime, a `shape` that gives that
@@ -217,8 +217,8 @@ struct Kernel {
   [[nodiscard]] bool is_fill() const;
   // The numbers of the faults that it may raise, in the body's order.
   [[nodiscard]] std::vector<int> faults() const;
-  // An estimate for one run on `rows` rows.
-  [[nodiscard]] Index flops(Index rows) const;
+  // An estimate for one run.
+  [[nodiscard]] Dim flops() const;
 };
 
 }  // namespace ingot::ir

@@ -20,9 +20,15 @@ std::string describe(const Program& program, const Kernel& kernel) {
 void print(const Program& program, const Block& block, const std::string& indent, std::string& text) {
   const Overloaded heading{
       [&](const Kernel& kernel) { return describe(program, kernel); },
-      [](const TileLoop& loop) { return fmt::format("for each tile of {} rows:", loop.rows); },
+      [](const TileLoop& loop) {
+        return fmt::format("for each tile of {} rows:",
+                           loop.rows.is_fixed() ? to_string(loop.rows)
+                                                : fmt::format("{} to {}", std::max<Index>(loop.rows.min(), 1),
+                                                              loop.rows.max()));
+      },
       [](const StepLoop& loop) {
-        return fmt::format("for each of {} steps{}:", loop.steps, loop.backwards ? ", backwards" : "");
+        return fmt::format("for each of {} steps{}:", to_string(loop.steps),
+                           loop.backwards ? ", backwards" : "");
       }};
   for (const Statement& statement : block) {
     text += indent + std::visit(heading, statement.kind) + '\n';

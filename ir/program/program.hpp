@@ -12,9 +12,9 @@ namespace ingot::ir {
 enum class Home : std::uint8_t {
   caller,    // a member or a span of the caller's, which the role and the name pick out
   constant,  // a table in the source
-  // These three have no memory: loading gives the element's position, the batch size or the seed.
+  // These three have no memory: loading gives the element's position, a size or the seed.
   positions,
-  batch_size,
+  size,
   seed,
   // The arenas. `call` and `batch` share one, and each thread has a `tile`.
   call,
@@ -33,11 +33,13 @@ struct Buffer {
   Role role = Role::none;
   bool optional = false;           // the caller may leave it out
   std::vector<Number> elements{};  // of a constant
+  Dim size{};                      // that it gives, if its home is `size`
 
   // From the memory planner. In the `tile` arena, a Dim's batch stands for the rows of a tile.
   Dim offset = 0;
-  Dim bytes = 0;  // with padding
-  int first = 1;  // the times between which it is live; first > last where nothing touches it
+  Dim bytes = 0;   // with padding
+  Dim region = 0;  // the part of `offset` that it shares with the buffers whose sizes vary as its own does
+  int first = 1;   // the times between which it is live; first > last where nothing touches it
   int last = 0;
   BufferId in_place_over = no_buffer;
 
@@ -49,19 +51,20 @@ struct TileLoop {
   // A buffer that the loop adds into. Each further thread has a copy, at `offset` in its own space.
   struct Sum {
     BufferId buffer = no_buffer;
-    Index offset = 0;
+    Dim offset = 0;
   };
   // Which batches get code that is written for a single row.
   enum class OneRow : std::uint8_t { never, for_one_row, always };
 
-  Index rows = 1;
-  Index rows_per_thread = 1;  // the fewest that repay a thread
+  Dim rows = 1;             // where this varies, a call takes at least one, and no more than its memory holds
+  Dim rows_per_thread = 1;  // the fewest that repay a thread
+  Index budget = 0;         // the bytes that a tile is meant to fill
   std::vector<Sum> sums{};
   OneRow one_row = OneRow::never;
 };
 
 struct StepLoop {
-  Index steps = 1;
+  Dim steps = 1;
   bool backwards = false;
   std::vector<Port> prefetched{};  // where a step starts, in each sequence that is fetched ahead
 };
@@ -88,18 +91,35 @@ struct Function : Signature {
   Block body{};
   Block commit{};             // updates the state, once nothing has failed
   Block rollback{};           // undoes what `body` did to the state, if something has
-  Index workspace_bytes = 0;  // for one thread at max_batch
+  Index workspace_bytes = 0;  // for one thread at the largest sizes
   Index live_bytes = 0;       // the most that is live at once: the planner's lower bound
 
   [[nodiscard]] std::array<const Block*, 3> blocks() const { return {&body, &commit, &rollback}; }
+};
+
+// WorkspaceNeeds, for any values of the symbols. No part shrinks as those grow.
+struct MemoryNeeds {
+  Dim fixed = 0;
+  Index per_row = 0;
+  Dim tile_per_row = 0, tile_most = 0, per_further_thread = 0;
+  Dim rows = unset;
+
+  [[nodiscard]] WorkspaceNeeds at(const DimValues& dims) const {
+    return {fixed.at(dims), per_row, tile_per_row.at(dims), tile_most.at(dims), per_further_thread.at(dims),
+            rows.at(dims)};
+  }
+  // With the other symbols at their largest.
+  [[nodiscard]] Index bytes(Index threads, Index batch) const { return at(batch).bytes(threads, batch); }
 };
 
 struct Program {
   std::vector<Buffer> buffers{};
   std::vector<Function> functions{};  // as in the Kernels that it came from
   std::vector<std::string> faults{};
-  Index max_batch = 1;
-  WorkspaceNeeds memory{};
+  Dim batch = batch_up_to(1);
+  Index max_batch = batch.max();
+  std::vector<Symbol> symbols{};
+  MemoryNeeds memory{};
   Index snapshot_bytes = 0;
   bool mixes_types = false;  // whether some arena holds several dtypes
   Index named_pointers = 0;  // the most buffers whose addresses one function keeps in variables

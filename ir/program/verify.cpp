@@ -24,8 +24,8 @@ bool is_well_formed(const Kernel& kernel) {
 
 class Rehearsal {
  public:
-  Rehearsal(const Program& program, Index rows)
-      : buffers_(program.buffers), rows_(rows), intact_(buffers_.size()) {}
+  Rehearsal(const Program& program, DimValues dims)
+      : buffers_(program.buffers), dims_(std::move(dims)), intact_(buffers_.size()) {}
 
   void run(const Block& block, int depth = 0) {
     constexpr int deepest_repeated = 6;
@@ -53,7 +53,7 @@ class Rehearsal {
   }
 
   void require_intact(BufferId id) const {
-    if (is_arena(buffers_[id].home) && !intact_[id] && buffers_[id].type.bytes() != 0) {
+    if (is_arena(buffers_[id].home) && !intact_[id] && buffers_[id].type.bytes().at(dims_) != 0) {
       throw std::logic_error(
           fmt::format("the buffer '{}' is read unwritten or overwritten", buffers_[id].name));
     }
@@ -61,11 +61,11 @@ class Rehearsal {
 
   void claim(BufferId id) {
     const Buffer& buffer = buffers_[id];
-    if (!is_arena(buffer.home) || intact_[id]) return;
+    if (!is_arena(buffer.home) || intact_[id] || buffer.type.bytes().at(dims_) == 0) return;
     auto& owners = owners_[buffer.home == Home::batch ? Home::call : buffer.home];
-    const Index end = (buffer.offset + buffer.type.bytes()).at(rows_);
-    for (auto other = owners.upper_bound(buffer.offset.at(rows_));
-         other != owners.end() && buffers_[other->second].offset.at(rows_) < end;) {
+    const Index end = (buffer.offset + buffer.type.bytes()).at(dims_);
+    for (auto other = owners.upper_bound(buffer.offset.at(dims_));
+         other != owners.end() && buffers_[other->second].offset.at(dims_) < end;) {
       intact_[other->second] = false;
       other = owners.erase(other);
     }
@@ -74,7 +74,7 @@ class Rehearsal {
   }
 
   const std::vector<Buffer>& buffers_;
-  Index rows_;
+  DimValues dims_;
   std::vector<bool> intact_;
   std::map<Home, std::map<Index, BufferId>> owners_;  // in each arena, by where they end
 };
@@ -87,9 +87,11 @@ void verify(const Program& program) {
       if (!is_well_formed(kernel)) throw std::logic_error("a malformed kernel: " + outline(kernel));
     });
   }
-  // Offsets are linear in the batch, so its two extremes speak for all sizes.
-  for (const Index rows : {Index{1}, program.max_batch}) {
-    Rehearsal rehearsal(program, rows);
+  // Within a region offsets are linear in one size, so the two extremes speak for all others.
+  for (const Index Symbol::*extreme : {&Symbol::min, &Symbol::max}) {
+    DimValues dims;
+    for (const Symbol& symbol : program.symbols) dims[symbol.name] = symbol.*extreme;
+    Rehearsal rehearsal(program, with_stand_ins(dims, program.symbols));
     for (const Function& function : program.functions) {
       for (const Block* block : function.blocks()) rehearsal.run(*block);
     }

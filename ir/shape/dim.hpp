@@ -1,47 +1,136 @@
 // A size that may be known only at run time.
 #pragma once
 
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "ingot/scalar.hpp"
 
 namespace ingot::ir {
 
-// A constant plus a multiple of the batch. It never becomes an integer by itself: `at` needs a batch, and
-// `fixed` asserts that there is no need for one.
-class Dim {
- public:
-  constexpr Dim() = default;
-  constexpr Dim(Index constant) : constant_(constant) {}
-  static constexpr Dim linear(Index constant, Index per_row) {
-    Dim dim(constant);
-    dim.per_row_ = per_row;
-    return dim;
-  }
+inline constexpr std::string_view batch_name = "batch";
+inline constexpr Index default_max_batch = 256;
 
-  [[nodiscard]] constexpr Index constant() const { return constant_; }
-  [[nodiscard]] constexpr Index per_row() const { return per_row_; }
-  [[nodiscard]] constexpr bool is_fixed() const { return per_row_ == 0; }
-  // Throws std::logic_error where it depends on the batch.
-  [[nodiscard]] Index fixed() const;
-  // Its value for a batch of `rows`. One that overflows is the largest Index, which every limit refuses.
-  [[nodiscard]] Index at(Index rows) const;
+class Dim;
 
-  friend constexpr bool operator==(Dim, Dim) = default;
-  friend constexpr Dim operator+(Dim a, Dim b) {
-    return linear(a.constant_ + b.constant_, a.per_row_ + b.per_row_);
-  }
-  // One of the two must be fixed.
-  friend Dim operator*(Dim a, Dim b);
+// A named range of sizes, from which each call picks one. Its name is its identity.
+struct Symbol {
+  std::string name{};
+  Index min = 1;
+  Index max = 1;
+  // In a graph that has no batch of its own, the batch is another name for the axis that is tiled.
+  std::shared_ptr<const Dim> stands_for{};
 
- private:
-  Index constant_ = 0;
-  Index per_row_ = 0;
+  [[nodiscard]] bool is_batch() const { return name == batch_name; }
 };
 
-inline constexpr Dim batch = Dim::linear(0, 1);
+// The values of some symbols. A number alone is that of the batch.
+struct DimValues : std::map<std::string, Index, std::less<>> {
+  DimValues() = default;
+  DimValues(Index batch) { emplace(batch_name, batch); }
+};
 
-// Such as "4", "batch" and "batch*4".
-std::string to_string(Dim dim);
+struct Atom;
+
+// A whole multiple of a product of atoms, which are sorted by their text.
+struct Term {
+  Index factor = 1;
+  std::vector<std::shared_ptr<const Atom>> atoms{};
+};
+
+// A polynomial in symbols and rounded quotients, in a canonical form: sizes that are written differently but
+// are the same by algebra compare equal. It never becomes an integer by itself. Arithmetic that overflows
+// throws an Error.
+class Dim {
+ public:
+  Dim() = default;
+  Dim(Index constant) : constant_(constant) {}
+  explicit Dim(const Symbol& symbol);
+  // The sum of the terms, which may come in any order.
+  explicit Dim(std::vector<Term> terms);
+
+  [[nodiscard]] bool is_fixed() const { return factor_ == 0; }
+  // Throws std::logic_error where it is not fixed.
+  [[nodiscard]] Index fixed() const;
+  // Its value. Symbols that are left out make that an upper bound, and overflow the largest Index.
+  [[nodiscard]] Index at(const DimValues& values) const;
+  // Bounds over all values of its symbols. They are tight for sums of symbols, and safe for all else.
+  [[nodiscard]] Index min() const;
+  [[nodiscard]] Index max() const;
+
+  // Null unless it is one symbol alone.
+  [[nodiscard]] const Symbol* symbol() const;
+  [[nodiscard]] bool is_batch() const { return symbol() != nullptr && symbol()->is_batch(); }
+  [[nodiscard]] bool depends_on_batch() const;
+  // Sorted by name.
+  [[nodiscard]] std::vector<Symbol> symbols() const;
+  [[nodiscard]] Dim substituted(const std::function<Dim(const Symbol&)>& replacement) const;
+
+  // With the highest degree first, and any constant last.
+  [[nodiscard]] std::vector<Term> terms() const;
+  [[nodiscard]] Index constant_term() const { return constant_; }
+  // It is the product of these two. The factor is the largest that divides all terms, with the first one's
+  // sign.
+  [[nodiscard]] Index common_factor() const;
+  [[nodiscard]] Dim without_factor() const;
+
+  friend bool operator==(const Dim& a, const Dim& b) {
+    return a.constant_ == b.constant_ && a.factor_ == b.factor_ &&
+           (a.varying_ == b.varying_ || a.varies_like(b));
+  }
+  friend Dim operator+(const Dim& a, const Dim& b);
+  friend Dim operator*(const Dim& a, const Dim& b);
+  friend Dim operator-(const Dim& a) { return a * -1; }
+  friend Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
+  // Rounds down. Throws an Error where the divisor may be 0.
+  friend Dim operator/(const Dim& a, const Dim& b);
+  Dim& operator+=(const Dim& other) { return *this = *this + other; }
+  Dim& operator*=(const Dim& other) { return *this = *this * other; }
+
+ private:
+  [[nodiscard]] bool varies_like(const Dim& other) const;
+
+  // It is constant_ + factor_ * the sum of `varying_`, so that scaling and shifting allocate nothing.
+  Index constant_ = 0;
+  Index factor_ = 0;
+  std::shared_ptr<const std::vector<Term>> varying_;
+};
+
+// A symbol, or a quotient that algebra cannot simplify. No atom is ever negative.
+struct Atom {
+  Symbol range;  // a quotient's name is its text
+  Dim dividend{};
+  Dim divisor{};  // 0 for a symbol
+
+  [[nodiscard]] bool is_symbol() const { return divisor == 0; }
+};
+
+inline Dim batch_up_to(Index max_batch) { return Dim(Symbol{std::string(batch_name), 1, max_batch}); }
+inline Dim with_rows(const Dim& size, const Dim& rows) {
+  return size.substituted([&](const Symbol& symbol) { return symbol.is_batch() ? rows : Dim(symbol); });
+}
+inline Dim rounded_up(const Dim& size, Index step) { return (size + (step - 1)) / step * step; }
+// The values, where the batch has that of any size which it stands for among these symbols.
+DimValues with_stand_ins(DimValues values, const std::vector<Symbol>& symbols);
+// The q for which a is q * b, if there is one.
+std::optional<Dim> exact_quotient(const Dim& a, const Dim& b);
+// Whether a ≤ b for all values of the symbols. False also where that cannot be shown.
+inline bool never_exceeds(const Dim& a, const Dim& b) { return (b - a).min() >= 0; }
+// The larger of two sizes or, where that depends on the symbols, their sum.
+inline Dim at_least_both(const Dim& a, const Dim& b) {
+  return never_exceeds(a, b) ? b : never_exceeds(b, a) ? a : a + b;
+}
+// A size that is at least `size`, and that no symbol makes smaller by growing.
+Dim growing_bound(const Dim& size);
+
+// Such as "4", "batch*4" and "(height+1)/2". With `spell` for the symbols, it is an expression in C++ too.
+std::string to_string(const Dim& size, const std::function<std::string(const Symbol&)>& spell = {});
+// Reads integers, names, + - * / and parentheses. Throws an Error where the text is malformed.
+Dim parse_dim(std::string_view text, const std::function<Dim(std::string_view name)>& meaning);
+bool is_dim_name(std::string_view text);
 
 }  // namespace ingot::ir

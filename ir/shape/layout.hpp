@@ -6,7 +6,7 @@ namespace ingot::ir {
 
 // A tensor's element lies at offset + the sum of index * stride. An axis of size 1 has stride 0.
 struct Layout {
-  Index offset = 0;
+  Dim offset = 0;
   Strides strides{};
 
   bool operator==(const Layout&) const = default;
@@ -21,16 +21,19 @@ struct Layout {
 template <class Visit>
 void for_each_position(const Shape& shape, const std::vector<Layout>& layouts, Visit visit) {
   std::vector<Index> positions;
-  positions.reserve(layouts.size());
-  for (const Layout& layout : layouts) positions.push_back(layout.offset);
-  const std::vector<Index> sizes = sizes_at(shape, 1);
+  std::vector<std::vector<Index>> strides;
+  for (const Layout& layout : layouts) {
+    positions.push_back(layout.offset.fixed());
+    std::ranges::transform(layout.strides, std::back_inserter(strides.emplace_back()), &Dim::fixed);
+  }
+  const std::vector<Index> sizes = sizes_at(shape, {});
   std::vector<Index> index(shape.size());
   for (Index left = count(shape).fixed(); left > 0; --left) {
     visit(positions.data());
     for (Index axis = std::ssize(shape) - 1; axis >= 0; --axis) {
       const bool wraps = ++index[axis] == sizes[axis];
       const Index move = wraps ? 1 - sizes[axis] : 1;
-      for (std::size_t i = 0; i < layouts.size(); ++i) positions[i] += move * layouts[i].strides[axis];
+      for (std::size_t i = 0; i < layouts.size(); ++i) positions[i] += move * strides[i][axis];
       if (!wraps) break;
       index[axis] = 0;
     }

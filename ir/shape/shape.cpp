@@ -10,23 +10,29 @@ Dim count(const Shape& shape) {
   constexpr Index headroom = Index{1} << 56;  // so that strides and byte counts fit as well
   Dim total = 1;
   Index bound = 1;  // it passes over empty axes, since the strides of an empty tensor must fit too
-  for (const Dim size : shape) {
-    if (__builtin_mul_overflow(bound, std::max<Index>(size.at(1), 1), &bound) || bound > headroom)
+  for (const Dim& size : shape) {
+    if (__builtin_mul_overflow(bound, std::max<Index>(size.is_batch() ? 1 : size.max(), 1), &bound) ||
+        bound > headroom)
       fail("the shape {} has too many elements", to_string(shape));
-    total = total * size;
+    total *= size;
   }
   return total;
 }
 
-Shape with_batch(Shape shape, Index rows) {
-  for (Dim& size : shape) size = size.at(rows);
+Shape shape_at(Shape shape, const DimValues& values) {
+  for (Dim& size : shape) size = size.at(values);
   return shape;
 }
 
-std::vector<Index> sizes_at(const Shape& shape, Index rows) {
+std::vector<Index> sizes_at(const Shape& shape, const DimValues& values) {
   std::vector<Index> sizes;
-  for (const Dim size : shape) sizes.push_back(size.at(rows));
+  for (const Dim& size : shape) sizes.push_back(size.at(values));
   return sizes;
+}
+
+Shape capacity_of(const Shape& shape) {
+  const Shape largest = shape_at(shape, {});
+  return is_batched(shape) ? with_size(largest, 0, shape[0]) : largest;
 }
 
 Shape without_units(Shape shape) {
@@ -77,7 +83,7 @@ Axes inverse(const Axes& permutation) {
 
 std::string to_string(const Shape& shape) {
   std::string text;
-  for (const Dim size : shape) text += (text.empty() ? "" : ",") + to_string(size);
+  for (const Dim& size : shape) text += (text.empty() ? "" : ",") + to_string(size);
   return '[' + text + ']';
 }
 

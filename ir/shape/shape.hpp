@@ -19,10 +19,10 @@ struct AxisList : std::vector<T> {
   }
 };
 
-// The size of each axis. In a tensor's shape, only axis 0 may be the batch.
+// The size of each axis.
 using Shape = AxisList<Dim, struct OfSizes>;
 // How many elements lie between neighbours along each axis.
-using Strides = AxisList<Index, struct OfDistances>;
+using Strides = AxisList<Dim, struct OfDistances>;
 // The numbers of some axes, counted from the front.
 using Axes = AxisList<Index, struct OfNumbers>;
 
@@ -39,19 +39,29 @@ AxisList<T, Meaning> permuted(const AxisList<T, Meaning>& list, const Axes& axes
   return result;
 }
 
-inline Shape with_size(Shape shape, Index axis, Dim size) {
+inline Shape with_size(Shape shape, Index axis, const Dim& size) {
   shape[axis] = size;
   return shape;
 }
 
-inline bool is_batched(const Shape& shape) { return !shape.empty() && !shape[0].is_fixed(); }
+// Whether it is a batch of rows: axis 0 is the batch, and no other depends on that.
+inline bool is_batched(const Shape& shape) {
+  return !shape.empty() && shape[0].is_batch() &&
+         std::none_of(shape.begin() + 1, shape.end(), std::mem_fn(&Dim::depends_on_batch));
+}
+inline bool is_fixed(const std::vector<Dim>& sizes) { return std::ranges::all_of(sizes, &Dim::is_fixed); }
+// Whether it has no elements, whatever the symbols are.
 inline bool is_empty(const Shape& shape) { return contains(shape, 0); }
 
 // The number of elements. Throws an Error where that is beyond any memory.
 Dim count(const Shape& shape);
-// The sizes when the batch has `rows` rows: as a shape, and as integers.
-Shape with_batch(Shape shape, Index rows);
-std::vector<Index> sizes_at(const Shape& shape, Index rows);
+// The number of elements in one row of a batched shape.
+inline Dim row_size(const Shape& shape) { return count(with_size(shape, 0, 1)); }
+// The sizes for these values of the symbols: as a shape, and as integers.
+Shape shape_at(Shape shape, const DimValues& values);
+std::vector<Index> sizes_at(const Shape& shape, const DimValues& values);
+// Each axis at its largest, except the batch of a batched shape.
+Shape capacity_of(const Shape& shape);
 Shape without_units(Shape shape);
 // The last axis that has not size 1, or -1.
 Index innermost_axis(const Shape& shape);

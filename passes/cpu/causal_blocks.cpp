@@ -26,7 +26,8 @@ Value causal_mask(Value scores) {
 Replacement attend_by_blocks(Value root, const Readers& readers, const Target& target) {
   Value scores, values;
   if (!match(root, is::matmul(readers.only(is::softmax(readers.only(scores))), values)) ||
-      scores.rank() < 2 || values.rank() < 2 || root.operand(0).axis() != scores.rank() - 1) {
+      scores.rank() < 2 || !scores.size(-1).is_fixed() || values.rank() < 2 ||
+      root.operand(0).axis() != scores.rank() - 1) {
     return std::nullopt;
   }
   const Index length = scores.size(-1).fixed();

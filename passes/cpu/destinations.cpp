@@ -33,7 +33,10 @@ Destinations::Destinations(Draft& draft)
   }
   for (const Result& result : graph_.results) ++readings_[result.node].count;
 
-  // The next state is not written to its place until the call is known to succeed.
+  // The next state is not written to its place until the call is known to succeed, unless it only grows.
+  for (const Result& result : graph_.results) {
+    if (only_grows(result)) offer(graph_[result.node], of(result), no_node, result.function);
+  }
   for (const Result& result : graph_.results) {
     if (result.role != Role::update) offer(graph_[result.node], of(result), no_node, result.function);
   }
@@ -41,12 +44,26 @@ Destinations::Destinations(Draft& draft)
                 [&](const auto& steps) { pass_back(steps); });
 }
 
+const std::optional<Destination>& Destinations::with_fixed_strides(Value x) {
+  if (of(x) && !is_fixed(of(x)->access.layout.strides)) forget(x);
+  return of(x);
+}
+
 Destination Destinations::of(const Result& result) {
   const Role role = result.role == Role::loss     ? Role::output
                     : result.role == Role::update ? Role::state
                                                   : result.role;
-  const Access access = draft_.caller_buffer(role, result.name, graph_[result.node].type(), result.function);
+  const Type& type =
+      role == Role::state ? draft_.kernels.state_types.at(result.name) : graph_[result.node].type();
+  const Access access = draft_.caller_buffer(role, result.name, type, result.function);
   return {access, role == Role::param_grad, draft_.buffer_of(access).optional};
+}
+
+// What is appended to state lies beyond its size, where it does no harm if the call fails.
+bool Destinations::only_grows(const Result& result) const {
+  Value old;
+  return result.role == Role::update && match(graph_[result.node], is::concat(old)) &&
+         old.is_argument(Role::state) && old.as<attr::Argument>().name == result.name;
 }
 
 Destination Destinations::within(Value exit) const {
@@ -58,12 +75,12 @@ Destination Destinations::within(Value exit) const {
 std::vector<Destination> Destinations::of_pieces(Value concat) const {
   Destination place = of(concat).value_or(Destination{});
   const Index axis = concat.axis();
-  const Index stride = place.access.layout.strides[axis];
+  const Dim stride = place.access.layout.strides[axis];
   std::vector<Destination> places;
   for (const Value piece : concat.operands()) {
     place.access.layout.strides[axis] = piece.size(axis) == 1 ? 0 : stride;
     places.push_back(place);
-    place.access.layout.offset += piece.size(axis).fixed() * stride;
+    place.access.layout.offset += piece.size(axis) * stride;
   }
   return places;
 }
@@ -79,17 +96,17 @@ const CarryPlaces& Destinations::of(Carry carry) {
 Access Destinations::staggered_buffer(Type type, const std::string& name, Reading reading) {
   const Index element = element_bytes(type.dtype);
   const Index line = draft_.target.line_bytes / element;
-  const auto aliases = [&](Index elements) {
-    return elements > 0 && elements * element % draft_.target.aliasing_bytes == 0;
+  const auto aliases = [&](const Dim& elements) {
+    return elements != 0 && elements.common_factor() * element % draft_.target.aliasing_bytes == 0;
   };
-  if (const Index row = count(type.shape).per_row(); reading.stepped && aliases(row)) {
-    Access access = draft_.new_buffer({type.dtype, {batch, row + line}}, name);
+  if (reading.stepped && is_batched(type.shape) && aliases(row_size(type.shape))) {
+    Access access = draft_.new_buffer({type.dtype, {type.shape[0], row_size(type.shape) + line}}, name);
     access.layout = Layout::dense(type.shape);
     access.layout.strides[0] += line;
     return access;
   }
   const Index last = innermost_axis(type.shape);
-  if (!reading.reshaped && without_units(type.shape).size() > 1 && aliases(type.shape[last].fixed()))
+  if (!reading.reshaped && without_units(type.shape).size() > 1 && aliases(type.shape[last]))
     type.shape[last] = type.shape[last] + line;
   return draft_.new_buffer(type, name);
 }
@@ -159,7 +176,7 @@ void Destinations::keep_history(const kernels::Loop& loop, Carry carry) {
            (exit.operand(1).id() != carry.carry && exit.operand(1).id() != carry.next) ||
            (of(exit) && !of(exit)->optional);
   });
-  if (stacks.empty() || steps < 2) return;
+  if (stacks.empty() || steps == 1) return;
 
   const Value next = graph_[carry.next];
   const Index axis = step_axis(next.shape());
@@ -168,12 +185,12 @@ void Destinations::keep_history(const kernels::Loop& loop, Carry carry) {
   const bool reshaped =
       std::ranges::any_of(stacks, [&](Value stack) { return readings_[stack.id()].reshaped; });
   const Access history = staggered_buffer(type, name_of(next), {.reshaped = reshaped, .stepped = true});
-  const auto from = [&](Index place) {
+  const auto from = [&](const Dim& place) {
     Access rest = history;
     rest.layout.offset += place * history.layout.strides[axis];
     return rest;
   };
-  const auto only = [&](Index place) {
+  const auto only = [&](const Dim& place) {
     Access one = from(place);
     one.layout.strides.erase(one.layout.strides.begin() + axis);
     return one;

@@ -27,6 +27,8 @@ class Destinations {
   explicit Destinations(Draft& draft);
 
   [[nodiscard]] const std::optional<Destination>& of(Value x) const { return wanted_[x.id()]; }
+  // The same, after forgetting one whose strides vary.
+  const std::optional<Destination>& with_fixed_strides(Value x);
   void forget(Value x) { wanted_[x.id()].reset(); }
   Destination of(const Result& result);
   // Where each step puts the value that `exit` takes out of its loop.
@@ -47,6 +49,7 @@ class Destinations {
   };
 
   Access staggered_buffer(Type type, const std::string& name, Reading reading);
+  [[nodiscard]] bool only_grows(const Result& result) const;
   void offer(Value x, const Destination& destination, NodeId loop, int function);
   void pass_back(const std::vector<kernels::Step>& steps);
   void pass_through(Value x);

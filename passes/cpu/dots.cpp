@@ -84,8 +84,7 @@ struct Cut {
 std::optional<Cut> cut_of(Value x, const Readers& readers) {
   if (!x.is(OpId::sum) || x.dtype() != DType::i32) return std::nullopt;
   const Value terms = x.operand(0);
-  if (!terms.is(OpId::mul) || !readers.single(terms) || terms.is_batched() != x.is_batched())
-    return std::nullopt;
+  if (!terms.is(OpId::mul) || !readers.single(terms) || kernels::accumulates(x)) return std::nullopt;
   const Range shorts = range_of(DType::i16);
   const Values factors = factors_of(terms);
   for (const bool is_unsigned : {false, true}) {

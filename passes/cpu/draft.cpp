@@ -10,7 +10,10 @@ std::string name_of(Value x) {
 }
 
 Draft::Draft(const Kernels& kernels, const Target& target)
-    : kernels(kernels), target(target), program{.faults = kernels.faults, .max_batch = kernels.max_batch} {
+    : kernels(kernels),
+      target(target),
+      program{.faults = kernels.faults, .batch = kernels.batch, .symbols = symbols_of(*kernels.graph)} {
+  if (const auto& size = program.batch.symbol()->stands_for) program.memory.rows = *size;
   for (const Signature& signature : kernels.functions) program.functions.push_back({signature});
 }
 
@@ -23,7 +26,9 @@ Access Draft::new_buffer(const Type& type, const std::string& name) {
   return {static_cast<BufferId>(program.buffers.size() - 1), Layout::dense(type.shape)};
 }
 
-Access Draft::caller_buffer(Role role, const std::string& name, const Type& type, int function) {
+Access Draft::caller_buffer(Role role, const std::string& name, Type type, int function) {
+  // State is laid out for its largest sizes, so that it can grow in place.
+  if (role == Role::state) type.shape = capacity_of(type.shape);
   const auto [found, is_new] = caller_buffers_.emplace(
       std::tuple(role, name, role == Role::output ? function : 0), program.buffers.size());
   if (is_new)

@@ -16,7 +16,7 @@ class Draft {
   Access new_buffer(const Type& type, const std::string& name);
   Access new_buffer(Value x) { return new_buffer(x.type(), name_of(x)); }
   // The caller's own memory. Each function has outputs of its own, and all share the rest.
-  Access caller_buffer(Role role, const std::string& name, const Type& type, int function = 0);
+  Access caller_buffer(Role role, const std::string& name, Type type, int function = 0);
   [[nodiscard]] const Buffer& buffer_of(const Access& access) const { return program.buffers[access.buffer]; }
 
   Function& function() { return program.functions[present_function]; }

@@ -22,7 +22,7 @@ bool is_brief_for_one_row(const Block& body, const Target& target) {
   Index flops = 0;
   for (const Statement& statement : body) {
     if (statement.as<Kernel>() == nullptr || !is_plain(*statement.as<Kernel>())) return false;
-    flops += statement.as<Kernel>()->flops(1);
+    flops += statement.as<Kernel>()->flops().at(1);
   }
   return std::ssize(body) <= target.one_row_kernels && flops <= target.one_row_flops;
 }

@@ -21,7 +21,7 @@ Access with_strides(Access access, Strides strides) {
 
 PortId KernelBuilder::add_port(Access access, Port::Use use, GroupMask groups, Port::Kind kind) {
   access.layout.strides.resize(extents_.size());
-  const Index row_stride = has_rows_ ? access.layout.strides[0] : 0;
+  const Dim row_stride = has_rows_ ? access.layout.strides[0] : 0;
   ports_.push_back({std::move(access), kind, use, row_stride});
   masks_.push_back(kind == Port::view ? groups : 0);
   return static_cast<PortId>(ports_.size()) - 1;
@@ -37,8 +37,8 @@ PortId KernelBuilder::add_read(Access access, GroupMask groups) {
 Axes KernelBuilder::merged(const Axes& axes, GroupMask group) {
   Axes result;
   for (const Index axis : axes) {
-    const Index extent = extents_[axis].constant();
-    bool merges = !result.empty() && extents_[axis].is_fixed() && extent > 0;
+    const Dim extent = extents_[axis];
+    bool merges = !result.empty() && extent != 0 && !(has_rows_ && extent.depends_on_batch());
     for (std::size_t port = 0; merges && port < ports_.size(); ++port)
       merges = (masks_[port] & group) == 0 || stride(port, result.back()) == stride(port, axis) * extent;
     if (merges) {
@@ -87,8 +87,9 @@ Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
   Axes kept = all_axes(rank());
   std::erase_if(kept, [&](Index axis) { return contains(reduced, axis); });
   if (!in_order)
-    std::ranges::stable_sort(kept, std::greater{},
-                             [&](Index axis) { return std::abs(stride(body.stores[0].to.port, axis)); });
+    std::ranges::stable_sort(kept, std::greater{}, [&](Index axis) {
+      return std::abs(stride(body.stores[0].to.port, axis).at({}));
+    });
   std::vector<Axes> groups{merged(kept, all_groups), merged(reduced, all_groups)};
 
   // The axis that vectors run along goes last in its group.
@@ -145,7 +146,24 @@ std::vector<Shape> KernelBuilder::grouped(const std::vector<Axes>& groups, Group
 }
 
 Kernel KernelBuilder::finish(decltype(Kernel::kind) kind) {
-  return {std::move(kind), std::move(ports_), std::move(body), has_rows_};
+  const bool tileable =
+      has_rows_ && std::ranges::all_of(ports_, [&](const Port& port) { return keeps_to_its_row(port); });
+  return {std::move(kind), std::move(ports_), std::move(body), tileable};
+}
+
+// Whether each row of the kernel touches only that row of a batched buffer, and overwrites nothing that
+// others do.
+bool KernelBuilder::keeps_to_its_row(const Port& port) const {
+  const auto& [id, layout, step_strides] = port.access;
+  const auto has_batch = [](const std::vector<Dim>& sizes) {
+    return std::ranges::any_of(sizes, &Dim::depends_on_batch);
+  };
+  if (has_batch({layout.offset, port.row_stride}) || has_batch(layout.strides) || has_batch(step_strides))
+    return false;
+  if (id == no_buffer || !has_memory(draft_.buffer_of(port.access).home)) return true;
+  const Shape& shape = draft_.buffer_of(port.access).type.shape;
+  if (is_batched(shape)) return port.row_stride == row_size(shape);
+  return !has_batch(shape) && (port.use != Port::writes || port.row_stride != 0);
 }
 
 }  // namespace ingot::passes

@@ -21,7 +21,6 @@ struct SparseAxes {
 
 class KernelBuilder {
  public:
-  // Only the first extent may be the batch.
   KernelBuilder(Shape extents, std::shared_ptr<const Origin> origin, const Draft& draft)
       : body{.origins = {std::move(origin)}}, extents_(std::move(extents)), draft_(draft) {}
 
@@ -48,7 +47,8 @@ class KernelBuilder {
   std::vector<Shape> grouped(const std::vector<Axes>& groups, GroupMask unmerged);
   [[nodiscard]] Axes merged(const Axes& axes, GroupMask group);
   [[nodiscard]] double cost_of_vectors_along(Index axis, bool is_reduced) const;
-  [[nodiscard]] Index stride(std::size_t port, Index axis) const {
+  [[nodiscard]] bool keeps_to_its_row(const Port& port) const;
+  [[nodiscard]] const Dim& stride(std::size_t port, Index axis) const {
     return ports_[port].access.layout.strides[axis];
   }
   Index add_unit_axis();

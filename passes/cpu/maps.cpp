@@ -6,7 +6,7 @@ namespace ingot::passes {
 namespace {
 
 // Takes the stride of the indexed axis out of the access.
-Index take_stride(Access& access, Index axis) { return std::exchange(access.layout.strides[axis], 0); }
+Dim take_stride(Access& access, Index axis) { return std::exchange(access.layout.strides[axis], 0); }
 
 // Keeps the elements of state that a scatter is about to change, for a failed call to put back.
 void save_for_rollback(const kernels::Scatter& scatter, Selection& s) {
@@ -17,7 +17,7 @@ void save_for_rollback(const kernels::Scatter& scatter, Selection& s) {
   const Access saved =
       without_unit_axes(s.draft.new_buffer({x.dtype(), shape}, name_of(x) + ".before"), shape);
   Access state = s.placement.access(scatter.base);
-  const Index stride = take_stride(state, places.axis);
+  const Dim stride = take_stride(state, places.axis);
   state = without_unit_axes(state, shape);
 
   KernelBuilder save(without_units(shape), x.node().origin, s.draft);
@@ -76,7 +76,7 @@ Element BodyBinder::bind(const kernels::Element& source, bool per_row) {
   const auto& [tensor, indices, axis] = source;
   if (!indices) return {port(s_.placement.access(tensor), tensor.shape(), Port::reads, per_row)};
   Access table = s_.placement.in_memory(tensor);
-  const Index stride = take_stride(table, axis);
+  const Dim stride = take_stride(table, axis);
   return {port(table, indices.shape(), Port::reads, per_row),
           port(s_.placement.in_memory(indices), indices.shape(), Port::reads, per_row), stride};
 }

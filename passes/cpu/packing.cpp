@@ -37,13 +37,15 @@ BufferId Packer::shared(Kernel kernel, Value operand, const Shape& shape) {
 Access Packer::matrix(Value b, const Access& source, Shape extents, const ProductAxes& axes,
                       const std::array<DType, 3>& types) {
   const Index depth = count(permuted(extents, axes.depth)).fixed();
-  const Index columns = extents[axes.columns[0]].fixed();
+  const Dim columns = extents[axes.columns[0]];
   Shape shape = permuted(extents, axes.stack);
-  shape.push_back(is_real(b.dtype()) ? kernel_sizes::packed_matrix(depth, columns, element_bytes(b.dtype()))
-                                     : kernel_sizes::packed_integer_matrix(depth, columns));
+  shape.push_back(
+      !columns.is_fixed() ? depth * rounded_up(columns, kernel_sizes::widest_panel / element_bytes(b.dtype()))
+      : is_real(b.dtype()) ? kernel_sizes::packed_matrix(depth, columns.fixed(), element_bytes(b.dtype()))
+                           : kernel_sizes::packed_integer_matrix(depth, columns.fixed()));
   // The packing has rows only where each row of the batch has a matrix of its own.
-  if (!is_batched(shape)) extents = with_batch(extents, 1);
-  Access result{no_buffer, {0, {count(shape).per_row()}}};
+  for (const Index axis : axes.rows) extents[axis] = extents[axis].is_fixed() ? extents[axis] : 1;
+  Access result{no_buffer, {0, {is_batched(shape) ? row_size(shape) : 0}}};
 
   KernelBuilder builder(extents, b.node().origin, draft_);
   const PortId from = builder.add_port(source, Port::reads, ~ProductAxes::by_rows);

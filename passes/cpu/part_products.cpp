@@ -8,8 +8,8 @@ namespace {
 // A piece's own product spares copying it, and costs one more pass over the result. That pays for a piece at
 // least as wide as the result, for one that is sparse, and for one whose product can then leave its loop.
 bool repays_own_product(Value piece, Value product, const Target& target) {
-  const Index width = piece.size(-1).fixed();
-  const Index columns = product.operand(1).rank() > 1 ? product.size(-1).fixed() : 1;
+  const Index width = piece.size(-1).max();
+  const Index columns = product.operand(1).rank() > 1 ? product.size(-1).max() : 1;
   const bool can_leave_loop = without_views(piece).is(OpId::step) || piece.node().loop != product.node().loop;
   return width >= columns || piece.is(OpId::multi_hot) || (can_leave_loop && width >= target.lanes);
 }
@@ -39,12 +39,12 @@ Replacement sum_of_part_products(Value root, const Readers& readers, const Targe
   if (pieces.empty()) return std::nullopt;
   const Index inner_axis = std::max<Index>(weights.rank() - 2, 0);
   Value total;
-  Index start = 0;
+  Dim start = 0;
   for (const Value piece : pieces) {
     const Value product =
         root.graph().copy(root.node(), {piece, slice(weights, inner_axis, start, piece.size(-1))});
     total = total ? total + product : product;
-    start += piece.size(-1).fixed();
+    start += piece.size(-1);
   }
   return total;
 }

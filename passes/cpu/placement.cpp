@@ -35,11 +35,12 @@ Access Placement::locate(Value x) {
   }
   Access result = draft_.new_buffer(x);
   Buffer& buffer = draft_.program.buffers.back();
-  buffer.home = x.is(OpId::constant)     ? Home::constant
-                : x.is(OpId::seed)       ? Home::seed
-                : x.is(OpId::batch_size) ? Home::batch_size
-                                         : Home::positions;
+  buffer.home = x.is(OpId::constant) ? Home::constant
+                : x.is(OpId::seed)   ? Home::seed
+                : x.is(OpId::size)   ? Home::size
+                                     : Home::positions;
   if (x.is(OpId::constant)) buffer.elements = x.as<attr::Constant>().elements;
+  if (x.is(OpId::size)) buffer.size = x.as<attr::Size>().size;
   if (splat_of(x)) {
     buffer.type.shape.clear();
     std::ranges::fill(result.layout.strides, 0);
@@ -57,15 +58,21 @@ Access Placement::dense(Value x) {
   return found.layout.is_dense(x.shape()) ? found : copy_in(x, draft_.block_of(x));
 }
 
+Access Placement::with_fixed_strides(Value x) {
+  const Access found = in_memory(x);
+  return is_fixed(found.layout.strides) ? found : copy_in(x, draft_.block_of(x));
+}
+
 Access Placement::copy_in(Value x, Block& block) {
   Access copy = draft_.new_buffer(x);
   deliver(x, {copy}, block);
   return copy;
 }
 
-Access Placement::copy_with_last(Value x, Index axis) {
+Access Placement::copy_with_last(Value x, Index axis, Index multiple) {
   const Axes order = moving(x.rank(), axis, x.rank() - 1);
-  Access copy = draft_.new_buffer({x.dtype(), permuted(x.shape(), order)}, name_of(x));
+  const Shape padded = with_size(x.shape(), axis, rounded_up(x.size(axis), multiple));
+  Access copy = draft_.new_buffer({x.dtype(), permuted(padded, order)}, name_of(x));
   copy.layout.strides = permuted(copy.layout.strides, inverse(order));
   deliver(x, {copy}, draft_.block_of(x));
   return copy;
@@ -79,7 +86,7 @@ void Placement::deliver(Value x, const Destination& to, Block& block) {
 
 void Placement::copy(const Node& like, const Access& from, const Destination& to, Block& block) {
   const auto& [dtype, shape] = like.type;
-  if (from == to.access || is_empty(shape)) return;
+  if (is_empty(shape) || without_unit_axes(from, shape) == without_unit_axes(to.access, shape)) return;
   KernelBuilder builder(without_units(shape), like.origin, draft_);
   const Register value = builder.load(dtype, {builder.add_port(without_unit_axes(from, shape), Port::reads)});
   builder.body.stores.push_back({value, {builder.add_port(without_unit_axes(to.access, shape), to.use())}});

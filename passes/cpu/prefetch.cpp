@@ -8,7 +8,7 @@ namespace ingot::passes {
 namespace {
 
 Index step_bytes(const Program& program, const Port& port) {
-  return port.access.step_strides.back() * element_bytes(program.buffer_of(port).type.dtype);
+  return port.access.step_strides.back().fixed() * element_bytes(program.buffer_of(port).type.dtype);
 }
 
 std::vector<Port> sequences_of(const Program& program, const Statement& loop, std::size_t depth,
@@ -18,14 +18,16 @@ std::vector<Port> sequences_of(const Program& program, const Statement& loop, st
     if (statement.as<Kernel>() == nullptr) continue;
     for (const Port& port : statement.as<Kernel>()->ports) {
       const Access& access = port.access;
-      if (access.step_strides.size() != depth || !has_memory(program.buffers[access.buffer].home)) continue;
+      if (access.step_strides.size() != depth || !has_memory(program.buffers[access.buffer].home) ||
+          !is_fixed({access.step_strides.back(), access.layout.offset}))
+        continue;
       const Index bytes = step_bytes(program, port);
       const auto is_same = [&](const Port& other) { return other.access.buffer == access.buffer; };
       if (bytes < target.shortest_prefetched || bytes > target.longest_prefetched ||
           std::ranges::any_of(sequences, is_same))
         continue;
       Port& whole_step = sequences.emplace_back(port);
-      whole_step.access.layout.offset -= access.layout.offset % access.step_strides.back();
+      whole_step.access.layout.offset += -(access.layout.offset.fixed() % access.step_strides.back().fixed());
     }
   }
   return sequences;
@@ -36,7 +38,8 @@ int prefetch_in(const Program& program, Block& block, Index rows, std::size_t de
   int count = 0;
   for (Statement& loop : block) {
     if (const auto* tiles = loop.as<TileLoop>())
-      count += prefetch_in(program, loop.body, std::min(rows, tiles->rows), depth, target);
+      count += prefetch_in(program, loop.body, std::min(rows, std::max<Index>(tiles->rows.min(), 1)), depth,
+                           target);
     auto* steps = loop.as<StepLoop>();
     if (steps == nullptr) continue;
     count += prefetch_in(program, loop.body, rows, depth + 1, target);

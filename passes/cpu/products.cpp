@@ -25,8 +25,8 @@ Index column_axis(const kernels::Contraction& product, Selection& s) {
   };
   for (Index axis = 0; axis < last; ++axis) {
     const bool of_one_operand = product.a.size(axis) == 1 || product.b.size(axis) == 1;
-    const bool fills_lanes = x.size(axis).is_fixed() &&
-                             x.size(axis).fixed() >= std::min(s.draft.target.lanes, x.size(last).fixed());
+    const bool fills_lanes =
+        x.size(axis).is_fixed() && x.size(axis).fixed() >= std::min(s.draft.target.lanes, x.size(last).max());
     if (wanted->access.layout.strides[axis] == 1 && of_one_operand && fills_lanes &&
         (is_contiguous(axis) || !is_contiguous(last)))
       return axis;
@@ -43,7 +43,7 @@ RoutedStart add_route(KernelBuilder& builder, Value result, Value route, Value a
   const PortId routes = builder.add_pointer(s.placement.dense(route), Port::reads);
   const PortId order =
       builder.add_pointer(s.draft.new_buffer(route.type(), name_of(result) + ".order"), Port::scratch);
-  const Access left = s.placement.in_memory(a);
+  const Access left = s.placement.with_fixed_strides(a);
   const Strides& strides = left.layout.strides;
   return {
       routes, order,
@@ -82,11 +82,17 @@ void select(const kernels::Contraction& product, Selection& s) {
   Access right = s.placement.in_memory(b);
   const bool sums_batch = kernels::accumulates(x);
   const bool contiguous = right.layout.strides[column] == 1;
-  const bool reread = !b.is_batched() &&
+  const bool reread = b.is_fixed() &&
                       count(permuted(extents, axes.rows)).at(max_batch) >= target.rows_to_pack &&
-                      joint[column].fixed() > target.columns_to_pack;
-  const bool packs = !sums_batch && (!contiguous || s.draft.is_prepared(b) || reread || !is_real(b.dtype()));
-  if (!packs && !contiguous) right = s.placement.copy_with_last(b, column);
+                      joint[column].max() > target.columns_to_pack;
+  // The kernel reads whole panels of columns that vary, so those must be packed or padded.
+  const bool columns_vary = !joint[column].is_fixed();
+  const bool can_pack = is_fixed(permuted(extents, axes.depth)) && (is_real(b.dtype()) || !columns_vary);
+  const bool packs =
+      can_pack && (!contiguous || s.draft.is_prepared(b) || reread || !is_real(b.dtype()) || columns_vary);
+  if (!packs && (!contiguous || columns_vary))
+    right = s.placement.copy_with_last(
+        b, column, columns_vary ? kernel_sizes::widest_panel / element_bytes(x.dtype()) : 1);
   right = without_unit_axes(right, joint);
   const std::array types{a.dtype(), b.dtype(), x.dtype()};
   if (packs) right = s.packer.matrix(b, right, extents, axes, types);
@@ -102,10 +108,11 @@ void select(const kernels::Contraction& product, Selection& s) {
 
   // A large gradient is cheaper as one product after the tiles than added to by each of them and each thread.
   const Index elements = count(x.shape()).at(1);
-  const Index operands = (count(a.shape()) + count(b.shape())).at(max_batch);
+  const Index operands = count(a.shape()).at(max_batch) + count(b.shape()).at(max_batch);
   if (sums_batch && elements >= target.large_gradient &&
       operands <= target.large_gradient_operands * elements)
     kernel.tileable = false;
+  if (!sums_batch && contains(axes.depth, 0)) kernel.tileable = false;
   s.draft.emit(std::move(kernel), x);
 }
 
@@ -131,14 +138,16 @@ void select(const kernels::RoutedProduct& product, Selection& s) {
 void select(const kernels::RoutedOuter& outer, Selection& s) {
   const Value x = outer.result;
   // Vectors run along the operand whose axis is contiguous in the destination.
-  const std::optional<Destination>& wanted = s.destinations.of(x);
+  const std::optional<Destination>& wanted = s.destinations.with_fixed_strides(x);
   const bool swapped = wanted && !wanted->optional && wanted->access.layout.strides[1] == 1;
   const auto [a, b] = swapped ? std::pair(outer.right, outer.left) : std::pair(outer.left, outer.right);
   KernelBuilder builder({outer.route.size(0), x.size(0), a.size(1), b.size(1)}, x.node().origin, s.draft);
   const RoutedStart ports = add_route(builder, x, outer.route, a, s);
 
   const Access right =
-      s.placement.in_memory(b).layout.strides[1] == 1 ? s.placement.access(b) : s.placement.dense(b);
+      s.placement.in_memory(b).layout.strides[1] == 1 && is_fixed(s.placement.access(b).layout.strides)
+          ? s.placement.access(b)
+          : s.placement.dense(b);
   const PortId columns = builder.add_port(with_strides(right, {right.layout.strides[0], 0, 0, 1}),
                                           Port::reads, result_groups & unrouted);
   const Access place =

@@ -85,11 +85,12 @@ cpu::MapShape map_shape(const BoundBody& body, Shape kept, Shape reduced, const 
 // sweeps keep it in registers. There the C++ compiler shares cheap values by itself, but cannot see products.
 void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) {
   map.storing_sweep = storing_sweep(body);
-  const Dim length = count(map.shape.reduced);
-  if (!length.is_fixed() || length.fixed() > target.row_cache_stack) return;
+  const Shape longest = shape_at(map.shape.reduced, {});
+  const Index length = count(longest).fixed();
+  if (count(map.shape.reduced).depends_on_batch() || length > target.row_cache_stack) return;
   const Index lanes = lanes_of(map.shape.lead, target);
-  const Index inner = map.shape.reduced.back().fixed();
-  const Index slots = length.fixed() / inner * (map.along_rows ? (inner + lanes - 1) / lanes : inner);
+  const Index inner = longest.back().fixed();
+  const Index slots = length / inner * (map.along_rows ? (inner + lanes - 1) / lanes : inner);
   Index room = target.row_cache_stack;
   const std::vector<bool> rests_on_product = rest_on_products(body);
 
@@ -104,7 +105,7 @@ void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) 
       const Index bytes = slots * site_bytes(x, map.shape.lead, target);
       const auto* applies = x.as<instruction::Apply>();
       const bool pays = (applies != nullptr && row_of(applies->op).costly) ||
-                        (rests_on_product[i] && slots <= target.unrolled_row);
+                        (rests_on_product[i] && is_fixed(map.shape.reduced) && slots <= target.unrolled_row);
       if (before >= 0 && pays && bytes <= room) {
         map.cached.insert(i);
         room -= bytes;

@@ -57,8 +57,9 @@ void select(const kernels::SparseProduct& product, Selection& s) {
   const auto& [x, indices, table, values, body] = product;
   SparseKernel k(x, indices, values, table, kernel_sizes::sparse_product_scratch(indices.size(-1).fixed()),
                  s);
-  const Access source = s.placement.in_memory(table);
-  const bool packs = source.layout.strides.back() > 1 || (!s.draft.is_prepared(table) && k.repays_packing);
+  const Access source = s.placement.with_fixed_strides(table);
+  const bool packs =
+      source.layout.strides.back().fixed() > 1 || (!s.draft.is_prepared(table) && k.repays_packing);
   const PortId port = k.add_table(packs ? s.packer.table(table, source) : source, Port::reads, packs);
   // The kernel has one axis of rows, into which a destination's several might not merge.
   if (x.rank() > 2) s.destinations.forget(x);
@@ -72,12 +73,12 @@ void select(const kernels::SparseOuter& outer, Selection& s) {
   const auto& [x, indices, rows, values] = outer;
   SparseKernel k(x, indices, values, x, kernel_sizes::sparse_outer_scratch(indices.size(-1).fixed()), s);
   const Access terms = without_unit_axes(
-      rows.rank() > 2 ? s.placement.dense(rows) : s.placement.in_memory(rows), rows.shape());
+      rows.rank() > 2 ? s.placement.dense(rows) : s.placement.with_fixed_strides(rows), rows.shape());
   Strides strides(k.builder.rank());
   for (std::size_t i = 0; i < k.row_axes.size(); ++i) strides[k.row_axes[i]] = terms.layout.strides[i];
   const PortId rows_port = k.builder.add_port(with_strides(terms, strides), Port::reads, row_groups);
 
-  const std::optional<Destination>& wanted = s.destinations.of(x);
+  const std::optional<Destination>& wanted = s.destinations.with_fixed_strides(x);
   const bool contiguous = wanted && wanted->access.layout.strides[1] == 1;
   const bool packs = wanted && s.draft.buffer_of(wanted->access).role == Role::param_grad &&
                      wanted->access.step_strides.empty() && (k.repays_packing || !contiguous);
@@ -96,7 +97,7 @@ void select(const kernels::FeatureSums& sums, Selection& s) {
   };
   // The table is packed just where a sparse product's would be, so that the snapshot holds it once.
   Access rows = in_snapshot(table, s.placement.in_memory(table));
-  const bool packs = rows.layout.strides.back() > 1;
+  const bool packs = rows.layout.strides.back().fixed() > 1;
   if (packs) rows = s.packer.table(table, rows);
 
   KernelBuilder builder(table.shape(), table.node().origin, s.draft);

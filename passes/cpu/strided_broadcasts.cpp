@@ -8,7 +8,7 @@ namespace {
 Index innermost_stride(Value x) {
   Strides strides = likely_layout(x).strides;
   std::erase(strides, 0);
-  return strides.empty() ? 0 : strides.back();
+  return strides.empty() ? 0 : strides.back().at({});
 }
 
 // A vector from strided memory is loaded lane by lane, which is better done once than for each repeat.

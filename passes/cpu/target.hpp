@@ -44,6 +44,8 @@ struct Target {
   Index work_per_thread = 1'000'000;  // less does not repay waking a thread
   Index work_per_moved_byte = 8;      // from one core's cache to another's
   Index most_tile_rows = 1 << 16;     // past this, a longer loop gains nothing
+  // A shorter fixed axis gains more from code for its exact length, unless it overflows the cache.
+  Index rows_to_tile = 64;
   // Each step of a scan reads the weights again, from further away the larger they are. So a tile has a row
   // for each so many bytes of them, within these bounds.
   Index step_weight_bytes_per_row = 16 << 10;

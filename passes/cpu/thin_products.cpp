@@ -8,7 +8,7 @@ namespace {
 // A few columns would leave most lanes idle, where each has a long, contiguous depth to fill them with.
 bool is_few_dot_products(Value contraction, const Target& target) {
   const Index column = innermost_axis(contraction.shape());
-  if (contraction.axes().empty() || column < 0 || contraction.size(column) == batch) return false;
+  if (contraction.axes().empty() || column < 0 || !contraction.size(column).is_fixed()) return false;
   const Index depth = contraction.axes().back();
   const auto runs_along_depth = [&](Value x) {
     return x.size(depth).at(1) >= target.dot_depth && likely_layout(x).strides[depth] == 1;
@@ -17,17 +17,19 @@ bool is_few_dot_products(Value contraction, const Target& target) {
          std::ranges::all_of(contraction.operands(), runs_along_depth);
 }
 
-// A product kernel loads vectors along a fixed axis of one operand, and reuses them for the other's rows.
+// A product kernel loads vectors along an axis of one operand, and reuses them for the other's rows.
 bool suits_product_kernel(Value contraction, const Target& target) {
   const Index column = innermost_axis(contraction.shape());
-  if (contraction.axes().empty() || column < 0 || contraction.size(column) == batch) return false;
+  if (contraction.axes().empty() || column < 0) return false;
   const Index side = contraction.operand(0).size(column) == 1 ? 1 : 0;
   const Value vectors = contraction.operand(side);
   const Value factors = contraction.operand(1 - side);
   if (factors.size(column) != 1 || is_few_dot_products(contraction, target)) return false;
-  // Without rows, a matrix that is new in each row of the batch would be packed for a single use.
+  // Without rows, a matrix that is new in each row of the batch would be packed for a single use, and so
+  // would one whose columns vary.
   const bool has_rows = !collapsed_axes(factors.shape(), vectors.shape()).empty();
-  return has_rows || !vectors.is_batched() || !contraction.is_batched();
+  return has_rows ||
+         (vectors.size(column).is_fixed() && (!vectors.is_batched() || !contraction.is_batched()));
 }
 
 // With the depth as the last axis, the later passes see that both operands are contiguous.

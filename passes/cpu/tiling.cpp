@@ -42,15 +42,17 @@ std::map<int, Block> sort_into_stages(const Program& program, Block statements) 
   return stages;
 }
 
-Index work_per_row(const Program& program, const Block& block) {
-  Index work = 0;
+Dim work_per_row(const Program& program, const Block& block) {
+  Dim work = 0;
   for (const Statement& statement : block) {
     if (const auto* loop = statement.as<StepLoop>())
       work += loop->steps * work_per_row(program, statement.body);
-    if (const auto* kernel = statement.as<Kernel>())
-      work += kernel->flops(1) + bytes_touched(program, *kernel, 2) - bytes_touched(program, *kernel, 1);
+    const auto* kernel = statement.as<Kernel>();
+    if (kernel == nullptr) continue;
+    const Dim bytes = bytes_touched(program, *kernel);
+    work += kernel->flops() + with_rows(bytes, 2) - with_rows(bytes, 1);
   }
-  return work;
+  return with_rows(work, 1);
 }
 
 // The buffers that sparse kernels look rows up in, or add rows into.
@@ -67,45 +69,49 @@ std::set<BufferId> tables_of(const Block& body) {
 
 // Each tile streams the weights once, so a tile is no smaller than they are, even if it then outgrows the
 // cache. A table counts for less, since a tile touches only some of its rows.
-Index tile_rows(const Program& program, const Block& body, const Target& target) {
+TileLoop tile_size(const Program& program, const Block& body, const Target& target) {
   const std::set<BufferId> tables = tables_of(body);
-  Index row_bytes = 1;
+  Dim row_bytes = 1;
   Index shared_bytes = 0;
   for (const BufferId id : Footprint(body).all()) {
     const Buffer& buffer = program.buffers[id];
     if (buffer.home != Home::caller && !is_arena(buffer.home)) continue;
     const Index bytes = buffer.type.bytes().at(1);
-    (buffer.has_rows() ? row_bytes : shared_bytes) +=
-        tables.contains(id) ? std::min(bytes / 2, 2 * target.cache_bytes) : bytes;
+    if (buffer.has_rows()) row_bytes += growing_bound(with_rows(buffer.type.bytes(), 1));
+    if (!buffer.has_rows())
+      shared_bytes += tables.contains(id) ? std::min(bytes / 2, 2 * target.cache_bytes) : bytes;
   }
   const bool has_steps =
       std::ranges::any_of(body, [](const Statement& s) { return s.as<StepLoop>() != nullptr; });
   const Index fewest = has_steps ? std::clamp(shared_bytes / target.step_weight_bytes_per_row,
                                               target.fewest_step_rows, target.most_step_rows)
                                  : 1;
-  const Index rows = std::max(std::max(target.cache_bytes, shared_bytes) / row_bytes, fewest);
-  return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min(rows, target.most_tile_rows))));
+  const Index budget = std::max(target.cache_bytes, shared_bytes);
+  if (!row_bytes.is_fixed()) return {.rows = budget / row_bytes + (has_steps ? fewest : 0), .budget = budget};
+  const Index rows = std::max(budget / row_bytes.fixed(), fewest);
+  return {
+      static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min(rows, target.most_tile_rows))))};
 }
 
 Statement tile_loop(Program& program, Block body, const Target& target) {
   const Footprint footprint(body);
-  TileLoop loop{tile_rows(program, body, target)};
+  TileLoop loop = tile_size(program, body, target);
 
-  Index private_bytes = 0;
+  Dim private_bytes = 0;
   for (const BufferId id : footprint.added) {
     if (program.buffers[id].has_rows()) continue;
     loop.sums.push_back({id, private_bytes});
-    private_bytes += WorkspaceNeeds::aligned(program.buffers[id].type.bytes().fixed());
+    private_bytes += rounded_up(growing_bound(program.buffers[id].type.bytes()), WorkspaceNeeds::alignment);
   }
-  program.memory.per_further_thread = std::max(program.memory.per_further_thread, private_bytes);
+  program.memory.per_further_thread = at_least_both(program.memory.per_further_thread, private_bytes);
 
   // Each thread fetches the weights that this call has packed from the other cores, and hands over its sums.
-  Index moved_bytes = private_bytes;
+  Index moved_bytes = private_bytes.min();
   for (const BufferId id : footprint.read) {
-    if (program.buffers[id].home == Home::call) moved_bytes += program.buffers[id].type.bytes().fixed();
+    if (program.buffers[id].home == Home::call) moved_bytes += program.buffers[id].type.bytes().min();
   }
   loop.rows_per_thread = 1 + (target.work_per_thread + target.work_per_moved_byte * moved_bytes) /
-                                 (work_per_row(program, body) + 1);
+                                 (growing_bound(work_per_row(program, body)) + 1);
   return {loop, std::move(body)};
 }
 

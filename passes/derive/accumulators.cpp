@@ -37,7 +37,7 @@ using Products = std::map<NodeId, Product>;
 
 void find_bias(Product& product, Value sum, Value term, const std::vector<bool>& prepared) {
   if (term.is(OpId::broadcast)) term = term.operand(0);
-  const Dim columns = product.value.size(-1);
+  const Dim& columns = product.value.size(-1);
   if (!prepared[term.id()] || term.size(-1) != columns || count(term.shape()) != columns) return;
   product.biased = sum;
   product.bias = term;
@@ -135,7 +135,8 @@ class Cutter {
       graph_.origin = table.node().origin;
       const Value start = biases_[id] ? reshape(biases_[id], sums.shape) : splat(graph_, sums, Number{});
       const std::string name = fmt::format("table{}", sums_.size());
-      const Value features = argument(graph_, Role::input, name + ".features", {DType::i32, {batch}});
+      const Value features =
+          argument(graph_, Role::input, name + ".features", {DType::i32, {batch_up_to(default_max_batch)}});
       sums_.push_back({Role::output, name + ".sums", feature_sums(features, table, start).id()});
     }
   }

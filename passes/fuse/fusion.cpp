@@ -216,7 +216,7 @@ class Fuser {
       group.shape = without_units(root.operand(0).shape());
     if (form == Form::reduction) {
       group.reduced = spread_axes(root.operand(0).shape(), root.shape());
-      group.closed = root.operand(0).is_batched() && !root.is_batched();
+      group.closed = root.operand(0).is_batched() && contains(root.axes(), 0);
     }
     // A sparse kernel has one axis of rows, which an epilogue's operands might not merge into.
     if (root.is(OpId::sparse_product) && root.rank() > 2) group.closed = true;

@@ -3,16 +3,17 @@
 namespace ingot::passes {
 namespace {
 
-enum Variation : std::uint8_t { with_parameters, with_batch_size, with_data };
+enum Variation : std::uint8_t { with_parameters, with_sizes, with_data };
 
 std::vector<Variation> variations(const Graph& graph) {
   std::vector<Variation> found(graph.size(), with_parameters);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.node(id);
     const auto* argument = std::get_if<attr::Argument>(&node.attributes);
-    if (node.op == OpId::batch_size) found[id] = with_batch_size;
-    if (is_batched(node.type.shape) || (argument != nullptr && argument->role != Role::param) ||
-        node.op == OpId::seed || node.op == OpId::loop) {
+    if (node.op == OpId::size) found[id] = with_sizes;
+    if ((node.op != OpId::size && !node.has_fixed_sizes()) ||
+        (argument != nullptr && argument->role != Role::param) || node.op == OpId::seed ||
+        node.op == OpId::loop) {
       found[id] = with_data;
     }
     for (const NodeId operand : node.operands) found[id] = std::max(found[id], found[operand]);
@@ -50,9 +51,11 @@ void split_inference(const Graph& graph, const std::vector<Variation>& varies,
 
 }  // namespace
 
-Kernels as_functions(const Graph& graph, Functions functions, Index max_batch) {
-  Kernels kernels{
-      std::make_unique<Graph>(graph), {{Signature::forward_backward, "forward_backward"}}, max_batch};
+Kernels as_functions(const Graph& graph, Functions functions, const Dim& batch) {
+  Kernels kernels{std::make_unique<Graph>(graph), {{Signature::forward_backward, "forward_backward"}}, batch};
+  for (const Result& result : graph.results) {
+    if (result.role == Role::update) kernels.state_types[result.name] = graph.node(result.node).type;
+  }
   if (functions == Functions::forward_backward) return kernels;
   const bool infers = functions == Functions::prepare_and_infer;
   if (infers) {

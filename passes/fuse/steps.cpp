@@ -126,7 +126,7 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
     case OpId::scatter_add:
       return k::Scatter{x, at(1), at(2), x.is(OpId::scatter), x.as<attr::Scatter>().in_place, body()};
     default:
-      return k::Map{group.shape, group.reduced, body(), group.closed && !k::accumulates(x)};
+      return k::Map{group.shape, group.reduced, body(), contains(group.reduced, 0) && !k::accumulates(x)};
   }
 }
 

@@ -13,12 +13,12 @@ bool is_pairwise_mul(Value x) {
 Value piece_by_piece(const Region& region, Value whole) {
   const Index axis = whole.axis();
   Values results;
-  Index start = 0;
+  Dim start = 0;
   for (const Value piece : whole.operands()) {
     results.push_back(region.rebuild(piece.shape(), [&](Value leaf) {
       return leaf == whole ? piece : slice(leaf, axis, start, piece.size(axis));
     }));
-    start += piece.size(axis).fixed();
+    start += piece.size(axis);
   }
   return concat(results, axis);
 }

@@ -11,8 +11,13 @@ bool is_inside(Value x, Value loop) { return x.node().loop == loop.id(); }
 // Whether the op means the same with one more axis.
 bool takes_step_axis(Value x) {
   const Form form = x.form();
+  // The new axis goes after the batch, which a view that moves or merges that would displace.
+  if (form == Form::view && !x.is(OpId::broadcast, OpId::slice) &&
+      x.is_batched() != x.operand(0).is_batched())
+    return false;
   return form == Form::elementwise || form == Form::reduction || form == Form::concat ||
-         form == Form::gather || (form == Form::view && !x.is(OpId::window)) || x.is(OpId::contract);
+         form == Form::gather || (form == Form::view && !x.is(OpId::window, OpId::relabel)) ||
+         x.is(OpId::contract);
 }
 
 // All of x's values in `loop` as a sequence, or their sum. `sequence_of` gives the sequence of an operand.
@@ -20,7 +25,7 @@ Value for_all_steps(Value x, Value loop, const std::function<Value(Value)>& sequ
                     bool summed = false) {
   const Values operands = x.operands();
   const Index axis = x.is_batched() || std::ranges::any_of(operands, &Value::is_batched) ? 1 : 0;
-  const Index steps = step_count(loop.node());
+  const Dim steps = step_count(loop.node());
 
   Values sequences;
   for (const Value operand : operands) {
@@ -87,7 +92,7 @@ bool fit_as_sequences(const Values& values, Value loop, const std::set<NodeId>& 
       if (operand.node().loop < loop.id()) largest = std::max(largest, stored_bytes(operand));
     }
   }
-  const Index per_step = std::max(always_affordable, most_growth * largest) / step_count(loop.node());
+  const Index per_step = std::max(always_affordable, most_growth * largest) / step_count(loop.node()).max();
   return std::ranges::all_of(values, [&](Value x) { return stored_bytes(x) <= per_step; });
 }
 
@@ -176,7 +181,7 @@ Replacement sink_total(Value root, const Readers& readers) {
   const Value scan = root.operand(0);
   const Value loop = scan.operand(0);
   const Value x = root.operand(1);
-  if (!is_inside(x, loop)) return x * static_cast<double>(step_count(loop.node()));
+  if (!is_inside(x, loop)) return x * size_as_value(x.graph(), x.type(), step_count(loop.node()));
   if (x.is(OpId::contract, OpId::sum)) {
     Values varying = x.operands();
     std::erase_if(varying, [&](Value operand) { return !is_inside(operand, loop); });

@@ -12,9 +12,10 @@ std::int64_t hash_of(const Node& node) {
   auto hash = static_cast<std::int64_t>(node.op);
   const auto mix = [&](std::int64_t x) { hash = scalar::random_bits(hash, x); };
   std::ranges::for_each(node.operands, mix);
-  for (const Dim size : node.type.shape) mix(size.constant());
+  for (const Dim& size : node.type.shape) mix(size.constant_term());
   // These are the fields in which many nodes may differ that are otherwise alike.
   const Overloaded mix_field{[&](Index number) { mix(number); },
+                             [&](const Dim& size) { mix(size.constant_term()); },
                              [&](const std::string& text) { mix(scalar::hash(text)); },
                              [&](const std::vector<Number>& numbers) {
                                for (const Number number : numbers) mix(number.integer());
@@ -68,7 +69,7 @@ Index largest_fold(Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Value x = graph[id];
     const bool follows =
-        x.arity() > 0 && !x.is_batched() &&
+        x.arity() > 0 && x.node().has_fixed_sizes() &&
         std::ranges::all_of(x.node().operands, [&](NodeId operand) { return known[operand]; });
     known[id] = follows || x.is(OpId::constant);
     candidates += follows ? 1 : 0;
@@ -79,11 +80,12 @@ Index largest_fold(Graph& graph) {
 
 // An op on tables of constants folds as long as the generated source does not grow by that.
 Replacement fold_tables(Value root, Index largest) {
-  if (root.arity() == 0 || !root.operand(0).is(OpId::constant) || root.is_batched()) return std::nullopt;
+  if (root.arity() == 0 || !root.operand(0).is(OpId::constant) || !root.node().has_fixed_sizes())
+    return std::nullopt;
   Index written = 0;
   Index work = root.form() == Form::product ? 1 : 0;
   for (const Value x : root.operands()) {
-    if (!x.is(OpId::constant) || x.is_batched()) return std::nullopt;
+    if (!x.is(OpId::constant) || !x.is_fixed()) return std::nullopt;
     const Index elements = count(x.shape()).fixed();
     written += std::ssize(x.as<attr::Constant>().elements);
     work = root.form() == Form::product ? work * std::min(elements, largest + 1) : std::max(work, elements);

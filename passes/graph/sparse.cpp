@@ -19,9 +19,10 @@ Replacement sum_active_rows(Value root) {
   Value hot, indices, table;
   if (!match(root, is::matmul(is::all(hot, is::multi_hot(indices)), table)) || table.rank() != 2)
     return std::nullopt;
+  if (!table.is_fixed() || !indices.size(-1).is_fixed()) return std::nullopt;
   const Value values = hot.arity() > 1 ? hot.operand(1) : Value{};
   const bool may_wrap_first = hot.dtype() != root.dtype() && (values || indices.size(-1).fixed() > INT8_MAX);
-  if (table.is_batched() || may_wrap_first) return std::nullopt;
+  if (may_wrap_first) return std::nullopt;
   return sparse_product(indices, cast(table, root.dtype()), values);
 }
 
@@ -58,7 +59,7 @@ Replacement join_activation(Value root, const Readers& readers) {
 Replacement multiply_by_own_bucket(Value root, const Readers& readers) {
   Value x, weights, bucket;
   if (!match(root, is::select(readers.only(is::matmul(x, weights)), bucket)) || x.rank() != 2 ||
-      weights.rank() != 2)
+      weights.rank() != 2 || !weights.is_fixed())
     return std::nullopt;
   root.graph().origin = root.operand(0).node().origin;
   if (root.size(1).fixed() > 1) {

@@ -61,13 +61,22 @@ Replacement slice_pieces(Value root, const Readers& readers) {
   const Index axis = root.axis();
   if (whole.axis() != axis || root.size(axis) == 0) return std::nullopt;
   Values pieces;
-  Index start = root.as<attr::Slice>().start;
+  Dim start = root.as<attr::Slice>().start;
   for (const Value piece : whole.operands()) {
-    const Index first = std::max<Index>(start, 0);
-    const Index end = std::min(start + root.size(axis).fixed(), piece.size(axis).fixed());
-    if (first < end) pieces.push_back(slice(piece, axis, first, end - first));
-    start -= piece.size(axis).fixed();
+    const Dim& length = piece.size(axis);
+    const Dim stop = start + root.size(axis);
+    if (!never_exceeds(stop, 0) && !never_exceeds(length, start)) {
+      const Dim first = never_exceeds(start, 0) ? 0 : start;
+      const Dim end = never_exceeds(stop, length) ? stop : length;
+      // Where the slice reaches into other pieces for other sizes, it stays.
+      if (!never_exceeds(0, first) || !never_exceeds(start, first) || !never_exceeds(first, end) ||
+          !never_exceeds(end, stop) || !never_exceeds(end, length))
+        return std::nullopt;
+      pieces.push_back(slice(piece, axis, first, end - first));
+    }
+    start = start - length;
   }
+  if (pieces.empty()) return std::nullopt;
   // A view of a concat that is made anyway is cheaper than a second concat, unless that one only pads.
   const bool padded = std::ranges::any_of(pieces, [](Value piece) { return splat_of(piece).has_value(); });
   if (pieces.size() > 1 && !padded && !readers.single(whole)) return std::nullopt;

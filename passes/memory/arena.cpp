@@ -21,15 +21,15 @@ class Ceiling {
  public:
   explicit Ceiling(Index most_rows) : most_rows_(most_rows) {}
 
-  void cover(Dim line) {
+  void cover(Line line) {
     for_one_ = std::max(for_one_, line.at(1));
     for_most_ = std::max(for_most_, line.at(most_rows_));
   }
 
-  [[nodiscard]] Dim line(Index alignment) const {
+  [[nodiscard]] Line line(Index alignment) const {
     const Index steps = std::max<Index>(most_rows_ - 1, 1);
     const Index slope = round_up(round_up(for_most_ - for_one_, steps) / steps, alignment);
-    return Dim::linear(round_up(for_one_, alignment) - slope, slope);
+    return Line{round_up(for_one_, alignment) - slope, slope};
   }
 
  private:
@@ -42,7 +42,7 @@ class Ceiling {
 // gives an order from bottom to top, which then holds for every batch. Quadratic.
 Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_t>& order, Index most_rows) {
   const auto size = [&](std::size_t index) { return blocks[index].bytes.at(most_rows); };
-  Arena arena{std::vector<Dim>(blocks.size())};
+  Arena arena{std::vector<Line>(blocks.size())};
   std::multimap<Index, std::size_t> placed;
   Index top = 0;
   for (const std::size_t index : order) {
@@ -79,15 +79,14 @@ Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_
 Arena recycle(const std::vector<Lifetime>& blocks) {
   Arena arena;
   // The offsets that are in use, by their size and then by when they fall free.
-  std::map<std::pair<Index, Index>, std::multimap<int, Dim>> places;
+  std::map<std::pair<Index, Index>, std::multimap<int, Line>> places;
   for (const Lifetime& block : blocks) {
-    auto& alike = places[{block.bytes.constant(), block.bytes.per_row()}];
+    auto& alike = places[{block.bytes.constant, block.bytes.per_row}];
     if (!alike.empty() && alike.begin()->first < block.first) {
       arena.offsets.push_back(alike.extract(alike.begin()).mapped());
       ++arena.reused;
     } else {
-      arena.offsets.push_back(
-          Dim::linear(arena.bytes.constant(), round_up(arena.bytes.per_row(), alignment_of(block))));
+      arena.offsets.push_back(Line{arena.bytes.constant, round_up(arena.bytes.per_row, alignment_of(block))});
       arena.bytes = arena.offsets.back() + block.bytes;
     }
     alike.emplace(block.last, arena.offsets.back());
@@ -103,9 +102,9 @@ Arena lay_out(const std::vector<Lifetime>& blocks, Index most_rows) {
 
   using Priority = Index (*)(const Lifetime&);
   constexpr Priority priorities[] = {
-      [](const Lifetime& b) { return b.bytes.fixed(); },
+      [](const Lifetime& b) { return b.bytes.constant; },
       [](const Lifetime& b) { return Index{b.last - b.first}; },
-      [](const Lifetime& b) { return b.bytes.fixed() * (b.last - b.first + 1); },
+      [](const Lifetime& b) { return b.bytes.constant * (b.last - b.first + 1); },
       [](const Lifetime& b) { return Index{b.last}; },
       [](const Lifetime& b) { return Index{-b.first}; },
   };
@@ -115,7 +114,7 @@ Arena lay_out(const std::vector<Lifetime>& blocks, Index most_rows) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
       Lifetime whole = blocks[index];
-      whole.bytes = whole.bytes.at(most_rows);
+      whole.bytes = {whole.bytes.at(most_rows)};
       return std::pair(blocks[index].bytes.at(1) >= cache_line, priority(whole));
     });
     arenas.push_back(best_fit(blocks, order, most_rows));
@@ -123,9 +122,9 @@ Arena lay_out(const std::vector<Lifetime>& blocks, Index most_rows) {
   return *std::ranges::min_element(arenas, {}, [&](const Arena& arena) { return arena.bytes.at(most_rows); });
 }
 
-Dim aligned_size(Dim bytes) {
-  const Index row_alignment = bytes.per_row() < cache_line ? Index{sizeof(double)} : cache_line;
-  return Dim::linear(round_up(bytes.constant(), cache_line), round_up(bytes.per_row(), row_alignment));
+Line aligned_size(Line bytes) {
+  const Index row_alignment = bytes.per_row < cache_line ? Index{sizeof(double)} : cache_line;
+  return Line{round_up(bytes.constant, cache_line), round_up(bytes.per_row, row_alignment)};
 }
 
 }  // namespace ingot::passes

@@ -5,15 +5,24 @@
 
 namespace ingot::passes {
 
+// A size or an offset that is linear in a number of rows.
+struct Line {
+  Index constant = 0;
+  Index per_row = 0;
+
+  [[nodiscard]] Index at(Index rows) const { return constant + per_row * rows; }
+  friend Line operator+(Line a, Line b) { return {a.constant + b.constant, a.per_row + b.per_row}; }
+};
+
 struct Lifetime {
-  Dim bytes = 0;  // fixed, or a multiple of the rows
+  Line bytes{};  // fixed, or a multiple of the rows
   int first = 0;
   int last = 0;
 };
 
 struct Arena {
-  std::vector<Dim> offsets{};
-  Dim bytes{};
+  std::vector<Line> offsets{};
+  Line bytes{};
   int reused = 0;  // blocks that needed no fresh space
 };
 
@@ -21,6 +30,6 @@ struct Arena {
 Arena lay_out(const std::vector<Lifetime>& blocks, Index most_rows);
 
 // Whole cache lines, except that a short row is not padded to one.
-Dim aligned_size(Dim bytes);
+Line aligned_size(Line bytes);
 
 }  // namespace ingot::passes

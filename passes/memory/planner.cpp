@@ -4,7 +4,7 @@
 
 #include "ir/limits.hpp"
 #include "ir/program/footprint.hpp"
-#include "passes/memory/arena.hpp"
+#include "passes/memory/regions.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -23,14 +23,15 @@ class Planner {
       for (const auto& [now, kernel] : kernels_) find_in_place(*kernel, now);
     }
 
-    WorkspaceNeeds& memory = program_.memory;
-    program_.snapshot_bytes = place({Home::snapshot}, 1, reuse).constant();
-    const Dim shared = place({Home::call, Home::batch}, max_batch_, reuse);
-    memory.fixed = shared.constant();
-    memory.per_row = shared.per_row();
-    memory.tile_per_row = place({Home::tile}, 2, reuse).per_row();  // all of it is per row
-    for (const auto& [id, rows] : tile_rows_)
-      memory.tile_most = std::max(memory.tile_most, buffers_[id].end().at(rows));
+    MemoryNeeds& memory = program_.memory;
+    program_.snapshot_bytes = place({Home::snapshot}, 1, reuse).plain_bytes.constant;
+    const Regions shared = place({Home::call, Home::batch}, max_batch_, reuse);
+    memory.fixed = shared.varying_bytes + shared.plain_bytes.constant;
+    memory.per_row = shared.plain_bytes.per_row;
+    const Regions tile = place({Home::tile}, 2, reuse);  // all of which is per row
+    memory.tile_per_row = tile.varying_bytes / rows_ + tile.plain_bytes.per_row;
+    for (const auto& [id, loop] : tile_loops_)
+      memory.tile_most = at_least_both(memory.tile_most, most_bytes(buffers_[id], *loop));
     const Index live = live_bytes();
     for (Function& function : program_.functions) {
       if (!function.takes_workspace) continue;
@@ -46,6 +47,13 @@ class Planner {
     int last;
     const Statement* loop;
   };
+
+  // What a tile loop may need of its arena for the buffer, however large the batch.
+  [[nodiscard]] Dim most_bytes(const Buffer& buffer, const TileLoop& loop) const {
+    const Dim& whole_row = program_.memory.tile_per_row;
+    if (!loop.rows.is_fixed()) return whole_row * std::max<Index>(loop.rows.min(), 1) + loop.budget;
+    return (whole_row.is_fixed() ? buffer.end() / rows_ : whole_row) * loop.rows;
+  }
 
   void time(const Block& block) {
     for (const Statement& statement : block) {
@@ -71,7 +79,7 @@ class Planner {
       const auto* tiles = loop->as<TileLoop>();
       for (const BufferId id : Footprint(*loop).all()) {
         Buffer& buffer = buffers_[id];
-        if (buffer.home == Home::tile && tiles != nullptr) tile_rows_[id] = tiles->rows;
+        if (buffer.home == Home::tile && tiles != nullptr) tile_loops_[id] = tiles;
         // Threads are at different points of a tile loop, and share the buffers that have the whole batch.
         const bool is_shared = buffer.home == Home::batch && tiles != nullptr;
         if (buffer.first > first && buffer.last < last && !is_shared) continue;
@@ -100,8 +108,7 @@ class Planner {
     }
   }
 
-  // Gives the arena's size.
-  Dim place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
+  Regions place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
     std::vector<BufferId> order;
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
       if (contains(homes, buffers_[id].home) && buffers_[id].first <= buffers_[id].last) order.push_back(id);
@@ -109,23 +116,28 @@ class Planner {
     std::ranges::stable_sort(order, {}, [&](BufferId id) { return buffers_[id].first; });
 
     // A chain of in-place results is one block.
-    std::vector<Lifetime> blocks;
+    std::vector<SizedBlock> blocks;
     std::map<BufferId, std::size_t> block_of;
     for (const BufferId id : order) {
       Buffer& buffer = buffers_[id];
       if (buffer.type.dtype != buffers_[order[0]].type.dtype) program_.mixes_types = true;
-      buffer.bytes = aligned_size(buffer.type.bytes());
       block_of[id] = buffer.in_place_over == no_buffer ? blocks.size() : block_of.at(buffer.in_place_over);
-      if (buffer.in_place_over == no_buffer) blocks.push_back({buffer.bytes, reuse ? buffer.first : 0});
+      if (buffer.in_place_over == no_buffer)
+        blocks.push_back({buffer.type.bytes(), reuse ? buffer.first : 0});
       blocks[block_of[id]].last = reuse ? buffer.last : clock_;
     }
-    const Arena arena = lay_out(blocks, most_rows);
-    if (arena.bytes.at(most_rows) > limits::total_bytes) {
+    Regions arena = lay_out_regions(blocks, rows_, most_rows);
+    if (arena.varying_bytes.at(most_rows) > limits::total_bytes ||
+        arena.plain_bytes.at(most_rows) > limits::total_bytes) {
       fail("the intermediates together need more than the limit of {} GiB", limits::total_bytes >> 30);
     }
-    for (const BufferId id : order) buffers_[id].offset = arena.offsets[block_of[id]];
+    for (const BufferId id : order) {
+      const BlockPlace& place = arena.places[block_of[id]];
+      std::tie(buffers_[id].region, buffers_[id].offset, buffers_[id].bytes) =
+          std::tie(place.region, place.offset, place.bytes);
+    }
     reused_ += arena.reused;
-    return arena.bytes;
+    return arena;
   }
 
   [[nodiscard]] Index live_bytes() const {
@@ -133,7 +145,9 @@ class Planner {
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
       const Buffer& buffer = buffers_[id];
       if (buffer.bytes == 0 || buffer.home == Home::snapshot) continue;
-      const Index rows = buffer.home == Home::tile ? std::min(max_batch_, tile_rows_.at(id)) : max_batch_;
+      const Index rows = buffer.home == Home::tile
+                             ? std::clamp<Index>(tile_loops_.at(id)->rows.min(), 1, max_batch_)
+                             : max_batch_;
       changes[buffer.first + (buffer.in_place_over == no_buffer ? 0 : 1)] += buffer.bytes.at(rows);
       changes[buffer.last + 1] -= buffer.bytes.at(rows);
     }
@@ -144,11 +158,12 @@ class Planner {
   Program& program_;
   std::vector<Buffer>& buffers_;
   Index max_batch_;
+  Dim rows_ = program_.batch;
   int clock_ = 0;
   int reused_ = 0;
   std::vector<Span> loops_;  // inner ones first
   std::vector<std::pair<int, const Kernel*>> kernels_;
-  std::map<BufferId, Index> tile_rows_;
+  std::map<BufferId, const TileLoop*> tile_loops_;
 };
 
 // Where one tile holds the largest batch, its buffers may as well lie among the batch's. Tells if any did.
@@ -156,7 +171,7 @@ bool merge_whole_tiles(const Program& program, std::vector<Buffer>& buffers) {
   bool merged = false;
   for (const Function& function : program.functions) {
     for (const Statement& loop : function.body) {
-      if (loop.as<TileLoop>() == nullptr || loop.as<TileLoop>()->rows < program.max_batch) continue;
+      if (loop.as<TileLoop>() == nullptr || loop.as<TileLoop>()->rows.min() < program.max_batch) continue;
       for (const BufferId id : Footprint(loop).all()) {
         if (buffers[id].home != Home::tile) continue;
         buffers[id].home = Home::batch;

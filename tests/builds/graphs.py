@@ -68,7 +68,18 @@ def many_layers(layers: int) -> Json:
     return graph({"x": tensor("batch", 8)}, params, nodes, loss="y")
 
 
+def attention_over_time() -> Json:
+    """Products and rows whose extents and strides all vary, forward and backward."""
+    nodes = {
+        "q": op("dense", "x", size=24),
+        "y": op("attention", "q", "x", "x", causal=True),
+        "loss": op("mean", op("transpose", "y", perm=[0, 2, 1])),
+    }
+    return graph({"x": tensor("batch", "time", 24)}, {}, nodes, dims={"time": {"max": 9000}}, loss="loss")
+
+
 FOR_EVERY_SET = {
+    "attention_over_time": attention_over_time(),
     "pointwise_conv": pointwise_conv(8, 512),
     "longer_conv": pointwise_conv(3, 2048),
     "two_weighted_slots": weighted_slots(2),

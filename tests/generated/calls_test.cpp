@@ -9,7 +9,9 @@
 #include <thread>
 
 #include "classifier.hpp"
+#include "sized.hpp"
 #include "stream.hpp"
+#include "tests/generated/says.hpp"
 #include "tests/support/catch.hpp"
 
 // Every allocation is counted, also those of the C library and of OpenMP. Sanitizers bring their own.
@@ -40,11 +42,6 @@ template <class T>
 std::vector<char> bytes_of(const T& object) {
   const auto* first = reinterpret_cast<const char*>(&object);
   return {first, first + sizeof object};
-}
-
-bool says(ingot::Status status, std::string_view words) {
-  UNSCOPED_INFO(status.message());
-  return !status && std::string_view(status.message()).find(words) != std::string_view::npos;
 }
 
 template <class Range>
@@ -122,6 +119,23 @@ TEST_CASE_METHOD(Classifier, "the calls allocate nothing") {
   CHECK(after == before);
   const net::Workspace another;
   CHECK(allocations > after);
+}
+
+TEST_CASE("calls of any size allocate nothing") {
+  sized::Params params;
+  sized::Grads grads;
+  sized::State state;
+  sized::Workspace workspace;
+  const Floats x(std::size_t{2} * 40 * 4, 1);
+  const int before = allocations;
+  bool worked = true;
+  for (const std::size_t tokens : {1, 7, 40}) {
+    const sized::Inputs in{.x = std::span(x).first(2 * tokens * 4), .dims = {.batch = 2}};
+    worked = worked && forward_backward(params, state, in, {}, grads, workspace);
+  }
+  const int after = allocations;
+  CHECK(worked);
+  CHECK(after == before);
 }
 
 TEST_CASE_METHOD(Classifier, "the calls use under 64 KiB of stack") {

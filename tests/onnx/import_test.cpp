@@ -46,6 +46,12 @@ TEST_CASE("a dynamic batch gives what a fixed one does, wherever the model moves
       R"(<float[3,6,2] table = {}> { i = ArgMax<axis = 2, keepdims = 0>(x)  g = Gather<axis = 1>(table, i)
         y = Transpose<perm = [1, 0, 2, 3]>(g) })",
       R"({ y = Einsum<equation = "bif,bjf->bji">(x, x) })",
+      // Contracted, joined, indexed and counted.
+      "{ f = Flatten(x)  t = Transpose(f)  y = MatMul(t, f) }",
+      "{ f = Flatten(x)  t = Transpose(f)  y = MatMul(f, t) }", "{ y = Concat<axis = 0>(x, x) }",
+      "{ y = Transpose(x) }", "<int64 i = {-1}> { y = Gather(x, i) }",
+      "<int64[2] s = {-1, 4}> { t = Transpose(x)  y = Reshape(t, s) }",
+      "<int64 zero = {0}, int64 one = {1}> { s = Shape(x)  n = Gather(s, zero)  y = Range(zero, n, one) }",
       // In a recurrent layer's states.
       R"(<float[2,8,6] w = {}, float[2,8,2] r = {}, float[2,16] b = {}> {
         t = Transpose<perm = [1, 0, 2]>(x)
@@ -59,21 +65,28 @@ TEST_CASE("a dynamic batch gives what a fixed one does, wherever the model moves
     Reals values;
     for (const Index i : iota(batch * 24)) values.push_back(std::cos(static_cast<double>(i * i)));
     const TensorMap inputs{{"x", floats({batch, 4, 6}, values)}};
-    const Imported fixed = import_model(path, with([&](Options& o) { o.dims["N"] = batch; }));
+    const Imported fixed = import_model(path, with([&](Options& o) { o.dims["N"] = {batch, batch}; }));
     CHECK_THAT(difference(evaluate(dynamic, inputs, batch).at("y"), evaluate(fixed, inputs).at("y")),
                Catch::Matchers::Equals(""));
   }
 }
 
-TEST_CASE("what mixes a dynamic batch's examples is refused, and works at a fixed size") {
-  const std::string body = GENERATE(
-      "{ t = Transpose(x)  y = MatMul(t, x) }", "{ t = Transpose(x)  y = MatMul(x, t) }",
-      "{ y = Concat<axis = 0>(x, x) }", "{ y = Transpose(x) }", "<int64 i = {0}> { y = Gather(x, i) }",
-      "<int64[2] s = {-1, 4}> { t = Transpose(x)  y = Reshape(t, s) }",
-      "<int64 zero = {0}, int64 one = {1}> { s = Shape(x)  n = Gather(s, zero)  y = Range(zero, n, one) }");
-  const fs::path path = save("(float[N,4] x) => (float y) " + body);
-  CHECK_THAT(refusal(path), contains("--dim batch=1"));
-  CHECK(refusal(path, with([](Options& o) { o.dims["batch"] = 1; })) == "accepted");
+TEST_CASE("a batch that is flattened for a layer stays on the first axis") {
+  const auto imported = import_model(save(R"((float[N,4,6] x) => (float y)
+    <int64[2] rows = {-1, 6}, float[6,6] w = {}, float[6] b = {}> {
+    m = Reshape(x, rows)  p = Gemm(m, w, b)  r = Relu(p)  s = Shape(x)  y = Reshape(r, s) })"),
+                                     {});
+  CHECK_THAT(imported.graph, !contains("reshape"));
+}
+
+TEST_CASE("a batch that is moved and merged for attention stays on the first axis") {
+  const auto imported = import_model(
+      save(R"((float[N,4,6] x) => (float y) <int64[3] heads = {4, -1, 3}, int64[3] back = {4, -1, 6}> {
+    t = Transpose<perm = [1, 0, 2]>(x)  h = Reshape(t, heads)  q = Transpose<perm = [1, 0, 2]>(h)
+    k = Transpose<perm = [1, 2, 0]>(h)  s = MatMul(q, k)  a = Softmax(s)  o = MatMul(a, q)
+    u = Transpose<perm = [1, 0, 2]>(o)  r = Reshape(u, back)  y = Transpose<perm = [1, 0, 2]>(r) })"),
+      {});
+  CHECK_THAT(imported.graph, !contains("batch*") && !contains(R"(, "batch")"));
 }
 
 TEST_CASE("shape arithmetic leaves no nodes") {
@@ -93,16 +106,6 @@ TEST_CASE("shape arithmetic leaves no nodes") {
   "outputs": ["y"]
 }
 )");
-}
-
-TEST_CASE("other dynamic axes need a size") {
-  const fs::path path = save("(float[N,T] x) => (float y) { y = Relu(x) }");
-  CHECK_THAT(refusal(path), contains("input 'x'") && contains("--dim T=N"));
-  CHECK_THAT(refusal(path, with([](Options& o) { o.dims["t"] = 5; })),
-             contains("no such dynamic axis; it has N, T"));
-  const std::string name = GENERATE("T", "x.1");
-  CHECK_THAT(import_model(path, with([&](Options& o) { o.dims[name] = 5; })).graph,
-             contains(R"(["batch", 5])"));
 }
 
 TEST_CASE("a loss compares the first output with a target") {
@@ -188,9 +191,9 @@ TEST_CASE("a damaged model is refused with its cause") {
       {"(float[2] x) => (float y) { y = Add(x) }", "input 1 is missing"},
       {"(float[2] x) => (float y) { y = Softmax<axis = 1>(x) }", "axis 1 is out of range for rank 1"},
       {"(float[2] x) => (float y) <float[4000000000] w = {1}> { y = Add(x, w) }", "holds 1 values"},
-      {"(float[4000000000,4000000000] x) => (float y) { y = Neg(x) }", "more than 1099511627776 elements"},
+      {"(float[4000000000,4000000000] x) => (float y) { y = Neg(x) }", "too many elements"},
       {"(float[2] x) => (float y) <int64[2] p = {0, 4000000000}> { y = Pad<mode = \"edge\">(x, p) }",
-       "tables"},
+       "more than 2147483647 elements"},
       {"(float[1,2,2] x) => (float y) { y = LRN<size = 65536>(x) }", "more than 4096 elements"},
       {"(float[2] x, int64[1] s) => (float y) { y = Reshape(x, s) }", "input 's' must be a constant"},
   }));

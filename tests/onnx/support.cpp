@@ -30,12 +30,12 @@ namespace {
 
 // The results of `graph`, or those with one role.
 TensorMap results_of(const ir::Graph& graph, const Imported& imported, const TensorMap& inputs,
-                     Index batch_size, std::optional<ir::Role> only = {}) {
+                     const ir::DimValues& dims, std::optional<ir::Role> only = {}) {
   const auto argument = [&](ir::Role role, const std::string& name) {
     const Tensor& tensor = (role == ir::Role::input ? inputs : imported.weights).at(name);
     return ir::Tensor::from_bytes(tensor.dtype, tensor.shape, tensor.data);
   };
-  const auto values = ir::evaluate(graph, {.argument = argument, .batch_size = batch_size});
+  const auto values = ir::evaluate(graph, {.argument = argument, .dims = dims});
   TensorMap results;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (only && graph.results[i].role != only) continue;
@@ -47,11 +47,10 @@ TensorMap results_of(const ir::Graph& graph, const Imported& imported, const Ten
 
 }  // namespace
 
-TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size) {
+TensorMap evaluate(const Imported& imported, const TensorMap& inputs, const ir::DimValues& dims) {
   const ir::Module module = compiler::parse_graph(imported.graph, "imported.json");
   const ir::Entry& entry = module.entries.front();
-  return results_of(compiler::reference_graph(module, entry, entry.loss.has_value()), imported, inputs,
-                    batch_size);
+  return results_of(compiler::reference_graph(module, entry, entry.loss.has_value()), imported, inputs, dims);
 }
 
 TensorMap gradients(const Imported& imported, const TensorMap& inputs) {

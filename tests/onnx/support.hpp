@@ -18,7 +18,7 @@ inline auto contains(const std::string& part) {
 const std::filesystem::path& scratch_folder();
 
 // The outputs, and any loss and gradients, from the reference evaluator.
-TensorMap evaluate(const Imported& imported, const TensorMap& inputs, Index batch_size = 1);
+TensorMap evaluate(const Imported& imported, const TensorMap& inputs, const ir::DimValues& dims = 1);
 
 // The loss's gradient for each trained parameter, by its name, from the reference evaluator.
 TensorMap gradients(const Imported& imported, const TensorMap& inputs);

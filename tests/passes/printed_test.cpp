@@ -102,9 +102,9 @@ std::string printed_result(const passes::Pass& pass, const Case& given) {
       given.training ? compiler::reference_graph(module, module.entries[0], true) : module.entries[0].graph;
   passes::Round chosen = given.earlier;
   if (&pass != &passes::remove_trivial_nodes) chosen.insert(chosen.begin(), &passes::remove_trivial_nodes);
-  const std::string before = compiler::print_after(chosen, graph, module.max_batch);
+  const std::string before = compiler::print_after(chosen, graph);
   chosen.push_back(&pass);
-  const std::string after = compiler::print_after(chosen, graph, module.max_batch);
+  const std::string after = compiler::print_after(chosen, graph);
   if (pass.level() != passes::Level::graph) return after.empty() ? unchanged : after;
 
   // The values come from the text, so that it must say all that the graph means.

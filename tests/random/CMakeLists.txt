@@ -16,4 +16,6 @@ set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS INGOT_GRAPH_OPTIONS=
 file(GLOB found CONFIGURE_DEPENDS found/*.json)
 add_test(NAME hunt_found COMMAND hunt files 12 ${found})
 add_test(NAME hunt_passes COMMAND hunt passes 0 500)
+add_test(NAME hunt_passes_with_dims COMMAND hunt passes 1000000 200)
 add_test(NAME hunt_compiled COMMAND hunt compiled 0 5)
+add_test(NAME hunt_compiled_with_dims COMMAND hunt compiled 1000000 5)

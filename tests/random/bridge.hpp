@@ -22,6 +22,8 @@ class Bridge {
  public:
   WorkspaceOptions options{};
   std::uint64_t seed = 0;
+  std::array<Index, max_ranges> dims{};
+  std::array<Index, max_ranges> named_dims{};  // the same, with those unset that the spans must tell
 
   // Memory that is all NaN, and ends at a page that cannot be touched.
   virtual Bytes allocate(std::size_t size, std::size_t alignment) = 0;
@@ -29,6 +31,13 @@ class Bridge {
   virtual Bytes span(int role, std::string_view name) = 0;
   // Puts the caller's tensors into a struct's members.
   virtual void lend(int role, void* object, std::span<const TensorInfo> members) = 0;
+
+  template <class Dims>
+  static Dims as(const std::array<Index, max_ranges>& values) {
+    Dims dims;
+    std::memcpy(static_cast<void*>(&dims), values.data(), sizeof dims);
+    return dims;
+  }
 
   template <class T>
   T& make() {

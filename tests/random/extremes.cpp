@@ -35,8 +35,8 @@ Named huge_scores(Generator& g, const Named& x) {
 
 // −x, by way of memory, so that another kernel computes x again.
 Named stored_negation(Generator& g, const Named& x, Index axis) {
-  const ir::Axes all = ir::all_axes(x.type.shape[axis].fixed());
-  const Named indices = g.add("constant", {}, attribute("value", all) + attribute("dtype", DType::i32));
+  const Named indices =
+      g.add("arange", {}, attribute("stop", x.type.shape[axis]) + attribute("dtype", DType::i32));
   return g.add("gather", {g.add("neg", {x}), indices}, attribute("axis", axis));
 }
 
@@ -44,7 +44,7 @@ Named stored_negation(Generator& g, const Named& x, Index axis) {
 
 Named through_extremes(Generator& g, const Named& x) {
   const Index axis = g.axis(x);
-  if (x.type.shape[axis] == ir::batch) ir::fail("no fixed axis");
+  if (x.type.shape[axis].min() == 0) ir::fail("no maximum");
   const Named scores = huge_scores(g, x);
   const auto own = [&](std::string_view extreme) {
     return g.add(extreme, {scores}, attribute("axes", ir::Axes{axis}) + attribute("keepdims", true));

@@ -31,6 +31,10 @@ const std::map<std::string, Names, std::less<>> sequels = {
     {"sub", {"abs_pow"}},
     {"linear_combination", {"linear_combination", "neg"}}};
 
+Index elements(const ir::Shape& shape) {
+  return count(shape).at(is_batched(shape) ? ir::DimValues(1) : ir::DimValues());
+}
+
 Names all_ops() {
   Names names;
   for (const ir::OpGroup& group : ir::op_table()) {
@@ -49,12 +53,18 @@ Index Generator::size() {
                           : dice.pick({7, 8, 12, 15, 16, 17, 33, 66});
 }
 
+ir::Dim Generator::extent() {
+  if (!has_dims() || dice.percent(60)) return size();
+  const ir::Dim range = dice.percent(15) ? batch() : ir::Dim(dice.pick(sketch_.ranges));
+  return dice.percent(85) ? range : dice.pick({range + 1, range * 2, (range + 1) / 2});
+}
+
 ir::Shape Generator::shape() {
   ir::Shape shape(dice.pick({0, 1, 2, 2, 2, 2, 3, 3, 3, 4}));
   do {
-    for (ir::Dim& extent : shape) extent = size();
-    if (!shape.empty() && dice.percent(65)) shape[0] = ir::batch;
-  } while (ir::count(shape).at(1) > most_elements / 4);
+    for (ir::Dim& size : shape) size = extent();
+    if (!shape.empty() && dice.percent(has_dims() ? 45 : 65)) shape[0] = batch();
+  } while (elements(shape) > most_elements / 4);
   return shape;
 }
 
@@ -67,7 +77,9 @@ Index Generator::axis(const Named& x) {
 }
 
 std::vector<Named> Generator::result_types(const Step& step, const std::vector<Named>& arguments) {
-  Sketch probe{.top = {.steps = {step}, .results = {step.name}}};
+  Sketch probe{.max_batch = sketch_.max_batch,
+               .ranges = sketch_.ranges,
+               .top = {.steps = {step}, .results = {step.name}}};
   if (step.op == "scan" || step.op == "call") {
     probe.functions = sketch_.functions;
     probe.top.results.clear();
@@ -82,8 +94,7 @@ std::vector<Named> Generator::result_types(const Step& step, const std::vector<N
   const ir::Module module = compiler::parse_graph(to_json(probe), "probe.json");
   std::vector<Named> results;
   for (const ir::Declaration& output : module.entries[0].outputs) {
-    if (ir::count(output.type.shape).at(1) > most_elements || output.type.shape.size() > 5)
-      ir::fail("too large");
+    if (elements(output.type.shape) > most_elements || output.type.shape.size() > 5) ir::fail("too large");
     results.push_back({output.name, output.type});
   }
   return results;
@@ -100,16 +111,19 @@ Named Generator::add(std::string_view op, const std::vector<Named>& arguments,
 }
 
 Named Generator::fresh(const ir::Type& type, char letter) {
-  const bool batched = ir::is_batched(type.shape);
-  if (ir::count(type.shape).at(1) > 4 * most_elements) ir::fail("too large");
-  if (batched && (depth_ > 0 || dice.percent(5))) {
-    return add("broadcast", {fresh({type.dtype, ir::with_batch(type.shape, 1)}, letter)},
-               attribute("shape", shape_json(type.shape)));
+  const bool varies = !is_fixed(type.shape);
+  if (elements(type.shape) > 4 * most_elements) ir::fail("too large");
+  if (varies && (depth_ > 0 || dice.percent(5))) {
+    ir::Type fixed = type;
+    std::ranges::replace_if(fixed.shape, std::not_fn(&ir::Dim::is_fixed), 1);
+    return add("broadcast", {fresh(fixed, letter)}, attribute("shape", type.shape));
   }
-  const char* section = depth_ > 0                    ? "params"
-                        : dice.percent(10)            ? "state"
-                        : batched || dice.percent(25) ? "inputs"
-                                                      : "params";
+  const bool suits_state = std::ranges::all_of(
+      type.shape, [](const ir::Dim& size) { return size.is_fixed() || size.symbol() != nullptr; });
+  const char* section = depth_ > 0                                          ? "params"
+                        : suits_state && dice.percent(has_dims() ? 15 : 10) ? "state"
+                        : varies || dice.percent(25)                        ? "inputs"
+                                                                            : "params";
   const bool differentiable = (ir::kind_of(type.dtype) & ir::inexact) != 0;
   body_.leaves.push_back(
       {section, {new_name(letter != 0 ? letter : section[0]), type}, differentiable && dice.percent(80)});
@@ -136,11 +150,19 @@ Named Generator::partner(const Named& x) {
   return of_type(type);
 }
 
-Named Generator::indices(const ir::Shape& shape, Index low, Index high) {
+Named Generator::indices(const ir::Shape& shape, const ir::Dim& low, const ir::Dim& high) {
   Named raw = of_type({dice.pick({DType::i32, DType::i32, DType::i64, DType::i16, DType::i8}), shape});
-  if (dice.percent(3) || high < low) return raw;
-  const Named wrapped = add("rem", {add("abs", {raw}), {std::to_string(high - low + 1)}});
-  return low == 0 ? wrapped : add("add", {wrapped, {std::to_string(low)}});
+  if (dice.percent(3) || (high - low).max() < 0) return raw;
+  const auto number = [&](const ir::Dim& size) {
+    if (size.is_fixed()) return Named{to_string(size)};
+    return add(
+        "full", {},
+        attribute("shape", ir::Shape{}) + attribute("value", size) + attribute("dtype", raw.type.dtype));
+  };
+  const Named count =
+      (high - low).min() < 0 ? add("maximum", {number(high - low + 1), {"1"}}) : number(high - low + 1);
+  const Named wrapped = add("rem", {add("abs", {raw}), count});
+  return low == 0 ? wrapped : add("add", {wrapped, number(low)});
 }
 
 Named Generator::positive(const Named& x) {
@@ -167,9 +189,10 @@ Named Generator::shaped_like(Named x, const ir::Type& type) {
   const bool keeps_rows = ir::is_batched(x.type.shape) && ir::is_batched(type.shape);
   ir::Axes axes = ir::all_axes(std::ssize(x.type.shape));
   if (keeps_rows) axes.erase(axes.begin());
-  x = add(ir::is_integer(type.dtype) ? "sum" : "mean", {x}, attribute("axes", axes));
+  x = add(ir::is_integer(type.dtype) || count(x.type.shape).min() == 0 ? "sum" : "mean", {x},
+          attribute("axes", axes));
   ir::Shape column(type.shape.size(), 1);
-  if (keeps_rows) column[0] = ir::batch;
+  if (keeps_rows) column[0] = batch();
   return add("add", {of_type(type), add("reshape", {x}, attribute("shape", shape_json(column)))});
 }
 
@@ -203,7 +226,8 @@ Named Generator::call(const Named& x) {
 Named Generator::scan(const Named& x) {
   const Index along = axis(x);
   const ir::Dim steps = x.type.shape[along];
-  if (!steps.is_fixed() || steps == 0 || steps.fixed() > 8) ir::fail("no good axis for steps");
+  if ((steps.depends_on_batch() && !has_dims()) || steps == 0 || steps.max() > 9)
+    ir::fail("no good axis for steps");
   ir::Type slice = x.type;
   slice.shape.erase(slice.shape.begin() + along);
   const Index carries = dice.pick({0, 1, 1, 1, 2, 2});
@@ -266,7 +290,24 @@ void Generator::add_loss_term(Named x) {
   if (ir::is_complex(x.type.dtype)) x = add(dice.pick({"real", "imag", "abs"}), {x});
   if (x.type.dtype != DType::f32) x = add("cast", {x}, attribute("dtype", DType::f32));
   if (dice.percent(50)) x = add("mul", {x, fresh(x.type)});
-  sketch_.loss_terms.push_back(add(dice.pick({"sum", "mean", "sum_squares"}), {x}).name);
+  const char* mean = count(x.type.shape).min() == 0 ? "sum" : "mean";  // which has no value for no elements
+  sketch_.loss_terms.push_back(add(dice.pick({"sum", mean, "sum_squares"}), {x}).name);
+}
+
+// The state with more along an axis whose range it alone has, or else anything of its type.
+Named Generator::grown(const Named& state) {
+  for (Index axis = 0; axis < std::ssize(state.type.shape); ++axis) {
+    const ir::Dim& range = state.type.shape[axis];
+    Index holders = 0;
+    for (const Leaf& leaf : body_.leaves)
+      holders += leaf.section == "state" ? std::ranges::count(leaf.value.type.shape, range) : 0;
+    if (range.symbol() == nullptr || range.is_batch() || holders > 1 || dice.percent(20)) continue;
+    const Named more =
+        of_type({state.type.dtype, with_size(state.type.shape, axis, dice.percent(50) ? extent() : 1)});
+    return add("concat", dice.percent(80) ? std::vector{state, more} : std::vector{more, state},
+               attribute("axis", axis));
+  }
+  return of_type(state.type);
 }
 
 void Generator::add_updates() {
@@ -278,10 +319,10 @@ void Generator::add_updates() {
     try {
       const Named next =
           scatters ? apply_op(*this, *ir::find_op(dice.percent(50) ? "scatter" : "scatter_add"), state)
-                   : of_type(state.type);
+                   : grown(state);
       sketch_.updates.emplace_back(state.name, next.name);
     } catch (const ir::Error&) {
-      continue;  // it drew the batch axis
+      continue;
     }
   }
 }
@@ -293,7 +334,7 @@ void Generator::grow_top_level() {
   std::erase_if(ends, [&](const Named& x) {
     const auto reads_x = [&](const Step& step) { return ir::contains(step.arguments, x.name); };
     return (std::ranges::any_of(body_.steps, reads_x) && !dice.percent(5)) ||
-           ir::count(x.type.shape).at(1) > most_elements;
+           elements(x.type.shape) > most_elements;
   });
   for (const Named& x : ends) {
     const bool trains = (ir::kind_of(x.type.dtype) & ir::inexact) != 0 && dice.percent(85);
@@ -308,6 +349,13 @@ Sketch random_sketch(std::uint64_t seed) {
   Dice dice(seed);
   int names = 0;
   Sketch sketch{dice.pick({7, 7, 40, 300})};
+  if (seed >= first_with_dims) {
+    sketch.max_batch = dice.pick({3, 5, 7, 18});
+    for (const char* name : {"time", "width"}) {
+      const Index min = dice.pick({0, 1, 1, 2, 4});
+      sketch.ranges.push_back({name, min, min + dice.pick({2, 4, 5, 8, 18, 36, 64})});
+    }
+  }
   Generator(sketch, dice, names, 0).grow_top_level();
   return sketch;
 }

@@ -25,9 +25,14 @@ class Generator {
   // A value, or a number, that broadcasts to x.
   Named partner(const Named& x);
   // Mostly from `low` to `high`.
-  Named indices(const ir::Shape& shape, Index low, Index high);
+  Named indices(const ir::Shape& shape, const ir::Dim& low, const ir::Dim& high);
   Named positive(const Named& x);
   Index size();
+  // With dims, it often varies.
+  ir::Dim extent();
+  [[nodiscard]] ir::Dim batch() const { return ir::batch_up_to(sketch_.max_batch); }
+  // Only then may the batch leave axis 0.
+  [[nodiscard]] bool has_dims() const { return !sketch_.ranges.empty(); }
   ir::Shape shape();
   DType dtype();
   Index axis(const Named& x);
@@ -49,6 +54,7 @@ class Generator {
   Named shaped_like(Named x, const ir::Type& type);
   void add_loss_term(Named x);
   void add_updates();
+  Named grown(const Named& state);
   std::string define_function(const std::vector<Named>& arguments, Index carries);
 
   Sketch& sketch_;
@@ -64,7 +70,9 @@ Named apply_op(Generator& g, const ir::Op& op, const Named& x);
 template <class T>
 std::string attribute(std::string_view key, const T& value) {
   if constexpr (std::is_same_v<T, ir::Shape>) {
-    return fmt::format(", \"{}\": [{}]", key, fmt::join(value, ", "));
+    return attribute(key, shape_json(value));
+  } else if constexpr (std::is_same_v<T, ir::Dim>) {
+    return attribute(key, size_json(value));
   } else if constexpr (std::is_same_v<T, DType>) {
     return fmt::format(R"(, "{}": "{}")", key, name_of(value));
   } else {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -28,6 +29,7 @@ struct Pointer {
   const Port* port;
   std::span<std::byte> bytes;
   Index start;
+  std::vector<Index> strides{};
 
   [[nodiscard]] std::byte* at(Index position) const {
     const auto size = static_cast<Index>(size_of(buffer->type.dtype));
@@ -64,13 +66,14 @@ struct Pointer {
 
 class KernelRun {
  public:
-  KernelRun(const Kernel& kernel, std::vector<Pointer> ports, Index rows, int& fault)
+  KernelRun(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault)
       : kernel_(kernel),
         body_(kernel.body.instructions),
         ports_(std::move(ports)),
+        dims_(dims),
         fault_(fault),
         values_(body_.size()) {
-    for (const ir::Shape& group : kernel.axis_groups()) axes_.push_back(sizes_at(group, rows));
+    for (const ir::Shape& group : kernel.axis_groups()) axes_.push_back(sizes_at(group, dims));
     axes_.resize(place_.size());
   }
 
@@ -97,13 +100,16 @@ class KernelRun {
   }
 
   [[nodiscard]] Index position(PortId port, const Groups& groups) const {
-    const ir::Strides& strides = ports_[port].port->access.layout.strides;
+    const std::vector<Index>& strides = ports_[port].strides;
     std::size_t stride = strides.size();
     Index sum = 0;
     for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
       Index rest = place_[*group];
-      for (auto extent = axes_[*group].rbegin(); extent != axes_[*group].rend(); rest /= *extent++)
-        sum += rest % *extent * strides.at(--stride);
+      for (auto axis = axes_[*group].rbegin(); axis != axes_[*group].rend(); ++axis) {
+        const Index extent = std::max<Index>(*axis, 1);  // an empty row still has its one result
+        sum += rest % extent * strides.at(--stride);
+        rest /= extent;
+      }
     }
     if (stride != 0) throw std::logic_error("a port has more strides than its kernel has axes");
     return sum;
@@ -118,13 +124,13 @@ class KernelRun {
     const bool is_table = kernel_.shape<cpu::SparseShape>() != nullptr;
     if (ports_[port].port->kind != Port::packed)
       return position(port, is_table ? Groups{2, 3} : Groups{0, 2, 3});
-    const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back().fixed();
+    const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back().at(dims_);
     return stack + place_[2] * extent(3) + place_[3];
   }
 
   [[nodiscard]] Index position(const ir::Element& x) const {
     return position(x.port, site_) +
-           (x.indices == ir::no_port ? 0 : load(x.indices, site_).integer() * x.index_stride);
+           (x.indices == ir::no_port ? 0 : load(x.indices, site_).integer() * x.index_stride.at(dims_));
   }
 
   static Number apply(ir::OpId id, DType from, DType to, const std::array<Number, 3>& x) {
@@ -155,14 +161,14 @@ class KernelRun {
     const bool adds = op == ir::OpId::sum || op == ir::OpId::dot;
     const ir::OpId better = op == ir::OpId::max ? ir::OpId::maximum : ir::OpId::minimum;
     ir::Sums sum({x.dtype});
-    Number best;
+    Number best = Number::from_real(op == ir::OpId::max ? -HUGE_VAL : HUGE_VAL, x.dtype);
     each(1, [&] {
       forget(false);
       const Number term = value(x.operands[0]);
       if (x.operands.size() == 1) sum.add(0, term);
       for (std::size_t i = 1; i < x.operands.size(); i += 2)
         sum.add(0, value(x.operands[i - 1]), value(x.operands[i]));
-      best = place_[1] == 0 ? term : apply(better, x.dtype, x.dtype, {best, term});
+      best = apply(better, x.dtype, x.dtype, {best, term});
     });
     return adds ? sum.rounded().elements[0] : best;
   }
@@ -301,6 +307,7 @@ class KernelRun {
   DType sums_dtype_ = kernel_.types().back();
   std::vector<Pointer> ports_;
   std::vector<std::vector<Index>> axes_;
+  const ir::DimValues& dims_;
   int& fault_;
   std::array<Index, 4> place_{};
   Groups site_;  // the groups that the instructions' ports follow
@@ -310,9 +317,13 @@ class KernelRun {
 
 class Machine {
  public:
-  Machine(const ir::Program& program, Memory& memory, Index rows, std::int64_t seed)
-      : program_(program), memory_(memory), rows_(rows), seed_(seed) {
-    arenas_[Home::call].assign(program.memory.shared_bytes(rows), poison);
+  Machine(const ir::Program& program, Memory& memory, const ir::DimValues& dims, std::int64_t seed)
+      : program_(program),
+        memory_(memory),
+        dims_(with_stand_ins(dims, program.symbols)),
+        rows_(dims_.find(ir::batch_name)->second),
+        seed_(seed) {
+    arenas_[Home::call].assign(program.memory.at(dims_).shared_bytes(rows_), poison);
     arenas_[Home::snapshot].assign(program.snapshot_bytes, poison);
   }
 
@@ -341,17 +352,19 @@ class Machine {
   }
 
   void run(const ir::StepLoop& loop, const ir::Block& body) {
-    for (Index i = 0; i < loop.steps; ++i) {
-      steps_.push_back(loop.backwards ? loop.steps - 1 - i : i);
+    const Index steps = loop.steps.at(dims_);
+    for (Index i = 0; i < steps; ++i) {
+      steps_.push_back(loop.backwards ? steps - 1 - i : i);
       run(body);
       steps_.pop_back();
     }
   }
 
   void run(const ir::TileLoop& loop, const ir::Block& body) {
-    for (first_ = 0; first_ < rows_; first_ += loop.rows) {
-      tile_rows_ = std::min(loop.rows, rows_ - first_);
-      arenas_[Home::tile].assign(program_.memory.tile_per_row * tile_rows_, poison);
+    const Index most = std::max<Index>(loop.rows.at(dims_), 1);
+    for (first_ = 0; first_ < rows_; first_ += most) {
+      tile_rows_ = std::min(most, rows_ - first_);
+      arenas_[Home::tile].assign(program_.memory.tile_per_row.at(dims_) * tile_rows_, poison);
       run(body);
     }
     first_ = tile_rows_ = 0;
@@ -361,32 +374,40 @@ class Machine {
     std::vector<Pointer> ports;
     ports.reserve(kernel.ports.size());
     for (const Port& port : kernel.ports) ports.push_back(bind(port));
-    KernelRun(kernel, ports, tile_rows_ > 0 ? tile_rows_ : rows_, fault_).run();
+    KernelRun(kernel, ports, dims_of_scope(), fault_).run();
+  }
+
+  [[nodiscard]] ir::DimValues dims_of_scope() const {
+    ir::DimValues dims = dims_;
+    if (tile_rows_ > 0) dims.find(ir::batch_name)->second = tile_rows_;
+    return dims;
   }
 
   Pointer bind(const Port& port) {
     const ir::Buffer& buffer = program_.buffers[port.access.buffer];
-    Pointer pointer{&buffer, &port, {}, port.access.layout.offset};
-    if (buffer.home != Home::tile) pointer.start += first_ * port.row_stride;
-    if (buffer.home == Home::batch_size) pointer.start = rows_;
+    Pointer pointer{&buffer, &port, {}, port.access.layout.offset.at(dims_)};
+    for (const ir::Dim& stride : port.access.layout.strides) pointer.strides.push_back(stride.at(dims_));
+    if (buffer.home != Home::tile) pointer.start += first_ * port.row_stride.at(dims_);
+    if (buffer.home == Home::size) pointer.start = buffer.size.at(dims_);
     if (buffer.home == Home::seed) pointer.start = seed_;
     for (std::size_t depth = 0; depth < port.access.step_strides.size(); ++depth) {
-      const Index stride = port.access.step_strides[depth];
+      const Index stride = port.access.step_strides[depth].at(dims_);
       if (stride != 0) pointer.start += stride * steps_.at(depth);
     }
     if (buffer.home == Home::caller && is_wanted(port.access.buffer))
       pointer.bytes = memory_.at({buffer.role, buffer.name});
     if (!is_arena(buffer.home)) return pointer;
-    const Index rows = buffer.home == Home::tile ? tile_rows_ : rows_;
+    const ir::DimValues dims = buffer.home == Home::tile ? dims_of_scope() : dims_;
     const std::span<std::byte> arena = arenas_[buffer.home == Home::batch ? Home::call : buffer.home];
-    if (buffer.offset.at(rows) + buffer.type.bytes().at(rows) > std::ssize(arena))
+    if (buffer.offset.at(dims) + buffer.type.bytes().at(dims) > std::ssize(arena))
       throw std::logic_error(fmt::format("the buffer '{}' leaves its arena", buffer.name));
-    pointer.bytes = arena.subspan(buffer.offset.at(rows), buffer.type.bytes().at(rows));
+    pointer.bytes = arena.subspan(buffer.offset.at(dims), buffer.type.bytes().at(dims));
     return pointer;
   }
 
   const ir::Program& program_;
   Memory& memory_;
+  ir::DimValues dims_;
   Index rows_;
   std::int64_t seed_;
   std::map<Home, std::vector<std::byte>> arenas_;
@@ -398,8 +419,9 @@ class Machine {
 
 }  // namespace
 
-std::string run_program(const ir::Program& program, Memory& memory, Index rows, std::int64_t seed) {
-  return Machine(program, memory, rows, seed).run();
+std::string run_program(const ir::Program& program, Memory& memory, const ir::DimValues& dims,
+                        std::int64_t seed) {
+  return Machine(program, memory, dims, seed).run();
 }
 
 }  // namespace ingot::hunt

@@ -11,6 +11,7 @@ namespace ingot::hunt {
 using Memory = std::map<test::Key, std::vector<std::byte>>;
 
 // Runs the functions in turn. Gives the message of a run-time error, or nothing.
-std::string run_program(const ir::Program& program, Memory& memory, Index rows, std::int64_t seed);
+std::string run_program(const ir::Program& program, Memory& memory, const ir::DimValues& dims,
+                        std::int64_t seed);
 
 }  // namespace ingot::hunt

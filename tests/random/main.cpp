@@ -55,6 +55,25 @@ std::string isolated(const std::function<void()>& check) {
   return status == 0 ? complaint : WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
 }
 
+// Runs the check at each of the graph's sizes.
+std::string in_all_turns(const std::string& json, std::int64_t seed,
+                         const std::function<void(const Trial&)>& check) {
+  return isolated([&] {
+    int fair_turns = 0;
+    for (int turn = 0, turns = 1; turn < turns; ++turn) {
+      try {
+        const Trial trial(json, seed, turn);
+        turns = trial.turns();
+        check(trial);
+        ++fair_turns;
+      } catch (const Unfair&) {
+        continue;
+      }
+    }
+    if (fair_turns == 0) throw Unfair{};
+  });
+}
+
 bool is_failure(const std::string& complaint) { return !complaint.empty() && complaint != unfair; }
 
 bool is_valid(const Sketch& sketch) {
@@ -72,7 +91,7 @@ class Hunt {
   void passes(std::int64_t first, std::int64_t count) {
     for (std::int64_t seed = first; seed < first + count; ++seed) {
       const auto check = [&](const Sketch& sketch) {
-        return isolated([&] { Trial(to_json(sketch), seed).check_passes(); });
+        return in_all_turns(to_json(sketch), seed, &Trial::check_passes);
       };
       const Sketch sketch = random_sketch(seed);
       if (tally(check(sketch))) report(seed, sketch, check);
@@ -108,7 +127,7 @@ class Hunt {
       std::ostringstream json;
       json << std::ifstream(path).rdbuf();
       for (std::int64_t seed = 0; seed < seeds; ++seed) {
-        const std::string complaint = isolated([&] { Trial(json.str(), seed).check_passes(); });
+        const std::string complaint = in_all_turns(json.str(), seed, &Trial::check_passes);
         if (tally(complaint)) fmt::print("{}, seed {}: {}\n", path, seed, complaint);
       }
     }
@@ -139,8 +158,10 @@ class Hunt {
     const std::string errors = build_library(folder, written, flags);
     for (std::size_t i = 0; i < group.size(); ++i) {
       if (!complaints[i].empty()) continue;
-      complaints[i] = !errors.empty() ? std::string(i == 0 ? errors : "its library did not build")
-                                      : isolated([&] { check_library(trial(i), folder, name(i)); });
+      complaints[i] = !errors.empty()
+                          ? std::string(i == 0 ? errors : "its library did not build")
+                          : in_all_turns(to_json(group[i].second), group[i].first,
+                                         [&](const Trial& t) { check_library(t, folder, name(i)); });
     }
     return complaints;
   }

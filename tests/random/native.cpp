@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "codegen/cpu/sizes.hpp"
 #include "codegen/emit.hpp"
 #include "compiler/cli/native/process.hpp"
 #include "tests/random/bridge.hpp"
@@ -18,12 +19,13 @@ namespace {
 namespace fs = std::filesystem;
 using ir::Role;
 
-std::string spans(Role role, const std::vector<ir::Declaration>& declarations) {
+std::string spans(Role role, const std::vector<ir::Declaration>& declarations, bool with_dims = false) {
   std::vector<std::string> items;
   for (const ir::Declaration& x : declarations) {
     if (role != Role::input_grad || x.has_gradient)
       items.push_back(fmt::format("b.span({}, \"{}\")", static_cast<int>(role), x.name));
   }
+  if (with_dims) items.emplace_back("b.as<Dims>(b.named_dims)");
   return fmt::format("{{{}}}", fmt::join(items, ", "));
 }
 
@@ -34,6 +36,7 @@ std::string caller_source(const ir::Compiled& compiled) {
   if (entry.loss && ir::find(outputs, entry.loss->name) == nullptr) outputs.push_back(*entry.loss);
   const std::string state =
       compiled.module.state.empty() ? "" : fmt::format("b.make<State>({}), ", static_cast<int>(Role::state));
+  const bool has_dims = codegen::has_dims(compiled);
   std::string text =
       fmt::format(R"(
 extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
@@ -41,7 +44,8 @@ extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
   const Params& params = b.make<Params>({1});
   const Inputs in{2};
   const Outputs out{3};
-  Workspace workspace{{b.allocate(Workspace::bytes(b.options), 1), b.options}};
+  const Workspace::Options options{{b.options.threads, b.options.batch, b.options.serves, false{6}}};
+  Workspace workspace{{b.allocate(Workspace::bytes(options), 1), options}};
   ingot::Status status;
   if (b.options.serves == ingot::Serves::infer) {{
     Prepared& prepared = b.make<Prepared>();
@@ -50,8 +54,9 @@ extern "C" const char* run_{0}(ingot::hunt::Bridge& b) {{
     if (!saturated(prepared).empty()) status = {{}}, prepared.ready = true;
     if (status) status = infer(prepared, {4}in, out, workspace{5});
   }})",
-                  compiled.module.name, static_cast<int>(Role::param), spans(Role::input, own.inputs),
-                  spans(Role::output, outputs), state, own.takes_seed_in_inference ? ", b.seed" : "");
+                  compiled.module.name, static_cast<int>(Role::param),
+                  spans(Role::input, own.inputs, has_dims), spans(Role::output, outputs), state,
+                  own.takes_seed_in_inference ? ", b.seed" : "", has_dims ? ", b.as<Dims>(b.dims)" : "");
   if (entry.loss) {
     const std::string input_grads = spans(Role::input_grad, own.inputs);
     text += fmt::format(R"( else if (b.options.serves == ingot::Serves::forward_backward) {{
@@ -159,11 +164,15 @@ void check_library(const Trial& trial, const fs::path& folder, const std::string
                                          {Serves::forward_backward, "forward_backward"}}) {
     if (serves != Serves::infer && !trial.module.entries[0].loss) return;
     for (const int threads : {1, 2}) {
-      const WorkspaceOptions options{Threads{threads}, trial.data.batch, serves};
+      const WorkspaceOptions options{Threads{threads}, trial.data.dims.find(ir::batch_name)->second, serves};
       const auto call = [&](Memory& memory) {
         GuardedMemory bridge(memory);
         bridge.options = options;
         bridge.seed = trial.data.seed;
+        for (std::size_t i = 0; const ir::Symbol& range : trial.module.ranges) {
+          const Index value = bridge.dims[i] = trial.data.dims.at(range.name);
+          bridge.named_dims[i++] = range.is_batch() || value == 0 || threads == 1 ? value : unset;
+        }
         std::string error = run(bridge);
         bridge.take_back();
         return error;

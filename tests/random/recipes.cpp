@@ -15,26 +15,30 @@ using Numbers = std::vector<Index>;
 
 Index rank_of(X x) { return std::ssize(x.type.shape); }
 
-Index size_from_end(X x, Index place = 1) {
-  if (rank_of(x) < place || x.type.shape[rank_of(x) - place] == ir::batch) ir::fail("no such fixed axis");
-  return x.type.shape[rank_of(x) - place].fixed();
+ir::Dim size_from_end(X x, Index place = 1) {
+  if (rank_of(x) < place) ir::fail("no such axis");
+  return x.type.shape[rank_of(x) - place];
 }
 
-Index fixed_axis(G g, X x) {
-  size_from_end(x);
+bool stays_whole(G g, const ir::Dim& size) { return size.is_batch() && !g.has_dims(); }
+
+Index free_axis(G g, X x) {
   const Index axis = g.axis(x);
-  return x.type.shape[axis] == ir::batch ? 1 : axis;
+  return stays_whole(g, x.type.shape[axis]) && rank_of(x) > 1 ? 1 : axis;
 }
 
-// A number from `low` to `high` for each fixed axis of x, or mostly `low`.
-Numbers per_axis(G g, X x, Index low, Index high) {
-  Numbers numbers;
-  for (const ir::Dim size : x.type.shape)
-    numbers.push_back(size == ir::batch || g.dice.percent(50) ? low : g.dice.between(low, high));
-  return numbers;
+// A size from `low` to `high` for each axis of x, or mostly `low`.
+Shape per_axis(G g, X x, Index low, Index high) {
+  Shape sizes;
+  for (const ir::Dim& size : x.type.shape)
+    sizes.push_back(stays_whole(g, size) || g.dice.percent(50) ? low
+                    : g.dice.percent(8)                        ? g.extent()
+                                                               : g.dice.between(low, high));
+  return sizes;
 }
 
-Index divisor_of(G g, Index n) {
+Index divisor_of(G g, const ir::Dim& size) {
+  const Index n = size.common_factor();
   Numbers divisors{1};
   for (Index d = 2; d <= n; ++d) divisors.insert(divisors.end(), n % d == 0 ? 2 : 0, d);
   return g.dice.pick(divisors);
@@ -52,6 +56,7 @@ std::string drawn_attribute(G g, const ir::AttributeRule& rule, X x) {
   if (rule.kind == Rule::shape) return attribute(rule.name, shape_json(g.shape()));
   if (rule.name == "axis") return attribute(rule.name, g.axis(x));
   if (rule.name == "size") return attribute(rule.name, g.size());
+  if (rule.name == "stop" || rule.name == "value") return attribute(rule.name, g.extent());
   if (rule.name == "rate" || rule.name == "low") return attribute(rule.name, 0.25);
   if (rule.name == "axes") {
     ir::Axes axes = ir::all_axes(rank_of(x));
@@ -82,7 +87,7 @@ Named by_positive(G g, Op op, X x) { return g.add(op, {x, g.positive(g.partner(x
 Named shift(G g, Op op, X x) { return g.add(op, {x, g.add("clamp", {g.of_type(x.type), {"0"}, {"7"}})}); }
 
 Named constant(G g, Op op, X x) {
-  Numbers values(size_from_end(x));
+  Numbers values(size_from_end(x).at(1));
   for (Index& value : values) value = g.dice.between(0, 4);
   return g.add(op, {}, attribute("value", values) + attribute("dtype", x.type.dtype));
 }
@@ -92,48 +97,69 @@ Named combination(G g, Op op, X x) {
                attribute("weights", Numbers{2, g.dice.between(0, 1), 1}));
 }
 
+// The sizes that vary stay in their order, and neighbours may merge.
 Named reshape(G g, Op op, X x) {
-  Shape shape(ir::is_batched(x.type.shape) ? 1 : 0, ir::batch);
-  Index left = ir::count(x.type.shape).at(1);
+  Shape shape;
+  ir::Dim left = 1;
+  for (const ir::Dim& size : x.type.shape) {
+    if (!size.is_fixed()) shape.push_back(size.without_factor());
+    left *= size.common_factor();
+  }
   for (Index axes = g.dice.between(0, 2); axes > 0; --axes)
-    left /= shape.emplace_back(divisor_of(g, left)).fixed();
+    left = left / shape.emplace_back(divisor_of(g, left));
   if (left != 1) shape.push_back(left);
-  return g.add(op, {x}, attribute("shape", shape_json(shape)));
+  if (g.has_dims() && shape.size() > 1) {
+    const Index axis = g.dice.between(1, std::ssize(shape) - 1);
+    if (g.dice.percent(30)) std::swap(shape[axis - 1], shape[axis]);
+    if (g.dice.percent(40)) {
+      shape[axis - 1] *= shape[axis];
+      shape.erase(shape.begin() + axis);
+    }
+  }
+  return g.add(op, {x}, attribute("shape", shape));
 }
 
 Named transpose(G g, Op op, X x) {
   ir::Axes order = ir::all_axes(rank_of(x));
-  for (Index i = ir::is_batched(x.type.shape) ? 1 : 0; i < rank_of(x); ++i)
+  for (Index i = rank_of(x) > 0 && stays_whole(g, x.type.shape[0]) ? 1 : 0; i < rank_of(x); ++i)
     std::swap(order[i], order[g.dice.between(i, rank_of(x) - 1)]);
   return g.add(op, {x}, attribute("perm", order));
 }
 
 Named broadcast(G g, Op op, X x) {
   Shape shape = x.type.shape;
-  for (ir::Dim& size : shape) size = size == 1 ? g.size() : size;
+  for (ir::Dim& size : shape) size = size == 1 ? g.extent() : size;
   ir::Axes dims = ir::all_axes(rank_of(x) + 1);
   const Index added = g.dice.between(0, rank_of(x));
-  shape.insert(shape.begin() + added, added == 0 && g.dice.percent(50) ? ir::batch : g.size());
+  shape.insert(shape.begin() + added, added == 0 && g.dice.percent(50) ? g.batch() : g.extent());
   dims.erase(dims.begin() + added);
   return g.add(op, {x}, attribute("shape", shape_json(shape)) + attribute("dims", dims));
 }
 
 Named slice(G g, Op op, X x) {
-  const Index axis = fixed_axis(g, x);
-  const Index size = x.type.shape[axis].fixed();
-  const Index low = g.dice.between(0, size / 2);
-  const Index high = g.dice.between(std::min(low + 1, size), size);
+  const Index axis = free_axis(g, x);
+  const ir::Dim size = x.type.shape[axis];
+  const Index least = size.min();
+  ir::Dim low = g.dice.between(0, least / 2);
+  ir::Dim high = g.dice.between(std::min(low.fixed() + 1, least), least);
+  if (!size.is_fixed()) {
+    low = g.dice.pick({low, low, size / 2, size - high});
+    high = g.dice.pick({high, size, size, size - 1, (size + 1) / 2});
+  } else if (g.dice.percent(25)) {
+    const ir::Dim place = g.extent();
+    (g.dice.percent(50) ? low : high) = place;
+  }
   const Index step = g.dice.pick({1, 1, 1, 1, 2, 3, -1, -2});
   return g.add(op, {x},
-               attribute("axis", axis) + attribute("start", step > 0 ? low : high - 1) +
+               attribute("axis", axis) + attribute("start", step > 0 ? low : high - 1 - size) +
                    attribute("stop", step > 0 ? high : low - 1 - size) + attribute("step", step));
 }
 
 Named concat(G g, Op op, X x) {
-  const Index axis = fixed_axis(g, x);
+  const Index axis = free_axis(g, x);
   std::vector pieces{x};
   for (Index more = g.dice.pick({1, 1, 2}); more > 0; --more) {
-    const Shape shape = g.dice.percent(60) ? x.type.shape : with_size(x.type.shape, axis, g.size());
+    const Shape shape = g.dice.percent(60) ? x.type.shape : with_size(x.type.shape, axis, g.extent());
     const Named piece = g.of_type({x.type.dtype, shape});
     pieces.insert(pieces.begin() + g.dice.between(0, 1), piece);
   }
@@ -147,9 +173,10 @@ Named pad(G g, Op op, X x) {
 }
 
 Named indexed(G g, Op op, X x) {
-  const Index axis = fixed_axis(g, x);
-  const Index size = x.type.shape[axis].fixed();
-  const Shape picked = with_size(x.type.shape, axis, axis == 0 && g.dice.percent(40) ? ir::batch : g.size());
+  const Index axis = free_axis(g, x);
+  const ir::Dim size = x.type.shape[axis];
+  const Shape picked =
+      with_size(x.type.shape, axis, axis == 0 && g.dice.percent(40) ? g.batch() : g.extent());
   const Shape shape = op == "take_along_axis"     ? picked
                       : op.starts_with("scatter") ? Shape{picked[axis]}
                       : g.dice.percent(50)        ? g.shape()
@@ -165,7 +192,7 @@ Named select(G g, Op op, X x) {
 }
 
 Named multi_hot(G g, Op op, X x) {
-  const Index size = g.size() + 1;
+  const ir::Dim size = g.extent() + 1;
   std::vector arguments{g.indices(x.type.shape, -1, size - 1)};
   if (g.dice.percent(40)) arguments.push_back(x);
   return g.add(op, arguments, attribute("size", size) + attribute("dtype", x.type.dtype));
@@ -173,7 +200,7 @@ Named multi_hot(G g, Op op, X x) {
 
 Named matmul(G g, Op op, X x) {
   const bool on_right = rank_of(x) > 1 && g.dice.percent(25);
-  Shape shape{size_from_end(x, on_right ? 2 : 1), g.size()};
+  Shape shape{size_from_end(x, on_right ? 2 : 1), g.extent()};
   if (g.dice.percent(10)) shape.pop_back();
   const bool transposed = shape.size() == 2 && g.dice.percent(25);
   if (on_right != transposed) std::ranges::reverse(shape);
@@ -192,8 +219,8 @@ Named matmul(G g, Op op, X x) {
 
 Named conv(G g, Op op, X x) {
   if (rank_of(x) < 3) ir::fail("no spatial axis");
-  const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1].fixed());
-  Shape shape{groups * g.size(), x.type.shape[1].fixed() / groups};
+  const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1]);
+  Shape shape{groups * g.size(), x.type.shape[1] / groups};
   while (std::ssize(shape) < rank_of(x)) shape.push_back(g.dice.between(1, 3));
   std::vector arguments{x, g.of_type({x.type.dtype, shape})};
   if (g.dice.percent(50)) arguments.push_back(g.of_type({x.type.dtype, {shape[0]}}));
@@ -209,7 +236,7 @@ Named pool(G g, Op op, X x) {
 }
 
 Named norm(G g, Op op, X x) {
-  const Index axis = fixed_axis(g, x);
+  const Index axis = free_axis(g, x);
   std::vector arguments{x};
   for (Index more = g.dice.between(0, 2); more > 0; --more)
     arguments.push_back(g.of_type({x.type.dtype, {x.type.shape[axis]}}));
@@ -222,7 +249,7 @@ Named attention(G g, Op op, X x) {
 }
 
 Named cross_entropy(G g, Op op, X x) {
-  const Index classes = size_from_end(x);
+  const ir::Dim classes = size_from_end(x);
   if (g.dice.percent(30)) return g.add(op, {x, g.partner(x)});
   const Index low = g.dice.between(-1, 0);
   return g.add(op, {x, g.indices({x.type.shape.begin(), x.type.shape.end() - 1}, low, classes - 1)},

@@ -122,10 +122,14 @@ std::vector<Sketch> smaller_ones(const Sketch& sketch) {
 
 }  // namespace
 
+std::string size_json(const ir::Dim& size) {
+  return size.is_fixed() ? to_string(size) : '"' + to_string(size) + '"';
+}
+
 std::string shape_json(const ir::Shape& shape) {
   Names sizes;
-  for (const ir::Dim size : shape) sizes.push_back(to_string(size));
-  return list_json(sizes);
+  for (const ir::Dim& size : shape) sizes.push_back(size_json(size));
+  return fmt::format("[{}]", fmt::join(sizes, ", "));
 }
 
 std::string to_json(const Sketch& sketch) {
@@ -139,14 +143,20 @@ std::string to_json(const Sketch& sketch) {
   for (const auto& [state, next] : sketch.updates)
     updates.push_back(fmt::format(R"("{}": "{}")", state, next));
   Body top = sketch.top;
+  Names dims;
+  for (const ir::Symbol& range : sketch.ranges) {
+    dims.push_back(fmt::format(R"("{}": {{"min": {}, "max": {}}})", range.name, range.min, range.max));
+    top.leaves.push_back(
+        {"inputs", {"all_" + range.name, {DType::f32, {ir::Dim(range)}}}});  // a range needs some input
+  }
   if (!sketch.loss_terms.empty()) {
     const Names ones(sketch.loss_terms.size(), "1");
     top.steps.push_back(
         {"loss", "linear_combination", sketch.loss_terms, ", \"weights\": " + list_json(ones)});
   }
   return fmt::format("{{\n  \"version\": 1, \"max_batch\": {},\n{}{}{}  \"outputs\": {}{}\n}}\n",
-                     sketch.max_batch, section_json("functions", functions), body_json(top),
-                     section_json("updates", updates), list_json(top.results),
+                     sketch.max_batch, section_json("dims", dims) + section_json("functions", functions),
+                     body_json(top), section_json("updates", updates), list_json(top.results),
                      sketch.loss_terms.empty() ? "" : R"(, "loss": "loss")");
 }
 

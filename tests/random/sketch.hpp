@@ -42,6 +42,7 @@ struct Body {
 
 struct Sketch {
   Index max_batch = 1;
+  std::vector<ir::Symbol> ranges{};
   Body top{};
   std::vector<Body> functions{};
   Names loss_terms{};  // f32 scalars
@@ -49,7 +50,10 @@ struct Sketch {
 };
 
 std::string to_json(const Sketch& sketch);
+std::string size_json(const ir::Dim& size);
 std::string shape_json(const ir::Shape& shape);
+
+inline constexpr std::uint64_t first_with_dims = 1'000'000;
 
 // The same graph for the same seed, whatever the standard library.
 Sketch random_sketch(std::uint64_t seed);

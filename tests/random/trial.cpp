@@ -1,7 +1,10 @@
 #include "tests/random/trial.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
+#include "codegen/api/dims.hpp"
 #include "compiler/reader/printed.hpp"
 #include "compiler/reader/reader.hpp"
 #include "tests/random/dice.hpp"
@@ -39,6 +42,17 @@ Tensors results_in(DType real, const ir::Graph& graph, test::Data data, bool tra
   return test::results_of(other, data, training);
 }
 
+// The tensor in the first part of each axis of another shape, cut or padded with zeros.
+Tensor resized(const Tensor& tensor, const ir::Shape& shape) {
+  Tensor result = Tensor::zeros({tensor.type.dtype, shape});
+  ir::Shape common;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    common.emplace_back(std::min(shape[axis].fixed(), tensor.type.shape[axis].fixed()));
+  for_each_position(common, {result.layout(), tensor.layout()},
+                    [&](const Index* at) { result.elements[at[0]] = tensor.elements[at[1]]; });
+  return result;
+}
+
 Tensor plus(Tensor tensor, double amount) {
   for (Number& x : tensor.elements) x = Number::from_real(x.real() + amount, tensor.type.dtype);
   return tensor;
@@ -46,15 +60,42 @@ Tensor plus(Tensor tensor, double amount) {
 
 }  // namespace
 
-Trial::Trial(const std::string& json, std::int64_t seed) : module(compiler::parse_graph(json, "graph.json")) {
+// The second turn tries the least sizes, and the third the largest. A turn on which state would outgrow its
+// range is unfair.
+ir::DimValues Trial::draw_dims(std::int64_t seed, int turn, bool is_large) const {
+  Dice dice(seed * 4 + turn);
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    ir::DimValues dims(
+        std::min(is_large ? dice.pick({15, 16, 17, 31, 33, 40, 65}) : dice.between(1, 7), module.max_batch));
+    // Generated code without dims learns the batch from its spans.
+    const auto has_batch = [](const ir::Declaration& input) {
+      return count(input.type.shape).depends_on_batch();
+    };
+    if (module.ranges.size() == 1 && std::ranges::none_of(module.inputs, has_batch)) dims = 1;
+    for (const ir::Symbol& range : std::span(module.ranges).subspan(1)) {
+      const bool is_extreme = attempt == 0 && (turn == 1 || turn == 2);
+      dims[range.name] = !is_extreme ? dice.between(range.min, range.max) : turn == 1 ? range.min : range.max;
+    }
+    const auto fits = [&](const ir::Symbol& range) {
+      const auto& next = module.entries[0].next_dims;
+      return !next.contains(range.name) ||
+             (next.at(range.name).at(dims) >= range.min && next.at(range.name).at(dims) <= range.max);
+    };
+    if (std::ranges::all_of(module.ranges, fits)) return dims;
+  }
+  throw Unfair{};
+}
+
+ir::Shape Trial::state_capacity(const std::string& name) const {
+  return shape_at(capacity_of(find(module.state, name)->type.stored().shape), data.dims);
+}
+
+Trial::Trial(const std::string& json, std::int64_t seed, int turn)
+    : module(compiler::parse_graph(json, "graph.json")) {
   Dice dice(~seed);
   // Mostly a few rows, which is quick, and sometimes enough to fill vectors and register blocks.
   const bool is_large = dice.percent(15);
-  const Index batch = is_large ? dice.pick({15, 16, 17, 31, 33, 40, 65}) : dice.between(1, 7);
-  // Generated code learns the batch from its spans.
-  const bool has_batch = std::ranges::any_of(
-      module.inputs, [](const ir::Declaration& input) { return ir::is_batched(input.type.shape); });
-  data = test::random_data(module, has_batch ? std::min(batch, module.max_batch) : 1, seed, -20, 20);
+  data = test::random_data(module, draw_dims(seed, turn, is_large), seed, -20, 20);
   fill_extremes(data);
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   options_.optimise = dice.percent(88);
@@ -79,7 +120,8 @@ ir::Compiled Trial::compile(compiler::CompileOptions options) const {
       for (ir::Statement& statement : function.body) {
         auto* loop = statement.as<ir::TileLoop>();
         if (loop == nullptr) continue;
-        loop->rows = std::min(loop->rows, tile_rows_);
+        loop->rows = loop->rows.is_fixed() ? std::min(loop->rows.fixed(), tile_rows_)
+                                           : loop->rows / loop->rows.max() + (tile_rows_ - 1);
         loop->rows_per_thread = 1;
       }
     }
@@ -105,17 +147,27 @@ void Trial::compare(const std::string& what, bool training, const Tensors& actua
   const std::string difference = test::difference(expected_[training], actual, tolerance);
   if (difference.empty()) return;
   if (!is_fair(training)) throw Unfair{};
-  throw std::logic_error(fmt::format("{}: {} (batch {})", what, difference, data.batch));
+  throw std::logic_error(
+      fmt::format("{}: {} at {}", what, difference, static_cast<const ir::DimValues::map&>(data.dims)));
 }
 
 void Trial::check_run(const std::string& what, bool training, bool all_outputs, const Runner& run) const {
   Memory memory;
-  for (const auto& [key, tensor] : data.tensors) memory[key] = tensor.to_bytes();
-  const Memory before = memory;
+  for (const auto& [key, tensor] : data.tensors)
+    memory[key] =
+        (key.first == Role::state ? resized(tensor, state_capacity(key.second)) : tensor).to_bytes();
+  for (const ir::Symbol& range : codegen::state_ranges(module)) {
+    const Tensor value{{DType::i64}, {Number::from_integer(data.dims.at(range.name), DType::i64)}};
+    memory[{Role::state, codegen::stored_dim_name(range.name)}] = value.to_bytes();
+  }
+  const auto read_back = [&](const test::Key& key, const ir::Type& type) {
+    const ir::Shape stored = key.first == Role::state ? state_capacity(key.second) : type.shape;
+    return resized(Tensor::from_bytes(type.dtype, sizes_at(stored, {}), memory[key]), type.shape);
+  };
   Dice dice(data.seed + 1);
   const ir::Graph& graph = references_[training];
   for (const auto& [role, name, node, function] : graph.results) {
-    const ir::Type type{graph.node(node).type.dtype, ir::with_batch(graph.node(node).type.shape, data.batch)};
+    const ir::Type type{graph.node(node).type.dtype, ir::shape_at(graph.node(node).type.shape, data.dims)};
     if (role == Role::param_grad) {
       memory[{role, name}] = plus(Tensor::zeros(type), earlier_gradient).to_bytes();
     } else if (role != Role::update && (all_outputs || dice.percent(50))) {
@@ -123,10 +175,10 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
     }
   }
   const std::string error = run(memory);
-  for (const auto& [key, bytes] : before) {
+  for (const auto& [key, before] : data.tensors) {
     const bool is_updated =
         error.empty() && key.first == Role::state && (fails_[training] || expected_[training].contains(key));
-    if (!is_updated && memory[key] != bytes)
+    if (!is_updated && read_back(key, before.type).to_bytes() != before.to_bytes())
       throw std::logic_error(what + ": it changed '" + key.second + "'");
   }
   // An error is certain only where a result depends on the faulty element.
@@ -138,7 +190,7 @@ void Trial::check_run(const std::string& what, bool training, bool all_outputs, 
   Tensors actual;
   for (const auto& [key, tensor] : expected_[training]) {
     if (!memory.contains(key)) continue;
-    actual[key] = Tensor::from_bytes(tensor.type.dtype, sizes_at(tensor.type.shape, data.batch), memory[key]);
+    actual[key] = read_back(key, tensor.type);
     if (key.first == Role::param_grad) actual[key] = plus(actual[key], -earlier_gradient);
   }
   compare(what, training, actual);
@@ -171,7 +223,7 @@ void Trial::check_passes() const {
             if (std::ranges::count(casts, buffer.name, &ir::WeightCast::name) > 0)
               memory[{buffer.role, buffer.name}].resize(buffer.type.bytes().fixed());
           }
-          return run_program(program, memory, data.batch, data.seed);
+          return run_program(program, memory, data.dims, data.seed);
         });
       }
     }

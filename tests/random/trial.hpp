@@ -11,8 +11,9 @@ struct Unfair {};
 
 class Trial {
  public:
-  // The seed chooses the data, the batch, the tiles' size and the passes that are turned off.
-  Trial(const std::string& json, std::int64_t seed);
+  // The seed chooses the data, the tiles' size and the passes that are turned off. Each turn has other sizes.
+  Trial(const std::string& json, std::int64_t seed, int turn = 0);
+  [[nodiscard]] int turns() const { return module.ranges.size() > 1 ? 4 : 1; }
 
   // Each check throws std::logic_error where it fails.
 
@@ -30,6 +31,8 @@ class Trial {
   test::Data data;
 
  private:
+  [[nodiscard]] ir::DimValues draw_dims(std::int64_t seed, int turn, bool is_large) const;
+  [[nodiscard]] ir::Shape state_capacity(const std::string& name) const;
   void compare(const std::string& what, bool training, const test::Tensors& actual) const;
   [[nodiscard]] bool is_fair(bool training) const;
 

@@ -26,6 +26,13 @@ using i16 = std::int16_t;
 using i32 = std::int32_t;
 using i64 = std::int64_t;
 
+// Another size that varies. The checks give it the same value as the batch, through the table.
+constexpr rt::Size length = rt::Size::in_table(0, 200);
+
+Index value_of(const rt::Size& size, Index rows) {
+  return size.factor * (size.times_rows ? rows : 1) * (size.entry == length.entry ? rows : 1);
+}
+
 // Runs the parts backwards, so that results cannot rest on their order.
 struct ReversePool final : ingot::ThreadPool {
   void run(int count, Task task, void* context) override {
@@ -65,13 +72,13 @@ void add_product(T& sum, T a, T b) {
 using Offsets = std::vector<Index>;
 
 template <class Extents>
-Offsets offsets_of(const Index* strides, Index rows) {
+Offsets offsets_of(const rt::Size* strides, Index rows) {
   Offsets offsets{0};
   for (int axis = 0; axis < Extents::rank; ++axis) {
     Offsets longer;
     for (const Index outer : offsets) {
-      for (Index i = 0; i < rt::resolve(Extents::extents[axis], rows); ++i)
-        longer.push_back(outer + i * strides[axis]);
+      for (Index i = 0; i < value_of(Extents::extents[axis], rows); ++i)
+        longer.push_back(outer + i * value_of(strides[axis], rows));
     }
     offsets = longer;
   }
@@ -101,7 +108,7 @@ struct Tensor {
 };
 
 template <class T, class Outer, class Middle, class Inner>
-Tensor<T> tensor(const Index* strides, Index rows, Index stream) {
+Tensor<T> tensor(const rt::Size* strides, Index rows, Index stream) {
   return {offsets_of<Outer>(strides, rows), offsets_of<Middle>(strides + Outer::rank, rows),
           offsets_of<Inner>(strides + Outer::rank + Middle::rank, rows), stream};
 }
@@ -120,16 +127,26 @@ std::vector<TC> plus_product(Tensor<TC> c, Tensor<TA>& a, Tensor<TB>& b) {
   return c.values;
 }
 
-template <Index... Values>
+template <auto... Values>
 struct Strides {
   template <class T>
   using Of = View<T, Values...>;
-  static constexpr const Index* values = Of<void>::strides;
+  static constexpr const rt::Size* values = Of<void>::strides;
+
+  template <class T>
+  static Of<T> view(T* data, rt::Sizes sizes) {
+    if constexpr (Of<T>::is_fixed) {
+      return data;
+    } else {
+      return {data, sizes};
+    }
+  }
 };
 
 template <class Shape>
-std::vector<typename Shape::B> pack_buffer(Index rows) {
-  return random_values<typename Shape::B>(Shape::Stack::count(rows) * rt::detail::packed_size<Shape>, 4);
+std::vector<typename Shape::B> pack_buffer(rt::Sizes sizes) {
+  return random_values<typename Shape::B>(Shape::Stack::count(sizes) * rt::detail::packed_size<Shape>(sizes),
+                                          4);
 }
 
 enum class Operand { in_place, packed };
@@ -144,18 +161,18 @@ int check_product(std::initializer_list<Index> batches = {1}) {
   using Depth = typename Shape::Depth;
   ReversePool pool;
   for (const Index rows : batches) {
-    CAPTURE(rows, Shape::columns);
-    const rt::Scope scope{.rows = rows, .threads = {3, &pool}};
+    CAPTURE(rows, Shape::columns.factor);
+    const rt::Scope scope{.rows = rows, .threads = {3, &pool}, .table = &rows};
     auto a = tensor<TA, Stack, typename Shape::Rows, Depth>(A::values, rows, 1);
     auto b = tensor<TB, Stack, Depth, Axes<Shape::columns>>(B::values, rows, 2);
     auto c = tensor<TC, Stack, typename Shape::Rows, Axes<Shape::columns>>(C::values, rows, 3);
     const auto expected = plus_product(c, a, b);
-    const typename A::template Of<const TA> left = a.data();
-    const typename B::template Of<const TB> right = b.data();
-    const typename C::template Of<TC> out = c.data();
+    const auto left = A::template view<const TA>(a.data(), scope);
+    const auto right = B::template view<const TB>(b.data(), scope);
+    const auto out = C::view(c.data(), scope);
     const auto add = [=](auto at, auto sum) { at.add(out, sum); };
     if constexpr (How == Operand::packed) {
-      auto packed = pack_buffer<Shape>(rows);
+      auto packed = pack_buffer<Shape>(scope);
       rt::pack<Product<TA, TB, TC, Stack, Axes<>, Depth, Shape::columns>>(scope, right, packed.data());
       rt::product<Shape>(scope, left, packed.data(), add);
     } else {
@@ -166,7 +183,7 @@ int check_product(std::initializer_list<Index> batches = {1}) {
   return pool.parts;
 }
 
-template <class Stack, class Rows, class Depth, Index Columns>
+template <class Stack, class Rows, class Depth, auto Columns>
 using F32 = Product<float, float, float, Stack, Rows, Depth, Columns>;
 
 // Row-major A times the transpose of a row-major matrix, as in a dense layer.
@@ -199,7 +216,7 @@ int check_routed(std::initializer_list<Index> batches) {
       }
     }
     std::vector<i32> scratch(rows);
-    auto packed = pack_buffer<Shape>(rows);
+    auto packed = pack_buffer<Shape>(scope);
     const View<const T, Depth, 1> left = a.data();
     const View<T, Depth * Columns, Columns, 1> weights = b.data();
     const View<T, Columns, 1> out = c.data();
@@ -316,6 +333,17 @@ TEST_CASE("a convolution and its weight gradient are products over several axes"
                 Strides<800, 160, 32, 1>, Strides<384, 32, 1>, Operand::in_place>({1, 4});
   check_product<F32<Axes<>, Axes<2, batch>, Axes<4>, 5>, Strides<4, 8, 1>, Strides<5, 1>, Strides<5, 10, 1>,
                 Operand::in_place>({1, 11});
+}
+
+TEST_CASE("any axis and any stride of a product may vary") {
+  // Attention's scores, and then their product with the values.
+  check_product<F32<Axes<2>, Axes<length>, Axes<5>, length>, Strides<5, 10, 1>, Strides<5, 1, 10>,
+                Strides<length * 200, length, 1>, Operand::packed>({1, 7, 8, 9, 17, 33, 70});
+  check_product<F32<Axes<2>, Axes<length>, Axes<length>, 20>, Strides<length * 200, length, 1>,
+                Strides<20, 40, 1>, Strides<20, 40, 1>, Operand::in_place>({1, 7, 33});
+  // A convolution over a picture of any width.
+  check_product<F32<Axes<>, Axes<3, length>, Axes<3, 6>, 16>, Strides<length * 6, 2, length * 6, 1>,
+                Strides<96, 16, 1>, Strides<length * 16, 16, 1>, Operand::packed>({1, 5, 13});
 }
 
 TEST_CASE("deep products are summed in blocks") {

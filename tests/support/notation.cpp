@@ -27,7 +27,13 @@ class Translator {
         sections["functions"].push_back(function());
         continue;
       }
-      if (take(":")) {
+      if (name == R"("dim")") {
+        sections["dims"].push_back(dim());
+      } else if (name == R"("input")") {
+        const std::string input = word();
+        expect(":");
+        declare(input, "inputs", sections);
+      } else if (take(":")) {
         declare(name, is_top ? "" : "params", sections);
       } else if (take("=")) {
         sections["nodes"].push_back(name + ": " + expression());
@@ -101,6 +107,13 @@ class Translator {
     if (section.empty()) section = is_float && !shape.starts_with("[\"batch") ? "params" : "inputs";
     sections[section].push_back(fmt::format(R"({}: {{"dtype": {}, "shape": {}{}}})", name, dtype, shape,
                                             is_float && section == "inputs" ? R"(, "grad": true)" : ""));
+  }
+
+  std::string dim() {
+    const std::string name = word();
+    expect("=");
+    const std::string size = word();
+    return name + ": " + (take(":") ? fmt::format(R"({{"min": {}, "max": {}}})", size, word()) : size);
   }
 
   std::string function() {

@@ -12,14 +12,15 @@ using ir::Number;
 using ir::Role;
 using ir::Tensor;
 
-Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index low, Index high) {
-  Data data{{}, batch, seed};
+Data random_data(const ir::Module& module, const ir::DimValues& dims, std::int64_t seed, Index low,
+                 Index high) {
+  Data data{{}, dims, seed};
   for (const auto& [role, declarations] : {std::pair{Role::input, &module.inputs},
                                            {Role::param, &module.params},
                                            {Role::state, &module.state}}) {
     for (const ir::Declaration& declaration : *declarations) {
       const auto [dtype, shape] = declaration.type.stored();
-      Tensor tensor = Tensor::zeros({dtype, ir::with_batch(shape, batch)});
+      Tensor tensor = Tensor::zeros({dtype, ir::shape_at(shape, dims)});
       const std::int64_t stream = scalar::random_bits(seed, scalar::hash(declaration.name));
       for (Index i = 0; i < std::ssize(tensor.elements); ++i) {
         const Index bits = scalar::random_bits(stream, i) >> 16 & 0xFFFFFF;
@@ -37,7 +38,7 @@ Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index
 
 Tensors results_of(const ir::Graph& graph, const Data& data, bool training) {
   const auto argument = [&](Role role, const std::string& name) { return data.tensors.at({role, name}); };
-  const std::vector<Tensor> values = evaluate(graph, {argument, data.batch, data.seed, training});
+  const std::vector<Tensor> values = evaluate(graph, {argument, data.dims, data.seed, training});
   Tensors results;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Role written = graph.results[i].role;

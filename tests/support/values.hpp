@@ -14,13 +14,14 @@ using Tensors = std::map<Key, ir::Tensor>;
 
 struct Data {
   Tensors tensors{};
-  Index batch = 1;
+  ir::DimValues dims = 1;
   std::int64_t seed = 0;
 };
 
 // Reals lie within ±1.5, and integers from `low` to `high`. A tensor's values depend on its name and the
 // seed.
-Data random_data(const ir::Module& module, Index batch, std::int64_t seed, Index low = 0, Index high = 1);
+Data random_data(const ir::Module& module, const ir::DimValues& dims, std::int64_t seed, Index low = 0,
+                 Index high = 1);
 
 // The terms of a gradient are added up.
 Tensors results_of(const ir::Graph& graph, const Data& data, bool training);

@@ -63,7 +63,7 @@ void execute(const BenchCommand& command) {
   Data data = read_data(command.data);
   const Model model = load_model(command.model, data);
   const Job job(model, command.job);
-  const Arguments arguments = arguments_to_time(job, std::move(data), command.batch);
+  const Arguments arguments = arguments_to_time(job, std::move(data), command.dims);
   const Profile profile = command.profile ? profile_native(job, arguments, command.seconds)
                                           : Profile{time_native(job, arguments, command.seconds)};
   const Timings& timings = profile.timings;
@@ -73,16 +73,23 @@ void execute(const BenchCommand& command) {
   const double least = microseconds_at(timings.groups, 0);
   const double tail = microseconds_at(timings.singles, 0.999);
   const double worst = microseconds_at(timings.singles, 1);
+  std::vector<std::string> json_dims;
+  std::string dims;
+  for (const ir::Symbol& range : std::span(model.module.ranges).subspan(1)) {
+    json_dims.push_back(fmt::format("{}: {}", onnx_import::json(range.name), arguments.dims.at(range.name)));
+    dims += fmt::format(", {} {}", printable(range.name), arguments.dims.at(range.name));
+  }
   if (command.json) {
-    fmt::print(R"({{"mode": "{}", "batch": {}, "threads": {}, "calls": {}, )"
+    fmt::print(R"({{"mode": "{}", "batch": {}, "dims": {{{}}}, "threads": {}, "calls": {}, )"
                R"("median_us": {:.4f}, "min_us": {:.4f}, "p999_us": {:.4f}, "max_us": {:.4f}{}}})"
                "\n",
-               mode, arguments.batch, job.options.threads, timings.singles.size(), median, least, tail, worst,
+               mode, arguments.batch(), fmt::join(json_dims, ", "), job.options.threads,
+               timings.singles.size(), median, least, tail, worst,
                command.profile ? profile_json(profile, least) : "");
     return;
   }
-  const double rows_per_second = 1e6 * static_cast<double>(arguments.batch) / median;
-  fmt::print("{}: {}, batch {}, {}\n{}", printable(model.module.name), mode, arguments.batch,
+  const double rows_per_second = 1e6 * static_cast<double>(arguments.batch()) / median;
+  fmt::print("{}: {}, batch {}{}, {}\n{}", printable(model.module.name), mode, arguments.batch(), dims,
              counted(job.options.threads, "thread"),
              table({{"median", time_text(median), fmt::format("{:.0f} rows/s", rows_per_second)},
                     {"fastest", time_text(least)},

@@ -41,6 +41,8 @@ void print_entry(const ir::Module& module, const ir::Entry& entry) {
   for (const ir::Result& result : entry.graph.results) {
     if (result.role == ir::Role::update) updates.push_back({result.name});
   }
+  for (const auto& [name, next] : entry.next_dims)
+    updates.push_back({fmt::format("{} becomes {}", name, to_string(next))});
   print_section("updates" + of, updates);
 }
 
@@ -54,6 +56,12 @@ void execute(const CheckCommand& command) {
     if (entry.loss) compiler::reference_graph(module, entry, true);
   }
   fmt::print("graph '{}', for batches of up to {}\n", printable(module.name), module.max_batch);
+  Rows dims;
+  for (const ir::Symbol& range : std::span(module.ranges).subspan(1))
+    dims.push_back({range.name, fmt::format("{} to {}", range.min, range.max),
+                    module.is_held_by_state(range) ? "held by state" : ""});
+  for (const auto& [name, size] : module.named_sizes) dims.push_back({name, to_string(size), ""});
+  print_section("dims", dims);
   print_section("inputs", declaration_rows(module.inputs, "with gradient", ""));
   print_section(params_title(module), declaration_rows(module.params, "", "frozen"));
   print_section("state", declaration_rows(module.state, "", ""));

@@ -53,18 +53,14 @@ std::string arena_name(ir::Home home) {
   }
 }
 
-std::string offset_text(const ir::Buffer& buffer) {
-  if (buffer.offset.is_fixed()) return std::to_string(buffer.offset.fixed());
-  return fmt::format("{} + {} * rows", buffer.offset.constant(), buffer.offset.per_row());
-}
-
 std::string memory_text(const ir::Program& program) {
   Rows rows = {{"buffer", "type", "arena", "offset", "bytes", "live", ""}};
   for (const ir::Buffer& buffer : program.buffers) {
     if (!ir::is_arena(buffer.home) || buffer.first > buffer.last) continue;
     const bool in_place = buffer.in_place_over != ir::no_buffer;
-    rows.push_back({buffer.name, ir::to_string(buffer.type), arena_name(buffer.home), offset_text(buffer),
-                    std::to_string(buffer.bytes.at(1)), fmt::format("{}-{}", buffer.first, buffer.last),
+    rows.push_back({buffer.name, ir::to_string(buffer.type), arena_name(buffer.home),
+                    to_string(buffer.offset), to_string(with_rows(buffer.bytes, 1)),
+                    fmt::format("{}-{}", buffer.first, buffer.last),
                     in_place ? "in place over " + program.buffers[buffer.in_place_over].name : ""});
   }
   if (rows.size() == 1) return "";

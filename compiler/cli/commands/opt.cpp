@@ -14,8 +14,7 @@ std::string after_passes(const OptCommand& command) {
     if (command.training || !command.entry.empty())
       throw ir::Error("a printed graph has one entry in one mode; leave out --entry and --training",
                       {file.string()});
-    return compiler::print_after(command.passes, compiler::parse_printed_graph(text, file.string()),
-                                 ir::default_max_batch);
+    return compiler::print_after(command.passes, compiler::parse_printed_graph(text, file.string()));
   }
   const Model model = is_onnx(file) ? load_model(command.model)
                                     : Model{file, compiler::parse_graph(text, file, command.model.read)};
@@ -23,8 +22,7 @@ std::string after_passes(const OptCommand& command) {
   if (command.training && !entry.loss)
     throw ir::Error("there is no 'loss' to train on; name one, or leave out --training", {file.string()});
   return compiler::print_after(command.passes,
-                               compiler::reference_graph(model.module, entry, command.training),
-                               model.module.max_batch);
+                               compiler::reference_graph(model.module, entry, command.training));
 }
 
 }  // namespace

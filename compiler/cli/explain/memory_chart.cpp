@@ -25,7 +25,8 @@ struct Arenas {
 void collect(const ir::Program& program, const ir::Block& statements, Index tile_rows, Arenas& arenas) {
   for (const ir::Statement& statement : statements) {
     const auto* tiles = statement.as<ir::TileLoop>();
-    collect(program, statement.body, tiles != nullptr ? std::min(tiles->rows, program.max_batch) : tile_rows,
+    collect(program, statement.body,
+            tiles != nullptr ? std::clamp<Index>(tiles->rows.min(), 1, program.max_batch) : tile_rows,
             arenas);
     if (statement.as<ir::Kernel>() == nullptr) continue;
     const ir::Kernel& kernel = *statement.as<ir::Kernel>();

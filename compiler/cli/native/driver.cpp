@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "codegen/cpp/names.hpp"
+#include "codegen/cpu/sizes.hpp"
 #include "ir/graph/text.hpp"
 
 namespace ingot::cli {
@@ -16,14 +16,10 @@ std::string name_literal(std::string_view name) {
   return fmt::format("{{{}, {}}}", string_literal(name), name.size());
 }
 
-std::string result_memory(Role role, const ir::Declaration& value) {
-  return fmt::format("session.result({}, {}{})", name_literal(record_name(role, value.name)),
-                     value.type.bytes().at(1), ir::is_batched(value.type.shape) ? " * session.batch" : "");
-}
-
 class DriverWriter {
  public:
-  DriverWriter(const Job& job, const ir::CompiledEntry& compiled) : job_(job), compiled_(compiled) {}
+  DriverWriter(const Job& job, const ir::Compiled& compiled)
+      : job_(job), compiled_(compiled.entries[job.entry_index]), has_dims_(codegen::has_dims(compiled)) {}
 
   std::string write() {
     const std::string graph = codegen::graph_namespace(module_.name);
@@ -31,6 +27,7 @@ class DriverWriter {
     text_ = "\ningot::Status ingot::harness::drive(Session& session) {\n";
     line("namespace graph = ::{};", graph);
     line("namespace entry = ::{}{}{};", graph, entry.empty() ? "" : "::", entry);
+    if (has_dims_) declare_dims();
     declare_weights();
     declare_spans();
     declare_workspace();
@@ -56,6 +53,20 @@ class DriverWriter {
     line("session.results({0}, &{1}, {1}.tensors());", string_literal(record_name(role, "")), name);
   }
 
+  [[nodiscard]] std::string result_memory(Role role, const std::string& name) const {
+    const auto found = std::ranges::find_if(
+        job_.results, [&](const JobResult& result) { return result.role == role && result.name == name; });
+    return fmt::format("session.result({}, session.number({}))", name_literal(record_name(role, name)),
+                       std::ssize(module_.ranges) + (found - job_.results.begin()));
+  }
+
+  void declare_dims() {
+    std::vector<std::string> values;
+    for (std::size_t i = 0; i < module_.ranges.size(); ++i)
+      values.push_back(fmt::format("session.number({})", i));
+    line("const graph::Dims dims{{{}}};", fmt::join(values, ", "));
+  }
+
   void declare_weights() {
     declare("Params", "params");
     line("graph::init(params, session.seed);");
@@ -71,20 +82,21 @@ class DriverWriter {
     for (const ir::Declaration& input : compiled_.inputs) {
       inputs.push_back(fmt::format("session.argument({})", name_literal(input.name)));
     }
+    if (has_dims_) inputs.emplace_back("dims");
     line("const entry::Inputs inputs{{{}}};", fmt::join(inputs, ", "));
     std::vector<std::string> outputs;
     for (const JobResult& result : job_.results) {
       if (result.role != Role::output && result.role != Role::loss) continue;
-      outputs.push_back(result_memory(result.role, {result.name, result.type}));
+      outputs.push_back(result_memory(result.role, result.name));
     }
     line("const entry::Outputs outputs{{{}}};", fmt::join(outputs, ", "));
   }
 
   void declare_workspace() {
     constexpr std::array serves = {"infer", "forward_and_backward", "forward_backward"};
-    const std::string options =
-        fmt::format("{{.threads = Threads{{session.threads}}, .batch = session.batch, .serves = Serves::{}}}",
-                    serves.at(static_cast<std::size_t>(job_.options.mode)));
+    const std::string options = fmt::format(
+        "{{.threads = Threads{{session.threads}}, .batch = session.batch, .serves = Serves::{}{}}}",
+        serves.at(static_cast<std::size_t>(job_.options.mode)), has_dims_ ? ", .dims = dims" : "");
     line("const std::span<std::byte> memory = session.allocate(entry::Workspace::bytes({}));", options);
     line("entry::Workspace workspace{{memory, {}}};", options);
   }
@@ -101,7 +113,7 @@ class DriverWriter {
     give_members(Role::param_grad, "grads");
     std::vector<std::string> spans;
     for (const ir::Declaration& input : compiled_.inputs) {
-      if (input.has_gradient) spans.push_back(result_memory(Role::input_grad, input));
+      if (input.has_gradient) spans.push_back(result_memory(Role::input_grad, input.name));
     }
     if (!spans.empty()) line("const entry::InputGrads input_grads{{{}}};", fmt::join(spans, ", "));
     const std::string_view grads = spans.empty() ? "grads" : "grads, input_grads";
@@ -121,6 +133,7 @@ class DriverWriter {
 
   const Job& job_;
   const ir::CompiledEntry& compiled_;
+  bool has_dims_;
   const ir::Module& module_ = job_.model.module;
   std::string_view state_ = module_.state.empty() ? "" : "state, ";
   std::string text_;
@@ -132,7 +145,7 @@ std::string record_name(Role role, std::string_view name) {
   return fmt::format("{}:{}", ir::to_string(role), name);
 }
 
-std::string driver_source(const Job& job, const ir::CompiledEntry& compiled) {
+std::string driver_source(const Job& job, const ir::Compiled& compiled) {
   return DriverWriter(job, compiled).write();
 }
 

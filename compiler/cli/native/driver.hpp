@@ -10,6 +10,6 @@ namespace ingot::cli {
 std::string record_name(ir::Role role, std::string_view name);
 
 // C++ that defines harness::drive, to follow the generated source.
-std::string driver_source(const Job& job, const ir::CompiledEntry& compiled);
+std::string driver_source(const Job& job, const ir::Compiled& compiled);
 
 }  // namespace ingot::cli

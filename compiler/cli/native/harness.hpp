@@ -69,6 +69,8 @@ class Session {
   virtual Bytes allocate(std::size_t size) = 0;
   // Empty if it was not given.
   virtual Bytes argument(std::string_view name) = 0;
+  // The record without a name holds the dims, and then the sizes of the results.
+  Index number(std::size_t position) { return std::span<const Index>(argument(""))[position]; }
   // Memory that becomes the record `name`.
   virtual Bytes result(std::string_view name, std::size_t size) = 0;
   // Copies the arguments that were given into the members of a generated struct.

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "codegen/api/dims.hpp"
+#include "compiler/cli/data_dims.hpp"
 #include "compiler/cli/native/driver.hpp"
 #include "compiler/cli/native/harness.hpp"
 #include "compiler/cli/native/process.hpp"
@@ -24,8 +26,7 @@ ir::Compiled compile(const Job& job) {
 }
 
 std::filesystem::path build(const Job& job, const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
-  return build_program(codegen::emit(compiled, {.probe = probe}),
-                       driver_source(job, compiled.entries[job.entry_index]));
+  return build_program(codegen::emit(compiled, {.probe = probe}), driver_source(job, compiled));
 }
 
 void write_sized(std::FILE* file, const void* data, std::uint64_t size) {
@@ -43,17 +44,40 @@ std::string_view take_sized(std::string_view& rest) {
 
 using Records = std::map<std::string, std::string, std::less<>>;
 
+// State has its axes at their largest in the generated struct.
+std::vector<Index> shape_in_memory(const ir::Declaration& state) {
+  return sizes_at(capacity_of(state.type.stored().shape), {});
+}
+
+void write_arguments(std::FILE* file, const Job& job, const Arguments& arguments) {
+  const auto write = [&](std::string_view name, std::span<const std::byte> bytes) {
+    write_sized(file, name.data(), name.size());
+    write_sized(file, bytes.data(), bytes.size());
+  };
+  const ir::Module& module = job.model.module;
+  std::vector<Index> numbers;
+  for (const ir::Symbol& range : module.ranges) {
+    numbers.push_back(arguments.dims.at(range.name));
+    if (module.is_held_by_state(range))
+      write(codegen::stored_dim_name(range.name), std::as_bytes(std::span(numbers).last(1)));
+  }
+  for (const JobResult& result : job.results) numbers.push_back(result.type.bytes().at(arguments.dims));
+  write("", std::as_bytes(std::span(numbers)));
+  for (const auto& [name, tensor] : arguments.tensors) {
+    const ir::Declaration* state = ir::find(module.state, name);
+    if (state == nullptr) write(name, tensor.data);
+    if (state != nullptr) write(name, resized(tensor, shape_in_memory(*state)).data);
+  }
+}
+
 Records exchange(const std::filesystem::path& program, const Job& job, const Arguments& arguments,
                  double seconds = 0, std::size_t sites = 0) {
   Words command = command_to_run(program);
   command.insert(command.end(),
-                 {std::to_string(arguments.batch), std::to_string(job.options.threads),
+                 {std::to_string(arguments.batch()), std::to_string(job.options.threads),
                   std::to_string(job.options.seed), fmt::format("{}", seconds), std::to_string(sites)});
   const File input = temporary_file();
-  for (const auto& [name, tensor] : arguments.tensors) {
-    write_sized(input.get(), name.data(), name.size());
-    write_sized(input.get(), tensor.data.data(), tensor.data.size());
-  }
+  write_arguments(input.get(), job, arguments);
   const Finished finished = run_process(command, Errors::shown, input.get());
   if (finished.status == harness::call_failed) throw ir::Error(finished.output, {job.model.file.string()});
   if (finished.status != 0) {
@@ -88,10 +112,14 @@ std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
   Records records = exchange(build(job, compile(job)), job, arguments);
   std::vector<Tensor> results;
   for (const JobResult& result : job.results) {
-    // Batched state comes with max_batch rows, and the gradient of an input that nothing reads does not come.
-    Tensor& tensor = results.emplace_back(result.zeros(arguments.batch));
+    Tensor& tensor = results.emplace_back(result.zeros(arguments.dims));
+    const std::vector<Index> shape = tensor.shape;
+    if (result.role == ir::Role::update)
+      tensor = resized(tensor, shape_in_memory(*ir::find(job.model.module.state, result.name)));
+    // The gradient of an input that nothing reads does not come, and stays zero.
     records[record_name(result.role, result.name)].copy(reinterpret_cast<char*>(tensor.data.data()),
                                                         tensor.data.size());
+    if (tensor.shape != shape) tensor = resized(tensor, shape);
   }
   return results;
 }
@@ -107,7 +135,7 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
   for (const ir::Program& program : compiled.entries[job.entry_index].programs) {
     for (const ir::Function& function : program.functions) {
       if (function.kind == ir::Function::prepare) continue;
-      for (const auto& [kernel, summary] : list_kernels(program, function, arguments.batch)) {
+      for (const auto& [kernel, summary] : list_kernels(program, function, arguments.dims)) {
         profile.kernels.push_back({function.name, summary});
         sites[kernel] = profile.kernels.size();
       }

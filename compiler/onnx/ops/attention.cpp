@@ -13,8 +13,8 @@ constexpr double masked = -std::numeric_limits<double>::infinity();
 Value split_heads(const Operation& o, const Value& x, std::string_view attribute) {
   if (x.rank() == 4) return x;
   const Index heads = o.integer(attribute);
-  if (x.rank() != 3 || heads < 1) refuse("cannot split {} into {} heads", describe(x.shape), heads);
-  return move_axis(reshape(x, {x.dim(0), x.dim(1), heads, x.size(2) / heads}), 2, 1);
+  if (x.rank() != 3 || heads < 1) refuse("cannot split {} into {} heads", to_string(x.shape()), heads);
+  return move_axis(reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), 2, 1);
 }
 
 Value join_heads_like(const Value& x, const Value& original) {
@@ -30,16 +30,17 @@ Value repeat_heads(const Value& x, Index heads) {
 Value with_mask(const Value& scores, Value mask) {
   if (mask.dtype() == DType::boolean) mask = where(mask, number(0, scores), number(masked, scores));
   // From opset 24 a mask may stop short of the last key.
-  Ints high(mask.rank());
-  if (mask.size(-1) > 1) high.back() = scores.size(-1) - mask.size(-1);
-  return scores + pad(cast(mask, scores.dtype()), Ints(mask.rank()), high, {.real = masked});
+  Shape high(mask.rank());
+  if (mask.dim(-1) != 1 && (scores.dim(-1) - mask.dim(-1)).is_fixed())
+    high.back() = scores.dim(-1) - mask.dim(-1);
+  return scores + pad(cast(mask, scores.dtype()), Shape(mask.rank()), high, {.real = masked});
 }
 
 Values attention(const Operation& o) {
   const Value q = split_heads(o, o.input(0), "q_num_heads");
   Value k = split_heads(o, o.input(1), "kv_num_heads");
   Value v = split_heads(o, o.input(2), "kv_num_heads");
-  const Index past = o.has_input(4) ? o.input(4).size(2) : 0;
+  const Dim past = o.has_input(4) ? o.input(4).dim(2) : 0;
   if (o.has_input(4)) {
     k = concat({o.input(4), k}, 2);
     v = concat({o.input(5), v}, 2);
@@ -52,8 +53,8 @@ Values attention(const Operation& o) {
   }
   if (o.has_input(3)) scores = with_mask(scores, o.input(3));
   if (o.flag("is_causal")) {
-    const Value newest = unsqueeze(arange(o.draft, q.size(2)) + static_cast<double>(past), {1});
-    scores = where(arange(o.draft, k.size(2)) > newest, number(masked, scores), scores);
+    const Value newest = unsqueeze(slice(arange(o.draft, past + q.dim(2)), 0, past, q.dim(2)), {1});
+    scores = where(arange(o.draft, k.dim(2)) > newest, number(masked, scores), scores);
   }
   const Value weights = along("softmax", {scores}, -1);
   return {join_heads_like(matmul(weights, repeat_heads(v, q.size(1))), o.input(0)), k, v};

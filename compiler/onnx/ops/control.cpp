@@ -41,8 +41,9 @@ Values scan_body(const Operation& o) {
   for (std::size_t i = 0; i < sequences.size(); ++i) {
     sequences[i] = inputs.in_order(move_axis(sequences[i], inputs.axes[i], 0), i);
   }
-  Values results = scan(states, sequences, false,
-                        [&](const Values& in) { return o.translate_subgraph(subgraph(o, "body"), in); });
+  Values results = o.draft.scan(states, sequences, 0, false, [&](const Values& in) {
+    return o.translate_subgraph(subgraph(o, "body"), in);
+  });
   const auto stacked = std::span(results).subspan(states.size());
   const Sequences outputs(o, "scan_output", stacked.size());
   for (std::size_t i = 0; i < stacked.size(); ++i) {

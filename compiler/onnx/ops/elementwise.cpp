@@ -2,7 +2,6 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/logarithms.hpp"
 #include "compiler/onnx/operators.hpp"
 #include "compiler/onnx/roots.hpp"
@@ -59,10 +58,24 @@ Value power(const Operation& o) {
   return cast(map("pow", {cast(x, working), cast(y, working)}), x.dtype());
 }
 
+// The import cannot follow a sign that depends on the dims, but their own division rounds down as this needs.
+std::optional<Value> modulo_of_sizes(const Value& x, const Value& divisor) {
+  const auto by = divisor.literal();
+  const Known* sizes = x.node->known;
+  if (sizes == nullptr || x.node->varies || !follows_from_dims(*sizes) || x.dtype() != DType::i64 || !by ||
+      by->integer < 1 || divisor.rank() > x.rank())
+    return std::nullopt;
+  Shape rests;
+  for (const Scalar& size : *sizes)
+    rests.push_back(size.as_size() - size.as_size() / by->integer * by->integer);
+  return reshape(sizes_as_value(x.draft(), rests), x.shape());
+}
+
 Value modulo(const Operation& o) {
   const Value divisor = o.input(1);
   Value rest = map("rem", {o.input(0), divisor});
   if (o.flag("fmod")) return rest;
+  if (const auto sizes = modulo_of_sizes(o.input(0), divisor)) return *sizes;
   const Value signs_differ = map("ne", {rest < 0, divisor < 0});
   return where(map("and", {signs_differ, map("ne", {rest, number(0, rest)})}), rest + divisor, rest);
 }
@@ -97,14 +110,14 @@ Values dropout(const Operation& o) {
     refuse("training mode is not supported; export the model after calling eval()");
   }
   const Value x = o.input(0);
-  return {x, full(o.draft, x.shape, Scalar::of(1), o.opset < 10 ? x.dtype() : DType::boolean)};
+  return {x, full(o.draft, x.shape(), Scalar::of(1), o.opset < 10 ? x.dtype() : DType::boolean)};
 }
 
 // A scale or a zero point: one for the tensor, or one for each position along `axis`.
 Value quantization_operand(const Operation& o, std::size_t position) {
   if (o.integer("block_size", 0) != 0) refuse("attribute 'block_size' is not supported");
   const Value x = o.input(position);
-  if (merged(x.shape) == Dim{1}) return reshape(x, {});
+  if (count(x.shape()) == 1) return reshape(x, {});
   return laid_along(x, o.integer("axis", 1), o.input(0).rank());
 }
 
@@ -216,7 +229,7 @@ Operators elementwise_operators() {
       {"HardSwish", 1, "", [](O o) { return o.input(0) * hard_sigmoid(o.input(0), 1.0 / 6, 0.5); }},
       {"LeakyRelu", 1, "alpha",
        [](O o) {
-         return map("leaky_relu", {o.input(0)}, {{"slope", json_float(o.real("alpha", 0.01))}});
+         return map("leaky_relu", {o.input(0)}, {{"slope", Setting::real(o.real("alpha", 0.01))}});
        }},
       {"Mish", 1, "", [](O o) { return o.input(0) * map("tanh", {map("softplus", {o.input(0)})}); }},
       {"PRelu", 2, "", [](O o) { return where(o.input(0) > 0, o.input(0), o.input(0) * o.input(1)); }, 7},

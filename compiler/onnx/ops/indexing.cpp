@@ -1,12 +1,11 @@
 // Ops that read or write at positions given by a tensor.
-#include "compiler/onnx/examples.hpp"
 #include "compiler/onnx/operators.hpp"
 
 namespace ingot::onnx_import {
 namespace {
 
 // Looking positions up in a list of themselves counts negative ones from the end, and checks their range.
-Value checked(const Value& positions, Index size) {
+Value checked(const Value& positions, const Dim& size) {
   return gather(arange(positions.draft(), size), positions, 0);
 }
 
@@ -15,12 +14,12 @@ Value checked(const Value& positions, Index size) {
 Value offsets_of_tuples(const Value& indices, const Value& x, Index first) {
   const Index length = indices.size(-1);
   if (length < 1 || first < 0 || first + length > x.rank() || first >= indices.rank()) {
-    refuse("the indices {} do not fit {}", describe(indices.shape), describe(x.shape));
+    refuse("the indices {} do not fit {}", to_string(indices.shape()), to_string(x.shape()));
   }
-  Value offsets = checked(pick(indices, -1, 0), x.size(first));
+  Value offsets = checked(pick(indices, -1, 0), x.dim(first));
   for (Index i = 1; i < length; ++i) {
-    const Index size = x.size(first + i);
-    offsets = offsets * static_cast<double>(size) + checked(pick(indices, -1, i), size);
+    const Dim& size = x.dim(first + i);
+    offsets = offsets * size_like(size, offsets) + checked(pick(indices, -1, i), size);
   }
   return offsets;
 }
@@ -30,7 +29,7 @@ Value gather_elements(const Operation& o) {
   const Value indices = o.input(1);
   const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
   for (Index other = 0; other < x.rank(); ++other) {
-    if (other != axis && x.dim(other) != indices.dim(other)) x = slice(x, other, 0, indices.size(other));
+    if (other != axis && x.dim(other) != indices.dim(other)) x = slice(x, other, 0, indices.dim(other));
   }
   return take_along_axis(x, indices, axis);
 }
@@ -43,35 +42,14 @@ Value pick_tuples(const Value& x, const Value& tuples, Index shared) {
   const Value rows = flatten(flatten(x, rest, x.rank()), shared, rest);
   const Value picked =
       take_along_axis(rows, unsqueeze(flatten(offsets, shared, offsets.rank()), {-1}), shared);
-  return reshape(picked, offsets.shape + part(x.shape, rest, x.rank()));
-}
-
-Value gather_tuples(const Operation& o) {
-  const Value x = o.input(0);
-  const Index shared = o.integer("batch_dims", 0);
-  const auto own = shared == 0 && x.dim(0) == batch_dim ? tuples_within_example(o.input(1)) : std::nullopt;
-  return own ? pick_tuples(x, *own, 1) : pick_tuples(x, o.input(1), shared);
-}
-
-Value gather_along(const Operation& o) {
-  const Value x = o.input(0);
-  const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
-  const Dim rows = x.dim(axis);
-  const auto own = axis == 0 && rows.batched && rows.outer == 1
-                       ? positions_within_example(o.input(1), rows.size)
-                       : std::nullopt;
-  if (!own) return gather(x, o.input(1), axis);
-  // A negative position would lie in another example, so it is made to fail the range check.
-  const Value positions = where(*own < 0, number(static_cast<double>(rows.size), *own), *own);
-  return pick_tuples(reshape(x, Shape{batch_dim, rows.size} + part(x.shape, 1, x.rank())),
-                     unsqueeze(positions, {-1}), 1);
+  return reshape(picked, offsets.shape() + part(x.shape(), rest, x.rank()));
 }
 
 // Writes the rows of `updates` into the rows of `x` that the vector `rows` names.
 Value scatter_rows(const Operation& o, const Value& x, const Value& rows, const Value& updates) {
-  if (batch_axis(x.shape) || batch_axis(rows.shape)) refuse_dynamic_batch("it writes across examples");
+  o.draft.equate(rows.dim(0), updates.dim(0));
   const bool adds = o.choice("reduction", {"none", "add"}) == "add";
-  return o.draft.op(adds ? "scatter_add" : "scatter", {x, rows, updates}, {}, x.dtype(), x.shape);
+  return o.draft.op(adds ? "scatter_add" : "scatter", {x, rows, updates});
 }
 
 Value scatter_tuples(const Operation& o) {
@@ -79,31 +57,35 @@ Value scatter_tuples(const Operation& o) {
   const Value offsets = offsets_of_tuples(o.input(1), x, 0);
   const Value updates = flatten(o.input(2), 0, offsets.rank());
   const Value rows = flatten(x, 0, o.input(1).size(-1));
-  return reshape(scatter_rows(o, rows, flatten(offsets, 0, offsets.rank()), updates), x.shape);
+  return reshape(scatter_rows(o, rows, flatten(offsets, 0, offsets.rank()), updates), x.shape());
 }
 
 Value scatter_elements(const Operation& o) {
   const Value x = o.input(0);
   const Value indices = o.input(1);
   const Index axis = normalize_axis(o.integer("axis", 0), x.rank());
-  const Ints strides = strides_of(sizes_of(x.shape));
-  Value offsets = checked(indices, x.size(axis)) * static_cast<double>(strides[axis]);
+  const auto in_elements = [&](const Value& positions, Index along) {
+    return positions * size_like(count(part(x.shape(), along + 1, x.rank())), positions);
+  };
+  Value offsets = in_elements(checked(indices, x.dim(axis)), axis);
   for (Index other = 0; other < x.rank(); ++other) {
     if (other == axis) continue;
-    const Value positions = slice(arange(o.draft, x.size(other)), 0, 0, indices.size(other));
-    offsets = offsets + laid_along(positions * static_cast<double>(strides[other]), other, x.rank());
+    const Value positions = slice(arange(o.draft, x.dim(other)), 0, 0, indices.dim(other));
+    offsets = offsets + laid_along(in_elements(positions, other), other, x.rank());
   }
   const auto flat = [](const Value& value) { return flatten(value, 0, value.rank()); };
-  return reshape(scatter_rows(o, flat(x), flat(offsets), flat(o.input(2))), x.shape);
+  return reshape(scatter_rows(o, flat(x), flat(offsets), flat(o.input(2))), x.shape());
 }
 
 }  // namespace
 
 Operators indexing_operators() {
+  using O = const Operation&;
   return {
-      {"Gather", 2, "axis", gather_along},
+      {"Gather", 2, "axis", [](O o) { return gather(o.input(0), o.input(1), o.integer("axis", 0)); }},
       {"GatherElements", 2, "axis", gather_elements},
-      {"GatherND", 2, "batch_dims", gather_tuples},
+      {"GatherND", 2, "batch_dims",
+       [](O o) { return pick_tuples(o.input(0), o.input(1), o.integer("batch_dims", 0)); }},
       {"Scatter", 3, "axis", scatter_elements},
       {"ScatterElements", 3, "axis reduction", scatter_elements},
       {"ScatterND", 3, "reduction", scatter_tuples},

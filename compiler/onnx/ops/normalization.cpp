@@ -1,5 +1,4 @@
 // Softmax and its kin, and the normalisation layers.
-#include "compiler/onnx/json_text.hpp"
 #include "compiler/onnx/operators.hpp"
 #include "compiler/onnx/roots.hpp"
 
@@ -14,12 +13,12 @@ Operator over_rows(std::string_view name, Value (*apply)(const Value& x, Index a
             const Value x = o.input(0);
             if (o.opset >= 13) return apply(x, o.integer("axis", -1));
             const Index axis = normalize_axis(o.integer("axis", 1), x.rank());
-            return reshape(apply(flatten(x, axis, x.rank()), -1), x.shape);
+            return reshape(apply(flatten(x, axis, x.rank()), -1), x.shape());
           }};
 }
 
 Value hardmax(const Value& x, Index axis) {
-  const Value positions = laid_along(arange(x.draft(), x.size(axis)), axis, x.rank());
+  const Value positions = laid_along(arange(x.draft(), x.dim(axis)), axis, x.rank());
   return cast(map("eq", {unsqueeze(argmax(x, axis), {axis}), positions}), x.dtype());
 }
 
@@ -42,13 +41,13 @@ Value batch_normalization(const Operation& o) {
 Value normalize_rows(const Operation& o, std::string_view op) {
   const Value x = o.input(0);
   const Index axis = normalize_axis(o.integer("axis", -1), x.rank());
-  const Shape row = part(x.shape, axis, x.rank());
+  const Shape row = part(x.shape(), axis, x.rank());
   Values operands{flatten(x, axis, x.rank())};
   std::size_t position = 1;
-  for (; o.has_input(position) && o.input(position).shape == row && !batch_axis(row); ++position) {
+  for (; o.has_input(position) && o.input(position).shape() == row; ++position) {
     operands.push_back(flatten(cast(o.input(position), x.dtype()), 0, rank_of(row)));
   }
-  Value y = reshape(along(op, operands, -1, {{"eps", json_float(epsilon(o))}}), x.shape);
+  Value y = reshape(along(op, operands, -1, {{"eps", Setting::real(epsilon(o))}}), x.shape());
   // A weight or a bias of another shape broadcasts.
   if (position <= 1) y = y * o.input(1);
   return position <= 2 && o.has_input(2) ? y + o.input(2) : y;
@@ -67,12 +66,12 @@ Values layer_normalization(const Operation& o) {
 Value normalize_groups(const Operation& o, Index groups) {
   const Value x = o.input(0);
   if (groups < 1 || x.size(1) % groups != 0) refuse("{} channels do not make {} groups", x.size(1), groups);
-  const Value rows = reshape(x, {x.dim(0), groups, merged(part(x.shape, 1, x.rank())).size / groups});
-  const Value normalized = along("layer_norm", {rows}, -1, {{"eps", json_float(epsilon(o))}});
+  const Value rows = reshape(x, {x.dim(0), groups, count(part(x.shape(), 1, x.rank())) / groups});
+  const Value normalized = along("layer_norm", {rows}, -1, {{"eps", Setting::real(epsilon(o))}});
   // Until opset 21, GroupNormalization has a weight for each group instead of each channel.
-  const Value y = o.input(1).size(0) == x.size(1) ? reshape(normalized, x.shape) : normalized;
+  const Value y = o.input(1).size(0) == x.size(1) ? reshape(normalized, x.shape()) : normalized;
   const Value scaled = y * laid_along(o.input(1), 1, y.rank());
-  return reshape(scaled + laid_along(o.input(2), 1, y.rank()), x.shape);
+  return reshape(scaled + laid_along(o.input(2), 1, y.rank()), x.shape());
 }
 
 Value lp_normalization(const Operation& o) {
@@ -92,11 +91,11 @@ Value mean_variance_normalization(const Operation& o) {
 
 Value local_response_normalization(const Operation& o) {
   const Value x = o.input(0);
-  const Index channels = x.size(1);
+  const Dim& channels = x.dim(1);
   const Index size = o.integer("size");
   if (size < 1) refuse("attribute 'size' must be positive");
-  Ints low(x.rank());
-  Ints high(x.rank());
+  Shape low(x.rank());
+  Shape high(x.rank());
   low[1] = (size - 1) / 2;
   high[1] = size / 2;
   const Value squares = pad(map("square", {x}), low, high);

@@ -11,7 +11,7 @@ Value gemm(const Operation& o) {
   const Value a = o.input(0);
   const Value b = o.input(1);
   if (a.rank() != 2 || b.rank() != 2)
-    refuse("{} and {} are not both matrices", describe(a.shape), describe(b.shape));
+    refuse("{} and {} are not both matrices", to_string(a.shape()), to_string(b.shape()));
   const auto scaled = [](const Value& x, double factor) { return factor == 1 ? x : x * factor; };
   const Value left = o.flag("transA") ? transpose(a, {1, 0}) : a;
   const Value right = o.flag("transB") ? transpose(b, {1, 0}) : b;
@@ -108,8 +108,8 @@ Term contract(Term a, Term b, const std::string& needed) {
   const Index end_of_inner = depth + std::ssize(inner);
   const Value matrices = as_matrices(left, end_of_rows);
   const Value product = matmul(matrices, as_matrices(right, end_of_inner));
-  const Shape shape = part(product.shape, 0, depth) + part(left.shape, depth, end_of_rows) +
-                      part(right.shape, end_of_inner, right.rank());
+  const Shape shape = part(product.shape(), 0, depth) + part(left.shape(), depth, end_of_rows) +
+                      part(right.shape(), end_of_inner, right.rank());
   return {reshape(product, shape), stack + rows + columns};
 }
 

@@ -24,14 +24,12 @@ struct Direction {
   }
 };
 
-// From the states, and then the input's share of the gates, to the next states.
-using Step = std::function<Values(const Values&)>;
-
 struct Cell {
   Index gates;
   Index states;
   std::vector<std::string_view> activations;
-  // Adds to `bias` what can join the input's product outside the loop, and gives the step.
+  // Adds to `bias` what can join the input's product outside the loop, and gives the step: from the states,
+  // and then the input's share of the gates, to the next states.
   Step (*prepare)(const Direction& d, Value& bias, const Value& recurrent_bias);
 };
 
@@ -116,10 +114,13 @@ Values run_direction(const Direction& d, const Cell& cell, const Value& x, bool 
   }
   Values sequences{matmul(x, transposed(d.own(weights))) + bias};
   if (o.has_input(lengths)) {
-    const Value steps = laid_along(arange(o.draft, x.size(0), o.input(lengths).dtype()), 0, 3);
+    const Value steps = laid_along(arange(o.draft, x.dim(0), o.input(lengths).dtype()), 0, 3);
     sequences.push_back(steps < laid_along(o.input(lengths), 1, 3));
   }
-  return scan(states, sequences, reverse, [&](const Values& in) {
+  // A batch stays on the first axis, where it is tiled.
+  const Index step_axis = x.dim(1).is_batch() ? 1 : 0;
+  for (Value& sequence : sequences) sequence = move_axis(sequence, 0, step_axis);
+  Values results = o.draft.scan(states, sequences, step_axis, reverse, [&](const Values& in) {
     Values next = step(in);
     Value y = next.front();
     if (o.has_input(lengths)) {
@@ -130,6 +131,8 @@ Values run_direction(const Direction& d, const Cell& cell, const Value& x, bool 
     next.push_back(y);
     return next;
   });
+  results.back() = move_axis(results.back(), step_axis, 0);
+  return results;
 }
 
 Values recurrent_layer(const Operation& o, const Cell& cell) {
@@ -138,8 +141,8 @@ Values recurrent_layer(const Operation& o, const Cell& cell) {
   const auto direction = o.choice("direction", {"forward", "reverse", "bidirectional"});
   const Index directions = direction == "bidirectional" ? 2 : 1;
   const Index hidden = o.integer("hidden_size", o.input(recurrence).size(-1));
-  if (o.input(recurrence).shape != Shape{directions, cell.gates * hidden, hidden}) {
-    refuse("the recurrent weights {} do not fit a hidden size of {}", describe(o.input(recurrence).shape),
+  if (o.input(recurrence).shape() != Shape{directions, cell.gates * hidden, hidden}) {
+    refuse("the recurrent weights {} do not fit a hidden size of {}", to_string(o.input(recurrence).shape()),
            hidden);
   }
   Values steps;

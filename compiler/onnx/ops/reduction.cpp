@@ -33,13 +33,18 @@ Value extreme(std::string_view op, const Value& x, const Ints& axes, bool keep_a
     return reduce(op, x, axes, keep_axes);
   }
   const double bound = std::numeric_limits<double>::infinity() * (op == "max" ? -1 : 1);
-  return full(x.draft(), sum(x, axes, keep_axes).shape, Scalar::of(bound, x.dtype()), x.dtype());
+  return full(x.draft(), sum(x, axes, keep_axes).shape(), Scalar::of(bound, x.dtype()), x.dtype());
 }
 
 // Multiplies halves, so that an axis of size n takes log n steps.
 Value multiply(const Value& operand, const Ints& axes, bool keep_axes) {
   Value x = operand;
   for (const Index axis : axes) {
+    if (!x.dim(axis).is_fixed()) {
+      const Value ones = full(x.draft(), sum(x, {axis}, false).shape(), Scalar::of(1), x.dtype());
+      const auto step = [](const Values& in) { return Values{in[0] * in[1]}; };
+      x = unsqueeze(x.draft().scan({ones}, {x}, axis, false, step).front(), {axis});
+    }
     if (x.size(axis) == 0) x = sum(x, {axis}, true) + 1;
     while (x.size(axis) > 1) {
       const Index half = x.size(axis) / 2;
@@ -52,9 +57,9 @@ Value multiply(const Value& operand, const Ints& axes, bool keep_axes) {
 
 Value position_of_largest(const Operation& o, const Value& x) {
   const Index axis = o.integer("axis", 0);
-  const Value position = o.flag("select_last_index")
-                             ? static_cast<double>(x.size(axis) - 1) - argmax(flip(x, axis), axis)
-                             : argmax(x, axis);
+  const bool from_end = o.flag("select_last_index");
+  Value position = argmax(from_end ? flip(x, axis) : x, axis);
+  if (from_end) position = size_like(x.dim(axis) - 1, position) - position;
   return o.flag("keepdims", true) ? unsqueeze(position, {axis}) : position;
 }
 
@@ -65,19 +70,22 @@ Value order_reversed(const Value& x) {
 }
 
 Value cumulative_sum(const Operation& o) {
-  const Index axis = o.constant_scalar(1).integer;
-  const Value steps = move_axis(o.input(0), axis, 0);
-  const Value zeros = full(o.draft, part(steps.shape, 1, steps.rank()), {}, steps.dtype());
-  const Values results = scan({zeros}, {steps}, o.flag("reverse"), [&](const Values& in) -> Values {
-    const Value total = in[0] + in[1];
-    return {total, o.flag("exclusive") ? in[0] : total};
-  });
-  return move_axis(results[1], 0, axis);
+  const Value x = o.input(0);
+  const Index axis = normalize_axis(o.constant_scalar(1).integer, x.rank());
+  const Value zeros =
+      full(o.draft, part(x.shape(), 0, axis) + part(x.shape(), axis + 1, x.rank()), {}, x.dtype());
+  return o.draft
+      .scan({zeros}, {x}, axis, o.flag("reverse"),
+            [&](const Values& in) -> Values {
+              const Value total = in[0] + in[1];
+              return {total, o.flag("exclusive") ? in[0] : total};
+            })
+      .back();
 }
 
 Value negative_log_likelihood(const Operation& o, const Value& log_probabilities) {
   Value labels = cast(o.input(1), DType::i64);
-  Value weights = full(o.draft, labels.shape, {.real = 1}, log_probabilities.dtype());
+  Value weights = full(o.draft, labels.shape(), {.real = 1}, log_probabilities.dtype());
   std::optional<Value> is_ignored;
   if (o.has("ignore_index")) {
     is_ignored = map("eq", {labels, number(static_cast<double>(o.integer("ignore_index")), labels)});
@@ -113,8 +121,8 @@ Operators reduction_operators() {
       reduction("ReduceLogSum", [](X x, Axes axes, bool keep) { return map("log", {sum(x, axes, keep)}); }),
       reduction("ReduceLogSumExp",
                 [](X x, Axes axes, bool keep) {
-                  return merged(x.shape).size == 0 ? extreme("max", x, axes, keep)
-                                                   : in_floats("logsumexp", x, axes, keep);
+                  return is_empty(x.shape()) ? extreme("max", x, axes, keep)
+                                             : in_floats("logsumexp", x, axes, keep);
                 }),
       reduction("ReduceMax", [](X x, Axes axes, bool keep) { return extreme("max", x, axes, keep); }),
       reduction("ReduceMean", [](X x, Axes axes, bool keep) { return in_floats("mean", x, axes, keep); }),

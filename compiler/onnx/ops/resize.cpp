@@ -10,21 +10,29 @@ namespace {
 // Coordinates have single precision, as scales do in ONNX: that decides which neighbour is the nearest.
 struct Axis {
   Index axis = 0;
-  Index input = 0;
-  Index output = 0;
-  float scale = 1;
+  Dim output;
+  Value scale;
 };
 
-Index whole(double number) { return bounded(scalar::cast<Index>(number)); }
+Value as_float(Draft& draft, const Dim& size) { return full(draft, {}, Scalar::of(size), DType::f32); }
+
+// The size that `rounded`, a float, folds to.
+Dim folded_size(const Value& rounded, const Dim& input) {
+  const Known* size = cast(rounded, DType::i64).node->known;
+  if (size == nullptr)
+    refuse("its scale gives no simple size for an axis of {}; fix that, as with {}", to_string(input),
+           fixing_options(input));
+  return size->front().as_size();
+}
 
 std::vector<Axis> axes_from_scales(const Value& x, const Ints& axes, const Reals& scales) {
   std::vector<Axis> resized;
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const auto scale = static_cast<float>(scales[i]);
-    if (scale == 1) continue;
-    if (!(scale > 0)) refuse("its scales must be positive");
-    const Index input = x.size(axes[i]);
-    resized.push_back({axes[i], input, whole(scale * static_cast<float>(input)), scale});
+    if (scales[i] == 1) continue;
+    if (!(scales[i] > 0)) refuse("its scales must be positive");
+    const Value scale = number(x.draft(), scales[i], DType::f32);
+    const Dim& input = x.dim(axes[i]);
+    resized.push_back({axes[i], folded_size(scale * as_float(x.draft(), input), input), scale});
   }
   return resized;
 }
@@ -34,19 +42,28 @@ std::vector<Axis> axes_from_sizes(const Operation& o, const Ints& axes, const Sh
   const auto policy = o.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   std::vector<Axis> resized;
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const Dim& dim = x.dim(axes[i]);
-    if (policy == "stretch" && Dim(dim.size, dim.batched) == sizes[i]) continue;
-    if (sizes[i].batched) refuse_dynamic_batch("a size depends on the batch size");
-    const Index input = x.size(axes[i]);
-    resized.push_back({axes[i], input, bounded(sizes[i].size),
-                       static_cast<float>(sizes[i].size) / static_cast<float>(input)});
+    if (policy == "stretch" && x.dim(axes[i]) == sizes[i]) continue;
+    resized.push_back({axes[i], sizes[i], as_float(o.draft, sizes[i]) / as_float(o.draft, x.dim(axes[i]))});
   }
   if (policy == "stretch" || resized.empty()) return resized;
-  const auto [least, most] = std::ranges::minmax(resized, {}, &Axis::scale);
-  const float scale = policy == "not_larger" ? least.scale : most.scale;
+  Value scale = resized.front().scale;
+  for (const Axis& a : resized) scale = map(policy == "not_larger" ? "minimum" : "maximum", {scale, a.scale});
   for (Axis& a : resized)
-    a = {a.axis, a.input, whole(std::round(scale * static_cast<float>(a.input))), scale};
+    a = {a.axis, folded_size(scale * as_float(o.draft, x.size(a.axis)) + 0.5, x.dim(a.axis)), scale};
   return resized;
+}
+
+// For what the number of taps or the rounding depends on.
+double fixed_scale(const Axis& a, const Value& x) {
+  if (const auto scale = a.scale.literal()) return scale->real;
+  refuse("this mode needs a fixed scale; fix the sizes, as with {}",
+         fixing_options(a.output * x.dim(a.axis)));
+}
+
+std::string_view coordinate_transformation(const Operation& o) {
+  if (o.opset < 11) return "asymmetric";
+  return o.choice("coordinate_transformation_mode", {"half_pixel", "half_pixel_symmetric",
+                                                     "pytorch_half_pixel", "align_corners", "asymmetric"});
 }
 
 std::vector<Axis> resized_axes(const Operation& o) {
@@ -56,7 +73,7 @@ std::vector<Axis> resized_axes(const Operation& o) {
     if (count != axes.size()) refuse("it has {} sizes or scales for {} axes", count, axes.size());
   };
   if (o.has_input(3)) {
-    require_one_per_axis(o.constant(3).size());
+    require_one_per_axis(o.sizes(3).size());
     return axes_from_sizes(o, axes, o.constant_shape(3));
   }
   Reals scales;
@@ -66,91 +83,82 @@ std::vector<Axis> resized_axes(const Operation& o) {
     for (const Scalar& scale : o.constant(o.opset < 11 ? 1 : 2)) scales.push_back(scale.real);
   }
   require_one_per_axis(scales.size());
-  return axes_from_scales(x, axes, scales);
-}
-
-std::string_view coordinate_transformation(const Operation& o) {
-  if (o.opset < 11) return "asymmetric";
-  return o.choice("coordinate_transformation_mode", {"half_pixel", "half_pixel_symmetric",
-                                                     "pytorch_half_pixel", "align_corners", "asymmetric"});
+  const bool aligns_corners = coordinate_transformation(o) == "align_corners";
+  std::vector<Axis> resized = axes_from_scales(x, axes, scales);
+  for (const Axis& a : resized) {
+    if (!aligns_corners) continue;
+    const Value lost = a.scale * as_float(o.draft, x.dim(a.axis)) - as_float(o.draft, a.output);
+    if (lost.literal().value_or(Scalar::of(1)).real > 1e-3)
+      refuse(
+          "runtimes disagree on 'align_corners' when a scale gives a fractional size; give the sizes "
+          "instead");
+  }
+  return resized;
 }
 
 // Where each output position lies in the input.
-Reals coordinates(std::string_view mode, const Axis& a) {
-  const auto input = static_cast<float>(a.input);
-  const auto output = static_cast<float>(a.output);
-  if (mode == "align_corners" && std::abs(a.scale * input - output) > 1e-3F) {
-    refuse(
-        "runtimes disagree on 'align_corners' when a scale gives a fractional size; give the sizes instead");
-  }
-  const auto coordinate = [&](float x) {
-    if (mode == "asymmetric") return x / a.scale;
-    if (a.output == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel")) return 0.0F;
-    if (mode == "align_corners") return x * (input - 1) / (output - 1);
-    const float offset = mode == "half_pixel_symmetric" ? input / 2 * (1 - output / (a.scale * input)) : 0;
-    return offset + (x + 0.5F) / a.scale - 0.5F;
-  };
-  Reals all;
-  for (const Index position : iota(a.output)) all.push_back(coordinate(static_cast<float>(position)));
-  return all;
+Value coordinates(std::string_view mode, const Value& x, const Axis& a) {
+  const Value input = as_float(x.draft(), x.dim(a.axis));
+  const Value output = as_float(x.draft(), a.output);
+  const Value places = arange(x.draft(), a.output, DType::f32);
+  if (mode == "asymmetric") return places / a.scale;
+  if (mode == "align_corners") return places * (input - 1) / map("maximum", {output - 1, number(1, output)});
+  Value centres = (places + 0.5) / a.scale;
+  if (mode == "half_pixel_symmetric") centres = input / 2 * (1 - output / (a.scale * input)) + centres;
+  centres = centres - 0.5;
+  return mode == "pytorch_half_pixel" && a.output.min() == 1 ? where(output > 1, centres, number(0, output))
+                                                             : centres;
 }
 
-Value nearest(const Operation& o, const Value& x, const Axis& a, const Reals& centres) {
+// `places` are whole floats, and those beyond the axis stand for its ends.
+Value gather_clamped(const Value& x, const Value& places, Index axis) {
+  const Value inside = map("clamp", {places, number(0, places), size_like(x.dim(axis) - 1, places)});
+  return gather(x, cast(inside, DType::i64), axis);
+}
+
+Value nearest(const Operation& o, const Value& x, const Axis& a, const Value& centres) {
   // Opset 10 leaves the rounding open; this is what ONNX Runtime does.
-  const std::string_view old_mode = a.scale < 1 ? "ceil" : "floor";
   const auto mode =
-      o.opset < 11 ? old_mode
-                   : o.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+      o.opset >= 11 ? o.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})
+      : fixed_scale(a, x) < 1 ? std::string_view("ceil")
+                              : std::string_view("floor");
   const bool rounds_up = mode == "ceil" || mode == "round_prefer_floor";
-  const double bias = mode.starts_with("round") ? 0.5 : 0;
-  Ints sources;
-  for (const double at : centres) {
-    sources.push_back(
-        std::clamp<Index>(whole(rounds_up ? std::ceil(at - bias) : std::floor(at + bias)), 0, a.input - 1));
-  }
-  return gather(x, integers(o.draft, sources), a.axis);
+  const Value places = mode.starts_with("round") ? centres + (rounds_up ? -0.5 : 0.5) : centres;
+  return gather_clamped(x, map(rounds_up ? "ceil" : "floor", {places}), a.axis);
 }
 
 // Keys' cubic convolution kernel.
-double cubic_weight(double distance, double a) {
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? ((distance - 5) * distance + 8) * distance * a - 4 * a : 0;
+Value cubic_weights(const Value& distance, double a) {
+  const Value near = ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  const Value far = ((distance - 5) * distance + 8) * distance * a - 4 * a;
+  return where(distance < 1, near, where(distance < 2, far, number(0, far)));
 }
 
-Value interpolate(const Operation& o, const Value& x, const Axis& a, const Reals& centres, bool is_cubic) {
+Value interpolate(const Operation& o, const Value& x, const Axis& a, const Value& centres, bool is_cubic) {
   if (!is_float(x.dtype())) refuse("interpolating {} is not supported", name_of(x.dtype()));
-  const double narrowing = o.flag("antialias") ? std::min<double>(a.scale, 1) : 1;
-  const Index radius = whole(std::ceil((is_cubic ? 2 : 1) / narrowing));
-  const double coefficient = o.real("cubic_coeff_a", -0.75);
-  const bool excludes_outside = o.flag("exclude_outside");
-  o.draft.reserve_table(times(2 * radius, a.output));
+  const double narrowing = o.flag("antialias") ? std::min<double>(fixed_scale(a, x), 1) : 1;
+  const auto radius = scalar::cast<Index>(std::ceil((is_cubic ? 2 : 1) / narrowing));
+  if (radius > limit::taps / 2) refuse("its window has more than {} elements along an axis", limit::taps);
 
-  const auto source = [&](Index position, Index tap) { return whole(std::floor(centres[position])) + tap; };
-  const auto weight = [&](Index position, Index tap) {
-    const Index from = source(position, tap);
-    if (excludes_outside && (from < 0 || from >= a.input)) return 0.0;
-    const double distance = std::abs(static_cast<double>(from) - centres[position]) * narrowing;
-    return is_cubic ? cubic_weight(distance, coefficient) : std::max(1 - distance, 0.0);
+  // These are [taps, output].
+  const Value taps =
+      unsqueeze(arange(o.draft, 2 * radius, DType::f64) + static_cast<double>(1 - radius), {1});
+  const Value sources = map("floor", {centres}) + taps;
+  const Value distance = map("abs", {sources - centres}) * narrowing;
+  Value weights =
+      is_cubic ? cubic_weights(distance, o.real("cubic_coeff_a", -0.75)) : map("relu", {1 - distance});
+  if (o.flag("exclude_outside")) {
+    const Value is_inside = map("and", {sources > -1, sources < size_like(x.dim(a.axis), sources)});
+    weights = where(is_inside, weights, number(0, weights));
+  }
+  weights = cast(weights / reduce("sum", weights, {0}, true), x.dtype());
+  const auto term = [&](Index tap) {
+    const Value picked = gather_clamped(x, pick(sources, 0, tap), a.axis);
+    return picked * laid_along(pick(weights, 0, tap), a.axis, x.rank());
   };
-  const Ints taps = iota(2 * radius, 1 - radius);
-  Reals totals(a.output);
-  for (Index position = 0; position < a.output; ++position) {
-    for (const Index tap : taps) totals[position] += weight(position, tap);
-  }
-  std::optional<Value> sum;
-  for (const Index tap : taps) {
-    Ints sources;
-    Known weights;
-    for (Index position = 0; position < a.output; ++position) {
-      sources.push_back(std::clamp<Index>(source(position, tap), 0, a.input - 1));
-      weights.push_back(Scalar::of(weight(position, tap) / totals[position], x.dtype()));
-    }
-    const Value picked = gather(x, integers(o.draft, sources), a.axis);
-    const Value term =
-        picked * laid_along(o.draft.constant(x.dtype(), {a.output}, weights), a.axis, x.rank());
-    sum = sum ? *sum + term : term;
-  }
-  return *sum;
+  Value sum = term(0);
+  for (Index tap = 1; tap < 2 * radius; ++tap) sum = sum + term(tap);
+  return sum;
 }
 
 Value resize(const Operation& o) {
@@ -158,9 +166,9 @@ Value resize(const Operation& o) {
   const auto transformation = coordinate_transformation(o);
   Value x = o.input(0);
   for (const Axis& a : resized_axes(o)) {
-    if (a.input < 1 || a.output < 1) refuse("resizing from or to an empty axis is not supported");
-    o.draft.reserve_table(a.output);
-    const Reals centres = coordinates(transformation, a);
+    if (x.dim(a.axis).min() < 1 || a.output.min() < 1)
+      refuse("resizing from or to an empty axis is not supported");
+    const Value centres = cast(coordinates(transformation, x, a), DType::f64);
     x = mode == "nearest" ? nearest(o, x, a, centres) : interpolate(o, x, a, centres, mode == "cubic");
   }
   return x;

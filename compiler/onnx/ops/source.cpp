@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/onnx/examples.hpp"
 #include "compiler/onnx/operators.hpp"
 
 namespace ingot::onnx_import {
@@ -25,12 +24,28 @@ Value constant_of_shape(const Operation& o) {
   return full(o.draft, o.constant_shape(0), element(value, 0), value.dtype);
 }
 
+// A scalar input that may follow from the dims.
+Dim whole_bound(const Operation& o, std::size_t position) {
+  const Known& elements = o.sizes(position);
+  if (elements.size() != 1) refuse("input '{}' must have one element", o.node.inputs[position]);
+  const Scalar& x = elements.front();
+  if (x.varying ? x.varying->denominator != 1 : x.real != std::trunc(x.real))
+    refuse("input '{}' must be a whole number where sizes vary; fix them with --dim",
+           o.node.inputs[position]);
+  return x.varying ? x.varying->numerator : bounded(scalar::cast<Index>(x.real));
+}
+
 Value range(const Operation& o) {
   const DType dtype = o.input(0).dtype();
+  if (follows_from_dims(o.sizes(0)) || follows_from_dims(o.sizes(1))) {
+    return o.draft.op("arange", {},
+                      {{"start", whole_bound(o, 0)},
+                       {"stop", whole_bound(o, 1)},
+                       {"step", whole_bound(o, 2)},
+                       {"dtype", dtype}});
+  }
   const Scalar start = o.constant_scalar(0);
   const Scalar step = o.constant_scalar(2);
-  if (o.constant(1) == Known{Scalar::of(1, true)} && start == Scalar::of(0) && step == Scalar::of(1))
-    return example_numbers(o.draft, dtype);
   const double span =
       Scalar::of(o.constant_scalar(1).real - start.real, is_float(dtype) ? dtype : DType::f64).real;
   if (step.real == 0) refuse("its step is zero");
@@ -47,12 +62,12 @@ Value shape(const Operation& o) {
     return std::clamp<Index>(axis < 0 ? axis + x.rank() : axis, 0, x.rank());
   };
   const Index start = position("start", 0);
-  return sizes_as_value(o.draft, part(x.shape, start, std::max(start, position("end", x.rank()))));
+  return sizes_as_value(o.draft, part(x.shape(), start, std::max(start, position("end", x.rank()))));
 }
 
 // Each position's column less its row, over the last two axes of x.
 Value diagonal_numbers(const Value& x) {
-  return arange(x.draft(), x.size(-1)) - unsqueeze(arange(x.draft(), x.size(-2)), {1});
+  return arange(x.draft(), x.dim(-1)) - unsqueeze(arange(x.draft(), x.dim(-2)), {1});
 }
 
 Value eye_like(const Operation& o) {
@@ -68,10 +83,11 @@ Value triangle(const Operation& o) {
 }
 
 Value one_hot(const Operation& o) {
-  const Index depth = bounded(scalar::cast<Index>(o.constant_scalar(1).real));
+  const Dim depth = follows_from_dims(o.sizes(1)) ? whole_bound(o, 1)
+                                                  : bounded(scalar::cast<Index>(o.constant_scalar(1).real));
   const Index axis = o.integer("axis", -1);
   const Value given = unsqueeze(cast(o.input(0), DType::i64), {axis});
-  const Value index = where(given < 0, given + static_cast<double>(depth), given);
+  const Value index = where(given < 0, given + size_like(depth, given), given);
   const Value is_hot = map("eq", {index, laid_along(arange(o.draft, depth), axis, index.rank())});
   return where(is_hot, pick(o.input(2), 0, 1), pick(o.input(2), 0, 0));
 }
@@ -87,7 +103,7 @@ Operators source_operators() {
       {"Range", 3, "", range},
       {"Shape", 1, "start end", shape},
       {"Size", 1, "",
-       [](const Operation& o) { return reshape(sizes_as_value(o.draft, {merged(o.input(0).shape)}), {}); }},
+       [](const Operation& o) { return reshape(sizes_as_value(o.draft, {count(o.input(0).shape())}), {}); }},
       {"Trilu", 2, "upper", triangle},
   };
 }

@@ -12,22 +12,25 @@ constexpr Index first_spatial_axis = 2;
 
 // How a window moves along one spatial axis.
 struct Window {
-  Index input = 0;
+  Dim input = 0;
   Index size = 1;
   Index stride = 1;
   Index dilation = 1;
-  Index low = 0;
-  Index high = 0;
-  Index output = 0;
+  Dim low = 0;
+  Dim high = 0;
+  Index overhang = 0;  // how much further a window may reach, when the output's size is rounded up
+  Dim output = 0;
 
   [[nodiscard]] Index span() const { return (size - 1) * dilation + 1; }
-  // The padding that the last window reaches: beyond `high` when the output's size was rounded up.
-  [[nodiscard]] Index reach() const { return (output - 1) * stride + span() - low - input; }
+  // The padding that the last window reaches.
+  [[nodiscard]] Dim reach() const { return (output - 1) * stride + span() - low - input; }
+  [[nodiscard]] Dim positions(const Dim& padding) const { return (input + padding - span()) / stride + 1; }
 };
 using Windows = std::vector<Window>;
 
-Ints each(const Windows& windows, Index Window::*member) {
-  Ints values;
+template <class Member>
+Shape each(const Windows& windows, Member Window::*member) {
+  Shape values;
   for (const Window& window : windows) values.push_back(window.*member);
   return values;
 }
@@ -46,8 +49,8 @@ std::string_view auto_pad(const Operation& o) {
   return o.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
 }
 
-void share_padding(Window& window, Index total, bool extra_at_end) {
-  const Index half = total >= 0 ? total / 2 : (total - 1) / 2;
+void share_padding(Window& window, const Dim& total, bool extra_at_end) {
+  const Dim half = total / 2;
   window.low = extra_at_end ? half : total - half;
   window.high = total - window.low;
 }
@@ -57,37 +60,49 @@ Windows read_windows(const Operation& o, const Ints& sizes) {
   const Value x = o.input(0);
   const Index count = std::ssize(sizes);
   if (count == 0 || x.rank() != count + first_spatial_axis) {
-    refuse("the kernel {} does not fit {}", json(sizes), describe(x.shape));
+    refuse("the kernel {} does not fit {}", json(sizes), to_string(x.shape()));
   }
   const Ints strides = per_axis(o, "strides", count, 1);
   const Ints dilations = per_axis(o, "dilations", count, 1);
   const Ints pads = auto_pad(o) == "NOTSET" ? per_axis(o, "pads", 2 * count, 0) : Ints(2 * count);
   Windows windows;
   for (Index i = 0; i < count; ++i) {
-    const Index input = x.size(first_spatial_axis + i);
+    const Dim& input = x.dim(first_spatial_axis + i);
     if (input == 0 || sizes[i] == 0) refuse("an empty image or kernel is not supported");
     windows.push_back({input, sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
   }
   return windows;
 }
 
+Dim unless_negative(const Dim& padding) {
+  if (padding.max() <= 0) return 0;
+  if (padding.min() < 0) fixed(padding, "padding that only some sizes need");
+  return padding;
+}
+
 Windows sliding_windows(const Operation& o, const Ints& sizes) {
   Windows windows = read_windows(o, sizes);
   for (Window& w : windows) {
     if (auto_pad(o).starts_with("SAME")) {
-      const Index needed = (w.input - 1) / w.stride * w.stride + w.span() - w.input;
-      share_padding(w, std::max<Index>(needed, 0), auto_pad(o) == "SAME_UPPER");
+      const Dim needed = (w.input - 1) / w.stride * w.stride + w.span() - w.input;
+      share_padding(w, unless_negative(needed), auto_pad(o) == "SAME_UPPER");
     }
-    const bool rounds_up = o.flag("ceil_mode") && auto_pad(o) == "NOTSET";
-    const Index travel = w.input + w.low + w.high - w.span() + (rounds_up ? w.stride - 1 : 0);
-    if (travel < 0) refuse("a window of {} does not fit an axis of {}", w.span(), w.input);
-    w.output = travel / w.stride + 1;
-    if (rounds_up && (w.output - 1) * w.stride >= w.input + w.low) --w.output;
+    // Rounding up adds no window that starts in the padding.
+    if (o.flag("ceil_mode") && auto_pad(o) == "NOTSET")
+      w.overhang = std::min(w.stride, w.span() - w.high.fixed()) - 1;
+    w.output = w.positions(w.low + w.high + w.overhang);
+    if (w.output.min() < 1) {
+      refuse("a window of {} does not fit an axis of {}{}", w.span(), to_string(w.input),
+             w.input.is_fixed()
+                 ? ""
+                 : fmt::format(", which can be {}; start its range higher with --dim NAME=MIN:MAX",
+                               w.input.min()));
+    }
   }
   return windows;
 }
 
-Value pad_image(const Value& x, Ints low, Ints high, const Scalar& value = {}) {
+Value pad_image(const Value& x, Shape low, Shape high, const Scalar& value = {}) {
   low.insert(low.begin(), first_spatial_axis, 0);
   high.insert(high.begin(), first_spatial_axis, 0);
   return pad(x, low, high, value);
@@ -95,10 +110,10 @@ Value pad_image(const Value& x, Ints low, Ints high, const Scalar& value = {}) {
 
 // Moves the padding out of the windows and into the image.
 Value padded_beforehand(const Value& x, Windows& windows, const Scalar& value = {}) {
-  const Ints low = each(windows, &Window::low);
-  Ints high;
+  const Shape low = each(windows, &Window::low);
+  Shape high;
   for (Window& w : windows) {
-    high.push_back(w.reach());
+    high.push_back(w.reach().is_fixed() ? w.reach() : w.high + w.overhang);
     w.input += w.low + high.back();
     w.low = w.high = 0;
   }
@@ -106,27 +121,19 @@ Value padded_beforehand(const Value& x, Windows& windows, const Scalar& value = 
 }
 
 // Whether padding both ends by `low` gives the same windows, as the format's ops would place them.
-bool pads_evenly(const Window& w) { return w.low >= 0 && w.reach() <= w.low && w.reach() > w.low - w.stride; }
+bool pads_evenly(const Window& w) {
+  return w.low.is_fixed() && w.low.fixed() >= 0 && w.positions(2 * w.low) == w.output;
+}
 
-Value window_op(std::string_view op, const Values& operands, Index channels, const Windows& windows,
-                Attributes attributes) {
-  const Value& x = operands.front();
-  const auto add = [&](std::string_view name, Index Window::*member, const Ints& otherwise) {
-    if (each(windows, member) != otherwise) attributes.emplace_back(name, json(each(windows, member)));
+Value window_op(std::string_view op, const Values& operands, const Windows& windows, Attributes attributes) {
+  const auto add = [&](std::string_view name, const Shape& values, const Shape& otherwise) {
+    if (values != otherwise) attributes.emplace_back(name, values);
   };
-  add("stride", &Window::stride, op == "conv" ? Ints(windows.size(), 1) : each(windows, &Window::size));
-  add("padding", &Window::low, Ints(windows.size(), 0));
-  add("dilation", &Window::dilation, Ints(windows.size(), 1));
-  const Shape image = Shape{channels} + shape_of(each(windows, &Window::output));
-  const auto apply = [&](const Values& images) -> Values {
-    Values args = operands;
-    args.front() = images.front();
-    return {x.draft().op(op, args, attributes, x.dtype(), Shape{images.front().dim(0)} + image)};
-  };
-  if (!x.dim(0).batched || x.dim(0) == batch_dim) return apply({x}).front();
-  // Each example has several images, as a video has frames, and a loop takes them in turn.
-  const Value frames = relabel(x, Shape{x.dim(0).size, batch_dim} + part(x.shape, 1, x.rank()));
-  return relabel(scan({}, {frames}, false, apply).front(), Shape{x.dim(0)} + image);
+  const Shape all_one = ones(std::ssize(windows));
+  add("stride", each(windows, &Window::stride), op == "conv" ? all_one : each(windows, &Window::size));
+  add("padding", each(windows, &Window::low), Shape(windows.size()));
+  add("dilation", each(windows, &Window::dilation), all_one);
+  return operands.front().draft().op(op, operands, attributes);
 }
 
 void require_plane(const Windows& windows) {
@@ -137,19 +144,14 @@ void require_plane(const Windows& windows) {
 Value convolve(const Operation& o, Values operands, Windows windows) {
   require_plane(windows);
   Value& x = operands[0];
-  const Value& weights = operands[1];
   const Index groups = o.integer("group", 1);
-  if (groups < 1 || times(weights.size(1), groups) != x.size(1) || weights.size(0) % groups != 0) {
-    refuse("the weights {} in {} groups do not fit {}", describe(weights.shape), groups, describe(x.shape));
-  }
+  o.draft.equate(x.dim(1), operands[1].dim(1) * groups);
   if (!std::ranges::all_of(windows, pads_evenly)) x = padded_beforehand(x, windows);
-  return window_op("conv", operands, weights.size(0), windows,
-                   groups == 1 ? Attributes{} : Attributes{{"groups", json(groups)}});
+  return window_op("conv", operands, windows, groups == 1 ? Attributes{} : Attributes{{"groups", groups}});
 }
 
 Ints kernel_sizes(const Value& weights) {
-  if (batch_axis(weights.shape)) refuse_dynamic_batch("its weights have a batch");
-  return sizes_of(part(weights.shape, first_spatial_axis, weights.rank()));
+  return fixed(part(weights.shape(), first_spatial_axis, weights.rank()), "a window's size");
 }
 
 Value conv(const Operation& o) {
@@ -161,9 +163,9 @@ Value conv(const Operation& o) {
 // Puts `stride - 1` zeros after each element along `axis`.
 Value spread(const Value& x, Index axis, Index stride) {
   if (stride == 1) return x;
-  Ints high(x.rank() + 1);
+  Shape high(x.rank() + 1);
   high[axis + 1] = stride - 1;
-  return flatten(pad(unsqueeze(x, {axis + 1}), Ints(x.rank() + 1), high), axis, axis + 2);
+  return flatten(pad(unsqueeze(x, {axis + 1}), Shape(x.rank() + 1), high), axis, axis + 2);
 }
 
 // The windows of a ConvTranspose, where `low` is how much is cut from the start of the output.
@@ -174,14 +176,15 @@ Windows transposed_windows(const Operation& o) {
   const Ints requested = per_axis(o, "output_shape", count, 1);
   for (Index i = 0; i < count; ++i) {
     Window& w = windows[i];
-    const Index whole = (w.input - 1) * w.stride + w.span() + extra[i];
+    const Dim whole = (w.input - 1) * w.stride + w.span() + extra[i];
     if (o.has("output_shape") || auto_pad(o).starts_with("SAME")) {
-      const Index excess = whole - (o.has("output_shape") ? requested[i] : w.input * w.stride);
+      const Index excess =
+          fixed(whole - (o.has("output_shape") ? requested[i] : w.input * w.stride), "its padding");
       share_padding(w, std::max<Index>(excess, 0), auto_pad(o) == "SAME_UPPER");
       w.high += std::min<Index>(excess, 0);
     }
     w.output = whole - w.low - w.high;
-    if (w.output < 1) refuse("its pads leave no output");
+    if (w.output.min() < 1) refuse("its pads leave no output");
   }
   return windows;
 }
@@ -210,19 +213,19 @@ Value filters_by_phase(const Value& weights, Index groups, const Windows& window
 // ops.
 Value interleaved(const Value& y, Index groups, Index channels, const Windows& windows) {
   const Index count = std::ssize(windows);
-  Shape split = Shape{y.dim(0)} + part(y.shape, first_spatial_axis, y.rank()) + Shape{groups};
+  Shape split = Shape{y.dim(0)} + part(y.shape(), first_spatial_axis, y.rank()) + Shape{groups};
   Shape whole{y.dim(0)};
   Ints order{0};
   for (const Index i : iota(count)) {
     split.emplace_back(phases_of(windows[i]));
-    whole.emplace_back(times(y.size(first_spatial_axis + i), phases_of(windows[i])));
+    whole.emplace_back(y.dim(first_spatial_axis + i) * phases_of(windows[i]));
     order.insert(order.end(), {1 + i, rank_of(split) - 1});
   }
   order.insert(order.end(), {1 + count, rank_of(split)});
   Value image = transpose(reshape(move_axis(y, 1, -1), split + Shape{channels}), order);
   image = reshape(image, whole + Shape{groups * channels});
   for (const Index i : iota(count))
-    image = slice(image, 1 + i, windows[i].low % phases_of(windows[i]), windows[i].output);
+    image = slice(image, 1 + i, windows[i].low.fixed() % phases_of(windows[i]), windows[i].output);
   return move_axis(image, -1, 1);
 }
 
@@ -253,12 +256,11 @@ Windows pool_windows(const Operation& o) {
 
 // The maximum or the mean of each window, with `fill` for the padding.
 Value pool(std::string_view op, Value x, Windows windows, const Scalar& fill) {
-  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) && !x.dim(1).batched &&
-                          each(windows, &Window::dilation) == Ints(windows.size(), 1);
-  const auto pads_itself = [](const Window& w) { return pads_evenly(w) && 2 * w.low <= w.size; };
+  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) &&
+                          each(windows, &Window::dilation) == ones(std::ssize(windows));
+  const auto pads_itself = [](const Window& w) { return pads_evenly(w) && 2 * w.low.fixed() <= w.size; };
   if (!has_own_op || !std::ranges::all_of(windows, pads_itself)) x = padded_beforehand(x, windows, fill);
-  if (has_own_op)
-    return window_op(op, {x}, x.size(1), windows, {{"size", json(each(windows, &Window::size))}});
+  if (has_own_op) return window_op(op, {x}, windows, {{"size", each(windows, &Window::size)}});
 
   // Both pools can be taken along one axis after another.
   Index axis = first_spatial_axis;
@@ -278,17 +280,15 @@ Value max_pool(const Operation& o) {
 }
 
 // For each window, what turns its mean over all taps into the mean over those in [first, last).
-Known mean_corrections(const Window& w, Index first, Index last, DType dtype) {
-  const auto taps_below = [&](Index distance) {
-    return std::clamp<Index>((distance + w.dilation - 1) / w.dilation, 0, w.size);
+Value mean_corrections(Draft& draft, const Window& w, const Dim& first, const Dim& last) {
+  const Value starts = arange(draft, w.output) * static_cast<double>(w.stride);
+  const auto taps_below = [&](const Dim& end) {
+    const Value distance = size_like(end + w.low + w.dilation - 1, starts) - starts;
+    return map("clamp",
+               {distance / static_cast<double>(w.dilation), number(0, starts), size_like(w.size, starts)});
   };
-  Known factors;
-  for (Index position = 0; position < w.output; ++position) {
-    const Index start = position * w.stride - w.low;
-    const auto counted = static_cast<double>(taps_below(last - start) - taps_below(first - start));
-    factors.push_back(Scalar::of(static_cast<double>(w.size) / counted, dtype));
-  }
-  return factors;
+  const Value below_last = taps_below(last);
+  return static_cast<double>(w.size) / cast(below_last - taps_below(first), DType::f64);
 }
 
 Value average_pool(const Operation& o) {
@@ -296,12 +296,11 @@ Value average_pool(const Operation& o) {
   Value y = pool("avg_pool", o.input(0), windows, {});
   Index axis = first_spatial_axis;
   for (const Window& w : windows) {
-    const Index low = o.flag("count_include_pad") ? w.low : 0;
-    const Index high = o.flag("count_include_pad") ? w.high : 0;
-    if (w.low > low || w.reach() > high) {
-      o.draft.reserve_table(w.output);
-      const Known factors = mean_corrections(w, -low, w.input + high, y.dtype());
-      y = y * laid_along(o.draft.constant(y.dtype(), {w.output}, factors), axis, y.rank());
+    const Dim low = o.flag("count_include_pad") ? w.low : 0;
+    const Dim high = o.flag("count_include_pad") ? w.high : 0;
+    if (w.low != low || !never_exceeds(w.reach(), high)) {
+      const Value factors = mean_corrections(o.draft, w, -low, w.input + high);
+      y = y * laid_along(cast(factors, y.dtype()), axis, y.rank());
     }
     ++axis;
   }

@@ -17,7 +17,7 @@
 namespace ingot {
 
 // Goes up whenever generated code and the runtime stop fitting each other.
-inline constexpr int generated_code_version = 2;
+inline constexpr int generated_code_version = 3;
 
 template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();

@@ -18,6 +18,9 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
   return packed_matrix(rounded_up(depth, 4), columns, 1);
 }
 
+// In bytes of sums. Where its columns vary, a product reads its right operand in whole panels of up to this.
+inline constexpr Index widest_panel = 256;
+
 // In 32-bit integers, for each row.
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }

@@ -3,6 +3,7 @@
 
 #include "ingot/kernels/accumulator.hpp"
 #include "ingot/kernels/cpu.hpp"
+#include "ingot/kernels/dim_finder.hpp"
 #include "ingot/kernels/init.hpp"
 #include "ingot/kernels/map.hpp"
 #include "ingot/kernels/math.hpp"

@@ -9,6 +9,7 @@
 namespace ingot {
 
 inline constexpr int max_rank = 8;
+inline constexpr int max_ranges = 32;  // of sizes that vary in one graph
 
 // One member of a generated Params, Grads or State. Each has `static constexpr tensors()`, an array of these.
 struct TensorInfo {

@@ -13,7 +13,8 @@ TEST_CASE("the check of Kernels notices a value that is read before it is stored
   passes::Manager manager;
   manager.run(passes::pipeline().as_written, graph);
   manager.run(passes::pipeline().to_primitives, graph);
-  ir::Kernels kernels = as_functions(graph, passes::Functions::prepare_and_infer, module.max_batch);
+  ir::Kernels kernels =
+      as_functions(graph, passes::Functions::prepare_and_infer, ir::batch_up_to(module.max_batch));
   manager.fuse(kernels);
 
   std::vector<ir::kernels::Step>& steps = kernels.steps.back();

@@ -46,6 +46,36 @@ TEST_CASE("the planner reuses memory, to within 5% of what is live at once") {
   CHECK(bytes(12, without("reuse-memory")) > 5 * bytes(12, {}));
 }
 
+TEST_CASE("the workspace follows the sizes that it is made for, as in a graph for those alone") {
+  const auto bytes = [](const std::string& range, Index time) {
+    const Program program =
+        inference("dim time = " + range + R"(; x: f32[batch,time,32]; q = dense(x, size=32);
+      wide = dense(attention(q, x, x), size=128); y = dense(tanh(wide), size=32))");
+    ir::DimValues dims = 1;
+    dims["time"] = time;
+    return program.memory.at(dims).bytes(1, 1);
+  };
+  for (const Index time : {16, 128, 2048})
+    CHECK(bytes("1:2048", time) < 2 * bytes(std::to_string(time), time));
+}
+
+TEST_CASE("a fixed first axis is tiled like the batch") {
+  const auto bytes = [](const std::string& rows) {
+    return fused_training("input x: f32[" + rows + R"(,784]; a = dense(x, size=1024);
+      b = dense(relu(a), size=16); loss = sum_squares(b))",
+                          {}, 1024)
+        .functions[0]
+        .workspace_bytes;
+  };
+  CHECK(bytes("1024") == bytes("batch"));
+}
+
+TEST_CASE("state that grows is not copied") {
+  const Program program = inference(R"(dim past = 0:999; dim fresh = 1:4; state keys: f32[2,past,64];
+    input more: f32[2,fresh,64]; all = concat(keys, more, axis=1); next keys = all; y = sum(all, axes=[1]))");
+  CHECK(program.functions[1].workspace_bytes <= 2 * 4 * 64 * 4);
+}
+
 TEST_CASE("the next state is stored directly, unless the old one may still be needed") {
   const auto copies = [](const std::string& text) {
     return inference("state h: f32[4,4]; x: f32[4,4]; at: i32[1];" + text).functions[1].commit.size();

@@ -66,9 +66,9 @@ std::vector<T> pattern(Index size) {
 }
 
 // Copies from a stride to a dense array and back, with the fence right behind the last element of each.
-template <class Lead, class T, Index Extent, Index Stride>
+template <class Lead, class T, auto Extent, Index Stride>
 void check_copy(Index rows) {
-  const Index count = rt::resolve(Extent, rows);
+  const Index count = rt::resolve<Extent>({rows});
   const Index span = (count - 1) * std::abs(Stride) + 1;
   const Index first = Stride < 0 ? span - 1 : 0;
   const Fenced<T> source(span);
@@ -148,6 +148,22 @@ TEST_CASE("a map broadcasts, counts positions and adds") {
     const Index counted = 5 + i / 21 / rows * 100 - 7 * row + i % 21 * 2;
     REQUIRE(result[i] == 1 + column[row] * static_cast<float>(counted));
   }
+}
+
+TEST_CASE("extents and strides may come from the table of sizes") {
+  constexpr rt::Size height = rt::Size::in_table(0, 3);
+  constexpr rt::Size width = rt::Size::in_table(1, 40);
+  const Index table[] = {GENERATE(1, 3), GENERATE(1, 8, 19, 40)};
+  const rt::Scope scope{.table = table};
+  const Index count = table[0] * table[1];
+  const Fenced<float> x(count);
+  const Fenced<float> transposed(count);
+  std::ranges::copy(pattern(count), x.data);
+  const View<const float, width, 1> from{x.data, scope};
+  const View<float, 1, height> to{transposed.data, scope};
+  rt::map<float, Axes<height, width>>(scope, [=](auto at) { at.store(to, at.load(from)); });
+  for (Index i = 0; i < count; ++i)
+    REQUIRE(transposed.data[i % table[1] * table[0] + i / table[1]] == x.data[i]);
 }
 
 TEST_CASE("gathers and scatters follow an index for each row or each lane") {

@@ -22,63 +22,71 @@ constexpr int tallest_block(int vectors, bool rows_are_adjacent) {
 }
 
 // The heights of the blocks that cover `Extent` rows: `tall` while they last, then `low`, then single rows.
-template <Index Extent, int Tallest, int Vectors>
+template <Size Extent, int Tallest, int Vectors>
 struct Heights {
-  static constexpr int tall = Extent > 0 ? ceil_div(Extent, ceil_div(Extent, Tallest)) : Tallest;
-  static constexpr int low = Extent % tall == 0 ? 0 : Extent > 0 ? Extent % tall : Vectors > 1 ? 2 : 4;
-  static constexpr bool single = Extent < 0 && low != 0 && (Extent % low != 0 || tall % low != 0);
+  static constexpr Index rows = Extent.fixed();
+  static constexpr int tall = rows > 0 ? ceil_div(rows, ceil_div(rows, Tallest)) : Tallest;
+  static constexpr int low = Extent.is_multiple_of(tall) ? 0 : rows > 0 ? rows % tall : Vectors > 1 ? 2 : 4;
+  static constexpr bool single =
+      Extent.varies() && low != 0 && (!Extent.is_multiple_of(low) || tall % low != 0);
 };
 
 // Depth in blocks along one axis: the outermost whose inner axes fit in a block. Loops' strides in B count
 // multiples of the `Scale` that each panel states.
-template <auto Loops, Index BlockDepth>
+template <auto Loops, Index BlockDepth, bool NeedsSizes>
 class StridedDepth {
   static constexpr int cut_axis() {
     int axis = 0;
-    while (Loops.volume(axis + 1) < 0 || Loops.volume(axis + 1) > BlockDepth) ++axis;
+    while (Loops.volume(axis + 1).varies() || Loops.volume(axis + 1).fixed() > BlockDepth) ++axis;
     return axis;
   }
 
   static constexpr int axis = cut_axis();
-  static constexpr Index extent = Loops.extent[axis];
-  static constexpr Index longest = BlockDepth / Loops.volume(axis + 1);
-  static constexpr Index length = extent < 0 ? longest : ceil_div(extent, ceil_div(extent, longest));
+  static constexpr Size size = Loops.extent[axis];
+  static constexpr Index extent = size.fixed();
+  static constexpr Index longest = BlockDepth / Loops.volume(axis + 1).fixed();
+  static constexpr Index length = size.varies() ? longest : ceil_div(extent, ceil_div(extent, longest));
+  static constexpr bool may_be_empty = Loops.volume().entry != Size::no_entry;
   static constexpr auto outer = Loops.slice(0, axis);
 
   static constexpr auto inner(Index scale) {
     auto loops = Loops.slice(axis, Loops.rank);
-    loops.extent[0] = extent > 0 && extent % length == 0 ? length : batch;
-    for (Index& stride : loops.b) stride *= scale;
+    loops.extent[0] = extent > 0 && extent % length == 0 ? Size(length) : batch;
+    for (Size& stride : loops.b) stride = stride * scale;
     return loops;
   }
 
  public:
-  static constexpr bool blocked = axis > 0 || extent != length;
+  static constexpr bool blocked = axis > 0 || size.most() == 0 || size.most() > length;
 
-  INGOT_INLINE explicit StridedDepth(Index rows) : rows_(rows) {}
+  INGOT_INLINE explicit StridedDepth(Sizes sizes) : sizes_(sizes) {}
 
+  // An empty depth has one block of no steps, which gives zeros.
   [[nodiscard]] INGOT_INLINE Index blocks() const {
-    constexpr Index volume = outer.volume();
-    return resolve(volume, rows_) * cuts();
+    return is_empty() ? 1 : turns_of<outer>(sizes_) * cuts();
   }
 
   [[nodiscard]] INGOT_INLINE Offsets origin(Index block) const {
-    const Offsets start = locate<outer>(block / cuts(), rows_);
-    return {start.a + first(block) * Loops.a[axis], start.b + first(block) * Loops.b[axis]};
+    if (is_empty()) return {};
+    const Offsets start = locate<outer>(block / cuts(), sizes_);
+    return {start.a + first(block) * resolve<Loops.a[axis]>(sizes_),
+            start.b + first(block) * resolve<Loops.b[axis]>(sizes_)};
   }
 
   template <Index Scale>
   [[nodiscard]] INGOT_INLINE auto steps(Index block) const {
-    return StridedSteps<inner(Scale)>{least(length, resolve(extent, rows_) - first(block))};
+    return StridedSteps<inner(Scale), NeedsSizes>{
+        is_empty() ? 0 : least(length, resolve<size>(sizes_) - first(block)), sizes_};
   }
 
  private:
-  [[nodiscard]] INGOT_INLINE Index cuts() const { return ceil_div(resolve(extent, rows_), length); }
+  [[nodiscard]] INGOT_INLINE bool is_empty() const { return may_be_empty && turns_of<Loops>(sizes_) == 0; }
+  [[nodiscard]] INGOT_INLINE Index cuts() const { return ceil_div(resolve<size>(sizes_), length); }
   [[nodiscard]] INGOT_INLINE Index first(Index block) const {
     return (axis > 0 ? block % cuts() : block) * length;
   }
 
-  Index rows_;
+  Sizes sizes_;
 };
 
 // B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors.
@@ -110,21 +118,23 @@ struct BlockedProduct {
   INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
     Sum tile[(Depth::blocked ? least(chunk, Rows::most_rows) : Height::tall) * Columns::vectors];
     const Index blocks = depth.blocks();
-    if constexpr (Columns::count == 1) panels = {0, 1};
-    if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0)
-      panels.begin = run_single_row(panels, epilogue);
+    if constexpr (!Columns::varies) {
+      if constexpr (Columns::count == 1) panels = {0, 1};
+      if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0)
+        panels.begin = run_single_row(panels, epilogue);
+    }
     for (Index first = row_range.begin; first < row_range.end; first += chunk) {
       const Index end = least(first + chunk, row_range.end);
       for (Index panel = panels.begin; panel < panels.end; ++panel) {
         for (Index block = 0; block < blocks; ++block) {
           for (Index row = first; row < end;) {
             Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
-            const int height = Columns::is_whole(panel)
+            const int height = columns.is_whole(panel)
                                    ? multiply_next<Columns::width>({row, end}, panel, block, sums)
                                    : multiply_next<Columns::last_width>({row, end}, panel, block, sums);
             if (block + 1 == blocks) {
               rows.each_site(row, height, [&](auto at, int i) INGOT_INLINE_LAMBDA {
-                Columns::finish(at, panel, sums + i * Columns::vectors, epilogue);
+                columns.finish(at, panel, sums + i * Columns::vectors, epilogue);
               });
             }
             row += height;
@@ -188,6 +198,7 @@ struct BlockedProduct {
   Rows rows;
   Depth depth;
   B b;
+  [[no_unique_address]] Columns columns;
 };
 
 // How the depth of a product is taken, given the strides of its depth axes in A and, unless packed, in B.
@@ -199,13 +210,14 @@ struct DepthPlan {
 
   static constexpr int group = IsPacked ? dot_group<TA, TB, typename Shape::C> : 1;
   static constexpr int last = Loops.rank - 1;
-  static constexpr bool gathered = group > 1 && (Loops.a[last] != 1 || Loops.extent[last] % group != 0);
+  static constexpr bool gathered = group > 1 &&
+                                   (Loops.a[last] != 1 || !Loops.extent[last].is_multiple_of(group));
 
   static constexpr auto in_groups() {
-    auto loops = gathered ? decltype(Loops){1, {round_up(Loops.volume(), group)}, {1}, {1}} : Loops;
-    loops.extent[loops.rank - 1] /= group;
-    loops.a[loops.rank - 1] *= group;
-    loops.b[loops.rank - 1] *= group;
+    auto loops = gathered ? decltype(Loops){1, {round_up(Loops.volume().fixed(), group)}, {1}, {1}} : Loops;
+    loops.extent[loops.rank - 1].factor /= group;
+    loops.a[loops.rank - 1].factor *= group;
+    loops.b[loops.rank - 1].factor *= group;
     return loops;
   }
 
@@ -213,11 +225,13 @@ struct DepthPlan {
       std::conditional_t<group == 1, SingleTerms<TA, TB, typename Shape::C>,
                          std::conditional_t<gathered, GatheredTerms<TA, TB, Loops>, GroupedTerms<TA, TB>>>;
   // A block of rows takes only part of each cache line of a transposed A, so A is to stay in cache too.
-  static constexpr Index shared_rows =
-      Loops.a[last] > 1 && !Shape::Rows::dynamic ? least(Shape::Rows::extent, 256) : 0;
+  static constexpr Index shared_rows = Loops.a[last].varies() || Loops.a[last].fixed() > 1
+                                           ? least(Shape::Rows::extent.fixed(), 256)
+                                           : 0;
   using Depth =
-      StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes + shared_rows * sizeof(TA))>;
-  using B = PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume(), group) : 0>;
+      StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes + shared_rows * sizeof(TA)),
+                   Loops.has_varying_strides()>;
+  using B = PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume().fixed(), group) : 0>;
 
   template <class Rows>
   using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B>;

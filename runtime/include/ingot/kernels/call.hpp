@@ -20,21 +20,35 @@ struct Operand {
   const char* complaint;
 };
 
-// `Size` is in elements, and may be `batch * k`.
-template <Index Size, class T>
+// `Elements` may be `batch * k`.
+template <auto Elements, class T>
 INGOT_INLINE Operand input(std::span<T> span, const char* complaint) {
+  constexpr Size wanted = Elements;
   const auto size = static_cast<Index>(span.size());
-  Index rows = size == Size ? Operand::any_rows : Operand::misfit;
-  if constexpr (Size < 0) rows = size > 0 && size % -Size == 0 ? size / -Size : Operand::misfit;
+  Index rows = size == wanted.factor ? Operand::any_rows : Operand::misfit;
+  if constexpr (wanted.varies())
+    rows = size > 0 && size % wanted.factor == 0 ? size / wanted.factor : Operand::misfit;
   return {span.data(), span.size_bytes(), !std::is_const_v<T>, rows, complaint};
 }
 
 // The same for a span that may be left empty.
-template <Index Size, class T>
+template <auto Elements, class T>
 INGOT_INLINE Operand optional(std::span<T> span, const char* complaint) {
-  Operand operand = input<Size>(span, complaint);
+  Operand operand = input<Elements>(span, complaint);
   if (span.empty()) operand.rows = Operand::any_rows;
   return operand;
+}
+
+// These two are for a call that has found its sizes already.
+template <class T>
+INGOT_INLINE Operand input(std::span<T> span, Index elements, const char* complaint) {
+  return {span.data(), span.size_bytes(), !std::is_const_v<T>,
+          std::ssize(span) == elements ? Operand::any_rows : Operand::misfit, complaint};
+}
+
+template <class T>
+INGOT_INLINE Operand optional(std::span<T> span, Index elements, const char* complaint) {
+  return input(span, span.empty() ? 0 : elements, complaint);
 }
 
 template <class T>
@@ -45,8 +59,8 @@ INGOT_INLINE Operand whole(T& object) {
 class Call : public Scope {
  public:
   // Any call uses up the `forward` before it.
-  INGOT_INLINE Call(WorkspaceState& workspace, WorkspaceNeeds needs)
-      : Scope{1, 0, workspace.options.threads, &faults_},
+  INGOT_INLINE Call(WorkspaceState& workspace, WorkspaceNeeds needs = {})
+      : Scope{1, 0, workspace.threads, &faults_},
         workspace_(workspace),
         needs_(needs),
         forward_batch_(std::exchange(workspace.forward_batch, 0)) {}
@@ -57,7 +71,7 @@ class Call : public Scope {
                             Index known_rows = Operand::any_rows) {
     if (workspace_.memory == nullptr)
       return Status::failure("the workspace has less memory than Workspace::bytes");
-    if (!includes(workspace_.options.serves, function)) {
+    if (!includes(workspace_.serves, function)) {
       return Status::failure("the workspace was not made to serve this function");
     }
 #pragma GCC unroll 8
@@ -69,27 +83,39 @@ class Call : public Scope {
       }
     }
     rows = known_rows == Operand::any_rows ? 1 : known_rows;
-    if (rows > workspace_.options.batch) {
+    if (rows > workspace_.batch) {
       return Status::failure("the batch is larger than max_batch, or than the workspace was made for");
     }
+    batch_ = std::exchange(rows, needs_.rows == unset ? rows : needs_.rows);
     return any_overlap(operands) ? Status::failure("an output overlaps an input or another output")
                                  : Status{};
   }
 
+  // For a graph with dims, before `begin`. The table must outlive the call's kernels.
+  INGOT_INLINE void set_sizes(const Index* size_table, WorkspaceNeeds needs) {
+    table = size_table;
+    needs_ = needs;
+  }
+
+  INGOT_INLINE Status follows_forward() const {
+    return forward_batch_ == 0
+               ? Status::failure("backward must directly follow a successful forward on its workspace")
+               : Status{};
+  }
+
   template <std::size_t N>
   INGOT_INLINE Status begin_backward(const Operand (&operands)[N]) {
-    if (forward_batch_ == 0)
-      return Status::failure("backward must directly follow a successful forward on its workspace");
+    if (const Status status = follows_forward(); !status) return status;
     return begin(Serves::forward_and_backward, operands, forward_batch_);
   }
 
   [[nodiscard]] INGOT_INLINE FlushDenormals flush_denormals() const {
-    if (workspace_.options.caller_flushes_denormals) return FlushDenormals::already();
+    if (workspace_.caller_flushes_denormals) return FlushDenormals::already();
     return {};
   }
 
   INGOT_INLINE void await_backward(std::uint64_t seed = 0) {
-    workspace_.forward_batch = rows;
+    workspace_.forward_batch = batch_;
     workspace_.forward_seed = seed;
   }
 
@@ -102,6 +128,10 @@ class Call : public Scope {
 
   [[nodiscard]] INGOT_INLINE std::byte* tile_memory(int thread) const {
     return buffer<std::byte>(needs_.shared_bytes(rows) + thread * needs_.tile_bytes(rows));
+  }
+
+  [[nodiscard]] INGOT_INLINE Index most_tile_rows() const {
+    return needs_.tile_per_row == 0 ? rows : needs_.tile_most / needs_.tile_per_row;
   }
 
   // For each thread but the first.
@@ -132,6 +162,7 @@ class Call : public Scope {
   WorkspaceState& workspace_;
   WorkspaceNeeds needs_;
   Index forward_batch_;
+  Index batch_ = 1;  // the caller's, which `rows` is unless another axis stands in for it
 };
 
 // A buffer in a Prepared.

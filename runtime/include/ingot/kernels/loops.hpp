@@ -25,14 +25,22 @@ struct Nest {
 
   static constexpr Index step(int axis) { return axis == VectorAxis ? W : 1; }
 
-  // The turns of one loop; negative if that depends on the batch.
-  static constexpr Index turns(int axis) {
-    const Index extent = Shape::extents[axis];
-    return extent < 0 ? -1 : (extent + step(axis) - 1) / step(axis);
-  }
+  // The turns of one loop; negative if they vary.
+  static constexpr Index turns(int axis) { return Shape::extents[axis].varies() ? -1 : most_turns(axis); }
 
   // The sites that the loops from `axis` inwards visit; negative likewise.
-  static constexpr Index visits(int axis = First) { return axis < End ? turns(axis) * visits(axis + 1) : 1; }
+  static constexpr Index visits(int axis = First) {
+    if (axis == End) return 1;
+    return turns(axis) < 0 || visits(axis + 1) < 0 ? -1 : turns(axis) * visits(axis + 1);
+  }
+
+  // Bounds on those two, or 0 where there is none.
+  static constexpr Index most_turns(int axis) {
+    return (Shape::extents[axis].most() + step(axis) - 1) / step(axis);
+  }
+  static constexpr Index most_visits(int axis = First) {
+    return axis < End ? most_turns(axis) * most_visits(axis + 1) : 1;
+  }
 
   // The outermost axis that is long enough to divide evenly among threads, or else the longest.
   static constexpr int axis_to_share() {
@@ -47,31 +55,33 @@ struct Nest {
   // Visits each site, keeping to `share` along the axis `Shared`. The visitor is instantiated for whole
   // vectors and for the tail, and only for those of the two that can occur.
   template <bool Unrolled, int Shared = no_axis, int Axis = First, class At, class Visit>
-  INGOT_INLINE static void walk(At at, Index rows, Range share, const Visit& visit) {
+  INGOT_INLINE static void walk(At at, Sizes sizes, Range share, const Visit& visit) {
     if constexpr (Axis == End) {
       visit(at);
     } else {
-      constexpr Index extent = Shape::extents[Axis];
+      constexpr Size size = Shape::extents[Axis];
+      constexpr Index extent = size.fixed();
       constexpr Index stride = step(Axis);
-      const Range range = Axis == Shared ? share : Range{0, resolve(extent, rows)};
-      const Index tail = extent % stride == 0 ? 0 : range.end & (stride - 1);
+      const Range range = Axis == Shared ? share : Range{0, resolve<size>(sizes)};
+      const Index tail = size.is_multiple_of(stride) ? 0 : range.end & (stride - 1);
       const Index whole_end = range.end - tail;
       if constexpr (Unrolled && extent >= stride) {
 #pragma GCC unroll 32
         for (Index i = 0; i < extent / stride * stride; i += stride) {
           at.index[Axis] = i;
-          walk<Unrolled, Shared, Axis + 1>(at, rows, share, visit);
+          walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
         }
-      } else if constexpr (extent < 0 || extent >= stride) {
+      } else if constexpr (size.varies() || extent >= stride) {
         for (Index i = range.begin; i < whole_end; i += stride) {
           at.index[Axis] = i;
-          walk<Unrolled, Shared, Axis + 1>(at, rows, share, visit);
+          walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
         }
       }
-      if constexpr (extent % stride != 0) {
-        constexpr int live = extent < 0 ? some_lanes : extent % stride;
+      if constexpr (!size.is_multiple_of(stride)) {
+        constexpr int live = size.varies() ? some_lanes : extent % stride;
         at.index[Axis] = whole_end;
-        if (tail != 0) walk<Unrolled, Shared, Axis + 1>(at.template covering<live>(tail), rows, share, visit);
+        if (tail != 0)
+          walk<Unrolled, Shared, Axis + 1>(at.template covering<live>(tail), sizes, share, visit);
       }
     }
   }
@@ -80,17 +90,17 @@ struct Nest {
 // The visitor is copied so that the pointers in it stay in registers: any vector store may alias the
 // original.
 template <class Loops, int Shared, class Visit>
-INGOT_KERNEL void run_share(Index rows, Range share, const void* visit) {
+INGOT_KERNEL void run_share(Sizes sizes, Range share, const void* visit) {
   const Visit local = *static_cast<const Visit*>(visit);
-  Loops::template walk<false, Shared>(typename Loops::Origin{}, rows, share, local);
+  Loops::template walk<false, Shared>(typename Loops::Origin{}, sizes, share, local);
 }
 
 template <class Loops, class Visit>
-[[gnu::flatten]] INGOT_INLINE void run_in_order(Index rows, Visit visit) {
-  Loops::template walk<false>(typename Loops::Origin{}, rows, {}, visit);
+[[gnu::flatten]] INGOT_INLINE void run_in_order(Sizes sizes, Visit visit) {
+  Loops::template walk<false>(typename Loops::Origin{}, sizes, {}, visit);
 }
 
-using ShareRunner = void (*)(Index rows, Range share, const void* visit);
+using ShareRunner = void (*)(Sizes sizes, Range share, const void* visit);
 
 // Cuts [0, extent) at multiples of `step`. It is no template, so that threads add nothing to a kernel's code.
 [[gnu::noinline]] inline void run_shares(const Scope& scope, Index elements, Index extent, Index step,
@@ -99,9 +109,9 @@ using ShareRunner = void (*)(Index rows, Range share, const void* visit);
   Index parts = elements / elements_per_thread;
   if (parts > scope.threads.count) parts = scope.threads.count;
   if (parts > turns) parts = turns;
-  parallel(scope.threads, static_cast<int>(parts), [=, rows = scope.rows](int part) {
+  parallel(scope.threads, static_cast<int>(parts), [=, sizes = Sizes(scope)](int part) {
     const Index end = part + 1 == parts ? extent : turns * (part + 1) / parts * step;
-    run(rows, {turns * part / parts * step, end}, visit);
+    run(sizes, {turns * part / parts * step, end}, visit);
   });
 }
 
@@ -110,15 +120,16 @@ template <class Loops, class Visit>
 inline void run(const Scope& scope, const Visit& visit) {
   using Shape = typename Loops::Whole;
   constexpr int shared = Loops::axis_to_share();
-  if constexpr (shared == no_axis || (!Shape::dynamic && Shape::extent < 2 * elements_per_thread)) {
-    run_in_order<Loops>(scope.rows, visit);
+  if constexpr (shared == no_axis ||
+                (!Shape::extent.varies() && Shape::extent.fixed() < 2 * elements_per_thread)) {
+    run_in_order<Loops>(scope, visit);
   } else {
-    const Index extent = resolve(Shape::extents[shared], scope.rows);
-    const Index elements = Shape::count(scope.rows);
+    const Index extent = resolve<Shape::extents[shared]>(scope);
+    const Index elements = Shape::count(scope);
     if (scope.threads.count > 1 && elements >= 2 * elements_per_thread) {
       run_shares(scope, elements, extent, Loops::step(shared), run_share<Loops, shared, Visit>, &visit);
     } else {
-      run_share<Loops, shared, Visit>(scope.rows, {0, extent}, &visit);
+      run_share<Loops, shared, Visit>(scope, {0, extent}, &visit);
     }
   }
 }

@@ -13,7 +13,7 @@ namespace detail {
 template <class Lead, class Shape>
 using MapLoops = Nest<Shape, 0, Shape::rank, lanes<Lead>, Shape::rank - 1>;
 
-template <Index... Kept, Index... Reduced>
+template <auto... Kept, auto... Reduced>
 Axes<Kept..., Reduced...> join(Axes<Kept...> kept, Axes<Reduced...> reduced);
 
 // The registers that a site takes across some columns. Several have a walk down long columns read whole runs
@@ -50,15 +50,15 @@ class Row : public At {
   using Loops = detail::Nest<Shape, Kept, Shape::rank, width, At::vector_axis>;
 
  public:
-  INGOT_INLINE Row(At at, Index rows) : At(at), rows_(rows) {}
+  INGOT_INLINE Row(At at, Sizes sizes) : At(at), sizes_(sizes) {}
 
   template <class Visit>
   INGOT_INLINE void each(const Visit& visit) const {
     constexpr bool unrolled = detail::are_few(Loops::visits());
     if constexpr (lanes_are_rows) {
-      Loops::template walk<unrolled>(static_cast<const At&>(*this), rows_, {}, visit);
+      Loops::template walk<unrolled>(static_cast<const At&>(*this), sizes_, {}, visit);
     } else {
-      Loops::template walk<unrolled>(this->template covering<width>(), rows_, {}, visit);
+      Loops::template walk<unrolled>(this->template covering<width>(), sizes_, {}, visit);
     }
   }
 
@@ -97,7 +97,7 @@ class Row : public At {
           });
         }
       };
-      Loops::template walk<true>(this->template covering<width>(), rows_, {}, take);
+      Loops::template walk<true>(this->template covering<width>(), sizes_, {}, take);
       return Vec<int32_t, width>(detail::Sum::across<lanes<int32_t>>(total.result()).part[0]);
     }
   }
@@ -114,13 +114,13 @@ class Row : public At {
 
   template <class T>
   [[nodiscard]] INGOT_INLINE auto cache() const {
-    static_assert(Loops::visits() > 0, "only a row of static size can be cached");
+    static_assert(Loops::most_visits() > 0, "only a row of bounded size can be cached");
     return cache<T>(Sequence<Shape::rank>{});
   }
 
  private:
   // The most lanes that any site of a row has.
-  static constexpr Index length = Shape::extents[At::vector_axis];
+  static constexpr Index length = Shape::extents[At::vector_axis].fixed();
   static constexpr int most_lanes = 0 < length && length < width ? length : width;
   using Inner = std::conditional_t<lanes_are_rows, At, Site<width, most_lanes, Shape::rank, At::vector_axis>>;
 
@@ -128,7 +128,7 @@ class Row : public At {
   INGOT_INLINE auto reduce(const Term& term) const {
     using T = typename decltype(term(std::declval<Inner>()))::Element;
     using V = Vec<T, width>;
-    detail::Accumulator<Op, V, Loops::visits()> total;
+    detail::Accumulator<Op, V, Loops::visits(), Loops::most_visits()> total;
     each([&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
       if constexpr (lanes_are_rows || std::is_same_v<Here, typename Loops::Origin>) {
         total.take(term(at));
@@ -145,11 +145,11 @@ class Row : public At {
 
   template <class T, int... Axis>
   [[nodiscard]] INGOT_INLINE auto cache(std::integer_sequence<int, Axis...> /*axes*/) const {
-    return Cache<T, width, Loops::visits(),
-                 (Axis < Kept ? 0 : Loops::visits(Axis + 1) * width / Loops::step(Axis))...>();
+    return Cache<T, width, Loops::most_visits(),
+                 (Axis < Kept ? 0 : Loops::most_visits(Axis + 1) * width / Loops::step(Axis))...>();
   }
 
-  Index rows_;
+  Sizes sizes_;
 };
 
 // Stack storage for one T per element of the row: stored to in one sweep, and loaded from in later ones.
@@ -168,7 +168,7 @@ inline void map(const Scope& scope, const Body& body) {
 // The same on one thread, for bodies whose sites may write to the same element.
 template <class Lead, class Shape, class Body>
 inline void map_in_order(const Scope& scope, const Body& body) {
-  detail::run_in_order<detail::MapLoops<Lead, Shape>>(scope.rows, body);
+  detail::run_in_order<detail::MapLoops<Lead, Shape>>(scope, body);
 }
 
 // Calls body(row) for each place in Kept, with lanes along the last reduced axis.
@@ -177,9 +177,9 @@ inline void map_rows(const Scope& scope, const Body& body) {
   static_assert(Reduced::rank > 0);
   using Shape = decltype(detail::join(Kept{}, Reduced{}));
   using Loops = detail::Nest<Shape, 0, Kept::rank, lanes<Lead>, Shape::rank - 1>;
-  detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
+  detail::run<Loops>(scope, [body, sizes = Sizes(scope)](auto at) INGOT_INLINE_LAMBDA {
     const auto one_lane = at.template covering<1>();
-    body(Row<Shape, Kept::rank, std::remove_const_t<decltype(one_lane)>>(one_lane, rows));
+    body(Row<Shape, Kept::rank, std::remove_const_t<decltype(one_lane)>>(one_lane, sizes));
   });
 }
 
@@ -189,11 +189,11 @@ template <class Lead, class Kept, class Reduced, Index StackBytes = 0, class Bod
 inline void map_columns(const Scope& scope, const Body& body) {
   static_assert(Kept::rank > 0);
   using Shape = decltype(detail::join(Kept{}, Reduced{}));
-  constexpr int registers =
-      detail::registers_across(Kept::extents[Kept::rank - 1], lanes<Lead>, Reduced::extent, StackBytes);
+  constexpr int registers = detail::registers_across(Kept::extents[Kept::rank - 1].fixed(), lanes<Lead>,
+                                                     Reduced::extent.fixed(), StackBytes);
   using Loops = detail::Nest<Shape, 0, Kept::rank, registers * lanes<Lead>, Kept::rank - 1>;
-  detail::run<Loops>(scope, [body, rows = scope.rows](auto at) INGOT_INLINE_LAMBDA {
-    body(Row<Shape, Kept::rank, decltype(at)>(at, rows));
+  detail::run<Loops>(scope, [body, sizes = Sizes(scope)](auto at) INGOT_INLINE_LAMBDA {
+    body(Row<Shape, Kept::rank, decltype(at)>(at, sizes));
   });
 }
 

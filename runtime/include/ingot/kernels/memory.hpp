@@ -97,6 +97,17 @@ INGOT_INLINE Vec<Stored<T>, W> to_stored(Value value) {
   }
 }
 
+// The same as the two below, at a stride that only the call knows.
+template <int W, class T>
+INGOT_INLINE Vec<T, W> load_spaced(const T* from, Index stride, int count) {
+  return generate<T, W>([=](int lane) { return from[(lane < count ? lane : 0) * stride]; });
+}
+
+template <class T, int W>
+INGOT_INLINE void store_spaced(T* to, Index stride, Vec<T, W> x, int count) {
+  for (int lane = 0; lane < count; ++lane) to[lane * stride] = x[lane];
+}
+
 // from[0], from[Stride] ... in the first `count` of W lanes. `Live` is that count, or some_lanes.
 template <int W, int Live = W, Index Stride = 1, class T>
 INGOT_INLINE Vec<T, W> load_lanes(const T* from, int count = Live) {
@@ -113,7 +124,7 @@ INGOT_INLINE Vec<T, W> load_lanes(const T* from, int count = Live) {
     }
     return result;
   } else {
-    return generate<T, W>([=](int lane) { return from[(lane < count ? lane : 0) * Stride]; });
+    return load_spaced<W>(from, Stride, count);
   }
 }
 
@@ -131,7 +142,7 @@ INGOT_INLINE void store_lanes(T* to, Vec<T, W> x, int count = Live) {
 #pragma GCC unroll 16
     for (int lane = 0; lane < Live; ++lane) to[lane * Stride] = x[lane];
   } else {
-    for (int lane = 0; lane < count; ++lane) to[lane * Stride] = x[lane];
+    store_spaced(to, Stride, x, count);
   }
 }
 

@@ -17,7 +17,9 @@ template <class TA, class TB, class TC>
 struct SingleTerms {
   using Sum = Vec<TC>;
 
-  INGOT_INLINE static Sum from_a(const TA* row, Index offset) { return static_cast<TC>(row[offset]); }
+  INGOT_INLINE static Sum from_a(const TA* row, Index offset, Sizes /*sizes*/) {
+    return static_cast<TC>(row[offset]);
+  }
 
   template <int Live>
   INGOT_INLINE static Sum from_b(const TB* step, int vector) {
@@ -33,7 +35,7 @@ template <class TA, class TB>
 struct GroupedTerms {
   using Sum = Vec<std::int32_t>;
 
-  INGOT_INLINE static Sum from_a(const TA* row, Index offset) {
+  INGOT_INLINE static Sum from_a(const TA* row, Index offset, Sizes /*sizes*/) {
     std::int32_t group = 0;
     __builtin_memcpy(&group, row + offset, sizeof group);
     return group;
@@ -52,12 +54,12 @@ struct GroupedTerms {
 // The same where a group is scattered in A, or cut short by the end of the depth. Offsets count depth.
 template <class TA, class TB, auto Depth>
 struct GatheredTerms : GroupedTerms<TA, TB> {
-  INGOT_INLINE static Vec<std::int32_t> from_a(const TA* row, Index depth) {
-    constexpr Index end = Depth.volume();
+  INGOT_INLINE static Vec<std::int32_t> from_a(const TA* row, Index depth, Sizes sizes) {
+    constexpr Index end = Depth.volume().fixed();
     std::uint32_t group = 0;
 #pragma GCC unroll 4
     for (Index i = 0; i < Index{4 / sizeof(TA)}; ++i) {
-      const std::make_unsigned_t<TA> bits = depth + i < end ? row[locate<Depth>(depth + i, 0).a] : 0;
+      const std::make_unsigned_t<TA> bits = depth + i < end ? row[locate<Depth>(depth + i, sizes).a] : 0;
       group |= std::uint32_t{bits} << (8 * sizeof(TA) * i);
     }
     return static_cast<std::int32_t>(group);
@@ -83,7 +85,8 @@ struct ListedRows {
 };
 
 // Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
-template <int Chains, Index Extent, class Visit>
+// `Extent` is that count where it is fixed, and else 0. `Step` divides it.
+template <int Chains, Index Extent, Index Step, class Visit>
 INGOT_INLINE void deal(Index count, const Visit& visit) {
   constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
   const Index end = Extent > 0 ? Extent : count;
@@ -96,29 +99,36 @@ INGOT_INLINE void deal(Index count, const Visit& visit) {
 #pragma GCC unroll 8
       for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
     }
-    if constexpr (Extent % chains != 0) {
+    if constexpr (Step % chains != 0) {
       for (; i < end; ++i) visit(0, i);
     }
   }
 }
 
-// Depth as nested loops. The outermost takes `count` turns, unless its extent is static.
-template <auto Loops>
+// In the place of Sizes, where no stride varies, so that a call passes nothing for them.
+struct NoSizes {
+  INGOT_INLINE NoSizes(Sizes /*sizes*/ = {}) {}
+  INGOT_INLINE operator Sizes() const { return {}; }
+};
+
+// Depth as nested loops. The outermost takes `count` turns, unless its extent is fixed, as the others' are.
+template <auto Loops, bool NeedsSizes>
 struct StridedSteps {
   template <int Chains, int Axis = 0, class Visit>
   INGOT_INLINE void each(const Visit& visit, Offsets at = {}) const {
-    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis]>(
-        count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
-          const Offsets next{at.a + i * Loops.a[Axis], at.b + i * Loops.b[Axis]};
-          if constexpr (Axis + 1 == Loops.rank) {
-            visit(chain, next);
-          } else {
-            this->template each<Chains, Axis + 1>(visit, next);
-          }
-        });
+    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis].fixed(),
+         Loops.extent[Axis].factor>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+      const Offsets next{at.a + i * resolve<Loops.a[Axis]>(sizes), at.b + i * resolve<Loops.b[Axis]>(sizes)};
+      if constexpr (Axis + 1 == Loops.rank) {
+        visit(chain, next);
+      } else {
+        this->template each<Chains, Axis + 1>(visit, next);
+      }
+    });
   }
 
   Index count;
+  [[no_unique_address]] std::conditional_t<NeedsSizes, Sizes, NoSizes> sizes;
 };
 
 // Depth as a list of positions along one axis.
@@ -126,13 +136,14 @@ template <Index StrideA, Index StrideB>
 struct ListedSteps {
   template <int Chains, class Visit>
   INGOT_INLINE void each(const Visit& visit) const {
-    deal<Chains, batch>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+    deal<Chains, 0, 1>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
       visit(chain, Offsets{positions[i] * StrideA, positions[i] * StrideB});
     });
   }
 
   const std::int32_t* positions;
   Index count;
+  [[no_unique_address]] NoSizes sizes{};
 };
 
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
@@ -161,7 +172,7 @@ INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Term
     columns[last] = Terms::template from_b<last_lanes>(b + at.b + last / Pitch * NextPanel, last % Pitch);
 #pragma GCC unroll 16
     for (int row = 0; row < height; ++row) {
-      const Sum factor = Terms::from_a(a[row], at.a);
+      const Sum factor = Terms::from_a(a[row], at.a, steps.sizes);
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {
         Sum& sum = sums[chain * size + row * vectors + v];

@@ -52,71 +52,78 @@ INGOT_KERNEL void transpose_square(const T* from, Index column_stride, int colum
 
 // A panel holds, for each `Group` steps of depth, each column's elements side by side, in whole vectors of
 // sums. Stack and Depth are loops whose `a` strides are the source's.
-template <class T, class Columns, int Group, auto Stack, auto Depth, Index ColumnStride, Index MatrixSize>
+template <class T, class Columns, int Group, auto Stack, auto Depth, Size ColumnStride>
 struct PackTask {
   static constexpr int vector = Columns::Sum::width;
-  static constexpr Index depth = Depth.volume();
-  static constexpr Index line = Depth.extent[Depth.rank - 1];
+  static constexpr Index depth = Depth.volume().fixed();
+  static constexpr Index line = Depth.extent[Depth.rank - 1].fixed();
   static constexpr bool plain = Group == 1 && vector == lanes<T>;
   static constexpr bool transposing =
       plain && sizeof(T) >= 4 && ColumnStride != 1 && Depth.a[Depth.rank - 1] == 1;
-  static_assert(depth > 0, "a packed operand has a static depth");
+  static_assert(depth > 0, "a packed operand has a fixed depth");
 
   template <int Width>
-  INGOT_INLINE static void pack_panel(const T* from, T* to) {
+  INGOT_INLINE static void pack_panel(const T* from, T* to, Index columns_left, Sizes sizes) {
+    const Index width = Columns::varies ? least(Width, columns_left) : Width;
+    const Index column_stride = resolve<ColumnStride>(sizes);
     constexpr int pitch = round_up(Width, vector);
     if constexpr (transposing) {
       for (int column = 0; column < Width; column += vector) {
         for (Index start = 0; start < depth; start += line) {
-          const T* source = from + locate<Depth>(start, 0).a + column * ColumnStride;
+          const T* source = from + locate<Depth>(start, sizes).a + least(column, width - 1) * column_stride;
           for (Index i = 0; i < line; i += vector) {
-            transpose_square(source + i, ColumnStride, least(vector, Width - column), least(vector, line - i),
-                             to + (start + i) * pitch + column, pitch);
+            transpose_square(source + i, column_stride, most(0, least(vector, width - column)),
+                             least(vector, line - i), to + (start + i) * pitch + column, pitch);
           }
         }
       }
     } else if constexpr (plain && ColumnStride == 1) {
       for (Index step = 0; step < depth; ++step) {
-        const auto row = load_lanes<pitch, Width>(from + locate<Depth>(step, 0).a);
-        store_lanes<pitch>(to + step * pitch, row);
+        const T* row = from + locate<Depth>(step, sizes).a;
+        store_lanes<pitch>(to + step * pitch, width == Width ? load_lanes<pitch, Width>(row)
+                                                             : load_lanes<pitch, some_lanes>(row, width));
       }
     } else {
       for (Index step = 0; step < round_up(depth, Group); ++step) {
-        const Index source = locate<Depth>(step, 0).a;
+        const Index source = locate<Depth>(step, sizes).a;
         T* target = to + step / Group * Group * pitch + step % Group;
         for (int column = 0; column < pitch; ++column) {
           target[column * Group] =
-              step < depth && column < Width ? from[source + column * ColumnStride] : T{0};
+              step < depth && column < width ? from[source + column * column_stride] : T{0};
         }
       }
     }
   }
 
-  INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
     const PackTask task = *static_cast<const PackTask*>(operands);
+    const Columns columns(sizes);
     for (Index matrix = region.stack.begin; matrix < region.stack.end; ++matrix) {
       for (Index panel = region.panels.begin; panel < region.panels.end; ++panel) {
-        const T* from = task.source + locate<Stack>(matrix, rows).a + panel * Columns::width * ColumnStride;
-        T* to = task.packed + matrix * MatrixSize + panel * Columns::width * round_up(depth, Group);
-        if (Columns::is_whole(panel)) {
-          pack_panel<Columns::width>(from, to);
+        const T* from = task.source + locate<Stack>(matrix, sizes).a +
+                        panel * Columns::width * resolve<ColumnStride>(sizes);
+        T* to = task.packed + matrix * task.matrix_size + panel * Columns::width * round_up(depth, Group);
+        const Index columns_left = columns.column_count() - panel * Columns::width;
+        if (columns.is_whole(panel)) {
+          pack_panel<Columns::width>(from, to, columns_left, sizes);
         } else {
-          pack_panel<Columns::last_width>(from, to);
+          pack_panel<Columns::last_width>(from, to, columns_left, sizes);
         }
       }
     }
   }
 
   INGOT_INLINE void operator()(const Scope& scope) const {
-    constexpr Index matrices = Stack.volume();
-    const Index stack = resolve(matrices, scope.rows);
+    const Columns columns(scope);
+    const Index stack = turns_of<Stack>(scope);
     constexpr Index steps_per_vector = 4;
-    const Index steps = stack * depth * ceil_div(Columns::columns, vector) * steps_per_vector;
-    run_region(scope, steps, {{0, stack}, {0, 1}, {0, Columns::count}}, 1, *this);
+    const Index steps = stack * depth * ceil_div(columns.column_count(), vector) * steps_per_vector;
+    run_region(scope, steps, {{0, stack}, {0, 1}, {0, columns.panel_count()}}, 1, *this);
   }
 
   const T* source;
   T* packed;
+  Index matrix_size = 0;
 };
 
 }  // namespace detail
@@ -130,8 +137,8 @@ inline void pack(const Scope& scope, B b, Packed<typename Shape::B> packed) {
   static_assert(B::rank == Stack::rank + Depth::rank + 1, "B has strides for the stack, depth and columns");
   PackTask<typename Shape::B, ProductPanels<Shape>,
            dot_group<typename Shape::A, typename Shape::B, typename Shape::C>, walk_of<Stack>(B::strides),
-           walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1], packed_size<Shape>>{
-      b.data, packed.data}(scope);
+           walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1]>{
+      b.data, packed.data, packed_size<Shape>(scope)}(scope);
 }
 
 }  // namespace INGOT_ISA

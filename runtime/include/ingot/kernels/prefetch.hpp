@@ -11,7 +11,7 @@ namespace detail {
 
 // The first `Width` columns of a matrix's row. It may lie outside the matrix, so no pointer to it is
 // computed.
-template <Index Width, class T, Index RowStride, Index ColumnStride>
+template <Index Width, class T, auto RowStride, auto ColumnStride>
 INGOT_INLINE void prefetch_row(View<T, RowStride, ColumnStride> matrix, Index row) {
   const auto start = reinterpret_cast<std::uintptr_t>(matrix.data);
 #pragma GCC unroll 8
@@ -24,11 +24,11 @@ INGOT_INLINE void prefetch_row(View<T, RowStride, ColumnStride> matrix, Index ro
 }  // namespace detail
 
 // A later step of a sequence, in each row. `step` is the present one, and the next is `StepStride` away.
-template <Index RowStride, Index StepStride, class T>
+template <auto RowStride, Index StepStride, class T>
 INGOT_INLINE void prefetch_step(const Scope& scope, const T* step) {
-  for (Index row = 0; row < (RowStride == 0 ? 1 : scope.rows); ++row) {
+  for (Index row = 0; row < (Size(RowStride) == 0 ? 1 : scope.rows); ++row) {
     detail::prefetch_row<(StepStride < 0 ? -StepStride : StepStride)>(
-        View<const T, StepStride, 1>(step + row * RowStride), kernel_sizes::steps_ahead);
+        View<const T, StepStride, 1>(step + row * resolve<RowStride>(scope)), kernel_sizes::steps_ahead);
   }
 }
 

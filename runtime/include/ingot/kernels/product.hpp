@@ -15,32 +15,41 @@ struct StridedRows {
   using Columns = ProductPanels<Shape>;
   using At = Site<Columns::Sum::width, Columns::Sum::width, Shape::Stack::rank + Extents::rank + 1>;
 
-  static constexpr Index most_rows = Extents::dynamic ? INT64_MAX : Extents::extent;
-  static constexpr Index line = Loops.extent[Loops.rank - 1];
-  static constexpr Index stride = Loops.a[Loops.rank - 1];
+  static constexpr Index most_rows = Extents::extent.varies() ? INT64_MAX : Extents::extent.fixed();
+  static constexpr Size line = Loops.extent[Loops.rank - 1];
+  static constexpr Size stride = Loops.a[Loops.rank - 1];
   static constexpr int tallest = tallest_block(Columns::vectors, Loops.rank == 1 && stride == 1);
+
+  static constexpr bool divides_slowly = Extents::extent.entry != Size::no_entry;
 
   // Zero if there is none.
   static constexpr int height_within_line() {
     for (int height = tallest; 4 * height >= 3 * tallest; --height) {
-      if (line % height == 0) return height;
+      if (line.is_multiple_of(height)) return height;
     }
     return 0;
   }
 
   static constexpr bool even = Loops.rank == 1 || height_within_line() != 0;
-  using Height =
-      std::conditional_t<(Loops.rank > 1 && even), Heights<height_within_line(), tallest, Columns::vectors>,
-                         Heights<Extents::extent, tallest, Columns::vectors>>;
+  using Height = std::conditional_t<(Loops.rank > 1 && even),
+                                    Heights<Size(height_within_line()), tallest, Columns::vectors>,
+                                    Heights<Extents::extent, tallest, Columns::vectors>>;
 
   template <int Count>
   [[nodiscard]] INGOT_INLINE auto block(Index row, Index offset) const {
-    if constexpr (even || Count == 1) {
-      return EvenRows<typename Shape::A, Count, (Count > 1 ? stride : 0)>{a + offset +
-                                                                          locate<Loops>(row, rows).a};
+    if constexpr ((even && !stride.varies()) || Count == 1) {
+      return EvenRows<typename Shape::A, Count, (Count > 1 ? stride.fixed() : 0)>{
+          a + offset + locate<Loops>(row, sizes).a};
     } else {
       ListedRows<typename Shape::A, Count> listed;
-      for (int i = 0; i < Count; ++i) listed.rows[i] = a + offset + locate<Loops>(row + i, rows).a;
+      // Dividing by a size that varies is slow, so that is done for each row only where a block runs on into
+      // the next line.
+      if (even || (divides_slowly && row % resolve<line>(sizes) + Count <= resolve<line>(sizes))) {
+        const auto* first = a + offset + locate<Loops>(row, sizes).a;
+        for (int i = 0; i < Count; ++i) listed.rows[i] = first + i * resolve<stride>(sizes);
+      } else {
+        for (int i = 0; i < Count; ++i) listed.rows[i] = a + offset + locate<Loops>(row + i, sizes).a;
+      }
       return listed;
     }
   }
@@ -48,20 +57,23 @@ struct StridedRows {
   template <class Visit>
   INGOT_INLINE void each_site(Index row, int count, const Visit& visit) const {
     constexpr int first = Shape::Stack::rank;
-    constexpr bool one_line =
-        Extents::rank > 1 && Extents::extents[most(Extents::rank - 1, 0)] % Height::tall == 0;
+    constexpr int last = most(Extents::rank - 1, 0);
+    constexpr bool one_line = Extents::rank > 1 && Extents::extents[last].is_multiple_of(Height::tall) &&
+                              !Extents::extents[last].varies();
+    constexpr bool steps_along = one_line || (Extents::rank > 1 && divides_slowly);
     At at = origin;
-    if constexpr (one_line) place<Extents, first>(at, row, rows);
+    if constexpr (steps_along) place<Extents, first>(at, row, sizes);
     for (int i = 0; i < count; ++i) {
-      if constexpr (!one_line) place<Extents, first>(at, row + i, rows);
+      if (!steps_along || (!one_line && at.index[first + last] == resolve<Extents::extents[last]>(sizes)))
+        place<Extents, first>(at, row + i, sizes);
       visit(at, i);
-      if constexpr (one_line) ++at.index[first + Extents::rank - 1];
+      if constexpr (steps_along) ++at.index[first + last];
     }
   }
 
   const typename Shape::A* a;
   At origin;
-  Index rows;
+  Sizes sizes;
 };
 
 // The strides of B from an axis on, or null for a packed one.
@@ -80,28 +92,30 @@ struct ProductTask {
   using Stack = typename Shape::Stack;
   static constexpr int depth_axis = Stack::rank + Shape::Rows::rank;
   static_assert(A::rank == depth_axis + Shape::Depth::rank, "A has strides for the stack, rows and depth");
-  static_assert(!is_packed<B> || !Shape::Depth::dynamic, "a packed operand has a static depth");
+  static_assert(!is_packed<B> || !Shape::Depth::extent.varies(), "a packed operand has a fixed depth");
 
   using Rows = StridedRows<Shape, walk_of<typename Shape::Rows>(A::strides + Stack::rank)>;
   using Plan =
       DepthPlan<Shape, is_packed<B>,
                 walk_of<typename Shape::Depth>(A::strides + depth_axis, strides_from<B>(Stack::rank), 1)>;
 
-  INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
     // A copy keeps its pointers in registers: any vector store may alias the original.
     const ProductTask task = *static_cast<const ProductTask*>(operands);
-    task.compute(rows, region);
+    task.compute(sizes, region);
   }
 
-  INGOT_INLINE void compute(Index rows, const Region& region) const {
+  INGOT_INLINE void compute(Sizes sizes, const Region& region) const {
     const Range stack = Stack::extent == 1 ? Range{0, 1} : region.stack;
     for (Index matrix = stack.begin; matrix < stack.end; ++matrix) {
       typename Rows::At origin{};
-      place<Stack, 0>(origin, matrix, rows);
-      Offsets start = locate<walk_of<Stack>(A::strides, strides_from<B>(0))>(matrix, rows);
-      if constexpr (is_packed<B>) start.b = matrix * packed_size<Shape>;
-      const typename Plan::template Kernel<Rows> kernel{
-          {a.data + start.a, origin, rows}, typename Plan::Depth(rows), {b.data + start.b}};
+      place<Stack, 0>(origin, matrix, sizes);
+      Offsets start = locate<walk_of<Stack>(A::strides, strides_from<B>(0))>(matrix, sizes);
+      if constexpr (is_packed<B>) start.b = matrix * packed_size<Shape>(sizes);
+      const typename Plan::template Kernel<Rows> kernel{{a.data + start.a, origin, sizes},
+                                                        typename Plan::Depth(sizes),
+                                                        {b.data + start.b},
+                                                        ProductPanels<Shape>(sizes)};
       kernel.run(region.rows, region.panels, epilogue);
     }
   }
@@ -114,18 +128,18 @@ struct ProductTask {
 template <class Shape, class A, class B, class Epilogue>
 INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
   using Task = ProductTask<Shape, A, B, Epilogue>;
-  const Index stack = Shape::Stack::count(scope.rows);
-  const Index rows = Shape::Rows::count(scope.rows);
+  const Index stack = Shape::Stack::count(scope);
+  const Index rows = Shape::Rows::count(scope);
   // A sum over the batch goes into a gradient in the caller's cache. Moving that takes as long as this many
   // terms.
-  constexpr Index moving = Shape::Depth::dynamic ? 32 : 0;
-  const Index steps = stack * rows * (Shape::Depth::count(scope.rows) - moving) *
-                      ceil_div(Shape::columns, lanes<typename Shape::C>);
-  const Region whole{{0, stack}, {0, rows}, {0, ProductPanels<Shape>::count}};
-  constexpr Index terms = Shape::Depth::extent * Shape::columns;
+  constexpr Index moving = Shape::Depth::extent.times_rows ? 32 : 0;
+  const Index steps = stack * rows * (Shape::Depth::count(scope) - moving) *
+                      ceil_div(resolve<Shape::columns>(scope), lanes<typename Shape::C>);
+  const Region whole{{0, stack}, {0, rows}, {0, ProductPanels<Shape>(scope).panel_count()}};
+  constexpr Index terms = Shape::Depth::extent.fixed() * Shape::columns.fixed();
   if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&
                 terms <= kernel_sizes::brief_product) {
-    Task{a, b, epilogue}.compute(1, whole);
+    Task{a, b, epilogue}.compute(scope, whole);
   } else {
     run_region(scope, steps, whole, Task::Rows::Height::tall, Task{a, b, epilogue});
   }
@@ -135,7 +149,7 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
 
 // Calls epilogue(at, sum) once for each vector of the result, at a site over (stack..., rows..., column).
 // `a` has strides (stack..., rows..., depth...), and `b` (stack..., depth..., 1).
-template <class Shape, class A, class TB, Index... Strides, class Epilogue>
+template <class Shape, class A, class TB, auto... Strides, class Epilogue>
 [[gnu::flatten]] inline void product(const Scope& scope, A a, View<TB, Strides...> b,
                                      const Epilogue& epilogue) {
   static_assert(sizeof...(Strides) == Shape::Stack::rank + Shape::Depth::rank + 1);

@@ -8,7 +8,7 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 
 // C[stack, rows, column] = sum over depth of A[stack, rows, depth] * B[stack, depth, column].
-template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, Index ColumnCount>
+template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, auto ColumnCount>
 struct Product {
   using A = TA;
   using B = TB;
@@ -16,7 +16,7 @@ struct Product {
   using Stack = StackAxes;
   using Rows = RowAxes;
   using Depth = DepthAxes;
-  static constexpr Index columns = ColumnCount;
+  static constexpr Size columns = ColumnCount;
 };
 
 // A matrix as pack or pack_table left it. The layout depends on the instruction set; the size does not.
@@ -52,12 +52,17 @@ inline constexpr int vector_registers = 16;
 template <class T, Index Columns, int MaxVectors>
 struct Panels {
   using Sum = Vec<T>;
+  static constexpr bool varies = false;
   static constexpr Index columns = Columns;
   static constexpr int width = least(Columns, MaxVectors* lanes<T>);
   static constexpr int vectors = ceil_div(width, lanes<T>);
   static constexpr Index count = ceil_div(Columns, width);
   static constexpr int last_width = Columns - (count - 1) * width;
 
+  INGOT_INLINE constexpr explicit Panels(Sizes /*sizes*/ = {}) {}
+
+  [[nodiscard]] INGOT_INLINE static constexpr Index panel_count() { return count; }
+  [[nodiscard]] INGOT_INLINE static constexpr Index column_count() { return Columns; }
   INGOT_INLINE static constexpr bool is_whole(Index panel) {
     return last_width == width || panel + 1 < count;
   }
@@ -89,16 +94,56 @@ struct Panels {
   }
 };
 
+// The same for a number of columns that varies. A last panel is computed whole, or as one vector if that
+// covers it, so the right operand must be readable up to a multiple of kernel_sizes::widest_panel.
+template <class T, Size Columns, int MaxVectors>
+class VaryingPanels {
+ public:
+  using Sum = Vec<T>;
+  static constexpr bool varies = true;
+  static constexpr int vectors = MaxVectors;
+  static constexpr int width = MaxVectors * lanes<T>;
+  static constexpr int last_width = lanes<T>;
+  static_assert(kernel_sizes::widest_panel % (width * sizeof(T)) == 0);
+
+  INGOT_INLINE explicit VaryingPanels(Sizes sizes) : columns_(resolve<Columns>(sizes)) {}
+
+  [[nodiscard]] INGOT_INLINE Index panel_count() const { return ceil_div(columns_, width); }
+  [[nodiscard]] INGOT_INLINE Index column_count() const { return columns_; }
+  [[nodiscard]] INGOT_INLINE bool is_whole(Index panel) const {
+    return columns_ - panel * width > last_width;
+  }
+
+  template <class At, class Epilogue>
+  INGOT_INLINE void finish(At at, Index panel, const Sum* sums, const Epilogue& epilogue) const {
+    const int live = least(width, columns_ - panel * width);
+    at.index[At::vector_axis] = panel * width;
+    for (int i = 0; i < live / lanes<T>; ++i, at.index[At::vector_axis] += lanes<T>) epilogue(at, sums[i]);
+    if (live % lanes<T> != 0)
+      epilogue(at.template covering<some_lanes>(live % lanes<T>), sums[live / lanes<T>]);
+  }
+
+ private:
+  Index columns_;
+};
+
 template <class Shape>
-using ProductPanels = Panels<typename Shape::C, Shape::columns, vector_registers / 8>;
+using ProductPanels =
+    std::conditional_t<Shape::columns.varies(),
+                       VaryingPanels<typename Shape::C, Shape::columns, vector_registers / 8>,
+                       Panels<typename Shape::C, Shape::columns.fixed(), vector_registers / 8>>;
 
 // The elements that a packed B takes for each element of the stack.
 template <class Shape>
-inline constexpr Index packed_size = std::is_floating_point_v<typename Shape::B>
-                                         ? kernel_sizes::packed_matrix(Shape::Depth::extent, Shape::columns,
-                                                                       sizeof(typename Shape::B))
-                                         : kernel_sizes::packed_integer_matrix(Shape::Depth::extent,
-                                                                               Shape::columns);
+INGOT_INLINE Index packed_size(Sizes sizes) {
+  using B = typename Shape::B;
+  constexpr Index depth = Shape::Depth::extent.fixed();
+  const Index columns = resolve<Shape::columns>(sizes);
+  if constexpr (Shape::columns.varies())
+    return depth * round_up(columns, kernel_sizes::widest_panel / sizeof(B));
+  return std::is_floating_point_v<B> ? kernel_sizes::packed_matrix(depth, columns, sizeof(B))
+                                     : kernel_sizes::packed_integer_matrix(depth, columns);
+}
 
 // Offsets, or strides, in the two operands.
 struct Offsets {
@@ -110,13 +155,20 @@ struct Offsets {
 template <int Capacity>
 struct Walk {
   int rank = 0;
-  Index extent[Capacity] = {};
-  Index a[Capacity] = {};
-  Index b[Capacity] = {};
+  Size extent[Capacity] = {};
+  Size a[Capacity] = {};
+  Size b[Capacity] = {};
 
-  // The turns of the loops from `first` inwards; negative if that depends on the batch.
-  [[nodiscard]] constexpr Index volume(int first = 0) const {
+  // The turns of the loops from `first` inwards.
+  [[nodiscard]] constexpr Size volume(int first = 0) const {
     return first < rank ? extent[first] * volume(first + 1) : 1;
+  }
+
+  [[nodiscard]] constexpr bool has_varying_strides() const {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (a[axis].varies() || b[axis].varies()) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] constexpr Walk slice(int first, int end) const {
@@ -133,50 +185,61 @@ struct Walk {
 // The fewest loops that cover the axes. A null `b` stands for a dense operand whose last stride is `b_step`.
 // Its type tells, since under UBSan GCC cannot compare a pointer with null at compile time.
 template <class Extents, class Strides = std::nullptr_t>
-constexpr auto walk_of(const Index* a, [[maybe_unused]] Strides b = nullptr, Index b_step = 0) {
+constexpr auto walk_of(const Size* a, [[maybe_unused]] Strides b = nullptr, Index b_step = 0) {
   Walk<Extents::rank + 1> walk{.rank = 1, .extent = {1}};
   for (int axis = 0; axis < Extents::rank; ++axis) {
-    const Index extent = Extents::extents[axis];
+    const Size extent = Extents::extents[axis];
     if (extent == 1) continue;
-    Index b_stride = b_step;
+    Size b_stride = b_step;
     if constexpr (std::is_null_pointer_v<Strides>) {
-      for (int inner = axis + 1; inner < Extents::rank; ++inner) b_stride *= Extents::extents[inner];
+      for (int inner = axis + 1; inner < Extents::rank; ++inner)
+        b_stride = b_stride * Extents::extents[inner];
     } else {
       b_stride = b[axis];
     }
     int last = walk.rank - 1;
     const bool continues =
-        extent > 0 && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
+        extent.fixed() > 0 && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
     if (walk.extent[last] != 1 && !continues) walk.extent[last = walk.rank++] = 1;
-    walk.extent[last] *= extent;
+    walk.extent[last] = walk.extent[last] * extent;
     walk.a[last] = a[axis];
     walk.b[last] = b_stride;
   }
   return walk;
 }
 
+// The turns of all the loops.
+template <auto Loops, int Axis = Loops.rank - 1>
+INGOT_INLINE Index turns_of(Sizes sizes) {
+  if constexpr (Axis < 0) {
+    return 1;
+  } else {
+    return resolve<Loops.extent[Axis]>(sizes) * turns_of<Loops, Axis - 1>(sizes);
+  }
+}
+
 // Where the loops stand after `turn` turns.
 template <auto Loops, int Axis = Loops.rank - 1>
-INGOT_INLINE Offsets locate(Index turn, Index rows) {
+INGOT_INLINE Offsets locate(Index turn, Sizes sizes) {
   if constexpr (Axis == 0) {
-    return {turn * Loops.a[0], turn * Loops.b[0]};
+    return {turn * resolve<Loops.a[0]>(sizes), turn * resolve<Loops.b[0]>(sizes)};
   } else {
-    const std::size_t extent = resolve(Loops.extent[Axis], rows);
-    const Offsets outer = locate<Loops, Axis - 1>(turn / extent, rows);
+    const std::size_t extent = resolve<Loops.extent[Axis]>(sizes);
+    const Offsets outer = locate<Loops, Axis - 1>(turn / extent, sizes);
     const Index index = turn % extent;
-    return {outer.a + index * Loops.a[Axis], outer.b + index * Loops.b[Axis]};
+    return {outer.a + index * resolve<Loops.a[Axis]>(sizes), outer.b + index * resolve<Loops.b[Axis]>(sizes)};
   }
 }
 
 // Sets the site's indices from `First` on to those of element `flat` of the axes.
 template <class Extents, int First, int Axis = Extents::rank - 1, class At>
-INGOT_INLINE void place(At& at, Index flat, Index rows) {
+INGOT_INLINE void place(At& at, Index flat, Sizes sizes) {
   if constexpr (Axis == 0) {
     at.index[First] = flat;
   } else if constexpr (Axis > 0) {
-    const std::size_t extent = resolve(Extents::extents[Axis], rows);
+    const std::size_t extent = resolve<Extents::extents[Axis]>(sizes);
     at.index[First + Axis] = flat % extent;
-    place<Extents, First, Axis - 1>(at, flat / extent, rows);
+    place<Extents, First, Axis - 1>(at, flat / extent, sizes);
   }
 }
 
@@ -187,7 +250,7 @@ struct Region {
   Range panels;
 };
 
-using RegionRunner = void (*)(Index rows, const Region& region, const void* operands);
+using RegionRunner = void (*)(Sizes sizes, const Region& region, const void* operands);
 
 // Below this many operations on vectors for each, waking threads costs more than they save.
 inline constexpr Index steps_per_thread = 16384;
@@ -212,7 +275,7 @@ inline constexpr Index steps_per_thread = 16384;
   parallel(scope.threads, static_cast<int>(parts), [&](int part) {
     Region share = whole;
     share.*side = {turns * part / parts * step, least(turns * (part + 1) / parts * step, (whole.*side).end)};
-    run(scope.rows, share, operands);
+    run(scope, share, operands);
   });
 }
 
@@ -223,7 +286,7 @@ INGOT_INLINE void run_region(const Scope& scope, Index steps, const Region& whol
   if (scope.threads.count > 1 && steps >= 2 * steps_per_thread) {
     share_region(scope, steps, whole, row_step, Task::run, &task);
   } else {
-    Task::run(scope.rows, whole, &task);
+    Task::run(scope, whole, &task);
   }
 }
 

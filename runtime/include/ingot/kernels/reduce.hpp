@@ -163,13 +163,16 @@ class Cascade {
 // So few terms that their loop is unrolled. A negative number of terms is not known until run time.
 constexpr bool are_few(Index terms) { return 0 < terms && terms <= kernel_sizes::unrolled_row; }
 
+// Whether a sum of up to that many terms needs blocks to stay accurate. 0 stands for no bound.
+template <class Op, class V, Index MostTerms>
+inline constexpr bool cascades = std::is_same_v<Op, Sum>&& std::is_floating_point_v<typename V::Element> &&
+                                 (MostTerms == 0 || MostTerms > Cascade<V>::block);
+
 // The cheapest way to reduce that many terms accurately.
-template <class Op, class V, Index Terms>
-using Accumulator = std::conditional_t<
-    are_few(Terms), Chain<Op, V>,
-    std::conditional_t<std::is_same_v<Op, Sum> && std::is_floating_point_v<typename V::Element> &&
-                           (Terms<0 || Terms> Cascade<V>::block),
-                       Cascade<V>, Rotation<Op, V>>>;
+template <class Op, class V, Index Terms, Index MostTerms>
+using Accumulator =
+    std::conditional_t<are_few(Terms), Chain<Op, V>,
+                       std::conditional_t<cascades<Op, V, MostTerms>, Cascade<V>, Rotation<Op, V>>>;
 
 }  // namespace detail
 }  // namespace INGOT_ISA

@@ -65,20 +65,22 @@ struct RoutedDepth {
 template <class Shape, class A, class Epilogue>
 struct RoutedProductTask {
   using Plan = DepthPlan<Shape, true, walk_of<typename Shape::Depth>(A::strides + 1, nullptr, 1)>;
-  using Kernel = typename Plan::template Kernel<RoutedRows<Shape, A::strides[0]>>;
+  using Kernel = typename Plan::template Kernel<RoutedRows<Shape, A::strides[0].fixed()>>;
 
   // Two calls, so that the sort's stack and the product's do not add up.
-  static void run(Index rows, const Region& region, const void* operands) {
+  static void run(Sizes sizes, const Region& region, const void* operands) {
     const auto& task = *static_cast<const RoutedProductTask*>(operands);
-    group_rows<Shape::Stack::extent>(task.route, region.rows, task.order);
-    multiply(rows, region, task);
+    group_rows<Shape::Stack::extent.fixed()>(task.route, region.rows, task.order);
+    multiply(sizes, region, task);
   }
 
-  INGOT_KERNEL static void multiply(Index rows, const Region& region, const RoutedProductTask& operands) {
+  INGOT_KERNEL static void multiply(Sizes sizes, const Region& region, const RoutedProductTask& operands) {
     const RoutedProductTask task = operands;
     each_run(task.route, task.order, region.rows, [&](Index bucket, Range run) INGOT_INLINE_LAMBDA {
-      const Kernel kernel{
-          {task.a.data, task.order}, typename Plan::Depth(rows), {task.b + bucket * packed_size<Shape>}};
+      const Kernel kernel{{task.a.data, task.order},
+                          typename Plan::Depth(sizes),
+                          {task.b + bucket * packed_size<Shape>(sizes)},
+                          typename Plan::Columns()};
       kernel.run(run, {0, Plan::Columns::count}, task.epilogue);
     });
   }
@@ -97,18 +99,22 @@ struct RoutedOuterTask {
   using Outer = Product<typename Shape::A, T, T, Axes<>, typename Shape::Depth, Axes<batch>, Shape::columns>;
   using Columns = ProductPanels<Outer>;
   using Rows = StridedRows<Outer, walk_of<typename Shape::Depth>(A::strides + 1)>;
-  using Kernel = BlockedProduct<SingleTerms<typename Shape::A, T, T>, Columns, Rows,
-                                RoutedDepth<A::strides[0], G::strides[0]>, PanelsOfB<T, Columns, 0>>;
+  using Kernel =
+      BlockedProduct<SingleTerms<typename Shape::A, T, T>, Columns, Rows,
+                     RoutedDepth<A::strides[0].fixed(), G::strides[0].fixed()>, PanelsOfB<T, Columns, 0>>;
   static_assert(G::strides[1] == 1 || Shape::columns == 1,
                 "a product reads its columns in place only at stride 1");
 
-  INGOT_KERNEL static void run(Index rows, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
     const RoutedOuterTask task = *static_cast<const RoutedOuterTask*>(operands);
-    each_run(task.route, task.order, {0, Shape::Rows::count(rows)},
+    each_run(task.route, task.order, {0, Shape::Rows::count(sizes)},
              [&](Index bucket, Range run) INGOT_INLINE_LAMBDA {
-               const View<T, Out::strides[1], Out::strides[2]> out = task.out.data + bucket * Out::strides[0];
-               const Kernel kernel{
-                   {task.a.data, {}, rows}, {{task.order + run.begin, run.end - run.begin}}, {task.g.data}};
+               const View<T, Out::strides[1].fixed(), Out::strides[2].fixed()> out =
+                   task.out.data + bucket * Out::strides[0].fixed();
+               const Kernel kernel{{task.a.data, {}, sizes},
+                                   {{task.order + run.begin, run.end - run.begin}},
+                                   {task.g.data},
+                                   Columns()};
                kernel.run(region.rows, region.panels,
                           [=](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(out, sum); });
              });
@@ -123,7 +129,7 @@ struct RoutedOuterTask {
 
 template <class Shape>
 INGOT_INLINE Index routed_steps(Index rows) {
-  return rows * Shape::Depth::extent * ceil_div(Shape::columns, lanes<typename Shape::C>);
+  return rows * Shape::Depth::extent.fixed() * ceil_div(Shape::columns.fixed(), lanes<typename Shape::C>);
 }
 
 }  // namespace detail
@@ -133,7 +139,7 @@ INGOT_INLINE Index routed_steps(Index rows) {
 template <class Shape, class A, class Epilogue>
 inline void routed_product(const Scope& scope, const std::int32_t* route, std::int32_t* scratch, A a,
                            Packed<const typename Shape::B> b, const Epilogue& epilogue) {
-  const Index rows = Shape::Rows::count(scope.rows);
+  const Index rows = Shape::Rows::count(scope);
   detail::run_region(scope, detail::routed_steps<Shape>(rows), {{0, 1}, {0, rows}, {0, 1}}, 1,
                      detail::RoutedProductTask<Shape, A, Epilogue>{route, scratch, a, b.data, epilogue});
 }
@@ -143,11 +149,11 @@ template <class Shape, class A, class G, class Out>
 inline void routed_outer(const Scope& scope, const std::int32_t* route, std::int32_t* scratch, A a, G g,
                          Out out) {
   using Task = detail::RoutedOuterTask<Shape, A, G, Out>;
-  const Index rows = Shape::Rows::count(scope.rows);
-  detail::group_rows<Shape::Stack::extent>(route, {0, rows}, scratch);
+  const Index rows = Shape::Rows::count(scope);
+  detail::group_rows<Shape::Stack::extent.fixed()>(route, {0, rows}, scratch);
   detail::run_region(scope, detail::routed_steps<Shape>(rows),
-                     {{0, 1}, {0, Shape::Depth::extent}, {0, Task::Columns::count}}, Task::Rows::Height::tall,
-                     Task{route, scratch, a, g, out});
+                     {{0, 1}, {0, Shape::Depth::extent.fixed()}, {0, Task::Columns::count}},
+                     Task::Rows::Height::tall, Task{route, scratch, a, g, out});
 }
 
 }  // namespace INGOT_ISA

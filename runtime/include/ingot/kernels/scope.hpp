@@ -4,6 +4,7 @@
 #include "ingot/kernels/denormals.hpp"
 #include "ingot/kernels/fork.hpp"
 #include "ingot/kernels/intrinsics.hpp"
+#include "ingot/kernels/size.hpp"
 #include "ingot/threads.hpp"
 
 namespace ingot::rt {
@@ -32,6 +33,9 @@ struct Scope {
   Index first = 0;  // the tile's first row; pointers arrive already offset by it
   Threads threads{};
   Faults* faults = nullptr;
+  const Index* table = nullptr;  // of the other sizes that vary
+
+  INGOT_INLINE operator Sizes() const { return {rows, table}; }
 };
 
 // Keeps the accesses within its scope apart from all others, for where memory holds different types in turn.

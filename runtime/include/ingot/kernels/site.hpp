@@ -42,44 +42,51 @@ struct Site {
     }
   }
 
-  template <class T, Index... Strides>
+  template <class T, auto... Strides>
   [[nodiscard]] INGOT_INLINE auto load(View<T, Strides...> view) const {
     using Element = std::remove_const_t<T>;
-    const T* from = view.data + offset<Strides...>();
-    if constexpr (step<Strides...> == 0) {
-      return splat(*from);
+    constexpr Size step = lane_step<Strides...>;
+    const auto* from = reinterpret_cast<const Stored<Element>*>(view.data + offset(view));
+    if constexpr (step == 0) {
+      return splat(view.data[offset(view)]);
+    } else if constexpr (step.varies()) {
+      return from_stored<Element>(load_spaced<W>(from, view.template stride<Axis>(), live()));
     } else {
-      return from_stored<Element>(
-          load_lanes<W, Live, step<Strides...>>(reinterpret_cast<const Stored<Element>*>(from), count));
+      return from_stored<Element>(load_lanes<W, Live, step.factor>(from, count));
     }
   }
 
-  template <class T, Index... Strides>
+  template <class T, auto... Strides>
   [[nodiscard]] INGOT_INLINE Vec<T, W> load(Positions<T, Strides...> positions) const {
-    const Index first = positions.start + offset<Strides...>();
-    if constexpr (step<Strides...> == 0) {
+    const Index first = positions.start + offset(positions);
+    if constexpr (lane_step<Strides...> == 0) {
       return static_cast<T>(first);
     } else {
       using Counter = std::conditional_t<std::is_integral_v<T>, T, std::int64_t>;
       return cast<T>(static_cast<Counter>(first) +
-                     iota<Counter, W>() * static_cast<Counter>(step<Strides...>));
+                     iota<Counter, W>() * static_cast<Counter>(positions.template stride<Axis>()));
     }
   }
 
   template <class T, Index Slots, Index... Strides>
   [[nodiscard]] INGOT_INLINE Lanes<T, W> load(const Cache<T, W, Slots, Strides...>& cache) const {
-    return cache.slots[static_cast<std::size_t>(offset<Strides...>()) / W];
+    return cache.slots[static_cast<std::size_t>(offset(Strided<Strides...>{})) / W];
   }
 
-  template <class T, Index... Strides, class Value>
+  template <class T, auto... Strides, class Value>
   INGOT_INLINE void store(View<T, Strides...> view, Value value) const {
-    auto* to = reinterpret_cast<Stored<T>*>(view.data + offset<Strides...>());
-    store_lanes<Live, step<Strides...>>(to, to_stored<T, W>(value), count);
+    constexpr Size step = lane_step<Strides...>;
+    auto* to = reinterpret_cast<Stored<T>*>(view.data + offset(view));
+    if constexpr (step.varies()) {
+      store_spaced(to, view.template stride<Axis>(), to_stored<T, W>(value), live());
+    } else {
+      store_lanes<Live, step.factor>(to, to_stored<T, W>(value), count);
+    }
   }
 
   template <class T, Index Slots, Index... Strides, class Value>
   INGOT_INLINE void store(Cache<T, W, Slots, Strides...>& cache, Value value) const {
-    auto& slot = cache.slots[static_cast<std::size_t>(offset<Strides...>()) / W];
+    auto& slot = cache.slots[static_cast<std::size_t>(offset(Strided<Strides...>{})) / W];
     if constexpr (is_mask<Value>) {
       slot = mask_for<typename BoolMask<W>::Element>(value);
     } else {
@@ -87,58 +94,52 @@ struct Site {
     }
   }
 
-  template <class T, Index... Strides, class Value>
+  template <class T, auto... Strides, class Value>
   INGOT_INLINE void add(View<T, Strides...> view, Value value) const {
-    if constexpr (step<Strides...> != 0) {
+    if constexpr (lane_step<Strides...> != 0) {
       store(view, load(view) + value);
     } else {
       const Vec<T, W> terms = value;
-      for (int lane = 0; lane < live(); ++lane) add_to(view.data[offset<Strides...>()], terms[lane]);
+      for (int lane = 0; lane < live(); ++lane) add_to(view.data[offset(view)], terms[lane]);
     }
   }
 
-  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides>
-  [[nodiscard]] INGOT_INLINE auto gather(View<T, Strides...> view, View<I, IndexStrides...> indices) const {
-    const I* chosen = indices.data + offset<IndexStrides...>();
-    if constexpr (step<IndexStrides...> == 0) {
-      return load(View<T, Strides...>(view.data + *chosen * Stride));
+  template <class T, auto... Strides, class I, auto... IndexStrides>
+  [[nodiscard]] INGOT_INLINE auto gather(View<T, Strides...> view, View<I, IndexStrides...> indices,
+                                         Index stride) const {
+    if constexpr (lane_step<IndexStrides...> == 0) {
+      return load(view.moved_by(indices.data[offset(indices)] * stride));
     } else {
       using Element = std::remove_const_t<T>;
-      const T* from = view.data + offset<Strides...>();
       const int last = live() - 1;
-      return from_stored<Element>(
-          generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>([=](int wanted) {
-            const int lane = wanted < last ? wanted : last;
-            return from[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride];
+      return from_stored<Element>(generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>(
+          [=, place = places(view, indices, stride)](int wanted) {
+            return *place(wanted < last ? wanted : last);
           }));
     }
   }
 
-  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides, class Value>
-  INGOT_INLINE void scatter_add(View<T, Strides...> view, View<I, IndexStrides...> indices,
+  template <class T, auto... Strides, class I, auto... IndexStrides, class Value>
+  INGOT_INLINE void scatter_add(View<T, Strides...> view, View<I, IndexStrides...> indices, Index stride,
                                 Value value) const {
-    const I* chosen = indices.data + offset<IndexStrides...>();
-    if constexpr (step<IndexStrides...> == 0) {
-      add(View<T, Strides...>(view.data + *chosen * Stride), value);
+    if constexpr (lane_step<IndexStrides...> == 0) {
+      add(view.moved_by(indices.data[offset(indices)] * stride), value);
     } else {
-      T* to = view.data + offset<Strides...>();
+      const auto place = places(view, indices, stride);
       const Vec<T, W> terms = value;
-      for (int lane = 0; lane < live(); ++lane) {
-        add_to(to[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride], terms[lane]);
-      }
+      for (int lane = 0; lane < live(); ++lane) add_to(*place(lane), terms[lane]);
     }
   }
 
-  template <Index Stride, class T, Index... Strides, class I, Index... IndexStrides, class Value>
-  INGOT_INLINE void scatter(View<T, Strides...> view, View<I, IndexStrides...> indices, Value value) const {
-    const I* chosen = indices.data + offset<IndexStrides...>();
-    if constexpr (step<IndexStrides...> == 0 && step<Strides...> != 0) {
-      store(View<T, Strides...>(view.data + *chosen * Stride), value);
+  template <class T, auto... Strides, class I, auto... IndexStrides, class Value>
+  INGOT_INLINE void scatter(View<T, Strides...> view, View<I, IndexStrides...> indices, Index stride,
+                            Value value) const {
+    if constexpr (lane_step<IndexStrides...> == 0 && lane_step<Strides...> != 0) {
+      store(view.moved_by(indices.data[offset(indices)] * stride), value);
     } else {
-      auto* to = reinterpret_cast<Stored<T>*>(view.data + offset<Strides...>());
+      const auto place = places(view, indices, stride);
       const auto updates = to_stored<T, W>(value);
-      for (int lane = 0; lane < live(); ++lane)
-        to[lane * step<Strides...> + chosen[lane * step<IndexStrides...>] * Stride] = updates[lane];
+      for (int lane = 0; lane < live(); ++lane) *reinterpret_cast<Stored<T>*>(place(lane)) = updates[lane];
     }
   }
 
@@ -150,21 +151,31 @@ struct Site {
     }
   }
 
-  // Where this site lies in a view with the given strides.
-  template <Index... Strides>
-  [[nodiscard]] INGOT_INLINE Index offset() const {
+  // Where this site lies at the given strides.
+  template <auto... Strides>
+  [[nodiscard]] INGOT_INLINE Index offset(const Strided<Strides...>& strides) const {
     static_assert(sizeof...(Strides) == Rank, "a view has one stride for each axis of its kernel");
-    return offset<Strides...>(Sequence<Rank>{});
+    return offset(strides, Sequence<Rank>{});
   }
 
  private:
   // The distance between neighbouring lanes.
-  template <Index... Strides>
-  static constexpr Index step = View<void, Strides...>::strides[Axis];
+  template <auto... Strides>
+  static constexpr Size lane_step = Strided<Strides...>::strides[Axis];
 
-  template <Index... Strides, int... Axes>
-  [[nodiscard]] INGOT_INLINE Index offset(std::integer_sequence<int, Axes...> /*axes*/) const {
-    return (... + (index[Axes] * Strides));
+  template <class Strides, int... Axes>
+  [[nodiscard]] INGOT_INLINE Index offset(const Strides& strides,
+                                          std::integer_sequence<int, Axes...> /*axes*/) const {
+    return (... + (index[Axes] * strides.template stride<Axes>()));
+  }
+
+  // A function from a lane to its element of `view`, moved by `stride` times its index.
+  [[nodiscard]] INGOT_INLINE auto places(auto view, auto indices, Index stride) const {
+    return [=, first = view.data + offset(view),
+            chosen = indices.data + offset(indices)](int lane) INGOT_INLINE_LAMBDA {
+      return first +
+             (lane * view.template stride<Axis>() + chosen[lane * indices.template stride<Axis>()] * stride);
+    };
   }
 
   template <int Lanes, int... Axes>
@@ -190,21 +201,21 @@ INGOT_INLINE Site<W, Live, sizeof...(Indices)> site(Indices... indices) {
 }
 
 // Reads `view`, moved by Stride times each of `indices`, which must be in range.
-template <Index Stride, class At, class Source, class Indices>
-INGOT_INLINE auto gather(const At& at, Source view, Indices indices) {
-  return at.template gather<Stride>(view, indices);
+template <auto Stride, class At, class Source, class Indices>
+INGOT_INLINE auto gather(const At& at, Source view, Indices indices, Sizes sizes = {}) {
+  return at.gather(view, indices, resolve<Stride>(sizes));
 }
 
 // Adds to the elements that gather would read, in the lanes' order.
-template <Index Stride, class At, class Target, class Indices, class Value>
-INGOT_INLINE void scatter_add(const At& at, Target view, Indices indices, Value value) {
-  at.template scatter_add<Stride>(view, indices, value);
+template <auto Stride, class At, class Target, class Indices, class Value>
+INGOT_INLINE void scatter_add(const At& at, Target view, Indices indices, Value value, Sizes sizes = {}) {
+  at.scatter_add(view, indices, resolve<Stride>(sizes), value);
 }
 
 // Overwrites them instead, so that of repeated indices the last wins.
-template <Index Stride, class At, class Target, class Indices, class Value>
-INGOT_INLINE void scatter(const At& at, Target view, Indices indices, Value value) {
-  at.template scatter<Stride>(view, indices, value);
+template <auto Stride, class At, class Target, class Indices, class Value>
+INGOT_INLINE void scatter(const At& at, Target view, Indices indices, Value value, Sizes sizes = {}) {
+  at.scatter(view, indices, resolve<Stride>(sizes), value);
 }
 
 }  // namespace INGOT_ISA

@@ -13,7 +13,7 @@ inline namespace INGOT_ISA {
 
 // C[row, column] = sum over slots of values[row, slot] * table[indices[row, slot], column]. -1 is an empty
 // slot.
-template <class T, Index RowsExtent, Index SlotCount, Index FeatureCount, Index ColumnCount>
+template <class T, auto RowsExtent, Index SlotCount, Index FeatureCount, Index ColumnCount>
 struct Sparse {
   using Element = T;
   using Rows = Axes<RowsExtent>;
@@ -45,7 +45,7 @@ INGOT_INLINE auto table_panel(Packed<T> table, Index column) {
   return View<T, round_up(Width, lanes<typename Shape::Element>), 1>(table.data + column * Shape::features);
 }
 
-template <class Shape, int Width, class T, Index FeatureStride, Index ColumnStride>
+template <class Shape, int Width, class T, auto FeatureStride, auto ColumnStride>
 INGOT_INLINE auto table_panel(View<T, FeatureStride, ColumnStride> table, Index column) {
   return decltype(table)(table.data + column * ColumnStride);
 }
@@ -118,11 +118,11 @@ struct SparseProductTask {
   using Columns = std::conditional_t<is_packed<Table>, NarrowPanels<Shape>, SparsePanels<Shape>>;
   template <int Width>
   using Panel = decltype(table_panel<Shape, Width>(std::declval<Table>(), 0));
-  using Term = TermFor<Values, Shape::features, Panel<Columns::width>::strides[0]>;
+  using Term = TermFor<Values, Shape::features, Panel<Columns::width>::strides[0].fixed()>;
 
   template <int Width>
   INGOT_INLINE void sum_panel(Index first, const std::int32_t* terms, Index row, Index column) const {
-    constexpr Index stride = Panel<Width>::strides[0];
+    constexpr Index stride = Panel<Width>::strides[0].fixed();
     const T* const start = table_panel<Shape, Width>(table, column).data;
     const auto row_at = [&](std::int32_t term) {
       if constexpr (std::is_same_v<Term, ByPosition>) {
@@ -131,7 +131,7 @@ struct SparseProductTask {
         return start + Term::template offset<stride>(term);
       }
     };
-    sum_rows<T, Width, (is_packed<Table> ? stride : Width), Panel<Width>::strides[1]>(
+    sum_rows<T, Width, (is_packed<Table> ? stride : Width), Panel<Width>::strides[1].fixed()>(
         terms, advance(values, first * Shape::slots), row_at, site<lanes<T>>(first + row, column), epilogue);
   }
 
@@ -166,7 +166,7 @@ struct SparseProductTask {
     }
   }
 
-  INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes /*sizes*/, const Region& region, const void* operands) {
     const SparseProductTask task = *static_cast<const SparseProductTask*>(operands);
     std::int32_t* const scratch = task.scratch + region.rows.begin * Shape::product_scratch;
     for (Index first = region.rows.begin; first < region.rows.end; first += sparse_stretch<Shape>) {
@@ -194,8 +194,7 @@ template <class Shape, class Table>
 inline void pack_table(const Scope& scope, Table table, Packed<typename Shape::Element> packed) {
   using namespace detail;
   PackTask<typename Shape::Element, NarrowPanels<Shape>, 1, walk_of<Axes<>>(nullptr),
-           walk_of<Axes<Shape::features>>(Table::strides), Table::strides[1], 0>{table.data,
-                                                                                 packed.data}(scope);
+           walk_of<Axes<Shape::features>>(Table::strides), Table::strides[1]>{table.data, packed.data}(scope);
 }
 
 // Calls epilogue(at, sum) once for each vector of the result, at a site over (row, column). `table` is a View
@@ -206,7 +205,7 @@ inline void sparse_product(const Scope& scope, const std::int32_t* indices, Valu
   using namespace detail;
   using T = typename Shape::Element;
   using Source = std::conditional_t<std::is_pointer_v<Table>, Packed<const T>, Table>;
-  const Index rows = Shape::Rows::count(scope.rows);
+  const Index rows = Shape::Rows::count(scope);
   run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<T>), {{0, 1}, {0, rows}, {0, 1}}, 1,
              SparseProductTask<Shape, ValuesOf<Shape, Values>, Source, Epilogue>{indices, values, scratch,
                                                                                  table, epilogue});

@@ -16,9 +16,9 @@ struct SparseOuterTask {
   static constexpr Index lookahead = 6;  // in features
   static constexpr Index line = 64 / sizeof(T);
   // Each row of g is read many times. That is slow where rows straddle cache lines or share a few sets.
-  static constexpr bool copies_g =
-      G::strides[1] != 1 || G::strides[0] % line != 0 || G::strides[0] % (16 * line) == 0;
-  using Term = TermFor<Values, stretch, (copies_g ? Columns::vectors * lanes<T> : G::strides[0])>;
+  static constexpr bool copies_g = G::strides[1].fixed() != 1 || G::strides[0].fixed() % line != 0 ||
+                                   G::strides[0].fixed() % (16 * line) == 0;
+  using Term = TermFor<Values, stretch, (copies_g ? Columns::vectors * lanes<T> : G::strides[0].fixed())>;
   static_assert(Shape::outer_scratch >= 5 * Shape::slots + 1 + (narrow_panel_bytes + 64) / 4);
 
   // Threads take panels, and each needs the scratch of one stretch.
@@ -26,15 +26,15 @@ struct SparseOuterTask {
 
   template <int Width>
   INGOT_INLINE auto panel_of_g(Range rows, Index column, T* room) const {
-    const T* from = g + rows.begin * G::strides[0] + column * G::strides[1];
+    const T* from = g + rows.begin * G::strides[0].fixed() + column * G::strides[1].fixed();
     if constexpr (copies_g) {
       constexpr int pitch = round_up(Width, lanes<T>);
       for (Index row = 0; row < rows.end - rows.begin; ++row)
-        store_lanes<pitch>(room + row * pitch,
-                           load_lanes<pitch, Width, G::strides[1]>(from + row * G::strides[0]));
+        store_lanes<pitch>(room + row * pitch, load_lanes<pitch, Width, G::strides[1].fixed()>(
+                                                   from + row * G::strides[0].fixed()));
       return View<const T, pitch, 1>(room);
     } else {
-      return View<const T, G::strides[0], 1>(from);
+      return View<const T, G::strides[0].fixed(), 1>(from);
     }
   }
 
@@ -43,12 +43,12 @@ struct SparseOuterTask {
     const auto to = table_panel<Shape, Width>(out, column);
     using To = decltype(to);
     const Index next = next_panel<Columns>(column);
-    const G next_g = g + rows.begin * G::strides[0] + next * G::strides[1];
+    const G next_g = g + rows.begin * G::strides[0].fixed() + next * G::strides[1].fixed();
     const auto row_at = [=](std::uint32_t term) {
       if constexpr (std::is_same_v<Term, ByPosition>) {
-        return from.data + row_of<Shape::slots>(term) * From::strides[0];
+        return from.data + row_of<Shape::slots>(term) * From::strides[0].fixed();
       } else {
-        return from.data + Term::template offset<From::strides[0]>(term);
+        return from.data + Term::template offset<From::strides[0].fixed()>(term);
       }
     };
     lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
@@ -58,8 +58,8 @@ struct SparseOuterTask {
       } else {
         prefetch_row<Width>(to, lists.targets[least(i + lookahead, lists.count - 1)]);
       }
-      const View<T, To::strides[1]> row = to.data + lists.targets[i] * To::strides[0];
-      sum_rows<T, Width, (copies_g ? From::strides[0] : Width), 1>(
+      const View<T, To::strides[1].fixed()> row = to.data + lists.targets[i] * To::strides[0].fixed();
+      sum_rows<T, Width, (copies_g ? From::strides[0].fixed() : Width), 1>(
           terms, advance(values, rows.begin * Shape::slots), row_at, site<lanes<T>>(0),
           [=](auto at, auto sum) INGOT_INLINE_LAMBDA { at.add(row, sum); });
     });
@@ -76,7 +76,7 @@ struct SparseOuterTask {
     });
   }
 
-  INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes /*sizes*/, const Region& region, const void* operands) {
     const SparseOuterTask task = *static_cast<const SparseOuterTask*>(operands);
     const Index rows = task.row_count;
     const Range panels{Columns::count * region.stack.begin / shares(rows),
@@ -101,9 +101,9 @@ template <class Shape, class Table>
 struct UnpackTask {
   using T = typename Shape::Element;
   template <int Width>
-  using Loops = Nest<Axes<Shape::features, Width>, 0, 2, lanes<T>, (Table::strides[0] == 1 ? 0 : 1)>;
+  using Loops = Nest<Axes<Shape::features, Width>, 0, 2, lanes<T>, (Table::strides[0].fixed() == 1 ? 0 : 1)>;
 
-  INGOT_KERNEL static void run(Index /*rows*/, const Region& region, const void* operands) {
+  INGOT_KERNEL static void run(Sizes /*sizes*/, const Region& region, const void* operands) {
     const UnpackTask task = *static_cast<const UnpackTask*>(operands);
     for (Index first = region.rows.begin; first < region.rows.end; first += lanes<T>) {
       const Range features{first, least(first + lanes<T>, region.rows.end)};
@@ -140,7 +140,7 @@ inline void sparse_outer(const Scope& scope, const std::int32_t* indices, Values
   using namespace detail;
   using Target = std::conditional_t<std::is_pointer_v<Out>, Packed<typename Shape::Element>, Out>;
   using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Target>;
-  const Index rows = Shape::Rows::count(scope.rows);
+  const Index rows = Shape::Rows::count(scope);
   run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<typename Shape::Element>),
              {{0, Task::shares(rows)}, {0, 1}, {0, 1}}, 1, Task{rows, indices, values, scratch, g.data, out});
 }

@@ -67,39 +67,61 @@ struct CollectShares {
 
 // The tile of a call that has one row.
 INGOT_INLINE Tile only_row(const Call& call) {
-  return {{1, 0, call.threads, call.faults}, call.tile_memory(0), nullptr};
+  return {{1, 0, call.threads, call.faults, call.table}, call.tile_memory(0), nullptr};
 }
 
-// With too few rows to share out, the kernels get the threads instead.
-template <Index TileRows, Index RowsPerThread, class Sums = NoSums, class Body>
-INGOT_INLINE void for_tiles(const Call& call, const Sums& sums, const Body& body) {
+namespace detail {
+
+// With too few rows to share out, the kernels get the threads instead. The counts are integers, or constants
+// as types.
+template <class Sums, class Body>
+INGOT_INLINE void run_tiles(const Call& call, auto tile_rows, auto rows_per_thread, const Sums& sums,
+                            const Body& body) {
   // A search evaluates one row at a time, in about as long as the sharing below takes.
   if (call.rows == 1) return body(only_row(call));
-  const Index worthwhile = call.rows / RowsPerThread;
+  const Index worthwhile = call.rows / rows_per_thread;
   const int parts = worthwhile < 2                    ? 1
                     : worthwhile < call.threads.count ? static_cast<int>(worthwhile)
                                                       : call.threads.count;
   // Rows may cost more in one part of a batch than in another, so a large one is dealt out in several rounds.
   // Runs shorter than a tile would add to the sums more often, and round more.
-  constexpr Index longest_run = TileRows > 1024 ? TileRows : 1024;
+  const Index longest_run = tile_rows > 1024 ? Index{tile_rows} : 1024;
   const Index rounds = parts == 1 ? 1 : 1 + (call.rows - 1) / (parts * longest_run);
   parallel(call.threads, parts, [&](int part) {
-    Tile tile{{0, 0, parts == 1 ? call.threads : Threads{}, call.faults}, call.tile_memory(part), nullptr};
+    Tile tile{{0, 0, parts == 1 ? call.threads : Threads{}, call.faults, call.table},
+              call.tile_memory(part),
+              nullptr};
     if (part > 0) {
       tile.sums = call.sum_memory(part);
-      sums(detail::ClearShare{tile.sums});
+      sums(ClearShare{tile.sums});
     }
     const Index runs = rounds * parts;
     for (Index run = part; run < runs; run += parts) {
       const Index end = call.rows * (run + 1) / runs;
-      for (tile.first = call.rows * run / runs; tile.first < end; tile.first += TileRows) {
-        tile.rows = end - tile.first < TileRows ? end - tile.first : TileRows;
+      for (tile.first = call.rows * run / runs; tile.first < end; tile.first += tile_rows) {
+        tile.rows = end - tile.first < tile_rows ? end - tile.first : Index{tile_rows};
         body(tile);
       }
     }
   });
   if (parts == 1 || std::is_same_v<Sums, NoSums>) return;
-  parallel(call.threads, parts, [&](int part) { sums(detail::CollectShares{call, part, parts}); });
+  parallel(call.threads, parts, [&](int part) { sums(CollectShares{call, part, parts}); });
+}
+
+}  // namespace detail
+
+template <Index TileRows, Index RowsPerThread, class Sums = NoSums, class Body>
+INGOT_INLINE void for_tiles(const Call& call, const Sums& sums, const Body& body) {
+  detail::run_tiles(call, std::integral_constant<Index, TileRows>{},
+                    std::integral_constant<Index, RowsPerThread>{}, sums, body);
+}
+
+// The same where a row's size varies. A tile has at least one row, and at most what its memory holds.
+template <class Sums = NoSums, class Body>
+INGOT_INLINE void for_tiles(const Call& call, Index tile_rows, Index rows_per_thread, const Sums& sums,
+                            const Body& body) {
+  if (tile_rows > call.most_tile_rows()) tile_rows = call.most_tile_rows();
+  detail::run_tiles(call, tile_rows < 1 ? 1 : tile_rows, rows_per_thread, sums, body);
 }
 
 }  // namespace INGOT_ISA

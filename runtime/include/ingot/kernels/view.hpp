@@ -1,44 +1,72 @@
-// A kernel's axes, and how its operands lie along them. All of it is known at compile time, except the batch.
+// A kernel's axes, and how its operands lie along them.
 #pragma once
 
-#include "ingot/kernels/target.hpp"
-#include "ingot/scalar.hpp"
+#include <type_traits>
+
+#include "ingot/kernels/size.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 
-// An extent of `batch * k` stands for k times the scope's rows.
-inline constexpr Index batch = -1;
-
-INGOT_INLINE constexpr Index resolve(Index extent, Index rows) {
-  return extent < 0 ? -extent * rows : extent;
-}
-
-template <Index... Extents>
+template <auto... Extents>
 struct Axes {
   static constexpr int rank = sizeof...(Extents);
-  static constexpr Index extents[rank + 1] = {Extents..., 1};  // one spare, as an array cannot be empty
-  static constexpr Index extent = (Extents * ... * 1);  // of all axes as one; it too may be `batch * k`
-  static constexpr bool dynamic = extent < 0;
+  static constexpr Size extents[rank + 1] = {Extents..., 1};       // one spare, as an array cannot be empty
+  static constexpr Size extent = (Size(1) * ... * Size(Extents));  // of all axes as one
 
-  INGOT_INLINE static constexpr Index count(Index rows) { return resolve(extent, rows); }
+  INGOT_INLINE static constexpr Index count([[maybe_unused]] Sizes sizes) {
+    return (Index{1} * ... * resolve<Extents>(sizes));
+  }
 };
 
-// Memory, with one stride in elements for each axis of the kernel.
-template <class T, Index... Strides>
-struct View {
+// One stride in elements for each axis of a kernel. Those that vary are held by value, so that they stay in
+// registers.
+template <auto... Strides>
+struct Strided {
   static constexpr int rank = sizeof...(Strides);
-  static constexpr Index strides[rank + 1] = {Strides..., 0};
+  static constexpr Size strides[rank + 1] = {Strides..., 0};
+  static constexpr bool is_fixed = !(Size(Strides).varies() || ...);
 
+  INGOT_INLINE constexpr Strided() requires is_fixed {}
+  INGOT_INLINE constexpr explicit Strided(Sizes sizes) requires(!is_fixed)
+      : known_{resolve<Strides>(sizes)...} {}
+
+  template <int Axis>
+  [[nodiscard]] INGOT_INLINE constexpr Index stride() const {
+    constexpr Size size = strides[Axis];
+    if constexpr (size.varies()) {
+      return known_[Axis];
+    } else {
+      return size.factor;
+    }
+  }
+
+ private:
+  struct Nothing {};
+
+  [[no_unique_address]] std::conditional_t<is_fixed, Nothing, Index[rank + 1]> known_{};
+};
+
+// Memory at such strides.
+template <class T, auto... Strides>
+struct View : Strided<Strides...> {
   INGOT_INLINE constexpr View(T* pointer) : data(pointer) {}
+  INGOT_INLINE constexpr View(T* pointer, Sizes sizes) : Strided<Strides...>(sizes), data(pointer) {}
+
+  [[nodiscard]] INGOT_INLINE constexpr View moved_by(Index elements) const {
+    View moved = *this;
+    moved.data += elements;
+    return moved;
+  }
 
   T* data;
 };
 
 // Reads as the offset that a view with these strides would read at, counted from `start`.
-template <class T, Index... Strides>
-struct Positions {
+template <class T, auto... Strides>
+struct Positions : Strided<Strides...> {
   INGOT_INLINE constexpr Positions(Index first) : start(first) {}
+  INGOT_INLINE constexpr Positions(Index first, Sizes sizes) : Strided<Strides...>(sizes), start(first) {}
 
   Index start;
 };

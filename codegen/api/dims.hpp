@@ -1,0 +1,23 @@
+// The parts of the API that a graph with dims has: their struct, and how each call finds their values.
+#pragma once
+
+#include "codegen/api/interface.hpp"
+
+namespace ingot::codegen {
+
+// The name in tensor files of a range's value that a State holds.
+std::string stored_dim_name(std::string_view range);
+// The ranges whose values are in the State.
+std::vector<ir::Symbol> state_ranges(const ir::Module& module);
+
+void declare_dims(Text& text, const GraphInterface& graph);
+void declare_output_shapes(Text& text, const EntryInterface& entry);
+// In the namespace `table`: the ranges, with their messages.
+void define_dim_rules(Text& text, const GraphInterface& graph);
+
+// Declares `dims` in a function that has its `call`, or returns the reason why they cannot be known or used.
+void write_finding(Text& text, const EntryInterface& entry, const ir::Function& function);
+// Records what later calls need of the dims, once this one has succeeded.
+void write_handing_on(Text& text, const EntryInterface& entry, const ir::Function& function);
+
+}  // namespace ingot::codegen
