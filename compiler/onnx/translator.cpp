@@ -68,7 +68,7 @@ const std::map<std::string_view, Operator>& operators() {
 Translator::MaybeValues Translator::translate(const ModelGraph& graph, const MaybeValues& inputs) {
   scopes_.emplace_back();
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    bind(graph.inputs[i].name, inputs[i] ? *inputs[i] : Binding{});
+    bind(graph.inputs[i].name, inputs[i] ? *inputs[i] : refused);
   for (const Initializer& initializer : graph.initializers) {
     try {
       bind(initializer.name, initializers_.declare(initializer, draft_));
@@ -152,9 +152,8 @@ void Translator::translate_node(const ModelNode& node) {
   } catch (const AlreadyReported&) {
     results.clear();
   }
-  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-    bind(node.outputs[i], i < results.size() ? results[i] : Binding{});
-  }
+  for (std::size_t i = 0; i < node.outputs.size(); ++i)
+    bind(node.outputs[i], i < results.size() ? results[i] : refused);
 }
 
 Values Translator::apply(const Operator& op, const ModelNode& node) {

@@ -23,7 +23,8 @@ class Translator {
   [[nodiscard]] const std::vector<std::string>& unsupported() const { return unsupported_; }
 
  private:
-  using Binding = std::variant<std::monostate, Unreadable, Value>;  // monostate: refused, and reported
+  using Binding = std::variant<std::monostate, Unreadable, Value>;
+  static inline const Binding refused{};  // and reported
   using Scope = std::unordered_map<std::string, Binding>;
   struct AlreadyReported {};
 

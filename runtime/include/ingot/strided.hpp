@@ -51,7 +51,7 @@ Status map_all(const Function& function, std::integer_sequence<int, Input...> in
 }
 
 template <class Op, class T>
-using Total = rt::detail::Accumulator<Op, rt::Vec<T>, -1>;
+using Total = rt::detail::Accumulator<Op, rt::Vec<T>, -1, 0>;
 
 // One result, with lanes along the innermost reduced axis.
 template <class Op, class T>

@@ -9,7 +9,7 @@ inline namespace INGOT_ISA {
 namespace detail {
 
 // `Width` columns stay in registers while all the rows pass over them.
-template <int Width, class T, Index RowStride, Index ColumnStride>
+template <int Width, class T, auto RowStride, auto ColumnStride>
 INGOT_INLINE void update_panel(View<const T, RowStride, ColumnStride> table, const T* parent,
                                FeatureChange change, T* child) {
   constexpr int vectors = ceil_div(Width, lanes<T>);

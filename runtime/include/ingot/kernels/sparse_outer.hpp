@@ -110,7 +110,7 @@ struct UnpackTask {
       NarrowPanels<Shape>::each(region.panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
         const auto from = table_panel<Shape, Width>(task.packed, column);
         const auto to = table_panel<Shape, Width>(task.table, column);
-        Loops<Width>::template walk<false, 0>(typename Loops<Width>::Origin{}, 1, features,
+        Loops<Width>::template walk<false, 0>(typename Loops<Width>::Origin{}, {}, features,
                                               [=](auto at)
                                                   INGOT_INLINE_LAMBDA { at.add(to, at.load(from)); });
       });
