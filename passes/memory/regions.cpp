@@ -3,20 +3,26 @@
 namespace ingot::passes {
 namespace {
 
-// Each unit is a multiple of this. A region is planned for the least unit, and then its alignment holds for
-// all.
-constexpr Index unit_step = 16;
+// What a block's bytes are a multiple of. A region is planned for a size of one step, and its alignment then
+// holds for any number of steps.
+struct Unit {
+  Dim size = 0;  // 0 for the plain blocks
+  Index step = 1;
 
-// What `bytes` is a multiple of, rounded so that all regions stay aligned. Each row of a batch is rounded by
-// itself.
-Dim unit_of(const Dim& bytes, const Dim& rows) {
+  friend bool operator==(const Unit&, const Unit&) = default;
+};
+
+// Blocks that are not aligned at every size have their unit rounded up, for each row of a batch by itself.
+Unit unit_of(const Dim& bytes, const Dim& rows) {
+  constexpr Index floats_in_alignment = WorkspaceNeeds::alignment / sizeof(float);
+  const Index step = bytes.common_factor() % WorkspaceNeeds::alignment == 0 ? 1 : floats_in_alignment;
   const Dim core = bytes.without_factor() * (bytes.common_factor() < 0 ? -1 : 1);
   const std::optional<Dim> each_row = exact_quotient(core, rows);
-  return rounded_up(growing_bound(each_row.value_or(core)), unit_step) * (each_row ? rows : 1);
+  return {rounded_up(growing_bound(each_row.value_or(core)), step) * (each_row ? rows : 1), step};
 }
 
 struct LikeBlocks {
-  Dim unit;  // 0 for the plain blocks
+  Unit unit{};
   std::vector<std::size_t> members{};
   std::vector<Lifetime> lifetimes{};
 };
@@ -24,15 +30,15 @@ struct LikeBlocks {
 }  // namespace
 
 Regions lay_out_regions(const std::vector<SizedBlock>& blocks, const Dim& rows, Index most_rows) {
-  std::vector<LikeBlocks> groups{{0}};
+  std::vector<LikeBlocks> groups(1);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     const auto& [bytes, first, last] = blocks[i];
     const bool is_plain = bytes.is_fixed() || bytes.without_factor() == rows;
-    const Dim unit = is_plain ? 0 : unit_of(bytes, rows);
+    const Unit unit = is_plain ? Unit{} : unit_of(bytes, rows);
     auto group = std::ranges::find(groups, unit, &LikeBlocks::unit);
     if (group == groups.end()) group = groups.insert(group, {unit});
     const Index factor = std::abs(bytes.common_factor());
-    const Line size = !is_plain          ? Line{factor * unit_step}
+    const Line size = !is_plain          ? Line{factor * unit.step}
                       : bytes.is_fixed() ? Line{factor}
                                          : Line{0, factor};
     group->members.push_back(i);
@@ -42,16 +48,17 @@ Regions lay_out_regions(const std::vector<SizedBlock>& blocks, const Dim& rows, 
 
   Regions regions{std::vector<BlockPlace>(blocks.size())};
   for (const auto& [unit, members, lifetimes] : groups) {
-    const Arena arena = lay_out(lifetimes, unit == 0 ? most_rows : 1);
+    const bool is_plain = unit == Unit{};
+    const Arena arena = lay_out(lifetimes, is_plain ? most_rows : 1);
     const auto in_bytes = [&, &unit = unit](Line x) {
-      return unit == 0 ? x.constant + x.per_row * rows : x.constant / unit_step * unit;
+      return is_plain ? x.constant + x.per_row * rows : x.constant / unit.step * unit.size;
     };
     for (std::size_t i = 0; i < members.size(); ++i)
       regions.places[members[i]] = {regions.varying_bytes, regions.varying_bytes + in_bytes(arena.offsets[i]),
                                     in_bytes(lifetimes[i].bytes)};
     regions.reused += arena.reused;
-    if (unit == 0) regions.plain_bytes = arena.bytes;
-    if (unit != 0) regions.varying_bytes += in_bytes(arena.bytes);
+    if (is_plain) regions.plain_bytes = arena.bytes;
+    if (!is_plain) regions.varying_bytes += in_bytes(arena.bytes);
   }
   return regions;
 }

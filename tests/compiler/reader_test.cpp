@@ -43,7 +43,7 @@ TEST_CASE("a fault in a file's structure is reported at its place, with its caus
       {R"(^"outputs": "x")", "must be a list"},
       {R"("outputs": ["x", ^"z"])", "unknown name 'z'"},
       {R"("params": {"w": {"shape": [2, ^-3]}})", "a size must be an integer from 0"},
-      {R"("params": {^"w": {"shape": ["batch"]}})", "cannot have a batch axis; use a fixed size"},
+      {R"("params": {^"w": {"shape": ["batch"]}})", "cannot have a batch axis or another that varies"},
       {R"("params": {^"w": {}})", "the key 'shape' is missing"},
       {R"("params": {^"": {"shape": []}})", "a name must not be empty"},
       {R"("params": {^"x": {"shape": []}})", "the name 'x' is declared twice"},

@@ -53,7 +53,8 @@ def follow(page):
             with open(file[1], "a" if file[2] else "w", encoding="utf-8") as stream:
                 stream.write(block)
         elif graph := re.fullmatch(r"// Generated from (\S+)", first):
-            subprocess.run(["ingot", "compile", CHECKOUT / graph[1], "-o", "excerpt"], check=True)
+            source = graph[1] if Path(graph[1]).exists() else CHECKOUT / graph[1]
+            subprocess.run(["ingot", "compile", source, "-o", "excerpt"], check=True)
             expect_lines(rest, next(Path("excerpt").glob("*.cpp")).read_text())
     if commands == 0:
         sys.exit("The page has no command to run.")

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "codegen/api/dims.hpp"
 #include "codegen/cpu/sizes.hpp"
 #include "ir/graph/text.hpp"
 
@@ -19,7 +20,12 @@ std::string name_literal(std::string_view name) {
 class DriverWriter {
  public:
   DriverWriter(const Job& job, const ir::Compiled& compiled)
-      : job_(job), compiled_(compiled.entries[job.entry_index]), has_dims_(codegen::has_dims(compiled)) {}
+      : job_(job),
+        compiled_(compiled.entries[job.entry_index]),
+        has_dims_(codegen::has_dims(compiled)),
+        state_dims_(codegen::state_ranges(module_).empty()
+                        ? ""
+                        : "state." + codegen::GraphInterface(compiled).state.dims_member()) {}
 
   std::string write() {
     const std::string graph = codegen::graph_namespace(module_.name);
@@ -77,6 +83,13 @@ class DriverWriter {
     give_members(Role::update, "state");
   }
 
+  // State that grows goes back to its first length, so that each timed call does the same work.
+  void open_step() {
+    if (!state_dims_.empty()) line("const auto first_dims = {};", state_dims_);
+    line("return session.run([&] {{");
+    if (!state_dims_.empty()) line("  {} = first_dims;", state_dims_);
+  }
+
   void declare_spans() {
     std::vector<std::string> inputs;
     for (const ir::Declaration& input : compiled_.inputs) {
@@ -104,8 +117,10 @@ class DriverWriter {
   void infer() {
     declare("Prepared", "prepared");
     line("if (const Status status = graph::prepare(params, prepared); !status) return status;");
-    line("return session.run([&] {{ return entry::infer(prepared, {}inputs, outputs, workspace{}); }});",
-         state_, compiled_.takes_seed_in_inference ? ", session.seed" : "");
+    open_step();
+    line("  return entry::infer(prepared, {}inputs, outputs, workspace{});", state_,
+         compiled_.takes_seed_in_inference ? ", session.seed" : "");
+    line("}});");
   }
 
   void train() {
@@ -119,7 +134,7 @@ class DriverWriter {
     const std::string_view grads = spans.empty() ? "grads" : "grads, input_grads";
     const std::string_view seed = compiled_.takes_seed_in_training ? ", session.seed" : "";
 
-    line("return session.run([&] {{");
+    open_step();
     line("  entry::zero_grads(grads);");
     if (job_.options.mode == Mode::fused) {
       line("  return entry::forward_backward(params, {}inputs, outputs, {}, workspace{});", state_, grads,
@@ -135,6 +150,7 @@ class DriverWriter {
   const ir::CompiledEntry& compiled_;
   bool has_dims_;
   const ir::Module& module_ = job_.model.module;
+  std::string state_dims_;  // empty if the State has none
   std::string_view state_ = module_.state.empty() ? "" : "state, ";
   std::string text_;
 };

@@ -66,7 +66,7 @@ std::pair<Dim, Index> random_size(std::mt19937& dice, const DimValues& values, i
     case 1:
       return {a * b, x * y};
     case 2:
-      if (b.min() > 0) return {a / b, x / y - (x % y < 0 ? 1 : 0)};
+      if (b.min() > 0 && (b.is_fixed() || a.min() >= 0)) return {a / b, x / y - (x % y < 0 ? 1 : 0)};
       [[fallthrough]];
     default:
       return {a + b, x + y};

@@ -79,13 +79,15 @@ class DimFinder {
   bool follow(const Clue& clue) {
     const auto elements = static_cast<Index>(clue.elements);
     if (clue.optional && elements == 0) return false;
+    bool may_be_empty = false;
+    for (int axis = 0; axis < clue.rank; ++axis) may_be_empty |= rules_[clue.dims[axis]].min == 0;
     Index known = clue.factor;
     int sought = -1;
     int power = 0;
     for (int axis = 0; axis < clue.rank; ++axis) {
       const int dim = clue.dims[axis];
       if (values_[dim] != unset) known *= values_[dim];
-      if (values_[dim] != unset || (elements == 0 && rules_[dim].min > 0 && clue.rank > 1)) continue;
+      if (values_[dim] != unset || (elements == 0 && may_be_empty && rules_[dim].min > 0)) continue;
       if (sought >= 0 && sought != dim) return false;
       sought = dim;
       ++power;
