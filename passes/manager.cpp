@@ -3,15 +3,12 @@
 #include "ir/graph/schedule.hpp"
 #include "ir/graph/verify.hpp"
 #include "ir/program/footprint.hpp"
-#include "passes/cpu/target.hpp"
 
 namespace ingot::passes {
 namespace {
 
-constexpr Target target{};
-
 template <class Subject>
-int apply(const Pass& pass, const Run& run, Subject& subject) {
+int apply(const Pass& pass, const Run& run, Subject& subject, const Target& target) {
   return std::visit(
       [&]<class Function>(Function function) -> int {
         if constexpr (std::is_invocable_r_v<int, Function, Subject&>) return function(subject);
@@ -28,7 +25,7 @@ int Manager::run(const Pass& pass, Graph& graph) {
   constexpr int most_sweeps = 100'000;
   if (!options_.enabled(pass)) return 0;
   int total = 0;
-  for (int sweep = 0, rewrites = 0; (rewrites = apply(pass, pass.run, graph)) > 0; ++sweep) {
+  for (int sweep = 0, rewrites = 0; (rewrites = apply(pass, pass.run, graph, options_.target)) > 0; ++sweep) {
     if (sweep == most_sweeps) throw std::logic_error(fmt::format("the pass {} does not settle", pass.name));
     total += rewrites;
     graph = without_dead_nodes(graph);
@@ -61,9 +58,9 @@ std::vector<DerivedEntry> Manager::derive(const Pass& pass, const Graph& as_writ
 
 void Manager::run_once(const Pass& pass, auto& subject) {
   if (options_.enabled(pass)) {
-    counts_[&pass] = std::max(counts_[&pass], apply(pass, pass.run, subject));
+    counts_[&pass] = std::max(counts_[&pass], apply(pass, pass.run, subject, options_.target));
   } else if (pass.instead) {
-    apply(pass, *pass.instead, subject);
+    apply(pass, *pass.instead, subject, options_.target);
   }
 }
 
@@ -78,7 +75,7 @@ Program Manager::lower(const Kernels& kernels) {
   Program program;
   for (const Pass* pass : pipeline().to_program) {
     if (const Selecting* select = std::get_if<Selecting>(&pass->run)) {
-      program = (*select)(kernels, target);
+      program = (*select)(kernels, options_.target);
       counts_[pass] = std::max(counts_[pass], static_cast<int>(kernel_count(program.functions.back())));
     } else {
       run_once(*pass, program);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "passes/cpu/target.hpp"
 #include "passes/registry.hpp"
 
 namespace ingot::passes {
@@ -10,6 +11,7 @@ namespace ingot::passes {
 struct Options {
   bool optimise = true;  // false turns off every optional pass
   std::set<const Pass*> disabled{};
+  Target target{};
   // Sees the Graph after each pass that changed it.
   std::function<void(const Pass&, int rewrites, const Graph&)> observe{};
 

@@ -4,7 +4,7 @@
 #define PASS(name)          \
   [] {                      \
     extern const Pass name; \
-    return &name;           \
+    return &(name);         \
   }()
 
 namespace ingot::passes {
@@ -55,6 +55,7 @@ const Pipeline& pipeline() {
           PASS(select_kernels),
           PASS(guard_optional_work),
           PASS(tile_batch),
+          PASS(tile_matrices),
           PASS(store_state_directly),
           PASS(prefetch_steps),
           PASS(choose_inlining),

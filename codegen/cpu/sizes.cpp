@@ -3,7 +3,9 @@
 namespace ingot::codegen {
 namespace {
 
-bool is_plain(const ir::Dim& size) { return size.is_fixed() || size.without_factor().is_batch(); }
+bool is_plain(const ir::Dim& size) {
+  return size.is_fixed() || size.without_factor().is_batch() || is_band(size);
+}
 bool are_plain(const std::vector<ir::Dim>& sizes) { return std::ranges::all_of(sizes, is_plain); }
 
 bool has_plain_sizes(const ir::Program& program) {
@@ -56,6 +58,7 @@ std::string SizeSpeller::value(const ir::Dim& size) const {
 
 std::string SizeSpeller::argument(const ir::Dim& size) {
   if (size.is_fixed()) return std::to_string(size.fixed());
+  if (is_band(size)) return "rt::batch";  // the rows of the scope, which is a band here
   const Index sign = size.without_factor().max() <= 0 ? -1 : 1;
   ir::Dim core = size.without_factor() * sign;
   std::vector<std::string> factors;

@@ -184,7 +184,29 @@ class StatementWriter {
     steps_.pop_back();
   }
 
-  [[nodiscard]] std::string scope() const { return in_tile_ ? "tile" : "call"; }
+  void write(const ir::BandLoop& loop, const ir::Block& body) {
+    std::vector<std::string> stack;
+    for (const ir::Dim& extent : loop.stack) stack.push_back(sizes_.argument(extent));
+    text_.open("rt::for_bands<Axes<{}>, {}>(call, {}, {}, {}, [&](const auto& band) {{",
+               fmt::join(stack, ", "), loop.height, scope(), sizes_.value(loop.rows),
+               sizes_.value(loop.rows_per_thread));
+    for (const auto& [id, offset] : loop.scratch) {
+      const Buffer& buffer = program_.buffers[id];
+      const ir::Port start{.access = {id}, .row_stride = buffer.has_rows() ? row_size(buffer.type.shape) : 0};
+      const std::string name = locals_.claim(buffer.name + ".band");
+      text_.line("auto* const {} = band.scratch({}, {});", name, address(start), sizes_.value(offset));
+      pointers_[id] = name;
+    }
+    for (std::size_t axis = 0; axis <= stack.size(); ++axis)
+      steps_.push_back(fmt::format("band.index[{}]", axis));
+    in_band_ = true;
+    write(body);
+    in_band_ = false;
+    steps_.clear();
+    text_.close("});");
+  }
+
+  [[nodiscard]] std::string scope() const { return in_band_ ? "band" : in_tile_ ? "tile" : "call"; }
 
   [[nodiscard]] std::string address(const ir::Port& port) const {
     const ir::Access& access = port.access;
@@ -231,11 +253,12 @@ class StatementWriter {
   Scope locals_{{"params",      "grads",     "state",  "prepared",  "in",       "out",
                  "input_grads", "workspace", "seed",   "call",      "tile",     "operands",
                  "status",      "fault",     "faults", "denormals", "messages", "accumulators",
-                 "misfits",     "dims",      "finder", "sizes",     "summed"}};
+                 "misfits",     "dims",      "finder", "sizes",     "summed",   "band"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::vector<std::string> steps_;
   bool in_tile_ = false;
+  bool in_band_ = false;
   bool one_row_ = false;
 };
 

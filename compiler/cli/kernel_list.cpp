@@ -12,7 +12,14 @@ void append(const ir::Program& program, const ir::Block& block, const ir::DimVal
     KernelSummary summary = around;
     if (statement.as<ir::TileLoop>() != nullptr) summary.tiled = true;
     if (const auto* loop = statement.as<ir::StepLoop>()) summary.steps *= loop->steps.at(dims);
-    append(program, statement.body, dims, summary, list);
+    ir::DimValues within = dims;
+    if (const auto* loop = statement.as<ir::BandLoop>()) {
+      // The bands count as equally high.
+      const Index bands = rounded_up(loop->rows, loop->height).at(dims) / loop->height;
+      summary.steps *= count(loop->stack).at(dims) * bands;
+      within.emplace(ir::band_name, loop->rows.at(dims) / std::max<Index>(bands, 1));
+    }
+    append(program, statement.body, within, summary, list);
     if (statement.as<ir::Kernel>() == nullptr) continue;
 
     const ir::Kernel& kernel = *statement.as<ir::Kernel>();

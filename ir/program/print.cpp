@@ -29,6 +29,10 @@ void print(const Program& program, const Block& block, const std::string& indent
       [](const StepLoop& loop) {
         return fmt::format("for each of {} steps{}:", to_string(loop.steps),
                            loop.backwards ? ", backwards" : "");
+      },
+      [](const BandLoop& loop) {
+        return fmt::format("for each band of {} rows in {}[{}]:", loop.height, to_string(loop.stack),
+                           to_string(loop.rows));
       }};
   for (const Statement& statement : block) {
     text += indent + std::visit(heading, statement.kind) + '\n';

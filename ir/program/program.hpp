@@ -47,19 +47,20 @@ struct Buffer {
   [[nodiscard]] Dim end() const { return offset + bytes; }
 };
 
+// A buffer of which each thread but the first has a copy, at `offset` in its own space.
+struct PrivateCopy {
+  BufferId buffer = no_buffer;
+  Dim offset = 0;
+};
+
 struct TileLoop {
-  // A buffer that the loop adds into. Each further thread has a copy, at `offset` in its own space.
-  struct Sum {
-    BufferId buffer = no_buffer;
-    Dim offset = 0;
-  };
   // Which batches get code that is written for a single row.
   enum class OneRow : std::uint8_t { never, for_one_row, always };
 
   Dim rows = 1;             // where this varies, a call takes at least one, and no more than its memory holds
   Dim rows_per_thread = 1;  // the fewest that repay a thread
   Index budget = 0;         // the bytes that a tile is meant to fill
-  std::vector<Sum> sums{};
+  std::vector<PrivateCopy> sums{};  // the buffers that it adds into
   OneRow one_row = OneRow::never;
 };
 
@@ -69,8 +70,23 @@ struct StepLoop {
   std::vector<Port> prefetched{};  // where a step starts, in each sequence that is fetched ahead
 };
 
+// Takes a stack of matrices one by one, each in bands of rows. To a port, each axis of the stack is a step
+// loop, and so are the bands of a matrix.
+struct BandLoop {
+  Shape stack{};
+  Dim rows = 1;                        // of each matrix
+  Index height = 1;                    // of each band but a matrix's last
+  Dim rows_per_thread = 1;             // the fewest that repay a thread
+  std::vector<PrivateCopy> scratch{};  // the buffers that hold only one band
+};
+
+// The rows of the present band, as an extent of a kernel. No dim of a graph can have this name.
+inline constexpr std::string_view band_name = "#band";
+inline Dim band_up_to(Index height) { return Dim(Symbol{std::string(band_name), 1, height}); }
+inline bool is_band(const Dim& size) { return size.symbol() != nullptr && size.symbol()->name == band_name; }
+
 struct Statement {
-  std::variant<Kernel, TileLoop, StepLoop> kind{};
+  std::variant<Kernel, TileLoop, StepLoop, BandLoop> kind{};
   std::vector<Statement> body{};     // of a loop
   std::vector<BufferId> only_for{};  // if any: it is skipped when the caller wants none of these
 

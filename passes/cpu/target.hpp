@@ -51,6 +51,11 @@ struct Target {
   Index step_weight_bytes_per_row = 16 << 10;
   Index fewest_step_rows = 2, most_step_rows = 16;
 
+  // Bands of a stack of matrices.
+  Index bytes_to_band = cache_bytes;  // a smaller intermediate stays in the cache as it is
+  Index band_rows = 48;               // whole register blocks on every instruction set
+  Index thin_matrix = 4 * band_rows;  // up to this many rows or columns, it takes no more than a few bands do
+
   // Prefetching, by a step's bytes in one sequence.
   Index shortest_prefetched = 32;   // a shorter step shares its line with the next ones
   Index longest_prefetched = 2048;  // a longer one is a stream that the processor follows by itself

@@ -348,6 +348,23 @@ class Machine {
       if (const auto* kernel = s.as<Kernel>()) run(*kernel);
       if (const auto* tiles = s.as<ir::TileLoop>()) run(*tiles, s.body);
       if (const auto* steps = s.as<ir::StepLoop>()) run(*steps, s.body);
+      if (const auto* bands = s.as<ir::BandLoop>()) run(*bands, s.body);
+    }
+  }
+
+  void run(const ir::BandLoop& loop, const ir::Block& body) {
+    const std::size_t axis = steps_.size();
+    const bool is_stack = axis < loop.stack.size();
+    const Index extent = (is_stack ? loop.stack[axis] : loop.rows).at(dims_of_scope());
+    for (Index i = 0; i * (is_stack ? 1 : loop.height) < extent; ++i) {
+      steps_.push_back(i);
+      if (is_stack) {
+        run(loop, body);
+      } else {
+        dims_[std::string(ir::band_name)] = std::min(loop.height, extent - i * loop.height);
+        run(body);
+      }
+      steps_.pop_back();
     }
   }
 

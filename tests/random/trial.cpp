@@ -58,6 +58,11 @@ Tensor plus(Tensor tensor, double amount) {
   return tensor;
 }
 
+void share_all_bands(ir::Statement& statement) {
+  if (auto* loop = statement.as<ir::BandLoop>()) loop->rows_per_thread = 1;
+  std::ranges::for_each(statement.body, share_all_bands);
+}
+
 }  // namespace
 
 // The second turn tries the least sizes, and the third the largest. A turn on which state would outgrow its
@@ -98,6 +103,8 @@ Trial::Trial(const std::string& json, std::int64_t seed, int turn)
   data = test::random_data(module, draw_dims(seed, turn, is_large), seed, -20, 20);
   fill_extremes(data);
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
+  // The graphs are far too small for the real target to cut them into bands.
+  if (seed % 4 != 0) options_.target = {.bytes_to_band = 0, .band_rows = tile_rows_};
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
     options_.disabled.insert(dice.pick(passes::all_passes()));
@@ -114,10 +121,12 @@ Trial::Trial(const std::string& json, std::int64_t seed, int turn)
 ir::Compiled Trial::compile(compiler::CompileOptions options) const {
   options.passes.optimise = options_.optimise;
   options.passes.disabled = options_.disabled;
+  options.passes.target = options_.target;
   ir::Compiled compiled = compiler::compile(module, options).compiled;
   for (ir::Program& program : compiled.entries[0].programs) {
     for (ir::Function& function : program.functions) {
       for (ir::Statement& statement : function.body) {
+        share_all_bands(statement);
         auto* loop = statement.as<ir::TileLoop>();
         if (loop == nullptr) continue;
         loop->rows = loop->rows.is_fixed() ? std::min(loop->rows.fixed(), tile_rows_)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/kernels/accumulator.hpp"
+#include "ingot/kernels/bands.hpp"
 #include "ingot/kernels/cpu.hpp"
 #include "ingot/kernels/dim_finder.hpp"
 #include "ingot/kernels/init.hpp"

@@ -13,7 +13,7 @@ struct WorkspaceNeeds {
   Index per_row = 0;
   Index tile_per_row = 0;        // for each thread, and each row of its tile
   Index tile_most = 0;           // for each thread, however large the batch
-  Index per_further_thread = 0;  // its own copy of the sums over the batch
+  Index per_further_thread = 0;  // its own copy of the sums over the batch, or of a band
   Index rows = unset;            // of every call, where the function has no batch and tiles another axis
 
   static constexpr Index alignment = 64;

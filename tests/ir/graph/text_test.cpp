@@ -16,7 +16,7 @@ output "y" = %2
 )";
 
 std::string edited(const std::string& pattern, const std::string& replacement) {
-  const std::string text = std::regex_replace(printed, std::regex(pattern), replacement);
+  std::string text = std::regex_replace(printed, std::regex(pattern), replacement);
   REQUIRE(text != printed);
   return text;
 }

@@ -98,10 +98,27 @@ struct PanelsOfB {
   static constexpr Index scale(int width) { return PackedDepth > 0 ? readable(width) : 1; }
 
   static constexpr Index distance = Columns::width * most(PackedDepth, 1);
+  static constexpr Index bytes_per_panel = distance * sizeof(TB);
+
+  // Whether it is too large to be found in the cache, and is read from start to end.
+  static constexpr bool streams() {
+    if constexpr (Columns::varies) {
+      return false;
+    } else {
+      return PackedDepth > 0 && Columns::count * bytes_per_panel > panel_bytes;
+    }
+  }
 
   INGOT_INLINE const TB* operator[](Index panel) const { return data + panel * distance; }
 
   const TB* data;
+};
+
+// One pass of a block of rows over a block of a panel's depth.
+struct Sweep {
+  Index panel;
+  Index block;
+  Index turn;  // counts the passes over that block
 };
 
 // Computes a range of rows and panels of one matrix product. `Rows` says where A's rows and their results
@@ -127,11 +144,12 @@ struct BlockedProduct {
       const Index end = least(first + chunk, row_range.end);
       for (Index panel = panels.begin; panel < panels.end; ++panel) {
         for (Index block = 0; block < blocks; ++block) {
-          for (Index row = first; row < end;) {
+          for (Index row = first, turn = 0; row < end; ++turn) {
             Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
-            const int height = columns.is_whole(panel)
-                                   ? multiply_next<Columns::width>({row, end}, panel, block, sums)
-                                   : multiply_next<Columns::last_width>({row, end}, panel, block, sums);
+            const int height =
+                columns.is_whole(panel)
+                    ? multiply_next<Columns::width>({row, end}, {panel, block, turn}, sums)
+                    : multiply_next<Columns::last_width>({row, end}, {panel, block, turn}, sums);
             if (block + 1 == blocks) {
               rows.each_site(row, height, [&](auto at, int i) INGOT_INLINE_LAMBDA {
                 columns.finish(at, panel, sums + i * Columns::vectors, epilogue);
@@ -169,26 +187,35 @@ struct BlockedProduct {
 
   // Multiplies the tallest block that the remaining rows fill, and returns its height.
   template <int Width>
-  INGOT_INLINE int multiply_next(Range remaining, Index panel, Index block, Sum* sums) const {
+  INGOT_INLINE int multiply_next(Range remaining, Sweep sweep, Sum* sums) const {
     const Index count = remaining.end - remaining.begin;
     if constexpr (Height::single) {
-      if (count < Height::low) return multiply<Width, 1>(remaining.begin, panel, block, sums);
+      if (count < Height::low) return multiply<Width, 1>(remaining.begin, sweep, sums);
     }
     if constexpr (Height::low != 0) {
-      if (count < Height::tall) return multiply<Width, Height::low>(remaining.begin, panel, block, sums);
+      if (count < Height::tall) return multiply<Width, Height::low>(remaining.begin, sweep, sums);
     }
-    return multiply<Width, Height::tall>(remaining.begin, panel, block, sums);
+    return multiply<Width, Height::tall>(remaining.begin, sweep, sums);
   }
 
   template <int Width, int Count>
-  INGOT_INLINE int multiply(Index row, Index panel, Index block, Sum* sums) const {
+  INGOT_INLINE int multiply(Index row, Sweep sweep, Sum* sums) const {
+    const auto [panel, block, turn] = sweep;
     constexpr Index scale = B::scale(Width);
     const Offsets origin = depth.origin(block);
     const auto left = rows.template block<Count>(row, origin.a);
     const auto* right = b[panel] + origin.b * scale;
-    const auto steps = depth.template steps<scale>(block);
+    auto steps = depth.template steps<scale>(block);
     if constexpr (Height::tall == 1) {  // a call would be much of its time
       multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
+    } else if constexpr (B::streams()) {
+      // Only the first sweep would wait for memory, which would then stand idle. So each fetches a share of
+      // the next block.
+      constexpr std::size_t shares = most(1, Columns::vectors * register_bytes / line_bytes);
+      const std::size_t ahead = B::bytes_per_panel / depth.blocks() * (shares + turn % shares) / shares;
+      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(
+          left, right, FetchingSteps<decltype(steps)>{steps, reinterpret_cast<std::uintptr_t>(right) + ahead},
+          sums, block > 0);
     } else {
       call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
     }

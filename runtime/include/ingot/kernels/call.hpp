@@ -135,7 +135,7 @@ class Call : public Scope {
   }
 
   // For each thread but the first.
-  [[nodiscard]] INGOT_INLINE std::byte* sum_memory(int thread) const {
+  [[nodiscard]] INGOT_INLINE std::byte* private_memory(int thread) const {
     return tile_memory(threads.count) + (thread - 1) * needs_.per_further_thread;
   }
 

@@ -12,6 +12,8 @@ namespace detail {
 // Independent sums that keep two multiply-add units with a latency of four busy.
 inline constexpr int chains_wanted = 8;
 
+inline constexpr Index line_bytes = 64;
+
 // One term at each step, with both operands widened to the sum's type.
 template <class TA, class TB, class TC>
 struct SingleTerms {
@@ -144,6 +146,23 @@ struct ListedSteps {
   const std::int32_t* positions;
   Index count;
   [[no_unique_address]] NoSizes sizes{};
+};
+
+// The same steps, each of which also fetches one line of memory into the second-level cache. The lines may
+// lie outside any object, so no pointer to them is computed.
+template <class Steps>
+struct FetchingSteps : Steps {
+  template <int Chains, class Visit>
+  INGOT_INLINE void each(const Visit& visit) const {
+    std::uintptr_t line = first_line;
+    Steps::template each<Chains>([&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+      line += line_bytes;
+      visit(chain, at);
+    });
+  }
+
+  std::uintptr_t first_line;
 };
 
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,

@@ -53,7 +53,7 @@ struct CollectShares {
     const Index length = count * (part + 1) / parts - first;
     const View<T, 1> to = total + first;
     for (int other = 1; other < parts && length > 0; ++other) {
-      const View<const T, 1> from = reinterpret_cast<const T*>(call.sum_memory(other) + offset) + first;
+      const View<const T, 1> from = reinterpret_cast<const T*>(call.private_memory(other) + offset) + first;
       map_in_order<T, Axes<batch>>({length}, [=](auto at) { at.add(to, at.load(from)); });
     }
   }
@@ -92,7 +92,7 @@ INGOT_INLINE void run_tiles(const Call& call, auto tile_rows, auto rows_per_thre
               call.tile_memory(part),
               nullptr};
     if (part > 0) {
-      tile.sums = call.sum_memory(part);
+      tile.sums = call.private_memory(part);
       sums(ClearShare{tile.sums});
     }
     const Index runs = rounds * parts;

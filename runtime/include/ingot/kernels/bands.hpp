@@ -1,0 +1,45 @@
+// The loop over a stack of matrices, in bands of rows. Each thread takes one run of the bands.
+#pragma once
+
+#include "ingot/kernels/call.hpp"
+#include "ingot/kernels/product_shape.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+
+template <int StackRank>
+struct Band : Scope {
+  Index index[StackRank + 1];  // along each axis of the stack, and then the band's number in its matrix
+  std::byte* memory;           // null for the first thread, which uses the planned buffers
+
+  // This thread's place for a buffer that holds one band.
+  template <class T>
+  [[nodiscard]] INGOT_INLINE T* scratch(T* planned, Index offset) const {
+    return memory == nullptr ? planned : reinterpret_cast<T*>(memory + offset);
+  }
+};
+
+// `scope` is the call, or the tile that the loop lies in.
+template <class Stack, Index Height, class Body>
+INGOT_INLINE void for_bands(const Call& call, const Scope& scope, Index rows, Index rows_per_thread,
+                            const Body& body) {
+  using namespace detail;
+  const Index matrices = Stack::count(scope);
+  const Index per_matrix = ceil_div(rows, Height);
+  const Index bands = matrices * per_matrix;
+  const Index parts = most(1, least(least(scope.threads.count, bands), matrices * rows / rows_per_thread));
+  parallel(scope.threads, static_cast<int>(parts), [&](int part) {
+    Band<Stack::rank> band{{0, 0, parts == 1 ? scope.threads : Threads{}, scope.faults, scope.table},
+                           {},
+                           part == 0 ? nullptr : call.private_memory(part)};
+    for (Index turn = bands * part / parts; turn < bands * (part + 1) / parts; ++turn) {
+      place<Stack, 0>(band, turn / per_matrix, scope);
+      band.index[Stack::rank] = turn % per_matrix;
+      band.rows = least(Height, rows - band.index[Stack::rank] * Height);
+      body(band);
+    }
+  });
+}
+
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt
