@@ -33,6 +33,7 @@ const Pipeline& pipeline() {
           {PASS(fuse_sparse_activation)},
           {PASS(fuse_select_matmul)},
           {PASS(skip_causal_half)},
+          {PASS(use_reciprocals)},
           {PASS(fold_linear)},
           {PASS(expand_for_gradient)},
           clean_up,

@@ -48,6 +48,7 @@ void write_arrays(Text& text, const Record& record, const GraphInterface& graph,
   }
   if (!ranges.empty()) {
     std::vector<std::string> starts;
+    starts.reserve(ranges.size());
     for (const ir::Symbol& range : ranges)
       starts.push_back(fmt::format(".{} = {}", graph.sizes.member(range.name), range.min));
     text.line("// The present sizes. The arrays are laid out for the largest.");

@@ -107,6 +107,7 @@ class StatementWriter {
     for (auto statement = block.begin(); statement != block.end();) {
       const std::vector<BufferId>& only_for = statement->only_for;
       std::vector<std::string> conditions;
+      conditions.reserve(only_for.size());
       for (const BufferId id : only_for)
         conditions.push_back('!' + frame_.caller(program_.buffers[id]).span + ".empty()");
       if (!only_for.empty()) text_.open("if ({}) {{", fmt::join(conditions, " || "));

@@ -175,7 +175,7 @@ Value build_transpose(Call& call) {
 
 Value build_broadcast(Call& call) {
   const Value x = call[0];
-  const Shape shape = call.shape("shape");
+  const Shape& shape = call.shape("shape");
   if (!call.has("dims")) return broadcast(x, shape);
   const Axes dims = call.axes("dims");
   one_per_axis(call, "dims");
@@ -192,7 +192,7 @@ Value build_broadcast(Call& call) {
 // Where a slice of x starts or stops: counted from the front, and within `first` to `last`.
 Dim slice_bound(const Call& call, std::string_view key, const Dim& size, Index first) {
   const Dim written = call.dim(key);
-  const Dim last = size + first;
+  Dim last = size + first;
   if (written.min() < 0 && written.max() >= 0) {
     fail("'{}' is {}, which counts from the end for some sizes and from the front for others", key,
          to_string(written));
@@ -212,7 +212,7 @@ Value build_slice(Call& call) {
   const Index axis = call.axis_of(x);
   const Index step = std::clamp(call.integer("step"), -limits::axis, limits::axis);
   if (step == 0) fail("'step' must not be 0");
-  const Dim size = x.size(axis);
+  const Dim& size = x.size(axis);
   const Index first = step > 0 ? 0 : -1;
   const Dim start = call.has("start") ? slice_bound(call, "start", size, first)
                     : step > 0        ? first

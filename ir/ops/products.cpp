@@ -22,7 +22,7 @@ Value matmul_into(Value a, Value b, DType dtype) {
   if (a.rank() == 0 || b.rank() == 0) {
     fail("matmul needs at least rank 1, but {} and {}; to scale, use mul", describe(a), describe(b));
   }
-  const Dim inner = b.size(b.rank() == 1 ? 0 : -2);
+  const Dim& inner = b.size(b.rank() == 1 ? 0 : -2);
   if (a.size(-1) != inner) fail("matmul needs equal inner sizes, but {} and {}", describe(a), describe(b));
 
   const bool has_m = a.rank() > 1;

@@ -160,7 +160,7 @@ class Chain {
     }
     Strides dense = Layout::dense(axes_).strides;
     for (Dim& stride : dense) stride *= width;
-    return reach == width && along_loop == dense && port.access.layout.offset == 0 &&
+    return never_exceeds(reach, width) && along_loop == dense && port.access.layout.offset == 0 &&
            !is_indexed(kernel, id) && count(program_.buffer_of(port).type.shape) == count(axes_) * width;
   }
 

@@ -29,7 +29,9 @@ class KernelBuilder {
   PortId add_pointer(const Access& access, Port::Use use) { return add_port(access, use, 0, Port::pointer); }
   // The same for what the body reads. Equal ones share a port.
   PortId add_read(Access access, GroupMask groups);
-  Register load(DType dtype, Element from) { return body.add({instruction::Load<Element>{from}, dtype}); }
+  Register load(DType dtype, const Element& from) {
+    return body.add({instruction::Load<Element>{from}, dtype});
+  }
   [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
   [[nodiscard]] Index rank() const { return std::ssize(extents_); }
 

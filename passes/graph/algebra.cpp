@@ -71,32 +71,6 @@ Replacement multiply_small_power(Value root) {
   return std::nullopt;
 }
 
-// The same value with a product in the place of a quotient by a constant, looking through a few masks.
-Replacement without_division(Value x, const Readers& readers, int depth = 3) {
-  if (!readers.single(x)) return std::nullopt;
-  Value dividend;
-  if (Number divisor; match(x, is::div(dividend, is::splat(divisor))))
-    return is_safe_factor(1 / divisor.real()) ? dividend * (1 / divisor.real()) : Replacement();
-  if (depth == 0 || !x.is(OpId::add, OpId::where)) return std::nullopt;
-  Values operands = x.operands();
-  for (Value& operand : operands) {
-    if (!is_real(operand.dtype())) continue;
-    if (const Replacement product = without_division(operand, readers, depth - 1)) {
-      operand = *product;
-      return with_operands(x, operands, x.shape());
-    }
-  }
-  return std::nullopt;
-}
-
-// Dividing takes as long as these functions do. A reciprocal may change the last bit, which `floor` or a
-// comparison would magnify, and these do not.
-Replacement multiply_before_smooth(Value root, const Readers& readers) {
-  if (!root.is(OpId::softmax, OpId::erf)) return std::nullopt;
-  const Replacement argument = without_division(root.operand(0), readers);
-  return argument ? root.graph().copy(root.node(), {*argument}) : Replacement();
-}
-
 Replacement drop_idle_choice(Value root) {
   if (Value a, b; match(root, is::checked(1, a)) || (match(root, is::where(is::any, a, b)) && a == b))
     return a;
@@ -201,9 +175,9 @@ Replacement find_affine(Value root, const Readers& readers) {
 extern const Pass simplify_algebra{
     "simplify-algebra",
     "Applies identities that hold for every input: drops `+ 0` and `· 1`, merges factors and biases, "
-    "multiplies out small powers, computes on scalars before a broadcast, pools before `relu`, and multiplies by a reciprocal before `softmax` and `erf`.",
+    "multiplies out small powers, computes on scalars before a broadcast, and pools before `relu`.",
     &sweep<drop_neutral_operand, merge_factors, subtract_negation, merge_biases, multiply_small_power,
-           drop_idle_choice, compute_before_broadcast, pool_before_relu, multiply_before_smooth>};
+           drop_idle_choice, compute_before_broadcast, pool_before_relu>};
 
 extern const Pass fold_linear{"fold-linear",
                               "Merges linear combinations, and finds power errors and affine layers.",
