@@ -78,7 +78,7 @@ bool is_sound_view(Value x, Value from) {
   if (with_size(x.shape(), axis, from.rank() == x.rank() ? from.size(axis) : 0) != from.shape()) return false;
   if (x.size(axis) == 0) return true;
   // An empty slice may start anywhere within a step of the axis.
-  const Index slack = x.size(axis).min() == 0 ? std::min(std::abs(step), limits::axis) : 0;
+  const Index slack = x.size(axis).min() <= 0 ? std::min(std::abs(step), limits::axis) : 0;
   const auto is_inside = [&, size = from.size(axis)](const Dim& place) {
     return is_at_most(-slack, place) && is_at_most(place, size - 1 + slack);
   };

@@ -38,7 +38,7 @@ Value indices_into(Value x, Index axis, Value indices) {
 
 // A bad index is replaced by 0, which must name an element even in a call where the axis is empty.
 Value never_empty(Value x, Index axis) {
-  return x.size(axis) != 0 && x.size(axis).min() == 0 ? pad(x, axis, 0, 1) : x;
+  return x.size(axis) != 0 && x.size(axis).min() <= 0 ? pad(x, axis, 0, 1) : x;
 }
 
 // Every index into an empty axis is an error, so only the check is left.

@@ -38,7 +38,9 @@ TEST_CASE("bands give every row of attention, on any number of threads") {
   const attention::Inputs in{.q = q, .k = k, .v = v, .dims = {.batch = batch}};
   std::vector<float> y(count, NAN);
   attention::Workspace workspace{{.threads = {threads}, .dims = {batch, tokens}}};
-  REQUIRE(attention::infer({}, in, {.y = y}, workspace));
+  attention::Prepared prepared;
+  REQUIRE(attention::prepare({}, prepared));
+  REQUIRE(attention::infer(prepared, in, {.y = y}, workspace));
 
   ingot::Index wrong = 0;
   for (ingot::Index i = 0; i < count; ++i) {

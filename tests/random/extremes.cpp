@@ -44,7 +44,7 @@ Named stored_negation(Generator& g, const Named& x, Index axis) {
 
 Named through_extremes(Generator& g, const Named& x) {
   const Index axis = g.axis(x);
-  if (x.type.shape[axis].min() == 0) ir::fail("no maximum");
+  if (x.type.shape[axis].min() <= 0) ir::fail("no maximum");
   const Named scores = huge_scores(g, x);
   const auto own = [&](std::string_view extreme) {
     return g.add(extreme, {scores}, attribute("axes", ir::Axes{axis}) + attribute("keepdims", true));

@@ -189,7 +189,7 @@ Named Generator::shaped_like(Named x, const ir::Type& type) {
   const bool keeps_rows = ir::is_batched(x.type.shape) && ir::is_batched(type.shape);
   ir::Axes axes = ir::all_axes(std::ssize(x.type.shape));
   if (keeps_rows) axes.erase(axes.begin());
-  x = add(ir::is_integer(type.dtype) || count(x.type.shape).min() == 0 ? "sum" : "mean", {x},
+  x = add(ir::is_integer(type.dtype) || count(x.type.shape).min() <= 0 ? "sum" : "mean", {x},
           attribute("axes", axes));
   ir::Shape column(type.shape.size(), 1);
   if (keeps_rows) column[0] = batch();
@@ -290,7 +290,7 @@ void Generator::add_loss_term(Named x) {
   if (ir::is_complex(x.type.dtype)) x = add(dice.pick({"real", "imag", "abs"}), {x});
   if (x.type.dtype != DType::f32) x = add("cast", {x}, attribute("dtype", DType::f32));
   if (dice.percent(50)) x = add("mul", {x, fresh(x.type)});
-  const char* mean = count(x.type.shape).min() == 0 ? "sum" : "mean";  // which has no value for no elements
+  const char* mean = count(x.type.shape).min() <= 0 ? "sum" : "mean";  // which has no value for no elements
   sketch_.loss_terms.push_back(add(dice.pick({"sum", mean, "sum_squares"}), {x}).name);
 }
 
