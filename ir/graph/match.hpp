@@ -16,7 +16,12 @@ namespace is {
 template <class T>
 concept Pattern = std::predicate<T, Value>;
 
+// Tells the C++ compiler that any call may write to the taker. GCC 12 at -O1 loses track of a reference
+// within nested closures, and then reads the taker's old value.
+inline void expose(void* taker) { __asm__ volatile("" : : "g"(taker) : "memory"); }
+
 inline auto pattern_of(Value& taker) {
+  expose(&taker);
   return [&taker](Value x) { return static_cast<bool>(taker = x); };
 }
 inline auto pattern_of(double number) {
@@ -53,6 +58,7 @@ inline constexpr auto any = [](Value /*x*/) { return true; };
 
 // A splat of any number, which `taker` takes.
 inline auto splat(Number& taker) {
+  expose(&taker);
   return [&taker](Value x) {
     const std::optional<Number> number = splat_of(x);
     if (number) taker = *number;

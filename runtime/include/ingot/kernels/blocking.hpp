@@ -201,23 +201,24 @@ struct BlockedProduct {
   template <int Width, int Count>
   INGOT_INLINE int multiply(Index row, Sweep sweep, Sum* sums) const {
     const auto [panel, block, turn] = sweep;
+    const bool accumulate = Depth::blocked && block > 0;
     constexpr Index scale = B::scale(Width);
     const Offsets origin = depth.origin(block);
     const auto left = rows.template block<Count>(row, origin.a);
     const auto* right = b[panel] + origin.b * scale;
     auto steps = depth.template steps<scale>(block);
     if constexpr (Height::tall == 1) {  // a call would be much of its time
-      multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
-    } else if constexpr (B::streams()) {
+      multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
+    } else if constexpr (B::streams() && Count > 1) {
       // Only the first sweep would wait for memory, which would then stand idle. So each fetches a share of
-      // the next block.
+      // the next block. A single row is bound by its loads, and has no time to spare for that.
       constexpr std::size_t shares = most(1, Columns::vectors * register_bytes / line_bytes);
       const std::size_t ahead = B::bytes_per_panel / depth.blocks() * (shares + turn % shares) / shares;
       call_multiply_block<Terms, B::readable(Width), Columns::vectors>(
           left, right, FetchingSteps<decltype(steps)>{steps, reinterpret_cast<std::uintptr_t>(right) + ahead},
-          sums, block > 0);
+          sums, accumulate);
     } else {
-      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, block > 0);
+      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
     }
     return Count;
   }
