@@ -28,6 +28,7 @@ class Schema(unittest.TestCase):
         for node in [
             {"op": "add", "args": [{"op": "relu", "args": ["x"]}, 1], "doc": "nested"},
             {"op": "dense", "args": ["x"], "size": 3, "share": "other"},
+            {"op": "dense", "args": ["x"], "size": "4*width"},
             {"op": "conv", "args": ["x", "w"], "stride": 2, "padding": [1, 0]},
             {"op": "constant", "value": [[1, "inf"]]},
         ]:
@@ -38,7 +39,7 @@ class Schema(unittest.TestCase):
             {"op": "rleu", "args": ["x"]},
             {"op": "add", "args": ["x"]},
             {"op": "dense", "args": ["x"]},
-            {"op": "dense", "args": ["x"], "size": "three"},
+            {"op": "dense", "args": ["x"], "size": 2.5},
             {"op": "neg", "args": [{"op": "softmax", "args": ["x"], "axsi": 0}]},
         ]:
             self.assertFalse(accepts(node), node)

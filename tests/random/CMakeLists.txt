@@ -19,3 +19,5 @@ add_test(NAME hunt_passes COMMAND hunt passes 0 500)
 add_test(NAME hunt_passes_with_dims COMMAND hunt passes 1000000 200)
 add_test(NAME hunt_compiled COMMAND hunt compiled 0 5)
 add_test(NAME hunt_compiled_with_dims COMMAND hunt compiled 1000000 5)
+# Its last load ends at a guard page, and GCC 12 would drop its mask for AVX-512.
+add_test(NAME hunt_compiled_masked_load COMMAND hunt compiled 1000219 1)

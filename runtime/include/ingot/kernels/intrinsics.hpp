@@ -16,7 +16,9 @@ inline namespace INGOT_ISA {
 template <class T>
 INGOT_INLINE Batch<T> load_first(const T* from, int count) {
 #if INGOT_AVX512
-  const std::uint64_t live = ~std::uint64_t{0} >> (64 - count);
+  std::uint64_t live = ~std::uint64_t{0} >> (64 - count);
+  // Where GCC 12 sees that only the live lanes are used, it drops the mask and reads past the end.
+  __asm__("" : "+r"(live));
   if constexpr (sizeof(T) == 1) return to_batch<T>(_mm512_maskz_loadu_epi8(live, from));
   if constexpr (sizeof(T) == 2) return to_batch<T>(_mm512_maskz_loadu_epi16(live, from));
   if constexpr (sizeof(T) == 4) return to_batch<T>(_mm512_maskz_loadu_ps(live, from));
