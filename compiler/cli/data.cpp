@@ -161,6 +161,14 @@ Data read_data(const std::vector<std::string>& sources) {
   return data;
 }
 
+std::vector<fs::path> with_shards(const fs::path& file) {
+  std::vector<fs::path> files;
+  // A file that is no sound index has no shards. Whoever needs its tensors reports what is wrong with it.
+  static_cast<void>(list_shards(file, files));
+  files.insert(files.begin(), file);
+  return files;
+}
+
 Arguments arguments_to_run(const Job& job, Data data) {
   check_named_sources(job.model.module, data);
   add_weights(data, job.model);

@@ -25,6 +25,9 @@ struct Data {
 // Each source is FILE.safetensors, NAME=FILE.npy or NAME.npy. Later ones override earlier ones.
 Data read_data(const std::vector<std::string>& sources);
 
+// A tensor file and, if it is an index, its shards.
+std::vector<std::filesystem::path> with_shards(const std::filesystem::path& file);
+
 // Every input that the job needs and every parameter must be there, and the data sets the dims.
 Arguments arguments_to_run(const Job& job, Data data);
 

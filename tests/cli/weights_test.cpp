@@ -90,6 +90,20 @@ TEST_CASE_METHOD(Normed, "a checkpoint of a newer version is refused") {
   expect(ingot({"compile", "normed.json", "-o", "out", "--embed-weights"}), 1, {"format version '2'"});
 }
 
+TEST_CASE_METHOD(Normed, "an index stands for its shards") {
+  save("first", params);
+  save("second", statistics);
+  write("own", R"({"weight_map": {"fc.weight": "first", "fc.bias": "first", "norm.weight": "first",
+    "norm.bias": "first", "norm.running_mean": "second", "norm.running_var": "second"}})");
+  expect(run("normed.json", {}), 0, right_answer);
+  expect(run("bare.json", {}, {"own"}), 0, right_answer);
+  expect(run("bare.json", {}, {"own", "-o", "second"}), 1, {"would replace the input"});
+  expect(ingot({"compile", "normed.json", "-o", "out", "--embed-weights", "--depfile", "rule"}), 0);
+  CHECK(read("rule").find("/second") != std::string::npos);
+  fs::remove("second");
+  expect(run("normed.json", {}), 1, {"own", "shard 'second'"});
+}
+
 TEST_CASE_METHOD(Normed, "results do not replace a read-only file") {
   write("kept", "earlier");
   fs::permissions("kept", fs::perms::owner_read);

@@ -24,7 +24,7 @@ void execute(const CompileCommand& command) {
     warn_of_saturation(model, module.entries, tensors);
     for (const auto& [name, tensor] : tensors) weights[name] = tensor.data;
     if (!module.weights.empty() && !ir::contains(module.files, module.weights))
-      module.files.push_back(module.weights);
+      std::ranges::copy(with_shards(module.weights), std::back_inserter(module.files));
   }
   if (!command.name.empty()) module.name = command.name;
   const bool trains = !command.inference_only;

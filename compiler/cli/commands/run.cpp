@@ -57,10 +57,9 @@ void execute(const RunCommand& command) {
   Data data = read_data(command.data);
   const Model model = load_model(command.model, data);
   const Job job(model, command.job);
-  std::vector<std::filesystem::path> inputs = model.module.files;
-  inputs.push_back(model.module.weights);
-  for (const Source& source : data.sources) inputs.push_back(source.file);
-  protect(inputs, command.output);
+  protect(model.module.files, command.output);
+  protect(with_shards(model.module.weights), command.output);
+  for (const Source& source : data.sources) protect(with_shards(source.file), command.output);
   const Arguments arguments = arguments_to_run(job, std::move(data));
   if (job.trains()) {
     warn_of_saturation(model, {&job.entry, 1}, arguments.tensors);

@@ -52,8 +52,12 @@ struct TensorFile {
 
 // The readers widen what DType lacks (F16 and BF16 to f32, U16 to i32, U32 to i64), and give complex numbers
 // as real ones with a last axis of 2. They replace their second argument, or on failure leave it alone.
-Result read_safetensors(const std::filesystem::path& path, TensorFile& file);
 Result read_npy(const std::filesystem::path& path, Tensor& tensor);
+// `path` may also be an index of shards, such as Hugging Face's model.safetensors.index.json.
+Result read_safetensors(const std::filesystem::path& path, TensorFile& file);
+
+// The further files that `read_safetensors` reads for `path`: none, unless it is an index.
+Result list_shards(const std::filesystem::path& path, std::vector<std::filesystem::path>& shards);
 
 // Atomic. Complex tensors are stored as real ones with a last axis of 2.
 Result write_safetensors(const std::filesystem::path& path, const TensorFile& file);

@@ -16,9 +16,13 @@ namespace ingot::files {
 
 inline std::string quote(std::string_view text) { return "'" + std::string(text) + "'"; }
 
-inline Result failure(const std::filesystem::path& path, const std::string& cause) {
+inline std::string text_of(const std::filesystem::path& path) {
   const std::u8string name = path.u8string();
-  return Result::failure(std::string(name.begin(), name.end()) + ": " + cause);
+  return {name.begin(), name.end()};
+}
+
+inline Result failure(const std::filesystem::path& path, const std::string& cause) {
+  return Result::failure(text_of(path) + ": " + cause);
 }
 
 template <class Work>

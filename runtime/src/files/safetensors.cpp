@@ -1,4 +1,6 @@
 // The format: a little-endian u64, a JSON header of that length, then the tensors' bytes with no gaps.
+#include "files/safetensors.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -6,7 +8,6 @@
 #include <utility>
 
 #include "files/failure.hpp"
-#include "files/stored.hpp"
 #include "ingot/atomic_file.hpp"
 #include "ingot/tensor_file.hpp"
 
@@ -134,33 +135,6 @@ class Header final : public Json::json_sax_t {
   std::set<std::string> fields_;
 };
 
-TensorFile read(const std::filesystem::path& path) {
-  Input input(path);
-  const std::string start = input.peek(32);
-  if (start.size() <= 8 || start[8] != '{') fail_as_other_format("safetensors", start);
-  const std::uint64_t length = input.little_endian(8, "the header's length");
-  if (length > max_header_bytes) fail_as_other_format("safetensors", start);
-  Header header;
-  Json::sax_parse(input.text(length, "the header"), &header);
-
-  // Tensors may not share bytes, so a small file cannot ask for much memory.
-  std::sort(header.entries.begin(), header.entries.end(),
-            [](const Entry& a, const Entry& b) { return a.offsets < b.offsets; });
-  TensorFile file{{}, std::move(header.metadata)};
-  Index position = 0;
-  for (Entry& entry : header.entries) {
-    const std::string what = "tensor " + quote(entry.name);
-    if (entry.offsets[0] < position) fail(what + " overlaps another");
-    if (entry.offsets[0] > position) fail(what + " follows bytes that belong to no tensor");
-    auto data = input.bytes(static_cast<std::uint64_t>(entry.offsets[1] - position), what);
-    file.tensors[entry.name] = decode(*entry.type, std::move(entry.shape), std::move(data));
-    position = entry.offsets[1];
-  }
-  if (input.remaining() > 0)
-    fail(std::to_string(input.remaining()) + " bytes at the end belong to no tensor");
-  return file;
-}
-
 std::string header_for(std::span<const TensorView* const> tensors, const Metadata& metadata) {
   Json header = Json::object();
   for (const auto& [key, value] : metadata) header[std::string(metadata_key)][key] = value;
@@ -188,13 +162,37 @@ std::string header_for(std::span<const TensorView* const> tensors, const Metadat
 }
 
 }  // namespace
+
+Contents read_header(Input& input) {
+  const std::string start = input.peek(32);
+  if (start.size() <= 8 || start[8] != '{') fail_as_other_format("safetensors", start);
+  const std::uint64_t length = input.little_endian(8, "the header's length");
+  if (length > max_header_bytes) fail_as_other_format("safetensors", start);
+  Header header;
+  Json::sax_parse(input.text(length, "the header"), &header);
+
+  // Tensors may not share bytes, so a small file cannot ask for much memory.
+  std::sort(header.entries.begin(), header.entries.end(),
+            [](const Entry& a, const Entry& b) { return a.offsets < b.offsets; });
+  Contents contents{{}, std::move(header.metadata)};
+  Index position = 0;
+  for (Entry& entry : header.entries) {
+    const std::string what = "tensor " + quote(entry.name);
+    if (entry.offsets[0] < position) fail(what + " overlaps another");
+    if (entry.offsets[0] > position) fail(what + " follows bytes that belong to no tensor");
+    const auto bytes = static_cast<std::uint64_t>(entry.offsets[1] - position);
+    contents.tensors.push_back({entry.name, entry.type, std::move(entry.shape), input.position(), bytes});
+    input.skip(bytes, what);
+    position = entry.offsets[1];
+  }
+  if (input.remaining() > 0)
+    fail(std::to_string(input.remaining()) + " bytes at the end belong to no tensor");
+  return contents;
+}
+
 }  // namespace ingot::files
 
 namespace ingot {
-
-Result read_safetensors(const std::filesystem::path& path, TensorFile& file) {
-  return files::attempt(path, [&] { file = files::read(path); });
-}
 
 Result write_safetensors(const std::filesystem::path& path, std::span<const TensorView> tensors,
                          const Metadata& metadata) {

@@ -96,32 +96,45 @@ Tensor decode(const StoredType& type, std::vector<Index> shape, std::vector<std:
 Input::Input(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::is_other(path, error)) fail("cannot read: it is a pipe or a device, not a file");
-  remaining_ = std::filesystem::file_size(path, error);
+  size_ = std::filesystem::file_size(path, error);
   if (error) fail("cannot read: " + error.message());
   stream_.open(path, std::ios::binary);
   if (!stream_) fail("cannot read: " + std::generic_category().message(errno));
   // Measured again through the open file, which an atomic save may have replaced since.
-  remaining_ = static_cast<std::uint64_t>(stream_.seekg(0, std::ios::end).tellg());
+  size_ = static_cast<std::uint64_t>(stream_.seekg(0, std::ios::end).tellg());
   if (!stream_.seekg(0)) fail("cannot read: " + std::generic_category().message(errno));
 }
 
+void Input::seek(std::uint64_t position) {
+  stream_.seekg(static_cast<std::streamoff>(position));
+  position_ = position;
+}
+
 std::string Input::peek(std::size_t count) {
-  std::string start = text(std::min<std::uint64_t>(count, remaining_), "the start");
-  stream_.seekg(-static_cast<std::streamoff>(start.size()), std::ios::cur);
-  remaining_ += start.size();
+  std::string start = text(std::min<std::uint64_t>(count, remaining()), "the start");
+  seek(position_ - start.size());
   return start;
 }
 
-std::vector<std::byte> Input::bytes(std::uint64_t count, const std::string& what) {
-  if (count > remaining_) {
+void Input::require(std::uint64_t count, const std::string& what) const {
+  if (count > remaining()) {
     fail("the file is cut short: " + what + " needs " + std::to_string(count) + " bytes, but only " +
-         std::to_string(remaining_) + " are left");
+         std::to_string(remaining()) + " are left");
   }
+}
+
+void Input::skip(std::uint64_t count, const std::string& what) {
+  require(count, what);
+  seek(position_ + count);
+}
+
+std::vector<std::byte> Input::bytes(std::uint64_t count, const std::string& what) {
+  require(count, what);
   std::vector<std::byte> data(count);
   if (!stream_.read(reinterpret_cast<char*>(data.data()), static_cast<std::streamsize>(count))) {
     fail("cannot read " + what + ": the disk failed, or the file shrank meanwhile");
   }
-  remaining_ -= count;
+  position_ += count;
   return data;
 }
 

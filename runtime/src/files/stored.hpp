@@ -49,17 +49,23 @@ class Input {
  public:
   explicit Input(const std::filesystem::path& path);
 
-  [[nodiscard]] std::uint64_t remaining() const { return remaining_; }
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+  [[nodiscard]] std::uint64_t remaining() const { return size_ - position_; }
+  void seek(std::uint64_t position);
   // Up to `count` bytes, which stay unread.
   std::string peek(std::size_t count);
   // `what` names the part for the message, should the file be too short for it.
   std::vector<std::byte> bytes(std::uint64_t count, const std::string& what);
+  void skip(std::uint64_t count, const std::string& what);
   std::string text(std::uint64_t count, const std::string& what);
   std::uint64_t little_endian(std::size_t width, const std::string& what);
 
  private:
+  void require(std::uint64_t count, const std::string& what) const;
+
   std::ifstream stream_;
-  std::uint64_t remaining_ = 0;
+  std::uint64_t size_ = 0;
+  std::uint64_t position_ = 0;
 };
 
 // Fails with "not a `format` file", and what the file is instead, where its first bytes tell.

@@ -1,4 +1,4 @@
-ingot_add_test(files SOURCES files_test.cpp LIBRARIES ingot::files)
+ingot_add_test(files SOURCES files_test.cpp shards_test.cpp LIBRARIES ingot::files)
 ingot_add_test(training SOURCES checkpoint_test.cpp optimiser_test.cpp LIBRARIES ingot::training)
 target_include_directories(test_training PRIVATE "${PROJECT_SOURCE_DIR}/runtime/src")
 
