@@ -17,7 +17,7 @@ endfunction()
 
 # Builds a portable source twice more. ingot/portable.hpp asks the CPU for just these features.
 function(_ingot_add_wider_builds target source options)
-  set(AVX2 -mavx2 -mfma -mbmi -mbmi2)
+  set(AVX2 -mavx2 -mfma -mf16c -mbmi -mbmi2)
   set(AVX512 ${AVX2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
   # A library's function that is not inlined could reach another build through the linker.
   list(APPEND options -finline -finline-functions)

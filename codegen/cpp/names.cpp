@@ -115,9 +115,9 @@ std::string comment_text(std::string_view text) {
 }
 
 std::string_view cpp_type(DType dtype) {
-  constexpr std::array<const char*, 10> names = {
-      "float",        "double",       "std::int8_t", "std::uint8_t",        "std::int16_t",
-      "std::int32_t", "std::int64_t", "bool",        "std::complex<float>", "std::complex<double>"};
+  constexpr std::array<const char*, 12> names = {
+      "float",        "double", "std::int8_t",         "std::uint8_t",         "std::int16_t", "std::int32_t",
+      "std::int64_t", "bool",   "std::complex<float>", "std::complex<double>", "ingot::f16",   "ingot::bf16"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 

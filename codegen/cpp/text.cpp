@@ -42,6 +42,10 @@ void Text::append(const Text& other) {
 std::string Text::str() const { return fmt::format("{}\n", fmt::join(lines_, "\n")); }
 
 std::string literal(ir::Number number, DType dtype) {
+  if (ir::is_narrow_float(dtype)) {
+    const int bits = dtype == DType::f16 ? f16(number.real()).bits : bf16(number.real()).bits;
+    return fmt::format("ingot::with_bits<{}, {:#06x}>", cpp_type(dtype), bits);
+  }
   std::string digits = to_string(number, dtype);
   if (ir::is_real(dtype)) {
     const double x = number.real();

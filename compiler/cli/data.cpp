@@ -22,7 +22,7 @@ template <class... Args>
 
 TensorMap read_tensors(const fs::path& path) {
   TensorFile file;
-  require(read_safetensors(path, file));
+  require(read_safetensors(path, file, NarrowFloats::keep));
   require(detail::check_checkpoint_version(path, file));
   return std::move(file.tensors);
 }
@@ -34,7 +34,8 @@ void add_source(Data& data, const std::string& source) {
   const fs::path file = is_named ? source.substr(equals + 1) : source;
   TensorMap tensors;
   if (is_named || ir::lowercase(file.extension().string()) == ".npy") {
-    require(read_npy(file, tensors[is_named ? source.substr(0, equals) : file.stem().string()]));
+    require(read_npy(file, tensors[is_named ? source.substr(0, equals) : file.stem().string()],
+                     NarrowFloats::keep));
   } else {
     tensors = read_tensors(file);
   }
@@ -67,7 +68,7 @@ void add_weights(Data& data, const Model& model) {
 void convert_within_kind(Given& given, const std::string& what, DType dtype) {
   Tensor& tensor = given.tensor;
   if (tensor.dtype == dtype) return;
-  if (ir::is_real(dtype) && ir::is_real(tensor.dtype)) return require(convert(tensor, dtype));
+  if (ir::is_float(dtype) && ir::is_float(tensor.dtype)) return require(convert(tensor, dtype));
   if (!ir::is_integer(dtype) || !ir::is_integer(tensor.dtype)) {
     refuse(given.file, "{} must hold {}, but it holds {}; convert it", what, name_of(dtype),
            name_of(tensor.dtype));

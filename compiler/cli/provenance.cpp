@@ -63,7 +63,8 @@ bool would_lose_work(const fs::path& path, const std::string& graph) {
 bool would_lose_work(const fs::path& path, const TensorMap& tensors) {
   if (!holds_data(path)) return false;
   TensorFile old;
-  return !read_safetensors(path, old) || (old.tensors != tensors && old.metadata != stamp_of(old.tensors));
+  return !read_safetensors(path, old, NarrowFloats::keep) ||
+         (old.tensors != tensors && old.metadata != stamp_of(old.tensors));
 }
 
 }  // namespace ingot::cli

@@ -122,7 +122,7 @@ void add_random_inputs(const Job& job, Arguments& arguments) {
     for (Index i = 0; i < std::ssize(tensor.elements); ++i) {
       const auto unit = scalar::unit_interval<double>(scalar::random_bits(stream, i));
       const double whole = integers.low + std::floor(unit * (integers.high - integers.low + 1));
-      tensor.elements[i] = ir::Number::from_real(ir::is_real(dtype) ? unit : whole, dtype);
+      tensor.elements[i] = ir::Number::from_real(ir::is_float(dtype) ? unit : whole, dtype);
     }
     arguments.tensors[input.name] = {dtype, sizes_at(shape, 1), tensor.to_bytes()};
   }

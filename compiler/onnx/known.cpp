@@ -13,10 +13,10 @@ ir::Number Scalar::as(DType dtype) const {
 Scalar element(const Tensor& tensor, Index position) {
   return ir::with_element_type(tensor.dtype, [&]<class T>(T /*zero*/) {
     const T x = tensor.values<T>()[position];
-    if constexpr (std::is_floating_point_v<T>) {
-      return Scalar{.real = x};
-    } else {
+    if constexpr (std::is_integral_v<T>) {
       return Scalar::of(Index{x});
+    } else {
+      return Scalar{.real = scalar::cast<double>(x)};
     }
   });
 }
@@ -32,7 +32,7 @@ Tensor tensor_of(DType dtype, const Ints& sizes, const Known& elements) {
   Tensor tensor{dtype, sizes, std::vector<std::byte>(elements.size() * size_of(dtype))};
   ir::with_element_type(dtype, [&]<class T>(T /*zero*/) {
     std::ranges::transform(elements, tensor.values<T>().begin(), [](const Scalar& x) {
-      return std::is_floating_point_v<T> ? static_cast<T>(x.real) : static_cast<T>(x.integer);
+      return std::is_integral_v<T> ? scalar::cast<T>(x.integer) : scalar::cast<T>(x.real);
     });
   });
   return tensor;

@@ -36,7 +36,7 @@ struct Scalar {
 
 using Known = std::vector<Scalar>;  // row-major
 
-constexpr bool is_float(DType dtype) { return ir::is_real(dtype); }
+using ir::is_float;
 
 Scalar element(const Tensor& tensor, Index position);
 Known elements_of(const Tensor& tensor);

@@ -94,7 +94,8 @@ ir::Attribute parse_attribute(const Json& json, Rule::Kind kind, const DimTable&
       return parse_shape(json, -1, dims);
     case Rule::dtype:
       if (!ir::parse_dtype(json.name())) {
-        fail_at(json.place, "unknown dtype '{}'; use f32, f64, i8, u8, i16, i32, i64, bool, c64 or c128",
+        fail_at(json.place,
+                "unknown dtype '{}'; use f32, f64, f16, bf16, i8, u8, i16, i32, i64, bool, c64 or c128",
                 json.text);
       }
       break;

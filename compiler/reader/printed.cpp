@@ -127,8 +127,8 @@ class Parser {
     } else if (is_integer(dtype_)) {
       number = Literal{0, parsed<Index>(word())}.as(dtype_);
     } else {
-      number =
-          Number::from_real(dtype_ == DType::f32 ? parsed<float>(word()) : parsed<double>(word()), dtype_);
+      number = Number::from_real(
+          widened(dtype_) == DType::f32 ? parsed<float>(word()) : parsed<double>(word()), dtype_);
     }
   }
 

@@ -79,6 +79,8 @@ inline Value clamp(Value x, Operand low, Operand high) {
 }
 Value where(Value condition, Operand a, Operand b);
 Value cast(Value x, DType dtype);
+// From bytes [..., n] to their halves [..., 2n], the low one first. Those of i8 are signed.
+Value nibbles(Value x);
 // `x`, and a run-time error that names the current node wherever `ok` is false.
 Value checked(Value x, Value ok, std::string_view fault);
 // Applies `div`, `rem`, `shift_left` or `shift_right`, with the checks that integers need.

@@ -18,7 +18,7 @@ Tensor read_through(const Tensor& source, const Type& type, const Layout& layout
 
 Tensor evaluate_elementwise(const Op& op, const Evaluation& e) {
   Tensor result = Tensor::zeros(e.type);
-  const bool on_reals = is_real(e.operands.back()->type.dtype);
+  const bool on_reals = is_float(e.operands.back()->type.dtype);
   for (Index i = 0; i < std::ssize(result.elements); ++i) {
     Reals reals{};
     Integers integers{};

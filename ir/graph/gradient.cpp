@@ -14,9 +14,11 @@ namespace {
 
 using Adjoints = std::map<NodeId, Value>;
 
+// Gradients are summed, so that of a narrow float is held in f32.
 Value adjoint_or_zero(const Adjoints& adjoints, Value x) {
   const auto found = adjoints.find(x.id());
-  return found == adjoints.end() ? full_like(x, 0) : found->second;
+  return found == adjoints.end() ? splat(x.graph(), {widened(x.dtype()), x.shape()}, Number{})
+                                 : found->second;
 }
 
 // Moves nodes that were built inside a forward loop into the reverse one. What they read of the forward
@@ -74,7 +76,7 @@ class ReverseSweep {
       const bool depends =
           graph[id].is(OpId::carry) ||
           std::ranges::any_of(node.operands, [&](NodeId operand) { return is_active(operand); });
-      if (depends && is_real(node.type.dtype)) active_[id - first] = true;
+      if (depends && is_float(node.type.dtype)) active_[id - first] = true;
     }
   }
 
@@ -222,7 +224,7 @@ std::vector<bool> reached_by_gradient(Value y) {
   for (Values pending{y}; !pending.empty();) {
     const Value x = pending.back();
     pending.pop_back();
-    if (reached[x.id()] || !is_real(x.dtype())) continue;
+    if (reached[x.id()] || !is_float(x.dtype())) continue;
     reached[x.id()] = true;
     if (x.is(OpId::carry)) pending.push_back(graph[next_of[x.id()]]);
     const Index differentiable = x.is(OpId::stop_gradient) ? 0 : x.is(OpId::pass_through) ? 1 : x.arity();

@@ -10,7 +10,7 @@ enum class OpId : std::uint8_t {
   none,  // the id of each op that is expanded as it is read, and so has no nodes
   argument, constant, training, positions, size, seed, random_bits,                             // sources
   identity, neg, abs, sign, sqrt, rsqrt, exp, exp2, expm1, log, log2, log1p, sin, cos, tan,     // unary
-  sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast,
+  sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast, nibbles,
   relu, sigmoid, softplus,                                                                      // activations
   add, sub, mul, div, rem, pow, maximum, minimum, shift_left, shift_right, clamp,               // arithmetic
   linear_combination,

@@ -13,8 +13,7 @@ Tensor Tensor::from_bytes(DType dtype, std::span<const Index> sizes, std::span<c
     for (std::size_t i = 0; i < tensor.elements.size(); ++i) {
       std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> x{};  // a file may hold any byte
       std::memcpy(&x, &bytes[i * sizeof x], sizeof x);
-      tensor.elements[i] = std::is_floating_point_v<T> ? Number::from_real(x, type.dtype)
-                                                       : Number::from_integer(x, type.dtype);
+      tensor.elements[i] = Number::of(x, dtype);
     }
   });
   return tensor;
@@ -24,8 +23,7 @@ std::vector<std::byte> Tensor::to_bytes() const {
   std::vector<std::byte> bytes(type.bytes().fixed());
   with_element_type(type.dtype, [&]<class T>(T /*zero*/) {
     for (std::size_t i = 0; i < elements.size(); ++i) {
-      const T x = std::is_floating_point_v<T> ? static_cast<T>(elements[i].real())
-                                              : static_cast<T>(elements[i].integer());
+      const T x = elements[i].as<T>();
       std::memcpy(&bytes[i * sizeof x], &x, sizeof x);
     }
   });

@@ -37,8 +37,10 @@ bool is_sound_elementwise(Value x) {
     if (x.operand(i).shape() != x.shape() || x.operand(i).dtype() != wanted) return false;
   }
   const bool compares = x.is(OpId::eq, OpId::ne, OpId::lt, OpId::le, OpId::gt, OpId::ge);
+  const bool only_moves = (op.accepts & narrow_floats) != 0 || x.is(OpId::checked);
+  if (is_narrow_float(dtype) && !only_moves) return false;
   const bool has_rule = op.evaluate != nullptr || op.expand != nullptr ||
-                        (is_real(dtype) ? op.on_reals != nullptr : op.on_integers != nullptr);
+                        (is_float(dtype) ? op.on_reals != nullptr : op.on_integers != nullptr);
   return has_rule && (x.is(OpId::cast) || x.dtype() == (compares ? DType::boolean : dtype));
 }
 
@@ -179,6 +181,10 @@ bool has_sound_operands(Value x) {
       if (x.is(OpId::matmul, OpId::affine))
         return x.arity() == (x.is(OpId::affine) ? 3 : 2) && !of(0).empty() && !of(1).empty();
       if (x.is(OpId::multi_hot)) return x.arity() > 0 && is_sound_sparse(x);
+      if (x.is(OpId::nibbles)) {
+        return x.arity() == 1 && keeps_dtype(0) && is_byte(x.dtype()) && !of(0).empty() &&
+               shape == with_size(of(0), std::ssize(of(0)) - 1, of(0).back() * 2);
+      }
       if (!x.is(OpId::select)) return x.arity() == 1 && x.operand(0).type() == x.type();
       return x.arity() == 2 && x.rank() == 2 && x.operand(1).type() == Type{DType::i32, {shape[0]}} &&
              of(0) ==

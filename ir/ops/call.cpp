@@ -15,6 +15,10 @@ Value Call::build() {
     const Value x = arguments[i];
     const Argument& rule = argument_rule(op, i);
     const Kinds accepted = std::array{op.accepts, Kinds::integers, bools, any_kind}[rule.use];
+    if (is_narrow_float(x.dtype()) && (op.accepts & narrow_floats) == 0) {
+      fail("{}, a dtype for storage that {} does not compute with; cast it to f32 first", describe(x),
+           op.name);
+    }
     if ((accepted & kind_of(x.dtype())) == 0) {
       fail("{} needs {} values for its argument '{}', but {}; convert it with cast", op.name,
            to_string(accepted), rule.name, describe(x));

@@ -29,6 +29,12 @@ std::vector<Op> structure_ops();
 
 // `build` for an elementwise primitive: broadcasts the arguments and applies the op.
 Value pointwise(Call& call);
+// The first two arguments of a product, ready to be multiplied, and the dtype of its sums.
+struct Factors {
+  Value a, b;
+  DType sums = DType::f32;
+};
+Factors factors_of(const Call& call);
 // `build_complex` for a linear op: builds it once for the real parts and once for the imaginary ones.
 Value part_by_part(Call& call);
 

@@ -108,7 +108,8 @@ Value is_last_of_repeats(Value indices, Index axis, const Dim& size) {
 
 Value scatter_gradient(P p) {
   const Index axis = p.result.axis();
-  if (p.operand == 2) return scatter(p.x, full_like(p.y, 0), axis, p.upstream);
+  if (p.operand == 2)
+    return scatter(p.x, splat(p.y.graph(), {p.upstream.dtype(), p.y.shape()}, Number{}), axis, p.upstream);
   const Value wins = is_last_of_repeats(p.x, axis, p.z.size(axis));
   return where(wins, gather(p.upstream, p.x, axis), 0);
 }

@@ -33,7 +33,7 @@ Op comparison(OpId id, std::string_view name, std::string_view summary, std::str
   return {.name = name,
           .summary = summary,
           .arguments = {{"a"}, {"b"}},
-          .accepts = build_complex == nullptr ? numbers : any_kind,
+          .accepts = build_complex == nullptr ? numbers : comparable,
           .build = [](Call& c) { return compare(c.op.node.id, c[0], c[1]); },
           .build_complex = build_complex,
           .node = {id, Form::elementwise},

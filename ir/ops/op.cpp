@@ -64,6 +64,7 @@ Value without_views(Value x) {
 
 Kinds kind_of(DType dtype) {
   if (is_real(dtype)) return reals;
+  if (is_narrow_float(dtype)) return narrow_floats;
   if (is_integer(dtype)) return integers;
   return is_complex(dtype) ? complexes : bools;
 }

@@ -16,10 +16,12 @@ enum Kinds : std::uint8_t {
   integers = 2,
   bools = 4,
   complexes = 8,
+  narrow_floats = 16,
   numbers = reals | integers,
   inexact = reals | complexes,
   arithmetic = numbers | complexes,
-  any_kind = arithmetic | bools,
+  comparable = arithmetic | bools,
+  any_kind = comparable | narrow_floats,
 };
 
 struct Argument {

@@ -15,6 +15,23 @@ Value as_sum_of_products(Value contraction) {
   return sum(a * cast(contraction.operand(1), contraction.dtype()), contraction.axes());
 }
 
+Factors factors_of(const Call& call) {
+  const Value a = call[0];
+  const Value b = call[1];
+  const DType dtype = call.has("dtype") ? call.dtype() : a.dtype();
+  const bool all_integers = is_integer(a.dtype()) && is_integer(b.dtype()) && is_integer(dtype);
+  if (all_integers && !call.has("dtype")) {
+    fail("an integer {} must state the 'dtype' of its sums, such as \"i32\"", call.op.name);
+  }
+  if (!all_integers &&
+      (a.dtype() != dtype || b.dtype() != dtype || (kind_of(dtype) & call.op.accepts) == 0)) {
+    fail("{} needs integers, or {} operands of its dtype {}, but {} and {}; convert with cast", call.op.name,
+         to_string(static_cast<Kinds>(call.op.accepts & inexact)), name_of(dtype), describe(a), describe(b));
+  }
+  const auto fitted = [&](Value x) { return size_of(x.dtype()) < size_of(dtype) ? x : cast(x, dtype); };
+  return {fitted(a), fitted(b), dtype};
+}
+
 namespace {
 
 // Lines both operands up over the axes (stack..., m, k, n).
@@ -48,23 +65,8 @@ Value whole_matmul(Value a, Value b, DType dtype) {
 }
 
 Value build_matmul(Call& call) {
-  const Value a = call[0];
-  const Value b = call[1];
-  const DType dtype = call.has("dtype") ? call.dtype() : a.dtype();
-  const bool all_integers = is_integer(a.dtype()) && is_integer(b.dtype()) && is_integer(dtype);
-  if (all_integers && !call.has("dtype")) {
-    fail("an integer matmul must state the 'dtype' of its sums, such as \"i32\"");
-  }
-  if (!all_integers && (a.dtype() != dtype || b.dtype() != dtype || dtype == DType::boolean)) {
-    fail(
-        "matmul needs integers, or float or complex operands of its dtype {}, but {} and {}; convert with "
-        "cast",
-        name_of(dtype), describe(a), describe(b));
-  }
-  if (is_complex(dtype)) return complex_product(a, b, matmul);
-  const auto fitted = [&](Value x) { return size_of(x.dtype()) < size_of(dtype) ? x : cast(x, dtype); };
-  const Value left = fitted(a);
-  return whole_matmul(left, fitted(b), dtype);
+  const auto [a, b, sums] = factors_of(call);
+  return is_complex(sums) ? complex_product(a, b, matmul) : whole_matmul(a, b, sums);
 }
 
 Value build_gemm(Call& call) {

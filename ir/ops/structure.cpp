@@ -106,7 +106,7 @@ std::vector<Op> structure_ops() {
        .summary = "Applies a scalar C++ function from the file's `includes` to each element.",
        .arguments = anything,
        .attributes = {function},
-       .accepts = any_kind,
+       .accepts = comparable,
        .build = [](Call& c) { return c.surroundings.lift(c.text("function"), c.arguments); }},
       // See ir/graph/loop.hpp.
       {.name = "loop", .node = {OpId::loop, Form::loop, attr::Loop{}}},

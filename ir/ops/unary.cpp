@@ -18,6 +18,12 @@ Value cast(Value x, DType dtype) {
   return x.graph().add(OpId::cast, {x}, {dtype, x.shape()});
 }
 
+Value nibbles(Value x) {
+  if (!is_byte(x.dtype()) || x.rank() == 0)
+    fail("nibbles needs u8 or i8 of at least rank 1, but {}", describe(x));
+  return x.graph().add(OpId::nibbles, {x}, {x.dtype(), with_size(x.shape(), x.rank() - 1, x.size(-1) * 2)});
+}
+
 namespace {
 
 using std::numbers::ln2;
@@ -47,6 +53,17 @@ Value complex_exp(Call& call) {
   const Value magnitude = exp(real_part(call[0]));
   const Value re = magnitude * cos(imaginary_part(call[0]));
   return make_complex(re, magnitude * sin(imaginary_part(call[0])));
+}
+
+// As in PyTorch, the gradient of a narrow float is rounded to that dtype.
+Value cast_gradient(P p) {
+  return cast(cast(cast(p.upstream, p.result.dtype()), p.x.dtype()), widened(p.x.dtype()));
+}
+
+Value expand_nibbles(Value root) {
+  const Value bytes = unsqueeze(root.operand(0), root.rank());
+  const Value low = binary(OpId::shift_right, binary(OpId::shift_left, bytes, 4), 4);
+  return reshape(concat({low, binary(OpId::shift_right, bytes, 4)}, root.rank()), root.shape());
 }
 
 }  // namespace
@@ -169,7 +186,15 @@ std::vector<Op> unary_ops() {
        .spelling = "rt::cast<{type}>({0})",
        .on_reals = [](Reals x) { return x[0]; },
        .on_integers = [](Integers x) { return x[0]; },
-       .gradient = [](P p) { return cast(p.upstream, p.x.dtype()); }},
+       .gradient = cast_gradient},
+      {.name = "nibbles",
+       .summary = "The low and then the high four bits of each byte, along the last axis. Those of `i8` keep "
+                  "their sign.",
+       .accepts = integers,
+       .build = [](Call& c) { return nibbles(c[0]); },
+       .node = {OpId::nibbles, Form::composite},
+       .expand = expand_nibbles,
+       .gradient = [](P /*p*/) { return Value{}; }},
   };
 }
 

@@ -79,9 +79,9 @@ std::vector<Index> per_axis(const Call& call, std::string_view key, Index least)
   return values;
 }
 
-Value padded_channels_last(const Call& call, double fill) {
+Value padded_channels_last(const Call& call, Value x, double fill) {
   const auto padding = per_axis(call, "padding", 0);
-  Value x = move_axis(call[0], 1, call[0].rank() - 1);
+  x = move_axis(x, 1, x.rank() - 1);
   for (Index i = std::ssize(padding) - 1; i >= 0; --i)
     x = pad(x, 1 + i, padding[i], padding[i], Literal::of(fill));
   return x;
@@ -102,17 +102,20 @@ Value split(Value x, Index axis, Index groups) {
 
 Value build_conv(Call& call) {
   const Index axes = spatial_axes(call);
-  const Value weights = call[1];
+  const auto [x, weights, sums] = factors_of(call);
   const Index groups = call.size("groups", 1);
   if (weights.rank() != axes + 2 || weights.size(1) * groups != call[0].size(1) ||
       !exact_quotient(weights.size(0), groups)) {
     fail("conv with {} group(s) needs weights [out, in / groups, taps...], but {} and {}", groups,
-         describe(call[0]), describe(weights));
+         describe(call[0]), describe(call[1]));
   }
   const Value bias = call.optional(2);
   if (bias && bias.shape() != Shape{weights.size(0)}) {
     fail("conv needs one bias for each of its {} channels, but {}", to_string(weights.size(0)),
          describe(bias));
+  }
+  if (bias && bias.dtype() != sums) {
+    fail("conv needs a bias of its dtype {}, but {}; convert it with cast", name_of(sums), describe(bias));
   }
   const auto strides = per_axis(call, "stride", 1);
   const auto dilations = per_axis(call, "dilation", 1);
@@ -123,7 +126,7 @@ Value build_conv(Call& call) {
   // Both operands are lined up over (n, positions..., taps..., group, in, out).
   const Index group = 1 + 2 * axes;
   const Value patches =
-      unsqueeze(split(slide(padded_channels_last(call, 0), windows), group, groups), group + 2);
+      unsqueeze(split(slide(padded_channels_last(call, x, 0), windows), group, groups), group + 2);
   const Axes order = axes == 1 ? Axes{3, 0, 2, 1} : Axes{3, 4, 0, 2, 1};
   const Value filters = unsqueeze(transpose(split(weights, 0, groups), order), 0, 1 + axes);
   Axes summed = tap_axes(axes);
@@ -131,7 +134,7 @@ Value build_conv(Call& call) {
 
   Shape shape(patches.shape().begin(), patches.shape().begin() + 1 + axes);
   shape.push_back(weights.size(0));
-  const Value result = reshape(contract(patches, filters, summed, weights.dtype()), shape);
+  const Value result = reshape(contract(patches, filters, summed, sums), shape);
   return move_axis(bias ? result + bias : result, 1 + axes, 1);
 }
 
@@ -141,7 +144,7 @@ Value pool(const Call& call, double fill, Value (*reduce_taps)(Value, const Axes
   const auto strides = call.has("stride") ? per_axis(call, "stride", 1) : sizes;
   Windows windows;
   for (Index i = 0; i < axes; ++i) windows.push_back({sizes[i], strides[i]});
-  const Value patches = slide(padded_channels_last(call, fill), windows);
+  const Value patches = slide(padded_channels_last(call, call[0], fill), windows);
   return move_axis(squeeze(reduce_taps(patches, tap_axes(axes)), tap_axes(axes)), 1 + axes, 1);
 }
 
@@ -168,12 +171,15 @@ std::vector<Op> window_ops() {
       {"size", Rule::per_axis}, {"stride", Rule::per_axis, Rule::optional}, padding};
   return {
       {.name = "conv",
-       .summary = "PyTorch's `conv1d` or `conv2d`.",
-       .arguments = {{"x"}, {"w"}, {"b", Argument::value, Argument::optional}},
+       .summary = "PyTorch's `conv1d` or `conv2d`. Integers are widened to `dtype`, which they must state "
+                  "and b must have.",
+       .arguments = {{"x", Argument::free}, {"w", Argument::free}, {"b", Argument::free, Argument::optional}},
        .attributes = {{"stride", Rule::per_axis, "1"},
                       padding,
                       {"dilation", Rule::per_axis, "1"},
-                      {"groups", Rule::integer, "1"}},
+                      {"groups", Rule::integer, "1"},
+                      {"dtype", Rule::dtype, Rule::optional}},
+       .accepts = numbers,
        .build = build_conv},
       {.name = "max_pool",
        .summary = "The largest element of each window, padded with −inf. The stride is `size` by default.",

@@ -11,8 +11,11 @@ template <class From>
 std::int64_t converted_bits(From x, DType dtype) {
   return with_element_type(dtype, [x]<class To>(To /*zero*/) -> std::int64_t {
     const To converted = scalar::cast<To>(x);
-    if constexpr (std::is_floating_point_v<To>) return std::bit_cast<std::int64_t>(double{converted});
-    return static_cast<std::int64_t>(converted);
+    if constexpr (std::is_integral_v<To>) {
+      return converted;
+    } else {
+      return std::bit_cast<std::int64_t>(scalar::cast<double>(converted));
+    }
   });
 }
 
@@ -22,7 +25,7 @@ Number Number::from_real(double x, DType dtype) { return Number(converted_bits(x
 Number Number::from_integer(std::int64_t x, DType dtype) { return Number(converted_bits(x, dtype)); }
 
 std::string to_string(Number number, DType dtype) {
-  if (dtype == DType::f32) return fmt::format("{}", static_cast<float>(number.real()));
+  if (widened(dtype) == DType::f32) return fmt::format("{}", static_cast<float>(number.real()));
   if (dtype == DType::f64) return fmt::format("{}", number.real());
   if (dtype == DType::boolean) return number.integer() != 0 ? "true" : "false";
   return std::to_string(number.integer());
@@ -34,7 +37,7 @@ Literal Literal::of(double x) {
 }
 
 Number Literal::as(DType dtype) const {
-  if (is_real(dtype)) return Number::from_real(real, dtype);
+  if (is_float(dtype)) return Number::from_real(real, dtype);
   if (!integer || Number::from_integer(*integer, dtype).integer() != *integer) {
     fail("{} cannot hold the number {}; cast to a dtype that can", name_of(dtype),
          integer ? std::to_string(*integer) : fmt::format("{}", real));

@@ -8,18 +8,28 @@
 
 namespace ingot::ir {
 
-// One element: a double for the real dtypes, else an int64. Whoever holds it knows the dtype.
+// One element: a double for the float dtypes, else an int64. Whoever holds it knows the dtype.
 class Number {
  public:
   Number() = default;
   // Both convert as the `cast` op does.
   static Number from_real(double x, DType dtype);
   static Number from_integer(std::int64_t x, DType dtype);
+  // From and to a C++ element.
+  template <class T>
+  static Number of(T x, DType dtype) {
+    return std::is_integral_v<T> ? from_integer(scalar::cast<std::int64_t>(x), dtype)
+                                 : from_real(scalar::cast<double>(x), dtype);
+  }
+  template <class T>
+  [[nodiscard]] T as() const {
+    return std::is_integral_v<T> ? scalar::cast<T>(integer()) : scalar::cast<T>(real());
+  }
 
   [[nodiscard]] double real() const { return std::bit_cast<double>(bits_); }
   [[nodiscard]] std::int64_t integer() const { return bits_; }
   [[nodiscard]] double as_double(DType dtype) const {
-    return is_real(dtype) ? real() : static_cast<double>(bits_);
+    return is_float(dtype) ? real() : static_cast<double>(bits_);
   }
 
   bool operator==(const Number&) const = default;
@@ -51,6 +61,10 @@ auto with_element_type(DType dtype, F&& f) {
       return f(float{});
     case DType::f64:
       return f(double{});
+    case DType::f16:
+      return f(f16{});
+    case DType::bf16:
+      return f(bf16{});
     case DType::i8:
       return f(std::int8_t{});
     case DType::u8:

@@ -19,8 +19,8 @@ std::string lowercase(std::string_view text) {
 }
 
 std::optional<DType> parse_dtype(std::string_view name) {
-  constexpr std::array numpy = {"float32", "float64", "int8", "uint8",     "int16",
-                                "int32",   "int64",   "bool", "complex64", "complex128"};
+  constexpr std::array numpy = {"float32", "float64", "int8",      "uint8",      "int16",   "int32",
+                                "int64",   "bool",    "complex64", "complex128", "float16", "bfloat16"};
   const std::string lower = lowercase(name);
   for (std::size_t i = 0; i < numpy.size(); ++i) {
     const auto dtype = static_cast<DType>(i);

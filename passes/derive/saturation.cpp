@@ -25,9 +25,10 @@ std::vector<std::string> parameters_of(Value x) {
 Value count_misfits(Value conversion) {
   const auto [least, beyond] = with_element_type(conversion.dtype(), [](auto zero) {
     using Limits = std::numeric_limits<decltype(zero)>;
-    return std::pair(static_cast<double>(Limits::lowest()), std::ldexp(1.0, Limits::digits));
+    return std::pair(scalar::cast<double>(Limits::lowest()), std::ldexp(1.0, Limits::digits));
   });
-  const Value whole = elementwise(OpId::trunc, {conversion.operand(0)});
+  const Value x = conversion.operand(0);
+  const Value whole = elementwise(OpId::trunc, {cast(x, widened(x.dtype()))});
   // A float may lack the digits for the largest integer, so that a clamp to it lets the next one through.
   const double most = Number::from_real(beyond - 1, whole.dtype()).real();
   const bool is_clamped = range_of(whole).high <= most;
@@ -42,7 +43,7 @@ std::vector<DerivedEntry> derive_counts(const Graph& as_written, CompiledEntry& 
   graph.results.clear();
   for (NodeId id = 0; id < std::ssize(prepared); ++id) {
     const Value x = graph[id];
-    if (!prepared[id] || !x.is(OpId::cast) || !is_integer(x.dtype()) || !is_real(x.operand(0).dtype()))
+    if (!prepared[id] || !x.is(OpId::cast) || !is_integer(x.dtype()) || !is_float(x.operand(0).dtype()))
       continue;
     const std::vector<std::string> parameters = parameters_of(x);
     if (parameters.empty()) continue;

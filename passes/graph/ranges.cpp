@@ -40,10 +40,11 @@ Range find_range(Value x, int& visits) {
   const auto if_it_fits = [&](Range range) {
     return range.is_within(any) && range.is_within(exact_integers) ? range : any;
   };
+  if (x.is(OpId::nibbles)) return x.dtype() == DType::u8 ? Range{0, 15} : Range{-8, 7};
   if (x.is(OpId::mul)) return if_it_fits(of(0) * of(1));
   if (!x.is(OpId::cast)) return any;
   const Range of_nan{0, 0};
-  return if_it_fits(is_real(x.operand(0).dtype()) ? either(rounded_outwards(of(0)), of_nan) : of(0));
+  return if_it_fits(is_float(x.operand(0).dtype()) ? either(rounded_outwards(of(0)), of_nan) : of(0));
 }
 
 }  // namespace
@@ -54,10 +55,10 @@ Range operator*(Range a, Range b) {
 }
 
 Range range_of(DType dtype) {
-  if (is_real(dtype)) return {-HUGE_VAL, HUGE_VAL};
+  if (is_float(dtype)) return {-HUGE_VAL, HUGE_VAL};
   return with_element_type(dtype, [](auto zero) {
     using Limits = std::numeric_limits<decltype(zero)>;
-    return Range{static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max())};
+    return Range{scalar::cast<double>(Limits::lowest()), scalar::cast<double>(Limits::max())};
   });
 }
 

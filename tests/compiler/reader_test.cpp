@@ -47,7 +47,7 @@ TEST_CASE("a fault in a file's structure is reported at its place, with its caus
       {R"("params": {^"w": {}})", "the key 'shape' is missing"},
       {R"("params": {^"": {"shape": []}})", "a name must not be empty"},
       {R"("params": {^"x": {"shape": []}})", "the name 'x' is declared twice"},
-      {R"("params": {"w": {"shape": [], ^"dtype": "f16"}})", "unknown dtype 'f16'"},
+      {R"("params": {"w": {"shape": [], ^"dtype": "f8"}})", "unknown dtype 'f8'"},
       {R"("params": {^"w": {"shape": [], "dtype": "i8", "grad": true}})", "has no gradient"},
       {R"("params": {"w": {"shape": [], "dtype": "i8", ^"init": 128}})", "128"},
       {R"("params": {"w": {"shape": [], "init": {^"type": "xavier"}}})", R"("normal" or "uniform")"},

@@ -13,9 +13,10 @@ namespace {
 constexpr Index most_elements = 700;  // in one row of the batch
 
 // Where compilers go wrong, so drawn as often as the whole table.
-constexpr std::array favourites = {"concat", "concat", "slice", "slice",   "transpose", "reshape",   "matmul",
-                                   "matmul", "dense",  "add",   "mul",     "sum",       "broadcast", "max",
-                                   "relu",   "scan",   "pad",   "softmax", "multi_hot", "gather",    "grad"};
+constexpr std::array favourites = {"concat",    "concat", "slice", "slice", "transpose", "reshape",
+                                   "matmul",    "matmul", "dense", "add",   "mul",       "sum",
+                                   "broadcast", "max",    "relu",  "scan",  "pad",       "softmax",
+                                   "multi_hot", "gather", "grad",  "cast"};
 
 // The runs of ops that rewrites look for.
 const std::map<std::string, Names, std::less<>> sequels = {
@@ -28,6 +29,8 @@ const std::map<std::string, Names, std::less<>> sequels = {
     {"transpose", {"reshape", "matmul", "add"}},
     {"conv", {"relu", "max_pool"}},
     {"relu", {"max_pool", "max", "dense"}},
+    {"cast", {"matmul", "cast", "gather", "mul"}},
+    {"nibbles", {"cast", "matmul"}},
     {"sub", {"abs_pow"}},
     {"linear_combination", {"linear_combination", "neg"}}};
 
@@ -68,7 +71,7 @@ ir::Shape Generator::shape() {
   return shape;
 }
 
-DType Generator::dtype() { return dice.percent(65) ? DType::f32 : static_cast<DType>(dice.between(0, 9)); }
+DType Generator::dtype() { return dice.percent(65) ? DType::f32 : static_cast<DType>(dice.between(0, 11)); }
 
 Index Generator::axis(const Named& x) {
   const Index rank = std::ssize(x.type.shape);
@@ -185,7 +188,7 @@ Named Generator::shaped_like(Named x, const ir::Type& type) {
   if (x.type == type) return x;
   if (x.type.dtype != type.dtype) x = add("cast", {x}, attribute("dtype", type.dtype));
   if (x.type == type) return x;
-  if (type.dtype == DType::boolean) return of_type(type);
+  if ((ir::kind_of(type.dtype) & ir::arithmetic) == 0) return of_type(type);
   const bool keeps_rows = ir::is_batched(x.type.shape) && ir::is_batched(type.shape);
   ir::Axes axes = ir::all_axes(std::ssize(x.type.shape));
   if (keeps_rows) axes.erase(axes.begin());
@@ -337,7 +340,8 @@ void Generator::grow_top_level() {
            elements(x.type.shape) > most_elements;
   });
   for (const Named& x : ends) {
-    const bool trains = (ir::kind_of(x.type.dtype) & ir::inexact) != 0 && dice.percent(85);
+    const bool trains =
+        (ir::kind_of(x.type.dtype) & (ir::inexact | ir::narrow_floats)) != 0 && dice.percent(85);
     if (trains) add_loss_term(x);
     if (!trains || body_.results.empty() || dice.percent(50)) body_.results.push_back(x.name);
   }

@@ -45,7 +45,7 @@ struct Pointer {
     return ir::with_element_type(dtype, [&]<class T>(T /*zero*/) {
       std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> x{};
       std::memcpy(&x, at(position), sizeof x);
-      return std::is_floating_point_v<T> ? Number::from_real(x, dtype) : Number::from_integer(x, dtype);
+      return Number::of(x, dtype);
     });
   }
 
@@ -57,8 +57,7 @@ struct Pointer {
       number = sum.rounded().elements[0];
     }
     ir::with_element_type(buffer->type.dtype, [&]<class T>(T /*zero*/) {
-      const T x =
-          std::is_floating_point_v<T> ? static_cast<T>(number.real()) : static_cast<T>(number.integer());
+      const T x = number.as<T>();
       std::memcpy(at(position), &x, sizeof x);
     });
   }
@@ -135,7 +134,7 @@ class KernelRun {
 
   static Number apply(ir::OpId id, DType from, DType to, const std::array<Number, 3>& x) {
     const ir::Op& op = row_of(id);
-    if (!ir::is_real(from))
+    if (!ir::is_float(from))
       return Number::from_integer(op.on_integers({x[0].integer(), x[1].integer(), x[2].integer()}), to);
     return Number::from_real(op.on_reals({x[0].real(), x[1].real(), x[2].real()}), to);
   }

@@ -86,6 +86,11 @@ Named on_positive(G g, Op op, X x) { return by_its_row(g, op, g.positive(x)); }
 Named by_positive(G g, Op op, X x) { return g.add(op, {x, g.positive(g.partner(x))}); }
 Named shift(G g, Op op, X x) { return g.add(op, {x, g.add("clamp", {g.of_type(x.type), {"0"}, {"7"}})}); }
 
+Named on_bytes(G g, Op op, X x) {
+  if (ir::is_byte(x.type.dtype)) return g.add(op, {x});
+  return g.add(op, {g.add("cast", {x}, attribute("dtype", g.dice.pick({DType::i8, DType::u8})))});
+}
+
 Named constant(G g, Op op, X x) {
   Numbers values(size_from_end(x).at(1));
   for (Index& value : values) value = g.dice.between(0, 4);
@@ -222,9 +227,12 @@ Named conv(G g, Op op, X x) {
   const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1]);
   Shape shape{groups * g.size(), x.type.shape[1] / groups};
   while (std::ssize(shape) < rank_of(x)) shape.push_back(g.dice.between(1, 3));
-  std::vector arguments{x, g.of_type({x.type.dtype, shape})};
-  if (g.dice.percent(50)) arguments.push_back(g.of_type({x.type.dtype, {shape[0]}}));
+  const bool exact = ir::is_integer(x.type.dtype);
+  const DType sums = exact ? g.dice.pick({DType::i32, DType::i32, DType::i16, DType::i64}) : x.type.dtype;
+  std::vector arguments{x, g.of_type({exact ? g.dice.pick({x.type.dtype, DType::i8}) : sums, shape})};
+  if (g.dice.percent(50)) arguments.push_back(g.of_type({sums, {shape[0]}}));
   std::string attributes = attribute("groups", groups) + attribute("padding", g.dice.between(0, 2));
+  if (exact) attributes += attribute("dtype", sums);
   for (const char* key : {"stride", "dilation"}) attributes += attribute(key, g.dice.pick({1, 1, 2}));
   return g.add(op, arguments, attributes);
 }
@@ -268,6 +276,7 @@ const std::map<Op, Named (*)(G, Op, X)> recipes = {
     {"rem", by_positive},
     {"shift_left", shift},
     {"shift_right", shift},
+    {"nibbles", on_bytes},
     {"constant", constant},
     {"linear_combination", combination},
     {"reshape", reshape},

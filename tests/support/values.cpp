@@ -25,7 +25,7 @@ Data random_data(const ir::Module& module, const ir::DimValues& dims, std::int64
       for (Index i = 0; i < std::ssize(tensor.elements); ++i) {
         const Index bits = scalar::random_bits(stream, i) >> 16 & 0xFFFFFF;
         tensor.elements[i] =
-            ir::is_real(dtype)
+            ir::is_float(dtype)
                 ? Number::from_real(std::ldexp(3.0 * static_cast<double>(bits), -24) - 1.5, dtype)
                 : Number::from_integer(dtype == DType::boolean ? bits % 2 : low + bits % (high - low + 1),
                                        dtype);
@@ -64,9 +64,10 @@ std::string difference(const Tensors& expected, const Tensors& actual, double to
     }
     for (Index i = 0; i < std::ssize(wanted.elements); ++i) {
       const double x = wanted.as_double(i);
-      const bool agrees = ir::is_real(got.type.dtype) ? !std::isfinite(x) || std::abs(x - got.as_double(i)) <=
-                                                                                 tolerance * (1 + largest)
-                                                      : wanted.elements[i] == got.elements[i];
+      const bool agrees =
+          ir::is_float(got.type.dtype)
+              ? !std::isfinite(x) || std::abs(x - got.as_double(i)) <= tolerance * (1 + largest)
+              : wanted.elements[i] == got.elements[i];
       if (!agrees) return fmt::format("{} has {} at {}, not {}", name, got.as_double(i), i, x);
     }
   }

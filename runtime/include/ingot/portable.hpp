@@ -31,12 +31,18 @@ using ThisBuild = Avx2;
 #define INGOT_FOR_SSE2
 using ThisBuild = Sse2;
 
+// Clang 14's __builtin_cpu_supports does not know F16C.
+static inline bool has_f16c() {
+  static const bool has = (rt::cpu::cpuid(1).ecx >> 29U & 1U) != 0;
+  return has;
+}
+
 // Calls `function` with the tag of the widest build that the CPU and the operating system can run. The
 // features are the options in ingot_add_graph.cmake.
 template <class Function>
 auto dispatch(const Function& function) {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") && has_f16c();
   if (!avx2) return function(Sse2{});
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&

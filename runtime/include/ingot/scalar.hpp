@@ -7,19 +7,22 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ingot/narrow_float.hpp"
+
 namespace ingot {
 
 using Index = std::ptrdiff_t;
 
-enum class DType : std::uint8_t { f32, f64, i8, u8, i16, i32, i64, boolean, c64, c128 };
+enum class DType : std::uint8_t { f32, f64, i8, u8, i16, i32, i64, boolean, c64, c128, f16, bf16 };
 
 constexpr std::size_t size_of(DType dtype) {
-  constexpr std::size_t sizes[] = {4, 8, 1, 1, 2, 4, 8, 1, 8, 16};
+  constexpr std::size_t sizes[] = {4, 8, 1, 1, 2, 4, 8, 1, 8, 16, 2, 2};
   return sizes[static_cast<int>(dtype)];
 }
 
 constexpr std::string_view name_of(DType dtype) {
-  constexpr std::string_view names[] = {"f32", "f64", "i8", "u8", "i16", "i32", "i64", "bool", "c64", "c128"};
+  constexpr std::string_view names[] = {"f32", "f64",  "i8",  "u8",   "i16", "i32",
+                                        "i64", "bool", "c64", "c128", "f16", "bf16"};
   return names[static_cast<int>(dtype)];
 }
 
@@ -72,13 +75,19 @@ constexpr T shift_right(T a, T count) {
 // Float to integer truncates and saturates, and NaN gives 0. Integers wrap.
 template <class To, class From>
 constexpr To cast(From x) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
-    using Limits = std::numeric_limits<To>;
-    if (x != x) return 0;
-    if (x <= static_cast<From>(Limits::min())) return Limits::min();
-    if (x >= static_cast<From>(Limits::max())) return Limits::max();
+  if constexpr (Narrow<From>) {
+    return cast<To>(static_cast<float>(x));
+  } else if constexpr (Narrow<To>) {
+    return To(static_cast<double>(x));
+  } else {
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+      using Limits = std::numeric_limits<To>;
+      if (x != x) return 0;
+      if (x <= static_cast<From>(Limits::min())) return Limits::min();
+      if (x >= static_cast<From>(Limits::max())) return Limits::max();
+    }
+    return static_cast<To>(x);
   }
-  return static_cast<To>(x);
 }
 
 // SplitMix64's output number `counter` from the state `stream`. It both derives streams and draws from them.

@@ -50,11 +50,15 @@ struct TensorFile {
   Metadata metadata;
 };
 
-// The readers widen what DType lacks (F16 and BF16 to f32, U16 to i32, U32 to i64), and give complex numbers
-// as real ones with a last axis of 2. They replace their second argument, or on failure leave it alone.
-Result read_npy(const std::filesystem::path& path, Tensor& tensor);
+// What a reader makes of F16 and BF16: f32, or f16 and bf16.
+enum class NarrowFloats : std::uint8_t { widen, keep };
+
+// The readers widen what DType lacks (U16 to i32, U32 to i64), and give complex numbers as real ones with a
+// last axis of 2. They replace their second argument, or on failure leave it alone.
+Result read_npy(const std::filesystem::path& path, Tensor& tensor, NarrowFloats narrow = NarrowFloats::widen);
 // `path` may also be an index of shards, such as Hugging Face's model.safetensors.index.json.
-Result read_safetensors(const std::filesystem::path& path, TensorFile& file);
+Result read_safetensors(const std::filesystem::path& path, TensorFile& file,
+                        NarrowFloats narrow = NarrowFloats::widen);
 
 // The further files that `read_safetensors` reads for `path`: none, unless it is an index.
 Result list_shards(const std::filesystem::path& path, std::vector<std::filesystem::path>& shards);
@@ -64,8 +68,8 @@ Result write_safetensors(const std::filesystem::path& path, const TensorFile& fi
 Result write_safetensors(const std::filesystem::path& path, std::span<const TensorView> tensors,
                          const Metadata& metadata = {});
 
-// Converts between f32 and f64, between c64 and c128, or from real pairs (a last axis of 2) to complex.
-// Any other change of dtype fails, and leaves the tensor alone.
+// Converts among f16, bf16, f32 and f64, between c64 and c128, or from real pairs (a last axis of 2) to
+// complex. Any other change of dtype fails, and leaves the tensor alone.
 Result convert(Tensor& tensor, DType dtype);
 
 // As in "f32[3,4]".

@@ -151,8 +151,8 @@ Tensor read(const std::filesystem::path& path) {
 
 namespace ingot {
 
-Result read_npy(const std::filesystem::path& path, Tensor& tensor) {
-  return files::attempt(path, [&] { tensor = files::read(path); });
+Result read_npy(const std::filesystem::path& path, Tensor& tensor, NarrowFloats narrow) {
+  return files::attempt(path, [&] { tensor = files::as_asked(files::read(path), narrow); });
 }
 
 }  // namespace ingot

@@ -103,13 +103,13 @@ Tensor Safetensors::read(File& file, const StoredTensor& tensor) const {
 
 namespace ingot {
 
-Result read_safetensors(const std::filesystem::path& path, TensorFile& file) {
+Result read_safetensors(const std::filesystem::path& path, TensorFile& file, NarrowFloats narrow) {
   return files::attempt(path, [&] {
     files::Safetensors source(path);
     TensorFile whole{{}, source.metadata()};
     for (files::Safetensors::File& part : source.files()) {
       for (const files::StoredTensor& tensor : part.tensors)
-        whole.tensors[tensor.name] = source.read(part, tensor);
+        whole.tensors[tensor.name] = files::as_asked(source.read(part, tensor), narrow);
     }
     file = std::move(whole);
   });

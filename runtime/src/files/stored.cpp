@@ -12,17 +12,6 @@
 namespace ingot::files {
 namespace {
 
-float from_bfloat(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
-
-float from_half(std::uint16_t bits) {
-  const std::uint32_t exponent = (bits >> 10U) & 0x1FU;
-  const std::uint32_t fraction = bits & 0x3FFU;
-  const std::uint32_t rebiased = exponent == 0x1FU ? 0xFFU : exponent + 127 - 15;
-  const float magnitude = exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                        : std::bit_cast<float>((rebiased << 23U) | (fraction << 13U));
-  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
 std::int32_t from_u16(std::uint16_t value) { return value; }
 std::int64_t from_u32(std::uint32_t value) { return value; }
 bool from_flag(std::uint8_t value) { return value != 0; }
@@ -48,8 +37,8 @@ constexpr StoredType stored_types[] = {
     {"I32", "i4", DType::i32, 4},
     {"I64", "i8", DType::i64, 8},
     {"BOOL", "b1", DType::boolean, 1, each<std::uint8_t, from_flag>},
-    {"F16", "f2", DType::f32, 2, each<std::uint16_t, from_half>},
-    {"BF16", "", DType::f32, 2, each<std::uint16_t, from_bfloat>},
+    {"F16", "f2", DType::f16, 2},
+    {"BF16", "", DType::bf16, 2},
     {"U16", "u2", DType::i32, 2, each<std::uint16_t, from_u16>},
     {"U32", "u4", DType::i64, 4, each<std::uint32_t, from_u32>},
     {"C64", "c8", DType::f32, 4, nullptr, true},
@@ -91,6 +80,12 @@ Tensor decode(const StoredType& type, std::vector<Index> shape, std::vector<std:
   if (type.decode != nullptr) type.decode(data);
   if (type.complex) shape.push_back(2);
   return {type.read_as, std::move(shape), std::move(data)};
+}
+
+Tensor as_asked(Tensor tensor, NarrowFloats narrow) {
+  const bool is_narrow = tensor.dtype == DType::f16 || tensor.dtype == DType::bf16;
+  if (is_narrow && narrow == NarrowFloats::widen) static_cast<void>(convert(tensor, DType::f32));
+  return tensor;
 }
 
 Input::Input(const std::filesystem::path& path) {

@@ -44,6 +44,8 @@ std::uint64_t byte_count(std::span<const Index> shape, std::size_t element_size)
 inline std::size_t element_size(const StoredType& type) { return type.complex ? 2 * type.width : type.width; }
 
 Tensor decode(const StoredType& type, std::vector<Index> shape, std::vector<std::byte> data);
+// In f32, if it holds narrow floats that are to be widened.
+Tensor as_asked(Tensor tensor, NarrowFloats narrow);
 
 class Input {
  public:

@@ -15,7 +15,26 @@ std::vector<std::byte> converted(const Tensor& tensor) {
   return data;
 }
 
-bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }
+// Calls `function` with a zero of the float type that `dtype` names. Returns whether it names one.
+template <class Function>
+bool with_float_type(DType dtype, Function function) {
+  switch (dtype) {
+    case DType::f16:
+      return function(f16{}), true;
+    case DType::bf16:
+      return function(bf16{}), true;
+    case DType::f32:
+      return function(float{}), true;
+    case DType::f64:
+      return function(double{}), true;
+    default:
+      return false;
+  }
+}
+
+bool is_float(DType dtype) {
+  return with_float_type(dtype, [](auto /*zero*/) {});
+}
 
 }  // namespace
 
@@ -32,7 +51,9 @@ Result convert(Tensor& tensor, DType dtype) {
         (joins_pairs ? ": complex numbers are stored as floats with a last axis of 2" : ""));
   }
   if (from != to) {
-    tensor.data = to == DType::f64 ? converted<float, double>(tensor) : converted<double, float>(tensor);
+    with_float_type(from, [&]<class From>(From /*zero*/) {
+      with_float_type(to, [&]<class To>(To /*zero*/) { tensor.data = converted<From, To>(tensor); });
+    });
   }
   if (joins_pairs) tensor.shape.pop_back();
   tensor.dtype = dtype;

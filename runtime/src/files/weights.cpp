@@ -100,7 +100,7 @@ Result save_members(const std::filesystem::path& path, Contents contents,
 Result load_members(const std::filesystem::path& path, Contents contents,
                     std::initializer_list<Members> parts) {
   TensorFile file;
-  if (Result read = read_safetensors(path, file); !read) return read;
+  if (Result read = read_safetensors(path, file, NarrowFloats::keep); !read) return read;
   if (Result known = check_checkpoint_version(path, file); !known) return known;
   return files::attempt(path, [&] {
     const bool checkpoint = file.metadata.contains(version_key);

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "ingot/kernels/intrinsics.hpp"
-#include "ingot/kernels/vec.hpp"
+#include "ingot/kernels/narrow_floats.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -30,6 +30,12 @@ template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
   if constexpr (std::is_same_v<To, From>) {
     return x;
+  } else if constexpr (Narrow<From>) {
+    return convert<To>(widened(x));
+  } else if constexpr (Narrow<To> && (sizeof(From) < 4 || std::is_same_v<From, float>)) {
+    return narrowed<To>(convert<float>(x));
+  } else if constexpr (Narrow<To>) {
+    return narrowed<To>(convert<float>(rounded_to_odd(convert<double>(x))));
   } else if constexpr (sizeof(To) > 2 * sizeof(From) || (sizeof(From) < 4 && std::is_floating_point_v<To>)) {
     return convert<To>(convert<SignedOfSize<2 * sizeof(From)>>(x));
   } else if constexpr (2 * sizeof(To) < sizeof(From) || (sizeof(To) < 4 && std::is_floating_point_v<From>)) {
@@ -120,7 +126,9 @@ INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
 // scalar::cast in each lane. A cast to bool gives a mask.
 template <class To, class From, int W>
 INGOT_INLINE auto cast(Vec<From, W> x) {
-  if constexpr (std::is_same_v<To, bool>) {
+  if constexpr (Narrow<From> && std::is_integral_v<To>) {
+    return cast<To>(detail::widened(x));
+  } else if constexpr (std::is_same_v<To, bool>) {
     return detail::nonzero(x);
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     return detail::saturate<To>(x);
@@ -133,6 +141,8 @@ template <class To, class From, int W>
 INGOT_INLINE auto cast(Mask<From, W> mask) {
   if constexpr (std::is_same_v<To, bool>) {
     return mask;
+  } else if constexpr (Narrow<To>) {
+    return detail::convert<To>(cast<float>(mask));
   } else if constexpr (sizeof(To) < sizeof(From)) {
     return detail::convert<To>(cast<SignedOfSize<sizeof(From)>>(mask));
   } else {

@@ -55,11 +55,11 @@ class Draws {
   // Integers saturate. Denormals become zero, so that the caller's floating-point mode makes no difference.
   template <class T>
   INGOT_ANY_CPU static T stored(double x) {
-    constexpr T least = std::numeric_limits<T>::min();
-    constexpr T most = std::numeric_limits<T>::max();
+    [[maybe_unused]] constexpr T least = std::numeric_limits<T>::min();
+    [[maybe_unused]] constexpr T most = std::numeric_limits<T>::max();
     if constexpr (std::is_floating_point_v<T>) {
       if (__builtin_fabs(x) < least) return 0;
-    } else if constexpr (!std::is_same_v<T, bool>) {
+    } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
       if (x <= static_cast<double>(least)) return least;
       if (!(x < static_cast<double>(most))) return most;
     }

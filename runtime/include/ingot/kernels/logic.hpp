@@ -69,7 +69,11 @@ INGOT_INLINE auto where(Mask<M, W> mask, A a, B b) {
     return (a & mask) | (b & !mask);
   } else {
     using V = std::conditional_t<is_vec<A>, A, std::conditional_t<is_vec<B>, B, Vec<A, W>>>;
-    return detail::select(mask_for<typename V::Element>(mask), V(a), V(b));
+    if constexpr (Narrow<typename V::Element>) {
+      return V(where(mask, V(a).stored(), V(b).stored()));
+    } else {
+      return detail::select(mask_for<typename V::Element>(mask), V(a), V(b));
+    }
   }
 }
 

@@ -78,13 +78,13 @@ INGOT_INLINE void store_parts(T* to, Vec<T, W> x, std::integer_sequence<int, Par
 
 }  // namespace detail
 
-// A bool is a byte in memory and a mask in a kernel. Other types are the same in both.
+// A bool is a byte in memory and a mask in a kernel. A narrow float is moved as its bits.
 template <class T, int W>
 INGOT_INLINE Lanes<T, W> from_stored(Vec<Stored<T>, W> stored) {
   if constexpr (std::is_same_v<T, bool>) {
     return mask_for<typename BoolMask<W>::Element>(cast<bool>(stored));
   } else {
-    return stored;
+    return Vec<T, W>(stored);
   }
 }
 
@@ -92,6 +92,8 @@ template <class T, int W, class Value>
 INGOT_INLINE Vec<Stored<T>, W> to_stored(Value value) {
   if constexpr (is_mask<Value>) {
     return cast<Stored<T>>(value);
+  } else if constexpr (Narrow<T>) {
+    return Vec<T, W>(value).stored();
   } else {
     return value;
   }
@@ -111,7 +113,15 @@ INGOT_INLINE void store_spaced(T* to, Index stride, Vec<T, W> x, int count) {
 // from[0], from[Stride] ... in the first `count` of W lanes. `Live` is that count, or some_lanes.
 template <int W, int Live = W, Index Stride = 1, class T>
 INGOT_INLINE Vec<T, W> load_lanes(const T* from, int count = Live) {
-  if constexpr (Stride == 0) {
+  if constexpr (Narrow<T> && Stride == 1 && Live == W && W % lanes<float> == 0) {
+    Vec<T, W> result;
+#pragma GCC unroll 8
+    for (int i = 0; i < result.parts; ++i)
+      __builtin_memcpy(&result.part[i], from + i * lanes<float>, sizeof(NarrowBits));
+    return result;
+  } else if constexpr (Narrow<T>) {
+    return Vec<T, W>(load_lanes<W, Live, Stride>(reinterpret_cast<const Stored<T>*>(from), count));
+  } else if constexpr (Stride == 0) {
     return *from;
   } else if constexpr (Live != some_lanes) {
     return detail::load_parts<W, Live, Stride>(from, Sequence<registers_for<T, W>>{});
@@ -130,7 +140,13 @@ INGOT_INLINE Vec<T, W> load_lanes(const T* from, int count = Live) {
 
 template <int Live, Index Stride = 1, class T, int W>
 INGOT_INLINE void store_lanes(T* to, Vec<T, W> x, int count = Live) {
-  if constexpr (Stride == 1 && Live != some_lanes) {
+  if constexpr (Narrow<T> && Stride == 1 && Live == W && W % lanes<float> == 0) {
+#pragma GCC unroll 8
+    for (int i = 0; i < x.parts; ++i)
+      __builtin_memcpy(static_cast<void*>(to + i * lanes<float>), &x.part[i], sizeof(NarrowBits));
+  } else if constexpr (Narrow<T>) {
+    store_lanes<Live, Stride>(reinterpret_cast<Stored<T>*>(to), x.stored(), count);
+  } else if constexpr (Stride == 1 && Live != some_lanes) {
     detail::store_parts<Live>(to, x, Sequence<(Live + lanes<T> - 1) / lanes<T>>{});
   } else if constexpr (Stride == 1) {
 #pragma GCC unroll 8

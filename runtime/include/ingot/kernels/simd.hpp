@@ -33,7 +33,8 @@ inline namespace INGOT_ISA {
 
 // How an element lies in memory and in a register.
 template <class T>
-using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+using Stored =
+    std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, std::conditional_t<Narrow<T>, std::int16_t, T>>;
 
 template <std::size_t Bytes>
 using SignedOfSize = std::conditional_t<

@@ -51,6 +51,8 @@ struct Site {
       return splat(view.data[offset(view)]);
     } else if constexpr (step.varies()) {
       return from_stored<Element>(load_spaced<W>(from, view.template stride<Axis>(), live()));
+    } else if constexpr (Narrow<Element>) {
+      return load_lanes<W, Live, step.factor>(view.data + offset(view), count);
     } else {
       return from_stored<Element>(load_lanes<W, Live, step.factor>(from, count));
     }
@@ -79,6 +81,8 @@ struct Site {
     auto* to = reinterpret_cast<Stored<T>*>(view.data + offset(view));
     if constexpr (step.varies()) {
       store_spaced(to, view.template stride<Axis>(), to_stored<T, W>(value), live());
+    } else if constexpr (Narrow<T>) {
+      store_lanes<Live, step.factor>(view.data + offset(view), Vec<T, W>(value), count);
     } else {
       store_lanes<Live, step.factor>(to, to_stored<T, W>(value), count);
     }
@@ -114,7 +118,7 @@ struct Site {
       const int last = live() - 1;
       return from_stored<Element>(generate<Stored<Element>, W, (Live == some_lanes ? W : Live)>(
           [=, place = places(view, indices, stride)](int wanted) {
-            return *place(wanted < last ? wanted : last);
+            return *reinterpret_cast<const Stored<Element>*>(place(wanted < last ? wanted : last));
           }));
     }
   }
