@@ -4,6 +4,7 @@
 #include "passes/derive/join.hpp"
 #include "passes/fuse/phases.hpp"
 #include "passes/graph/modes.hpp"
+#include "passes/snapshot/sharing.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -121,6 +122,8 @@ Compilation compile(const ir::Module& module, const CompileOptions& options) {
       for (const auto& [pass, rewrites] : manager.counts()) counts[pass] = std::max(counts[pass], rewrites);
     }
   }
+  passes::Manager manager(options.passes);
+  passes::share_snapshot(compilation.compiled, manager);
   return compilation;
 }
 

@@ -85,4 +85,9 @@ Program Manager::lower(const Kernels& kernels) {
   return program;
 }
 
+void Manager::plan(Program& program) {
+  run_once(reuse_memory, program);
+  verify(program);
+}
+
 }  // namespace ingot::passes

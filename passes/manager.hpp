@@ -33,6 +33,8 @@ class Manager {
   // Gives steps to Kernels that have only their graph and their functions.
   void fuse(Kernels& kernels);
   Program lower(const Kernels& kernels);
+  // Gives offsets to the buffers of a Program that was put together from lowered ones.
+  void plan(Program& program);
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
 

@@ -10,7 +10,7 @@ using Round = std::vector<const Pass*>;
 
 // The passes that code outside the pipeline refers to.
 extern const Pass count_saturation, derive_accumulators, find_rows, fuse_sparse_affine,
-    merge_common_subexpressions, remove_trivial_nodes;
+    merge_common_subexpressions, remove_trivial_nodes, reuse_memory;
 
 struct Pipeline {
   std::vector<Round> as_written;     // before the loss is differentiated

@@ -78,9 +78,9 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
                          const ir::Function& update, Text* dispatchers) {
   const auto address = [&](const ir::Port& port) {
     const ir::Buffer& buffer = program.buffer_of(port);
-    return fmt::format("rt::snapshot_buffer<{}>(prepared, {})", cpp_type(buffer.type.dtype),
-                       entry.snapshot_offset + buffer.offset.fixed() +
-                           port.access.layout.offset.fixed() * ir::element_bytes(buffer.type.dtype));
+    return fmt::format(
+        "rt::snapshot_buffer<{}>(prepared, {})", cpp_type(buffer.type.dtype),
+        buffer.offset.fixed() + port.access.layout.offset.fixed() * ir::element_bytes(buffer.type.dtype));
   };
   SizeSpeller sizes = entry.graph.sizes;  // a table's sizes are fixed, so it gains no entries
   for (const bool refreshes : {true, false}) {

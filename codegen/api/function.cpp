@@ -98,12 +98,9 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
             sizes.has_dims() && !is_backward ? ", dims.batch" : "");
 }
 
-}  // namespace
-
+// Where the function's statements find the caller's memory and the seed.
 Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
   const auto caller = [&](const ir::Buffer& buffer) -> CallerMemory {
-    // What `prepare` gives is no member of Outputs, but a variable of its own.
-    if (function.kind == ir::Function::prepare && buffer.role == ir::Role::output) return {'&' + buffer.name};
     const auto& stand_ins = entry.compiled.accumulators.stand_ins;
     if (buffer.role == ir::Role::input && stand_ins.contains(buffer.name)) {
       return {.start = fmt::format("rt::sums_in<{}>({}.data())", cpp_type(buffer.type.dtype),
@@ -115,9 +112,10 @@ Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
     return {record.complex.contains(buffer.name) ? "rt::parts(" + member + ".data())" : member + ".data()",
             member};
   };
-  return {caller, function.kind == ir::Function::backward ? "call.forward_seed()" : "seed",
-          entry.snapshot_offset};
+  return {caller, function.kind == ir::Function::backward ? "call.forward_seed()" : "seed"};
 }
+
+}  // namespace
 
 void define_function(Text& text, const EntryInterface& entry, const ir::Program& program,
                      const ir::Function& function, Definitions& definitions, Text* dispatchers) {

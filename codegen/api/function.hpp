@@ -10,7 +10,4 @@ namespace ingot::codegen {
 void define_function(Text& text, const EntryInterface& entry, const ir::Program& program,
                      const ir::Function& function, Definitions& definitions, Text* dispatchers);
 
-// Where the function's statements find the caller's memory and the seed.
-Frame frame_of(const EntryInterface& entry, const ir::Function& function);
-
 }  // namespace ingot::codegen

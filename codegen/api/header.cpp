@@ -2,6 +2,7 @@
 #include "codegen/api/dims.hpp"
 #include "codegen/api/embedding.hpp"
 #include "codegen/api/interface.hpp"
+#include "codegen/api/preparation.hpp"
 #include "codegen/cpp/text.hpp"
 #include "ingot/generated.hpp"
 
@@ -26,11 +27,6 @@ std::string initialiser(const Record& record, const Declaration& member, const s
   const DType part = ir::part_of(member.type.dtype);
   const ir::Number value = start == Start::zero ? ir::Number{} : member.init.first.as(part);
   return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));
-}
-
-// The member that `object = {}` calls.
-void write_reset(Text& text, std::string_view type) {
-  text.line("{0}& operator=(ingot::EmptyBraces) {{ return *::new (this) {0}; }}", type);
 }
 
 // A struct that owns its tensors, with the table that describes them.
@@ -172,16 +168,6 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   text.blank();
 }
 
-// It is in the header so as to be built for the caller's CPU, which `prepare` may have refused.
-void write_saturated(Text& text, const GraphInterface& graph) {
-  text.line("// The weights that made `prepare` fail, as the integer type of their cast cannot hold them.");
-  text.open(
-      "inline std::span<const ingot::Saturation> saturated([[maybe_unused]] const Prepared& prepared) {{");
-  text.line("return {{{}}};",
-            graph.weight_casts > 0 ? "prepared.saturation.items.data(), prepared.saturation.size" : "");
-  text.close();
-}
-
 bool has_complex(const ir::Module& module) {
   const auto any = [](const std::vector<Declaration>& list) {
     return std::ranges::any_of(list, [](const Declaration& x) { return ir::is_complex(x.type.dtype); });
@@ -214,23 +200,11 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
     text.line("// A call updates it in place. `state = {{}}` resets it.");
     write_arrays(text, graph.state, graph, embeds ? Start::embedded : Start::init);
   }
-  if (graph.infers) {
-    text.line("// What `prepare` makes of the parameters. It is opaque, and no storage format.");
-    text.open("struct Prepared {{");
-    text.line("alignas(64) std::array<std::byte, {}> bytes{{}};", std::max<Index>(graph.snapshot_bytes, 1));
-    if (graph.weight_casts > 0) text.line("ingot::SaturationLog<{}> saturation{{}};", graph.weight_casts);
-    text.line("bool ready = false;");
-    write_reset(text, "Prepared");
-    text.close("};");
-    text.blank();
-  }
+  if (graph.infers) declare_prepared(text, graph);
   text.line("void init(Params& params, std::uint64_t seed);");
   if (graph.trains) text.line("void zero_grads(Grads& grads);");
+  if (graph.infers) declare_preparing(text, graph);
   if (embeds) declare_embedded(text, graph);
-  if (graph.infers) {
-    text.line("ingot::Status prepare(const Params& params, Prepared& prepared);");
-    write_saturated(text, graph);
-  }
   text.blank();
   for (const EntryInterface& entry : entry_interfaces(compiled, graph))
     write_entry(text, entry, module.max_batch);

@@ -40,6 +40,8 @@ std::string Record::dims_member() const {
 
 GraphInterface::GraphInterface(const ir::Compiled& compiled)
     : module(compiled.module),
+      preparation(compiled.preparation),
+      weight_casts(compiled.weight_casts),
       sizes(compiled),
       name_space(graph_namespace(compiled.module.name)),
       params(record("Params", "params", compiled.module.params)),
@@ -50,18 +52,14 @@ GraphInterface::GraphInterface(const ir::Compiled& compiled)
     for (const std::string& name : entry.trained) grads.unreached.erase(name);
   }
   for (const ir::CompiledEntry& entry : compiled.entries) {
-    weight_casts += entry.weight_casts.size();
-    for (const ir::Program& program : entry.programs) {
+    for (const ir::Program& program : entry.programs)
       (service_of(program) == "infer" ? infers : trains) = true;
-      snapshot_bytes += program.snapshot_bytes;
-    }
   }
 }
 
 std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph) {
   const std::vector<std::string> namespaces = entry_namespaces(compiled.module);
   std::vector<EntryInterface> interfaces;
-  Index snapshot_offset = 0;
   for (std::size_t i = 0; i < compiled.entries.size(); ++i) {
     if (compiled.entries[i].programs.empty()) continue;
     const ir::Entry& entry = compiled.module.entries[i];
@@ -72,8 +70,7 @@ std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const
     if (!entry.loss || !graph.trains) input_grads.declarations.clear();
     interfaces.push_back({graph, entry, compiled.entries[i], namespaces[i], inputs,
                           record("Outputs", "out", outputs), input_grads,
-                          accumulators_of(inputs, compiled.entries[i].accumulators.types), snapshot_offset});
-    for (const ir::Program& program : compiled.entries[i].programs) snapshot_offset += program.snapshot_bytes;
+                          accumulators_of(inputs, compiled.entries[i].accumulators.types)});
   }
   return interfaces;
 }
@@ -127,6 +124,10 @@ std::string_view service_of(const ir::Program& program) {
   const ir::Function::Kind first = program.functions[0].kind;
   if (first == ir::Function::prepare) return "infer";
   return first == ir::Function::forward ? "forward_and_backward" : "forward_backward";
+}
+
+void write_reset(Text& text, std::string_view type) {
+  text.line("{0}& operator=(ingot::EmptyBraces) {{ return *::new (this) {0}; }}", type);
 }
 
 std::string banner(const ir::Module& module) {

@@ -1,6 +1,7 @@
 // The generated API's names and signatures, which the header and the source share.
 #pragma once
 
+#include "codegen/cpp/text.hpp"
 #include "codegen/cpu/sizes.hpp"
 #include "codegen/emit.hpp"
 
@@ -25,6 +26,8 @@ struct GraphInterface {
   explicit GraphInterface(const ir::Compiled& compiled);
 
   const ir::Module& module;
+  const ir::Program& preparation;
+  const std::vector<ir::WeightCast>& weight_casts;
   SizeSpeller sizes;
   std::string name_space;
   Record params;
@@ -32,8 +35,6 @@ struct GraphInterface {
   Record state;
   bool infers = false;
   bool trains = false;
-  Index snapshot_bytes = 0;
-  std::size_t weight_casts = 0;
 };
 
 struct EntryInterface {
@@ -44,8 +45,7 @@ struct EntryInterface {
   Record inputs;
   Record outputs;
   Record input_grads;
-  Record accumulators;        // its shapes are the inputs' without their slots
-  Index snapshot_offset = 0;  // of its own part of Prepared
+  Record accumulators;  // its shapes are the inputs' without their slots
 
   [[nodiscard]] const Record& record_of(ir::Role role) const;
   [[nodiscard]] bool takes_seed(const ir::Function& function) const;
@@ -61,6 +61,9 @@ std::string_view public_name(const ir::Function& function);
 
 // The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
 std::string_view service_of(const ir::Program& program);
+
+// The member that `object = {}` calls.
+void write_reset(Text& text, std::string_view type);
 
 std::string emit_header(const ir::Compiled& compiled, bool embeds);
 std::string emit_source(const ir::Compiled& compiled, const Options& options);

@@ -3,6 +3,7 @@
 #include "codegen/api/dispatch.hpp"
 #include "codegen/api/embedding.hpp"
 #include "codegen/api/function.hpp"
+#include "codegen/api/preparation.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -33,37 +34,6 @@ void write_zero_grads(Text& text, const Record& grads, const std::vector<std::st
   text.open("INGOT_ANY_CPU void zero_grads({}Grads& grads) {{", names.empty() ? "[[maybe_unused]] " : "");
   for (const std::string& name : names)
     text.line("__builtin_memset(static_cast<void*>(&{0}), 0, sizeof {0});", grads.member(name));
-  text.close();
-  text.blank();
-}
-
-void write_prepare(Text& text, const GraphInterface& graph, const std::vector<EntryInterface>& entries,
-                   Definitions& definitions, Text* dispatchers) {
-  open_function(text, "prepare", {"[[maybe_unused]] const Params& params", "Prepared& prepared"},
-                dispatchers);
-  text.line("rt::Faults faults;");
-  text.line("[[maybe_unused]] const rt::Scope call{{.faults = &faults}};");
-  text.line("const rt::FlushDenormals denormals;");
-  text.line("prepared.ready = false;");
-  if (graph.weight_casts > 0) text.line("prepared.saturation = {{}};");
-  for (const EntryInterface& entry : entries) {
-    for (const ir::Program& program : entry.compiled.programs) {
-      if (service_of(program) != "infer") continue;
-      if (entries.size() > 1) text.open("{{");
-      const std::vector<ir::WeightCast>& casts = entry.compiled.weight_casts;
-      if (!casts.empty()) text.line("std::int64_t misfits[{}];", casts.size());
-      write_statements(text, program, program.functions[0], frame_of(entry, program.functions[0]),
-                       definitions);
-      for (const auto& [name, parameter, node] : casts)
-        text.line("prepared.saturation.add({{{}, {}, {}}});", string_literal(parameter), string_literal(node),
-                  name);
-      if (entries.size() > 1) text.close();
-    }
-  }
-  if (graph.weight_casts > 0)
-    text.line("if (prepared.saturation.size > 0) return rt::saturation_failure(saturated(prepared));");
-  text.line("prepared.ready = true;");
-  text.line("return {{}};");
   text.close();
   text.blank();
 }
@@ -106,7 +76,7 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
     for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
     write_zero_grads(once, graph.grads, names);
   }
-  if (graph.infers) write_prepare(functions, graph, entries, definitions, dispatchers);
+  if (graph.infers) define_preparing(functions, once, graph, definitions, dispatchers);
   for (const EntryInterface& entry : entries) write_entry(functions, once, entry, definitions, dispatchers);
 
   Text text;
@@ -125,6 +95,8 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   text.line("namespace kernel {{\n\n{}\n}}  // namespace kernel\n}}  // namespace\n",
             definitions.kernels.text().str());
   text.append(functions);
+  if (graph.infers)
+    define_snapshot_format(text, graph, emit_header(compiled, false) + text.str(), dispatchers);
   if (options.portable) text.line("#ifdef INGOT_FOR_SSE2\n");
   text.append(baseline);
   std::string source = text.str();

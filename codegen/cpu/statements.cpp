@@ -19,9 +19,15 @@ class StatementWriter {
   void write(const ir::Function& function) {
     for (const ir::Block* block : function.blocks()) {
       for (const BufferId id : ir::Footprint(*block).all()) {
-        if (program_.buffers[id].home != Home::tile && !pointers_.contains(id)) pointers_[id] = declare(id);
+        if (program_.buffers[id].home != Home::tile && !is_on_loan(id) && !pointers_.contains(id))
+          pointers_[id] = declare(id);
       }
     }
+    for_each_kernel(function.body, [&](const ir::Kernel& kernel) {
+      for (const ir::Port& port : kernel.ports) {
+        if (is_on_loan(port.access.buffer)) ++uses_of_loans_[port.access.buffer];
+      }
+    });
     write(function.body);
 
     if (may_fail(function)) {
@@ -37,6 +43,30 @@ class StatementWriter {
   }
 
  private:
+  [[nodiscard]] bool is_on_loan(BufferId id) const {
+    const Buffer& buffer = program_.buffers[id];
+    return buffer.home == Home::caller && !frame_.caller(buffer).giving_back.empty();
+  }
+
+  // A loan lasts from the first kernel that reads it to the last.
+  void borrow_for(const ir::Kernel& kernel) {
+    for (const ir::Port& port : kernel.ports) {
+      if (pointers_.contains(port.access.buffer)) continue;
+      const Buffer& buffer = program_.buffer_of(port);
+      const std::string& name = pointers_[port.access.buffer] = locals_.claim(buffer.name);
+      text_.line("auto* const {} = {};", name, frame_.caller(buffer).start);
+      text_.line("if ({} == nullptr) return rt::unreadable_parameter;", name);
+    }
+  }
+
+  void give_back_after(const ir::Kernel& kernel) {
+    for (const ir::Port& port : kernel.ports) {
+      const auto uses = uses_of_loans_.find(port.access.buffer);
+      if (uses != uses_of_loans_.end() && --uses->second == 0)
+        text_.line("{}", frame_.caller(program_.buffer_of(port)).giving_back);
+    }
+  }
+
   std::string table(const Buffer& buffer) {
     std::vector<std::string> elements;
     for (const ir::Number number : buffer.elements) elements.push_back(literal(number, buffer.type.dtype));
@@ -96,11 +126,12 @@ class StatementWriter {
       case Home::tile:
         return local(fmt::format("tile.buffer<{}>({})", type,
                                  offset_of(buffer.region / rows_, (buffer.offset - buffer.region) / rows_)));
+      case Home::temporary:
+        return local(fmt::format("temporaries.buffer<{}>({})", type, buffer.offset.fixed()));
       case Home::snapshot:
         break;
     }
-    return local(fmt::format("rt::snapshot_buffer<{}>(prepared, {})", type,
-                             frame_.snapshot_offset + buffer.offset.fixed()));
+    return local(fmt::format("rt::snapshot_buffer<{}>(prepared, {})", type, buffer.offset.fixed()));
   }
 
   void write(const ir::Block& block) {
@@ -230,6 +261,7 @@ class StatementWriter {
   }
 
   void write(const ir::Kernel& kernel, const ir::Block& /*no body*/) {
+    borrow_for(kernel);
     std::vector<std::string> arguments{scope()};
     for (const ir::Port& port : kernel.ports) {
       const bool is_index = program_.buffer_of(port).home == Home::positions;
@@ -242,6 +274,7 @@ class StatementWriter {
     const std::string name = definitions_.kernels.define(program_, kernel, one_row_, sizes_);
     text_.list(fmt::format("kernel::{}(", name), arguments, ");");
     if (definitions_.probe) text_.close();
+    give_back_after(kernel);
   }
 
   Text& text_;
@@ -251,12 +284,13 @@ class StatementWriter {
   SizeSpeller& sizes_ = definitions_.sizes;
   const ir::Dim rows_ = program_.batch;
   std::vector<std::pair<ir::Dim, std::string>> regions_;  // the starts that have a variable
-  Scope locals_{{"params",      "grads",     "state",  "prepared",  "in",       "out",
-                 "input_grads", "workspace", "seed",   "call",      "tile",     "operands",
-                 "status",      "fault",     "faults", "denormals", "messages", "accumulators",
-                 "misfits",     "dims",      "finder", "sizes",     "summed",   "band"}};
+  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",         "out",    "input_grads",
+                 "workspace", "seed",      "call",     "tile",         "operands",   "status", "fault",
+                 "faults",    "denormals", "messages", "accumulators", "misfits",    "dims",   "finder",
+                 "sizes",     "summed",    "band",     "source",       "temporaries"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
+  std::map<BufferId, int> uses_of_loans_;  // that are still to come
   std::vector<std::string> steps_;
   bool in_tile_ = false;
   bool in_band_ = false;

@@ -21,13 +21,14 @@ struct CallerMemory {
   std::string start;
   std::string span{};        // which is empty where the caller has left an optional buffer out
   bool gets_a_name = false;  // `start` is too long to repeat
+  // If any, the memory is on loan: `start` borrows it, or gives null, and this statement ends the loan.
+  std::string giving_back{};
 };
 
 // What the statements take from the function around them.
 struct Frame {
   std::function<CallerMemory(const ir::Buffer&)> caller;
-  std::string seed;
-  Index snapshot_offset = 0;
+  std::string seed{};
 };
 
 // They expect an rt::Scope named `call` and any `dims`, and return a failed Status where a check fails.

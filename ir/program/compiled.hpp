@@ -32,6 +32,8 @@ struct WeightCast {
   std::string name{};
   std::string parameter{};
   std::string node{};
+
+  static std::string name_at(std::size_t position) { return "misfits[" + std::to_string(position) + ']'; }
 };
 
 struct CompiledEntry {
@@ -47,6 +49,9 @@ struct CompiledEntry {
 struct Compiled {
   Module module{};
   std::vector<CompiledEntry> entries{};  // one for each of the module's
+  // The `prepare` that runs, in place of the entries' own. It has no function if no entry infers.
+  Program preparation{};
+  std::vector<WeightCast> weight_casts{};  // that it counts
 };
 
 }  // namespace ingot::ir

@@ -52,6 +52,7 @@ struct MapShape {
   Index stack_bytes = 0;  // the most that the body's values take, in the widest registers
 
   [[nodiscard]] std::vector<DType> types() const { return {lead}; }
+  bool operator==(const MapShape&) const = default;
 };
 
 // Vectors run along the columns. The matrices of a routed product are its stack.
@@ -79,6 +80,7 @@ struct Map {
 
   [[nodiscard]] std::string_view name() const { return in_order ? "map_in_order" : "map"; }
   static Ports operands() { return {}; }
+  bool operator==(const Map&) const = default;
 };
 
 // It sweeps along each row once for each reduction.
@@ -92,6 +94,7 @@ struct RowMap {
 
   [[nodiscard]] std::string_view name() const { return along_rows ? "map_rows" : "map_columns"; }
   static Ports operands() { return {}; }
+  bool operator==(const RowMap&) const = default;
 };
 
 struct Product {
@@ -100,6 +103,7 @@ struct Product {
 
   static std::string_view name() { return "product"; }
   [[nodiscard]] Ports operands() const { return {a, b}; }
+  bool operator==(const Product&) const = default;
 };
 
 struct Pack {
@@ -108,6 +112,7 @@ struct Pack {
 
   static std::string_view name() { return "pack"; }
   [[nodiscard]] Ports operands() const { return {b, packed}; }
+  bool operator==(const Pack&) const = default;
 };
 
 struct RoutedProduct {
@@ -116,6 +121,7 @@ struct RoutedProduct {
 
   static std::string_view name() { return "routed_product"; }
   [[nodiscard]] Ports operands() const { return {route, order, a, b}; }
+  bool operator==(const RoutedProduct&) const = default;
 };
 
 struct RoutedOuter {
@@ -124,6 +130,7 @@ struct RoutedOuter {
 
   static std::string_view name() { return "routed_outer"; }
   [[nodiscard]] Ports operands() const { return {route, order, a, b, sums}; }
+  bool operator==(const RoutedOuter&) const = default;
 };
 
 struct SparseProduct {
@@ -132,6 +139,7 @@ struct SparseProduct {
 
   static std::string_view name() { return "sparse_product"; }
   [[nodiscard]] Ports operands() const { return {indices, values, active, table}; }
+  bool operator==(const SparseProduct&) const = default;
 };
 
 struct SparseOuter {
@@ -140,6 +148,7 @@ struct SparseOuter {
 
   static std::string_view name() { return "sparse_outer"; }
   [[nodiscard]] Ports operands() const { return {indices, values, active, rows, table}; }
+  bool operator==(const SparseOuter&) const = default;
 };
 
 struct PackTable {
@@ -148,6 +157,7 @@ struct PackTable {
 
   static std::string_view name() { return "pack_table"; }
   [[nodiscard]] Ports operands() const { return {table, packed}; }
+  bool operator==(const PackTable&) const = default;
 };
 
 // It adds to the table.
@@ -157,6 +167,7 @@ struct UnpackTable {
 
   static std::string_view name() { return "unpack_table"; }
   [[nodiscard]] Ports operands() const { return {packed, table}; }
+  bool operator==(const UnpackTable&) const = default;
 };
 
 // The features and the sums are the caller's to name, at each call.
@@ -166,6 +177,7 @@ struct SparseUpdate {
 
   static std::string_view name() { return "sparse_update"; }
   [[nodiscard]] Ports operands() const { return {table, start}; }
+  bool operator==(const SparseUpdate&) const = default;
 };
 
 }  // namespace cpu

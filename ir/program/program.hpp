@@ -20,10 +20,12 @@ enum class Home : std::uint8_t {
   call,
   batch,
   tile,
-  snapshot,
+  temporary,  // what `prepare` needs only while it runs
+  snapshot,   // what it leaves for the later functions
 };
 
 constexpr bool is_arena(Home home) { return home >= Home::call; }
+constexpr bool is_of_prepare(Home home) { return home >= Home::temporary; }
 constexpr bool has_memory(Home home) { return home <= Home::constant || is_arena(home); }
 
 struct Buffer {
@@ -136,7 +138,10 @@ struct Program {
   Index max_batch = batch.max();
   std::vector<Symbol> symbols{};
   MemoryNeeds memory{};
+  Index temporary_bytes = 0;
   Index snapshot_bytes = 0;
+  Index index_bytes =
+      0;  // at the snapshot's start: the buffers that may hold indices which were checked already
   bool mixes_types = false;  // whether some arena holds several dtypes
   Index named_pointers = 0;  // the most buffers whose addresses one function keeps in variables
 

@@ -1,6 +1,8 @@
 // The walk over the steps, with the steps that are no kernels: views, concats and loops.
 #include "passes/cpu/selection.hpp"
 
+#include "ir/program/footprint.hpp"
+
 namespace ingot::passes {
 namespace {
 
@@ -102,14 +104,18 @@ void read_from_copies(Role role, Selection& s) {
   for (Function& later : std::span(program.functions).subspan(1)) for_each_kernel_of(later, redirect);
 }
 
-// `prepare` has no workspace, so all that it touches lies in the snapshot.
+// `prepare` has no workspace. What the later functions read of its buffers is the snapshot.
 void move_to_snapshot(Program& program) {
-  for_each_kernel(program.functions[0].body, [&](const Kernel& kernel) {
+  for (const BufferId id : Footprint(program.functions[0].body).all()) {
+    if (is_arena(program.buffers[id].home)) program.buffers[id].home = Home::temporary;
+  }
+  const auto keep = [&](const Kernel& kernel) {
     for (const Port& port : kernel.ports) {
       Home& home = program.buffers[port.access.buffer].home;
-      if (is_arena(home)) home = Home::snapshot;
+      if (home == Home::temporary) home = Home::snapshot;
     }
-  });
+  };
+  for (const Function& later : std::span(program.functions).subspan(1)) for_each_kernel_of(later, keep);
 }
 
 Program select_program(const Kernels& kernels, const Target& target) {

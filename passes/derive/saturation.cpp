@@ -48,7 +48,7 @@ std::vector<DerivedEntry> derive_counts(const Graph& as_written, CompiledEntry& 
     const std::vector<std::string> parameters = parameters_of(x);
     if (parameters.empty()) continue;
     graph.origin = x.node().origin;
-    casts.push_back({fmt::format("misfits[{}]", casts.size()), fmt::format("{}", fmt::join(parameters, ", ")),
+    casts.push_back({WeightCast::name_at(casts.size()), fmt::format("{}", fmt::join(parameters, ", ")),
                      graph.origin->name});
     graph.results.push_back({Role::output, casts.back().name, count_misfits(x).id()});
   }

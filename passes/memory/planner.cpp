@@ -24,7 +24,8 @@ class Planner {
     }
 
     MemoryNeeds& memory = program_.memory;
-    program_.snapshot_bytes = place({Home::snapshot}, 1, reuse).plain_bytes.constant;
+    place_snapshot();
+    program_.temporary_bytes = place({Home::temporary}, 1, reuse).plain_bytes.constant;
     const Regions shared = place({Home::call, Home::batch}, max_batch_, reuse);
     memory.fixed = shared.varying_bytes + shared.plain_bytes.constant;
     memory.per_row = shared.plain_bytes.per_row;
@@ -93,7 +94,7 @@ class Planner {
     std::set<BufferId> taken;
     for (const auto& store : kernel.body.stores) {
       Buffer& result = buffers_[kernel.ports[store.to.port].access.buffer];
-      if (!is_arena(result.home) || result.first != now) continue;
+      if (!is_arena(result.home) || result.home == Home::snapshot || result.first != now) continue;
       for (const Port& source : kernel.ports) {
         const BufferId id = source.access.buffer;
         const Buffer& operand = buffers_[id];
@@ -108,13 +109,40 @@ class Planner {
     }
   }
 
-  Regions place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
+  [[nodiscard]] std::vector<BufferId> by_first_use(std::initializer_list<Home> homes) const {
     std::vector<BufferId> order;
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
       if (contains(homes, buffers_[id].home) && buffers_[id].first <= buffers_[id].last) order.push_back(id);
     }
     std::ranges::stable_sort(order, {}, [&](BufferId id) { return buffers_[id].first; });
+    return order;
+  }
 
+  // Nothing in it dies. A checked index is an i32 or an i64, or is chosen by a bool, and those come first so
+  // that a cache file can vouch for them without reading all the rest.
+  void place_snapshot() {
+    Index end = 0;
+    for (const bool indices : {true, false}) {
+      for (const BufferId id : by_first_use({Home::snapshot})) {
+        Buffer& buffer = buffers_[id];
+        if (contains(std::array{DType::i32, DType::i64, DType::boolean}, buffer.type.dtype) != indices)
+          continue;
+        buffer.offset = end;
+        buffer.bytes = WorkspaceNeeds::aligned(buffer.type.bytes().fixed());
+        end = buffer.end().fixed();
+      }
+      (indices ? program_.index_bytes : program_.snapshot_bytes) = end;
+    }
+    check_limit(end);
+  }
+
+  static void check_limit(Index bytes) {
+    if (bytes > limits::total_bytes)
+      fail("the intermediates together need more than the limit of {} GiB", limits::total_bytes >> 30);
+  }
+
+  Regions place(std::initializer_list<Home> homes, Index most_rows, bool reuse) {
+    const std::vector<BufferId> order = by_first_use(homes);
     // A chain of in-place results is one block.
     std::vector<SizedBlock> blocks;
     std::map<BufferId, std::size_t> block_of;
@@ -127,10 +155,7 @@ class Planner {
       blocks[block_of[id]].last = reuse ? buffer.last : clock_;
     }
     Regions arena = lay_out_regions(blocks, rows_, most_rows);
-    if (arena.varying_bytes.at(most_rows) > limits::total_bytes ||
-        arena.plain_bytes.at(most_rows) > limits::total_bytes) {
-      fail("the intermediates together need more than the limit of {} GiB", limits::total_bytes >> 30);
-    }
+    check_limit(std::max(arena.varying_bytes.at(most_rows), arena.plain_bytes.at(most_rows)));
     for (const BufferId id : order) {
       const BlockPlace& place = arena.places[block_of[id]];
       std::tie(buffers_[id].region, buffers_[id].offset, buffers_[id].bytes) =
@@ -144,7 +169,7 @@ class Planner {
     std::vector<Index> changes(clock_ + 2);
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
       const Buffer& buffer = buffers_[id];
-      if (buffer.bytes == 0 || buffer.home == Home::snapshot) continue;
+      if (buffer.bytes == 0 || is_of_prepare(buffer.home)) continue;
       const Index rows = buffer.home == Home::tile
                              ? std::clamp<Index>(tile_loops_.at(id)->rows.min(), 1, max_batch_)
                              : max_batch_;

@@ -316,18 +316,20 @@ class KernelRun {
 
 class Machine {
  public:
-  Machine(const ir::Program& program, Memory& memory, const ir::DimValues& dims, std::int64_t seed)
+  Machine(const ir::Program& program, Memory& memory, const ir::DimValues& dims, std::int64_t seed,
+          std::vector<std::byte>& snapshot)
       : program_(program),
         memory_(memory),
         dims_(with_stand_ins(dims, program.symbols)),
         rows_(dims_.find(ir::batch_name)->second),
-        seed_(seed) {
+        seed_(seed),
+        snapshot_(snapshot) {
     arenas_[Home::call].assign(program.memory.at(dims_).shared_bytes(rows_), poison);
-    arenas_[Home::snapshot].assign(program.snapshot_bytes, poison);
+    arenas_[Home::temporary].assign(program.temporary_bytes, poison);
   }
 
-  std::string run() {
-    for (const ir::Function& function : program_.functions) {
+  std::string run(std::span<const ir::Function> functions) {
+    for (const ir::Function& function : functions) {
       run(function.body);
       run(fault_ == INT32_MAX ? function.commit : function.rollback);
       if (fault_ != INT32_MAX) return program_.faults.at(fault_);
@@ -414,7 +416,9 @@ class Machine {
       pointer.bytes = memory_.at({buffer.role, buffer.name});
     if (!is_arena(buffer.home)) return pointer;
     const ir::DimValues dims = buffer.home == Home::tile ? dims_of_scope() : dims_;
-    const std::span<std::byte> arena = arenas_[buffer.home == Home::batch ? Home::call : buffer.home];
+    const std::span<std::byte> arena = buffer.home == Home::snapshot
+                                           ? snapshot_
+                                           : arenas_[buffer.home == Home::batch ? Home::call : buffer.home];
     if (buffer.offset.at(dims) + buffer.type.bytes().at(dims) > std::ssize(arena))
       throw std::logic_error(fmt::format("the buffer '{}' leaves its arena", buffer.name));
     pointer.bytes = arena.subspan(buffer.offset.at(dims), buffer.type.bytes().at(dims));
@@ -426,6 +430,7 @@ class Machine {
   ir::DimValues dims_;
   Index rows_;
   std::int64_t seed_;
+  std::vector<std::byte>& snapshot_;
   std::map<Home, std::vector<std::byte>> arenas_;
   Index first_ = 0;
   Index tile_rows_ = 0;  // 0 outside a tile loop
@@ -435,9 +440,16 @@ class Machine {
 
 }  // namespace
 
-std::string run_program(const ir::Program& program, Memory& memory, const ir::DimValues& dims,
-                        std::int64_t seed) {
-  return Machine(program, memory, dims, seed).run();
+std::string run_program(const ir::Program& preparation, const ir::Program& program, Memory& memory,
+                        const ir::DimValues& dims, std::int64_t seed) {
+  std::vector<std::byte> snapshot(preparation.snapshot_bytes, poison);
+  std::span<const ir::Function> functions = program.functions;
+  if (functions[0].kind == ir::Function::prepare) {
+    std::string fault = Machine(preparation, memory, dims, seed, snapshot).run(preparation.functions);
+    if (!fault.empty()) return fault;
+    functions = functions.subspan(1);
+  }
+  return Machine(program, memory, dims, seed, snapshot).run(functions);
 }
 
 }  // namespace ingot::hunt

@@ -10,8 +10,9 @@ namespace ingot::hunt {
 // The caller's tensors. An output that is missing is not wanted.
 using Memory = std::map<test::Key, std::vector<std::byte>>;
 
-// Runs the functions in turn. Gives the message of a run-time error, or nothing.
-std::string run_program(const ir::Program& program, Memory& memory, const ir::DimValues& dims,
-                        std::int64_t seed);
+// Runs the functions in turn, with `preparation` in place of any `prepare`. Gives the message of a run-time
+// error, or nothing.
+std::string run_program(const ir::Program& preparation, const ir::Program& program, Memory& memory,
+                        const ir::DimValues& dims, std::int64_t seed);
 
 }  // namespace ingot::hunt

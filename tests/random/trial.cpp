@@ -227,12 +227,11 @@ void Trial::check_passes() const {
     for (const ir::Program& program : compiled.entries[0].programs) {
       for (const bool all_outputs : {true, false}) {
         check_run(program.functions.back().name, training, all_outputs, [&](Memory& memory) {
-          for (const ir::Buffer& buffer : program.buffers) {
-            const auto& casts = compiled.entries[0].weight_casts;
-            if (std::ranges::count(casts, buffer.name, &ir::WeightCast::name) > 0)
-              memory[{buffer.role, buffer.name}].resize(buffer.type.bytes().fixed());
+          for (const ir::Buffer& count : compiled.preparation.buffers) {
+            if (count.role == Role::output)
+              memory[{count.role, count.name}].resize(count.type.bytes().fixed());
           }
-          return run_program(program, memory, data.dims, data.seed);
+          return run_program(compiled.preparation, program, memory, data.dims, data.seed);
         });
       }
     }

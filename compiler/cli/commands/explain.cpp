@@ -12,24 +12,25 @@ namespace ingot::cli {
 namespace {
 
 // Its keys are the names of passes and functions, which need no escapes.
-std::string as_json(const ir::CompiledEntry& entry, passes::Counts counts) {
+std::string as_json(const ir::CompiledEntry& entry, const ir::Program& preparation, passes::Counts counts) {
   std::vector<std::string> passes;
   for (const passes::Pass* pass : passes::all_passes()) {
     passes.push_back(fmt::format(R"(    "{}": {})", pass->name, counts[pass]));
   }
   std::vector<std::string> functions;
-  Index snapshot_bytes = 0;
   for (const ir::Program& program : entry.programs) {
-    snapshot_bytes += program.snapshot_bytes;
-    for (const ir::Function& function : program.functions) {
+    for (const ir::Function& own : program.functions) {
+      const ir::Function& function = own.kind == ir::Function::prepare ? preparation.functions[0] : own;
       functions.push_back(fmt::format(
           R"(    "{}": {{"kernels": {}, "workspace_bytes": {}, "live_bytes": {}}})", function.name,
           ir::kernel_count(function), function.workspace_bytes, function.live_bytes));
     }
   }
   return fmt::format(
-      "{{\n  \"passes\": {{\n{}\n  }},\n  \"functions\": {{\n{}\n  }},\n  \"snapshot_bytes\": {}\n}}\n",
-      fmt::join(passes, ",\n"), fmt::join(functions, ",\n"), snapshot_bytes);
+      "{{\n  \"passes\": {{\n{}\n  }},\n  \"functions\": {{\n{}\n  }},\n  \"snapshot_bytes\": {},\n"
+      "  \"temporary_bytes\": {}\n}}\n",
+      fmt::join(passes, ",\n"), fmt::join(functions, ",\n"), preparation.snapshot_bytes,
+      preparation.temporary_bytes);
 }
 
 std::string passes_text(passes::Counts counts) {
@@ -46,6 +47,8 @@ std::string arena_name(ir::Home home) {
       return "batch, per row";
     case ir::Home::tile:
       return "tile, per row";
+    case ir::Home::temporary:
+      return "temporary";
     case ir::Home::snapshot:
       return "snapshot";
     default:
@@ -53,10 +56,12 @@ std::string arena_name(ir::Home home) {
   }
 }
 
-std::string memory_text(const ir::Program& program) {
+std::string memory_text(const ir::Program& program, std::span<const ir::Function> functions) {
+  const bool prepares = functions[0].kind == ir::Function::prepare;
   Rows rows = {{"buffer", "type", "arena", "offset", "bytes", "live", ""}};
   for (const ir::Buffer& buffer : program.buffers) {
     if (!ir::is_arena(buffer.home) || buffer.first > buffer.last) continue;
+    if (ir::is_of_prepare(buffer.home) != prepares) continue;
     const bool in_place = buffer.in_place_over != ir::no_buffer;
     rows.push_back({buffer.name, ir::to_string(buffer.type), arena_name(buffer.home),
                     to_string(buffer.offset), to_string(with_rows(buffer.bytes, 1)),
@@ -65,19 +70,30 @@ std::string memory_text(const ir::Program& program) {
   }
   if (rows.size() == 1) return "";
   std::vector<std::string_view> names;
-  for (const ir::Function& function : program.functions) names.emplace_back(function.name);
+  for (const ir::Function& function : functions) names.emplace_back(function.name);
   return fmt::format("\nmemory of {}\n{}", fmt::join(names, " and "), table(rows));
 }
 
-std::string programs_text(const ir::CompiledEntry& entry) {
+std::string preparation_text(const ir::Program& program) {
+  const ir::Function& function = program.functions[0];
+  return fmt::format("\nprepare: {}, {} of snapshot, {} of temporaries\n{}{}",
+                     counted(ir::kernel_count(function), "kernel"), size_text(program.snapshot_bytes),
+                     size_text(program.temporary_bytes), printable_lines(ir::to_string(program, function)),
+                     memory_text(program, program.functions));
+}
+
+std::string programs_text(const ir::CompiledEntry& entry, const ir::Program& preparation) {
   std::string text;
   for (const ir::Program& program : entry.programs) {
-    for (const ir::Function& function : program.functions) {
+    const bool prepares = program.functions[0].kind == ir::Function::prepare;
+    if (prepares) text += preparation_text(preparation);
+    const auto functions = std::span(program.functions).subspan(prepares ? 1 : 0);
+    for (const ir::Function& function : functions) {
       text += fmt::format("\n{}: {}, {} of workspace, at most {} live\n{}", function.name,
                           counted(ir::kernel_count(function), "kernel"), size_text(function.workspace_bytes),
                           size_text(function.live_bytes), printable_lines(ir::to_string(program, function)));
     }
-    text += memory_text(program);
+    text += memory_text(program, functions);
   }
   return text;
 }
@@ -96,11 +112,11 @@ void execute(const ExplainCommand& command) {
   const Model model = load_model(command.model);
   const std::size_t index = find_entry(model, command.entry);
   if (command.dot || !command.html.empty()) return draw(command, model.module, index);
-  const auto [compiled, counts] =
-      compiler::compile(model.module, {.passes = command.passes, .only_entry = command.entry});
+  // The snapshot serves all entries, so its size depends on the others too.
+  const auto [compiled, counts] = compiler::compile(model.module, {.passes = command.passes});
   const ir::CompiledEntry& entry = compiled.entries[index];
-  fmt::print(
-      "{}", command.json ? as_json(entry, counts[index]) : passes_text(counts[index]) + programs_text(entry));
+  fmt::print("{}", command.json ? as_json(entry, compiled.preparation, counts[index])
+                                : passes_text(counts[index]) + programs_text(entry, compiled.preparation));
 }
 
 }  // namespace ingot::cli

@@ -32,7 +32,7 @@ void collect(const ir::Program& program, const ir::Block& statements, Index tile
     const ir::Kernel& kernel = *statement.as<ir::Kernel>();
     for (const ir::Port& port : kernel.ports) {
       const ir::Buffer& buffer = program.buffer_of(port);
-      if (!is_arena(buffer.home) || buffer.home == ir::Home::snapshot || buffer.bytes == 0) continue;
+      if (!is_arena(buffer.home) || is_of_prepare(buffer.home) || buffer.bytes == 0) continue;
       const bool in_tile = buffer.home == ir::Home::tile;
       const Index rows = in_tile ? tile_rows : program.max_batch;
       const Block block = {&buffer, buffer.offset.at(rows), buffer.end().at(rows),

@@ -10,13 +10,14 @@
 #include <type_traits>
 
 #include "ingot/inference.hpp"
+#include "ingot/snapshot.hpp"
 #include "ingot/status.hpp"
 #include "ingot/tensor_info.hpp"
 #include "ingot/workspace.hpp"
 
 namespace ingot {
 
-// Goes up whenever generated code and the runtime stop fitting each other.
+// Goes up whenever generated code and the runtime stop fitting each other, or a packed layout changes.
 inline constexpr int generated_code_version = 3;
 
 template <class T>

@@ -10,6 +10,7 @@
 #include "ingot/kernels/math.hpp"
 #include "ingot/kernels/pack.hpp"
 #include "ingot/kernels/prefetch.hpp"
+#include "ingot/kernels/preparing.hpp"
 #include "ingot/kernels/product.hpp"
 #include "ingot/kernels/routed.hpp"
 #include "ingot/kernels/saturation.hpp"
