@@ -13,6 +13,17 @@ add_executable(peak peak.cpp)
 target_link_libraries(peak PRIVATE ingot::kernels)
 target_compile_options(peak PRIVATE -O2 -march=${ARCH} -ffp-contract=fast)
 
+add_executable(memory_speed memory_speed.cpp)
+target_link_libraries(memory_speed PRIVATE ingot::kernels)
+target_compile_options(memory_speed PRIVATE -O2 -march=${ARCH})
+
+if(MODEL)  # an ONNX file, from bench/weights.py
+  ingot_add_graph(net GRAPH "${MODEL}" ARCH ${ARCH} INFERENCE_ONLY EMBED_WEIGHTS)
+  add_executable(start_up start_up.cpp)
+  target_link_libraries(start_up PRIVATE net ingot::files)
+  target_compile_definitions(start_up PRIVATE WEIGHTS="$<TARGET_PROPERTY:net,INGOT_WEIGHTS_FILE>")
+endif()
+
 add_library(eigen_peer MODULE eigen_peer.cpp)
 target_link_libraries(eigen_peer PRIVATE Eigen3::Eigen)
 target_compile_definitions(eigen_peer PRIVATE NDEBUG)

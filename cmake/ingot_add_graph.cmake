@@ -15,14 +15,25 @@ function(_ingot_graph_options result arch)
   set(${result} ${options} PARENT_SCOPE)
 endfunction()
 
-# Builds a portable source twice more. ingot/portable.hpp asks the CPU for just these features.
+# Builds a portable source again for each wider instruction set. ingot/portable.hpp asks the CPU for just these
+# features. The builds with VNNI are empty unless the graph has integer products.
 function(_ingot_add_wider_builds target source options)
   set(AVX2 -mavx2 -mfma -mf16c -mbmi -mbmi2)
   set(AVX512 ${AVX2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+  set(AVX2_VNNI ${AVX2} -mavxvnni)
+  set(AVX512_VNNI ${AVX512} -mavx512vnni)
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-mavxvnni INGOT_COMPILER_HAS_AVX_VNNI)
+  set(vnni_sets AVX512_VNNI)
+  if(INGOT_COMPILER_HAS_AVX_VNNI)
+    list(APPEND vnni_sets AVX2_VNNI)
+  endif()
+  list(TRANSFORM vnni_sets PREPEND INGOT_WITH_ OUTPUT_VARIABLE linked)
+  set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS ${linked})
   # A library's function that is not inlined could reach another build through the linker.
   list(APPEND options -finline -finline-functions)
   get_filename_component(name "${source}" NAME)
-  foreach(set IN ITEMS AVX2 AVX512)
+  foreach(set IN ITEMS AVX2 AVX512 ${vnni_sets})
     set(wrapper "${source}.${set}.cpp")
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#define INGOT_FOR_${set}\n#include \"${name}\"\n")
     set_source_files_properties("${wrapper}" PROPERTIES
@@ -47,11 +58,12 @@ function(_ingot_follow_visibility target)
 endfunction()
 
 # ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY] [EMBED_WEIGHTS]
+#                 [WEIGHTS <f16|bf16|i8|i4>]
 #                 [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <option>...])
 #
 # Makes a static library of a graph, with the header NAME.hpp. See docs/cmake.md.
 function(ingot_add_graph target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY;EMBED_WEIGHTS" "GRAPH;NAME;ARCH"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY;EMBED_WEIGHTS" "GRAPH;NAME;ARCH;WEIGHTS"
     "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "ingot_add_graph(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -90,8 +102,19 @@ function(ingot_add_graph target)
   if(arg_INFERENCE_ONLY)
     list(APPEND options --inference-only)
   endif()
+  set(further_outputs "")
   if(arg_EMBED_WEIGHTS)
     list(APPEND options --embed-weights)
+    list(APPEND further_outputs "${source}.bin")
+  endif()
+  set(weights_file "")
+  if(graph MATCHES "\\.[Oo][Nn][Nn][Xx]$")
+    set(weights_file "${folder}/${arg_NAME}.safetensors")
+    list(APPEND options --save-weights "${weights_file}")
+    list(APPEND further_outputs "${weights_file}")
+  endif()
+  if(DEFINED arg_WEIGHTS)
+    list(APPEND options --weights "${arg_WEIGHTS}")
   endif()
   set(march "${arg_ARCH}")
   set(dispatches FALSE)
@@ -104,7 +127,7 @@ function(ingot_add_graph target)
   endif()
 
   add_custom_command(
-    OUTPUT "${source}" "${header}"
+    OUTPUT "${source}" "${header}" ${further_outputs}
     COMMAND ingot::ingot compile "${graph}" -o "${folder}" --name "${arg_NAME}" --depfile "${depfile}"
             --depfile-for ninja ${options}
     DEPENDS "${graph}" "$<TARGET_FILE:ingot::ingot>"
@@ -114,12 +137,20 @@ function(ingot_add_graph target)
 
   add_library(${target} STATIC "${source}" "${header}")
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${header}" CXX_CLANG_TIDY "")
+  if(weights_file)
+    set_target_properties(${target} PROPERTIES INGOT_WEIGHTS_FILE "${weights_file}")
+  endif()
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${target} PUBLIC ingot::kernels)
   _ingot_follow_visibility(${target})
   # A source's own options come last, after those of the configuration, the directory and the target.
   _ingot_graph_options(compile_options "${march}")
   set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "${compile_options}")
+  if(arg_EMBED_WEIGHTS)
+    # The assembler finds the weights through -I, which a link-time build would not give it.
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS "INGOT_EMBEDDED_FILE=\"${arg_NAME}.cpp.bin\"")
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
+  endif()
   if(dispatches)
     _ingot_add_wider_builds(${target} "${source}" "${compile_options}")
   endif()

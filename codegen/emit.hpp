@@ -9,10 +9,14 @@
 
 namespace ingot::codegen {
 
+// The bytes of a file, in order.
+using Pieces = std::vector<std::span<const std::byte>>;
+
 struct Generated {
-  std::string stem;  // the files are STEM.hpp and STEM.cpp
-  std::string header;
-  std::string source;
+  std::string stem;
+  std::string header;  // STEM.hpp
+  std::string source;  // STEM.cpp
+  Pieces embedded;     // STEM.cpp.bin, if there are any. They point into the options' weights.
 };
 
 // For instruments: gives a C++ declaration that is in scope for exactly the kernel's call.

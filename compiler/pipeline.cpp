@@ -4,6 +4,7 @@
 #include "passes/derive/join.hpp"
 #include "passes/fuse/phases.hpp"
 #include "passes/graph/modes.hpp"
+#include "passes/graph/narrowing.hpp"
 #include "passes/snapshot/sharing.hpp"
 
 namespace ingot::compiler {
@@ -33,6 +34,12 @@ std::vector<ir::Declaration> inputs_of(const ir::Module& module, const ir::Entry
     return !wanted && (!entry.name.empty() || reached.contains(input.name));
   });
   return inputs;
+}
+
+Graph graph_for_mode(const ir::Module& module, const ir::Entry& entry, bool training) {
+  Graph graph = passes::in_mode(entry.graph, training);
+  if (module.encoding && !training) passes::narrow_weights(graph, *module.encoding);
+  return graph;
 }
 
 void add_gradients(Graph& graph, const ir::Module& module, const ir::Entry& entry) {
@@ -81,7 +88,7 @@ void add_derived_entries(ir::Kernels& inference, const Graph& as_written, const 
 
 void compile_mode(const ir::Module& module, const ir::Entry& entry, bool training,
                   const CompileOptions& options, passes::Manager& manager, ir::CompiledEntry& compiled) {
-  const Graph as_written = passes::in_mode(entry.graph, training);
+  const Graph as_written = graph_for_mode(module, entry, training);
   (training ? compiled.takes_seed_in_training : compiled.takes_seed_in_inference) = uses_seed(as_written);
   Graph graph = as_written;
   options.before_passes(graph);
@@ -128,7 +135,7 @@ Compilation compile(const ir::Module& module, const CompileOptions& options) {
 }
 
 Graph reference_graph(const ir::Module& module, const ir::Entry& entry, bool training) {
-  Graph graph = passes::in_mode(entry.graph, training);
+  Graph graph = graph_for_mode(module, entry, training);
   if (training && entry.loss) add_gradients(graph, module, entry);
   return graph;
 }

@@ -40,6 +40,9 @@ const Pipeline& pipeline() {
           {PASS(move_out_of_loops), PASS(merge_common_subexpressions), PASS(simplify_views)},
       },
       .to_primitives = {
+          {PASS(use_byte_products)},
+          {PASS(absorb_decoding)},
+          {PASS(simplify_quantising)},
           {PASS(expand_composites)},
           clean_up_and({PASS(move_out_of_loops), PASS(split_concat_readers)}),
           {PASS(lower_thin_products)},

@@ -96,7 +96,7 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
         const auto& sparse = *kernel.as<ir::cpu::SparseUpdate>();
         const ir::Port& table = kernel.ports[sparse.table];
         const auto sums = [&](std::string_view owner) {
-          return fmt::format("rt::sums_in<{}>(&{}, {})", cpp_type(sparse.shape.table), owner, offset);
+          return fmt::format("rt::sums_in<{}>(&{}, {})", cpp_type(sparse.shape.sums), owner, offset);
         };
         text.line("// {}", comment_text(kernel.body.origins[0]->name));
         text.list(fmt::format("rt::sparse_update<rt::Sparse<{}>>(", shape_of(kernel, sizes)),

@@ -30,7 +30,7 @@ void write_cpu_check(Text& text, std::string_view name, const std::vector<std::s
 
 void write_dispatcher(Text& text, std::string_view name, const std::vector<std::string>& parameters) {
   const std::string head = fmt::format("ingot::Status {}(", name);
-  for (const std::string tag : {"Sse2", "Avx2", "Avx512"}) {
+  for (const std::string tag : {"Sse2", "Avx2", "Avx2Vnni", "Avx512", "Avx512Vnni"}) {
     text.list(head, with_first("ingot::portable::" + tag, parameters), ");");
   }
   text.list(head, parameters, ") {");
@@ -41,7 +41,36 @@ void write_dispatcher(Text& text, std::string_view name, const std::vector<std::
   text.blank();
 }
 
+// What VNNI speeds up: a dense product or a `dot` with 32-bit sums.
+bool sums_integer_products(const ir::Kernel& kernel) {
+  if (const auto* product = kernel.shape<ir::cpu::ProductShape>()) return product->sums == DType::i32;
+  return std::ranges::any_of(kernel.body.instructions, [](const auto& instruction) {
+    const auto* reduction = instruction.template as<ir::instruction::Reduce>();
+    return reduction != nullptr && reduction->op == ir::OpId::dot;
+  });
+}
+
+bool has_integer_products(const ir::Compiled& compiled) {
+  bool found = false;
+  for (const ir::CompiledEntry& entry : compiled.entries) {
+    for (const ir::Program& program : entry.programs) {
+      for (const ir::Function& function : program.functions)
+        for_each_kernel(function.body,
+                        [&](const ir::Kernel& kernel) { found = found || sums_integer_products(kernel); });
+    }
+  }
+  return found;
+}
+
 }  // namespace
+
+Enclosure portable_enclosure(const ir::Compiled& compiled) {
+  if (has_integer_products(compiled)) return {"#define INGOT_HAS_INTEGER_PRODUCTS\n\n", ""};
+  return {
+      "// VNNI would speed up nothing here, so the builds for it are empty.\n"
+      "#if !defined(INGOT_FOR_AVX2_VNNI) && !defined(INGOT_FOR_AVX512_VNNI)\n\n",
+      "\n#endif\n"};
+}
 
 void open_function(Text& text, std::string_view name, std::vector<std::string> parameters,
                    Text* dispatchers) {

@@ -3,8 +3,17 @@
 #pragma once
 
 #include "codegen/cpp/text.hpp"
+#include "ir/program/compiled.hpp"
 
 namespace ingot::codegen {
+
+// The lines before the first #include of a portable source and after its end, which say which builds it
+// needs.
+struct Enclosure {
+  std::string_view opening{};
+  std::string_view closing{};
+};
+Enclosure portable_enclosure(const ir::Compiled& compiled);
 
 // Opens the definition of the overload, which returns a Status. Given `dispatchers`, the source is portable,
 // and the public function is added to them.

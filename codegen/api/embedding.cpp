@@ -1,45 +1,58 @@
 #include "codegen/api/embedding.hpp"
 
+#include "ingot/checksum.hpp"
+
 namespace ingot::codegen {
 namespace {
 
-using Bytes = std::span<const std::byte>;
-
-constexpr std::size_t member_alignment = 64;
-
-void append_array(std::string& source, std::string_view name, Bytes bytes) {
-  constexpr std::size_t bytes_per_line = 1024;
-  std::array<std::string, 256> spellings;
-  for (std::size_t byte = 0; byte < spellings.size(); ++byte) {
-    const std::string quoted = string_literal(std::string(1, static_cast<char>(byte)));
-    spellings[byte] = quoted.substr(1, quoted.size() - 2);
+struct Image {
+  Image(const GraphInterface& graph, const Weights& weights) {
+    if (graph.params.declarations.empty()) pad(1);
+    for (const ir::Declaration& param : graph.params.declarations) add(weights.at(param.name));
+    params_bytes = bytes;
+    for (const ir::Declaration& state : graph.state.declarations) {
+      const auto found = weights.find(state.name);
+      if (found == weights.end() || found->second.empty()) continue;
+      state_offsets[state.name] = bytes;
+      add(found->second);
+    }
   }
-  source.reserve(source.size() + 4 * bytes.size());
-  source += fmt::format("alignas({}) const char {}[] =\n\"", member_alignment, name);
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    if (i > 0 && i % bytes_per_line == 0) source += "\"\n\"";
-    source += spellings[static_cast<std::size_t>(bytes[i])];
-  }
-  source += "\";\n";
-}
 
-// A Params as it lies in memory. Nothing in C++ takes no room, not even an empty array.
-std::vector<std::byte> image_of(const Record& params, const Weights& weights) {
-  std::vector<std::byte> image(params.declarations.empty() ? 1 : 0);
-  for (const ir::Declaration& param : params.declarations) {
-    const Bytes bytes = weights.at(param.name);
-    image.insert(image.end(), bytes.begin(), bytes.end());
-    const std::size_t end = image.size() + (bytes.empty() ? 1 : 0);
-    image.resize((end + member_alignment - 1) / member_alignment * member_alignment);
+  Pieces pieces;
+  std::size_t bytes = 0;
+  std::size_t params_bytes = 0;
+  std::map<std::string, std::size_t> state_offsets;
+
+ private:
+  static constexpr std::size_t member_alignment = 64;
+
+  // Nothing in C++ takes no room, not even an empty array.
+  void add(std::span<const std::byte> member) {
+    bytes += pieces.emplace_back(member).size();
+    pad(member.empty() ? member_alignment : (0 - member.size()) % member_alignment);
   }
-  return image;
+
+  void pad(std::size_t count) {
+    static constexpr std::array<std::byte, member_alignment> zeros{};
+    bytes += pieces.emplace_back(zeros.data(), count).size();
+  }
+};
+
+void define_embedded_state(Text& text, const Record& state, const Image& image, const Weights& weights) {
+  text.open("INGOT_ANY_CPU void load_embedded_state([[maybe_unused]] State& state) {{");
+  for (const auto& [name, offset] : image.state_offsets) {
+    text.line("__builtin_memcpy(static_cast<void*>(&{}), embedded::file + {}, {});", state.member(name),
+              offset, weights.at(name).size());
+  }
+  text.close();
+  text.blank();
 }
 
 }  // namespace
 
 bool starts_embedded(const ir::Declaration& state) { return state.is_learned && !is_empty(state.type.shape); }
 
-std::string embedded_array(const Record& state, const ir::Declaration& member) {
+std::string embedded_bytes(const Record& state, const ir::Declaration& member) {
   return "state_" + state.names.at(member.name);
 }
 
@@ -47,44 +60,52 @@ void declare_embedded_state(Text& text, const Record& state) {
   if (std::ranges::none_of(state.declarations, starts_embedded)) return;
   text.line("namespace embedded {{");
   for (const ir::Declaration& member : state.declarations) {
-    if (starts_embedded(member)) text.line("extern const char {}[];", embedded_array(state, member));
+    if (starts_embedded(member)) text.line("const char* {}();", embedded_bytes(state, member));
   }
   text.line("}}  // namespace embedded\n");
 }
 
 void declare_embedded(Text& text, const GraphInterface& graph) {
   text.line("const Params& embedded_params();  // the weights, in the program's read-only data");
+  if (graph.infers) {
+    text.line("// As `prepare` on those, but their pages leave memory as soon as it has read them.");
+    text.line("ingot::Status prepare_embedded(Prepared& prepared);");
+  }
   if (!graph.state.declarations.empty())
     text.line("void load_embedded_state(State& state);  // sets the members that the weights hold");
 }
 
-void append_embedded(std::string& source, const GraphInterface& graph, const Weights& weights) {
-  source += "\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\nnamespace embedded {\n";
-  const std::vector<std::byte> image = image_of(graph.params, weights);
-  append_array(source, "params", image);
-
-  Text text;
+void define_embedded(Text& text, const GraphInterface& graph, const Weights& weights) {
+  const Image image(graph, weights);
+  detail::Checksum checksum;
+  for (const auto piece : image.pieces) checksum.add(piece);
+  text.line("namespace embedded {{");
+  text.line("// The checksum in the label makes this source change with the weights, as build caches need.");
+  text.line("INGOT_EMBED_FILE(file, \"ingot_weights_{}_{:016x}\", {});", graph.name_space, checksum.value(),
+            image.bytes);
+  for (const ir::Declaration& member : graph.state.declarations) {
+    if (!starts_embedded(member)) continue;
+    text.line("INGOT_ANY_CPU const char* {}() {{ return file + {}; }}", embedded_bytes(graph.state, member),
+              image.state_offsets.at(member.name));
+  }
   text.line("}}  // namespace embedded\n");
   text.open("INGOT_ANY_CPU const Params& embedded_params() {{");
   text.line("static_assert(sizeof(Params) == {} && std::endian::native == std::endian::little);",
-            image.size());
-  text.line("return *reinterpret_cast<const Params*>(embedded::params);");
+            image.params_bytes);
+  text.line("return *reinterpret_cast<const Params*>(embedded::file);");
   text.close();
   text.blank();
-  if (!graph.state.declarations.empty()) {
-    text.open("INGOT_ANY_CPU void load_embedded_state([[maybe_unused]] State& state) {{");
-    for (const ir::Declaration& state : graph.state.declarations) {
-      const auto found = weights.find(state.name);
-      if (found == weights.end() || found->second.empty()) continue;
-      const std::string name = embedded_array(graph.state, state);
-      append_array(source, name, found->second);
-      text.line("__builtin_memcpy(static_cast<void*>(&{}), embedded::{}, {});",
-                graph.state.member(state.name), name, found->second.size());
-    }
+  if (graph.infers) {
+    text.open("INGOT_ANY_CPU ingot::Status prepare_embedded(Prepared& prepared) {{");
+    text.line("return prepare_from({{embedded::file, rt::lend_member, rt::page_out_member}}, prepared);");
     text.close();
     text.blank();
   }
-  source += text.str();
+  if (!graph.state.declarations.empty()) define_embedded_state(text, graph.state, image, weights);
+}
+
+Pieces embedded_file(const GraphInterface& graph, const Weights& weights) {
+  return Image(graph, weights).pieces;
 }
 
 }  // namespace ingot::codegen

@@ -23,7 +23,7 @@ enum class Start : std::uint8_t { zero, init, embedded };
 std::string initialiser(const Record& record, const Declaration& member, const std::string& array,
                         Start start) {
   if (start == Start::embedded && starts_embedded(member))
-    return fmt::format(" = ingot::copied<{}>(embedded::{})", array, embedded_array(record, member));
+    return fmt::format(" = ingot::copied<{}>(embedded::{}())", array, embedded_bytes(record, member));
   const DType part = ir::part_of(member.type.dtype);
   const ir::Number value = start == Start::zero ? ir::Number{} : member.init.first.as(part);
   return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));

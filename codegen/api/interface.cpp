@@ -1,5 +1,7 @@
 #include "codegen/api/interface.hpp"
 
+#include "codegen/api/embedding.hpp"
+
 namespace ingot::codegen {
 namespace {
 
@@ -135,8 +137,10 @@ std::string banner(const ir::Module& module) {
 }
 
 Generated emit(const ir::Compiled& compiled, const Options& options) {
-  return {file_stem(compiled.module.name), emit_header(compiled, options.embedded != nullptr),
-          emit_source(compiled, options)};
+  return {
+      file_stem(compiled.module.name), emit_header(compiled, options.embedded != nullptr),
+      emit_source(compiled, options),
+      options.embedded != nullptr ? embedded_file(GraphInterface(compiled), *options.embedded) : Pieces{}};
 }
 
 }  // namespace ingot::codegen

@@ -80,8 +80,10 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   for (const EntryInterface& entry : entries) write_entry(functions, once, entry, definitions, dispatchers);
 
   Text text;
-  text.line("{}\n#include \"{}.hpp\"\n", banner(compiled.module), file_stem(compiled.module.name));
-  if (options.embedded != nullptr) text.line("#include <bit>\n");
+  const Enclosure enclosure = options.portable ? portable_enclosure(compiled) : Enclosure{};
+  text.line("{}\n{}#include \"{}.hpp\"\n", banner(compiled.module), enclosure.opening,
+            file_stem(compiled.module.name));
+  if (options.embedded != nullptr) text.line("#include \"ingot/embedded.hpp\"");
   text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
@@ -99,11 +101,10 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
     define_snapshot_format(text, graph, emit_header(compiled, false) + text.str(), dispatchers);
   if (options.portable) text.line("#ifdef INGOT_FOR_SSE2\n");
   text.append(baseline);
-  std::string source = text.str();
-  if (options.embedded != nullptr) append_embedded(source, graph, *options.embedded);
-  if (options.portable) source += "#endif\n\n";
-  source += fmt::format("}}  // namespace {}\n}}  // namespace ingot_graphs\n", graph.name_space);
-  return source;
+  if (options.embedded != nullptr) define_embedded(text, graph, *options.embedded);
+  if (options.portable) text.line("#endif\n");
+  text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
+  return text.str() + std::string(enclosure.closing);
 }
 
 }  // namespace ingot::codegen

@@ -33,10 +33,15 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
   const auto* rows = kernel.as<cpu::RowMap>();
   if (rows != nullptr && !rows->along_rows)
     shape += fmt::format(", /*StackBytes=*/{}", rows->shape.stack_bytes);
+  if (const auto* product = kernel.shape<cpu::ProductShape>(); product != nullptr && product->pairs_fit)
+    shape += ", /*PairsFit=*/true";
   if (!is_map) {
     text.line("using Shape = rt::{}<{}>;", kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse" : "Product",
               std::exchange(shape, "Shape"));
   }
+  if (const auto* product = kernel.as<cpu::DecodingProduct>())
+    shape += fmt::format(", rt::Encoding</*Group=*/{}{}>", product->group,
+                         product->nibbles ? ", /*Nibbles=*/true" : "");
   std::string call = fmt::format("rt::{}<{}>(scope", kernel.name(), shape);
   for (const ir::PortId port : kernel.operands())
     call += ", " + (port == ir::no_port ? "rt::Ones{}" : ports[port]);

@@ -284,10 +284,10 @@ class StatementWriter {
   SizeSpeller& sizes_ = definitions_.sizes;
   const ir::Dim rows_ = program_.batch;
   std::vector<std::pair<ir::Dim, std::string>> regions_;  // the starts that have a variable
-  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",         "out",    "input_grads",
-                 "workspace", "seed",      "call",     "tile",         "operands",   "status", "fault",
-                 "faults",    "denormals", "messages", "accumulators", "misfits",    "dims",   "finder",
-                 "sizes",     "summed",    "band",     "source",       "temporaries"}};
+  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",          "out",    "input_grads",
+                 "workspace", "seed",      "call",     "tile",         "operands",    "status", "fault",
+                 "faults",    "denormals", "messages", "accumulators", "misfits",     "dims",   "finder",
+                 "sizes",     "summed",    "band",     "source",       "temporaries", "Params"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::map<BufferId, int> uses_of_loans_;  // that are still to come

@@ -12,6 +12,7 @@ struct CompileCommand {
   passes::Options passes{};
   std::filesystem::path directory{};
   std::string name{};
+  std::filesystem::path weights_file{};
   std::filesystem::path depfile{};
   DepfileReader depfile_reader = DepfileReader::make;
   bool inference_only = false;
@@ -30,6 +31,8 @@ struct RunCommand {
   std::vector<std::string> data{};
   std::filesystem::path output{};
   bool interpret = false;
+  bool compare = false;
+  bool json = false;
 };
 
 struct BenchCommand {

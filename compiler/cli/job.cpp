@@ -1,5 +1,6 @@
 #include "compiler/cli/job.hpp"
 
+#include "compiler/cli/diagnostics.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/kernels/denormals.hpp"
 #include "ir/graph/evaluate.hpp"
@@ -66,6 +67,8 @@ Job::Job(const Model& model, JobOptions options)
   if (trains() && !entry.loss) {
     throw ir::Error("there is no 'loss' to train on; name one, or use --mode infer", {model.file.string()});
   }
+  if (trains() && model.module.encoding)
+    warn(model.file.string(), "training keeps the float weights, so --weights changes only --mode infer");
   graph = compiler::reference_graph(model.module, entry, trains());
   for (const std::string& name : compiler::reached_inputs(model.module, graph)) {
     inputs.push_back(*ir::find(model.module.inputs, name));

@@ -122,6 +122,15 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
   add_words(app, "-D", "NAME[=VALUE]", "Define a macro for the graph's headers",
             onto(options.read.definitions));
   add_dim_option(app, options);
+  add_word(app, "--weights", "f16|bf16|i8|i4", "Keep large float matrices in this encoding, for inference",
+           [&](const std::string& word) {
+             if (word.find('.') != std::string::npos)
+               throw CLI::ValidationError(
+                   "--weights takes f16, bf16, i8 or i4; give a file of weights with --data");
+             options.encoding = static_cast<ir::Encoding>(
+                 choose("encoding", word, {ir::encoding_names.begin(), ir::encoding_names.end()}));
+           })
+      ->take_last();
   add_onnx_options(app, options.onnx);
 }
 
@@ -182,7 +191,9 @@ void add_options(CLI::App& app, CompileCommand& command) {
              command.depfile_reader = static_cast<DepfileReader>(choose("reader", word, {"make", "ninja"}));
            });
   app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
-  app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the source");
+  app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the program");
+  add_word(app, "--save-weights", "FILE", "Write an ONNX model's weights as safetensors",
+           into(command.weights_file));
   app.add_flag("--portable", command.portable,
                "Write a source to be built for SSE2, AVX2 and AVX-512 at once");
   app.add_flag("--verify", command.verify, "Also parse the generated source with Clang");
@@ -196,6 +207,9 @@ void add_options(CLI::App& app, RunCommand& command) {
   add_word(app, "-o", "FILE", "Write the results as safetensors, instead of printing them",
            into(command.output));
   app.add_flag("--interpret", command.interpret, "Use the reference evaluator, which needs no C++ compiler");
+  auto* compare = app.add_flag("--compare", command.compare,
+                               "Run the plain build too, and print how far the results lie from its");
+  app.add_flag("--json", command.json, "Print that comparison as JSON")->needs(compare);
   add_job_options(app, command.job, command.data);
   add_model_options(app, command.model);
 }

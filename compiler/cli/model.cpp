@@ -4,6 +4,7 @@
 
 #include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/narrowed.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/onnx/refusal.hpp"
 
@@ -18,6 +19,12 @@ onnx_import::Imported translate(const ModelOptions& options) {
   } catch (const std::runtime_error& problems) {
     throw Report(problems.what());
   }
+}
+
+Model read_model(const ModelOptions& options) {
+  compiler::ReadOptions read = options.read;
+  read.dims = options.dims;
+  return {.file = options.file, .module = compiler::read_graph(options.file, read)};
 }
 
 std::string parameters_text(std::string_view title, const ir::Module& module,
@@ -36,10 +43,10 @@ bool is_onnx(const std::filesystem::path& file) {
 }
 
 Model load_model(const ModelOptions& options) {
-  if (is_onnx(options.file)) return import_model(options);
-  compiler::ReadOptions read = options.read;
-  read.dims = options.dims;
-  return {.file = options.file, .module = compiler::read_graph(options.file, read)};
+  Model model = is_onnx(options.file) ? import_model(options) : read_model(options);
+  model.module.encoding = options.encoding;
+  warn_if_nothing_is_narrowed(model);
+  return model;
 }
 
 Model load_model(ModelOptions options, const Data& data) {

@@ -13,6 +13,7 @@ struct ModelOptions {
   compiler::ReadOptions read{};
   onnx_import::Options onnx{};
   compiler::DimOverrides dims{};
+  std::optional<ir::Encoding> encoding{};
 };
 
 struct Model {

@@ -59,9 +59,11 @@ struct Node {
 // A handle on a node, through which new nodes are written. Axes may be negative.
 struct Value {
   Node* node = nullptr;
+  int bits = 0;  // as in ElementType
 
   [[nodiscard]] Draft& draft() const { return *node->draft; }
   [[nodiscard]] DType dtype() const { return node->dtype(); }
+  [[nodiscard]] ElementType element_type() const { return {dtype(), bits}; }
   [[nodiscard]] const Shape& shape() const { return node->shape(); }
   [[nodiscard]] Index rank() const { return rank_of(shape()); }
   [[nodiscard]] const Dim& dim(Index axis) const { return shape()[normalize_axis(axis, rank())]; }

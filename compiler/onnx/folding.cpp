@@ -55,6 +55,7 @@ std::optional<Fraction> as_fraction(const Scalar& x, DType dtype) {
 
 // Empty where the dtype would wrap or round some value of the numerator.
 std::optional<Scalar> as_element(const Fraction& x, DType dtype) {
+  if (ir::is_narrow_float(dtype)) return std::nullopt;
   for (const Index end : {x.numerator.min(), x.numerator.max(), x.denominator}) {
     if (is_float(dtype) ? std::abs(end) > (1 << 24) : Scalar::of(end).as(dtype).integer() != end)
       return std::nullopt;

@@ -1,5 +1,7 @@
 #include "compiler/onnx/initializers.hpp"
 
+#include "compiler/onnx/layout.hpp"
+#include "compiler/onnx/quantisation.hpp"
 #include "compiler/onnx/refusal.hpp"
 #include "compiler/onnx/stored.hpp"
 #include "compiler/onnx/torch_script.hpp"
@@ -29,9 +31,12 @@ bool Initializers::is_constant(const Initializer& initializer, const Draft& draf
   const Index count = product(tensor.shape);
   // Other exporters write every number in a formula as an initializer, and PyTorch's older one writes none.
   if (count <= 1) return nature == Nature::fixed || !model_.is_from_pytorch || is_made_up(name);
-  if (!is_float(tensor.dtype) && count <= limit::known_elements) return true;
+  // Zero points are mostly all the same, and a product that knows them to be 0 needs no correction.
+  const bool is_one_number = uses_.is_statistic_or_range(name) && is_uniform(tensor);
+  if (!is_float(tensor.dtype) && (count <= limit::known_elements || is_one_number)) return true;
 
   if (!draft.has_room_for_constant(count) || uses_.is_statistic_or_range(name)) return false;
+  if (size_of(tensor.dtype) <= 2 && uses_.has(name, Use::weight)) return false;
   const ModuleTensor* listed = model_.module_tensor(name);
   const bool is_outside_state_dict = model_.has_marks && (listed == nullptr || !listed->is_persistent);
   // Bytes are quantised weights, as a rule, and wider integers are indices.
@@ -57,9 +62,20 @@ std::string Initializers::init(const Initializer& initializer) const {
 
 Value Initializers::declare(const Initializer& initializer, Draft& draft) const {
   if (const auto* unreadable = std::get_if<Unreadable>(&initializer.tensor)) refuse("{}", unreadable->reason);
+  draft.set_stem(initializer.name);
+  Value value = declare_stored(initializer, draft);
+  if (initializer.bits == 4) {
+    const Value halves = unpacked(value, 4);
+    const Shape shape = shape_of(initializer.shape);
+    value = halves.shape() == shape ? halves : reshape(slice(halves, 0, 0, count(shape)), shape);
+  }
+  value.bits = initializer.bits;
+  return value;
+}
+
+Value Initializers::declare_stored(const Initializer& initializer, Draft& draft) const {
   const auto& tensor = std::get<SharedTensor>(initializer.tensor);
   if (is_constant(initializer, draft)) {
-    draft.set_stem(initializer.name);
     Value constant = draft.constant(tensor);
     constant.node->name = initializer.name;
     return constant;

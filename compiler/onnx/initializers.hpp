@@ -15,6 +15,7 @@ class Initializers {
   Value declare(const Initializer& initializer, Draft& draft) const;
 
  private:
+  Value declare_stored(const Initializer& initializer, Draft& draft) const;
   [[nodiscard]] bool is_constant(const Initializer& initializer, const Draft& draft) const;
   [[nodiscard]] std::string init(const Initializer& initializer) const;
 

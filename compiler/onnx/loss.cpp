@@ -154,14 +154,14 @@ void require_gradients(const Node& loss) {
 }  // namespace
 
 Value append_loss(Loss kind, const NamedValue& output) {
-  const Value& y = output.value;
+  output.value.draft().set_stem("loss");
+  const Value y = widened(output.value);
   if (!is_float(y.dtype()))
     refuse("--loss needs a float output, but '{}' is {}", output.name, name_of(y.dtype()));
-  y.draft().set_stem("loss");
   const Value terms =
       kind == Loss::mse
           ? map("squared_error", {y, y.draft().declare(Node::Kind::input, "target", y.node->built.type())})
-          : cross_entropy(output);
+          : cross_entropy({output.name, y});
   Value loss = reduce("mean", terms, iota(terms.rank()), false);
   require_gradients(*loss.node);
   return loss;

@@ -51,7 +51,16 @@ Value map(std::string_view op, const Values& operands, Attributes attributes) {
 }
 
 Value cast(const Value& x, DType dtype) {
-  return x.dtype() == dtype ? x : map("cast", {x}, {{"dtype", dtype}});
+  return x.dtype() == dtype ? Value{x.node} : map("cast", {x}, {{"dtype", dtype}});
+}
+
+Value widened(const Value& x) {
+  if (!ir::is_narrow_float(x.dtype())) return x;
+  return cast(x.node->op == "cast" ? x.arg(0) : x, DType::f32);
+}
+
+Value clamp(const Value& x, double low, double high) {
+  return map("clamp", {x, number(low, x), number(high, x)});
 }
 
 Value where(const Value& condition, const Value& a, const Value& b) {

@@ -76,11 +76,29 @@ void copy_typed_field(const proto::TensorProto& source, Index count, Tensor& ten
       return copy_field<std::int64_t>(source.int64_data(), count, tensor);
     case DType::i32:
       return copy_field<std::int32_t>(source.int32_data(), count, tensor);
+    case DType::f16:
+    case DType::bf16:
     case DType::i16:
       return copy_field<std::int16_t>(source.int32_data(), count, tensor);
     default:
       return copy_field<std::uint8_t>(source.int32_data(), count, tensor);
   }
+}
+
+// The bytes that hold elements of 4 bits. A row of odd length shares a byte with the next.
+Ints packed_shape(Ints shape) {
+  const Index count = product(shape);
+  if (shape.empty() || shape.back() % 2 != 0) return {(count + 1) / 2};
+  shape.back() /= 2;
+  return shape;
+}
+
+// From the bits of uint16 to i32.
+SharedTensor zero_extended(const Tensor& narrow) {
+  auto wide = std::make_shared<Tensor>(
+      Tensor{DType::i32, narrow.shape, std::vector<std::byte>(2 * narrow.data.size())});
+  std::ranges::copy(narrow.values<std::uint16_t>(), wide->values<std::int32_t>().begin());
+  return wide;
 }
 
 // Runs `read`, and keeps a refusal for later in place of its result.
@@ -102,12 +120,10 @@ class Reader {
     std::set<std::string> inputs;
     for (const auto& info : source.input()) inputs.insert(info.name());
     std::set<std::string> initialized;
-    for (const auto& initializer : source.initializer()) {
-      using Result = decltype(Initializer::tensor);
-      graph.initializers.push_back({.name = initializer.name(),
-                                    .tensor = deferring_refusal<Result>([&] { return tensor(initializer); }),
-                                    .is_input = inputs.contains(initializer.name())});
-      initialized.insert(initializer.name());
+    for (const auto& each : source.initializer()) {
+      graph.initializers.push_back(initializer(each));
+      graph.initializers.back().is_input = inputs.contains(each.name());
+      initialized.insert(each.name());
     }
     for (const auto& sparse : source.sparse_initializer()) {
       graph.initializers.push_back({sparse.values().name(), Unreadable{"sparse tensors are not supported"}});
@@ -116,14 +132,22 @@ class Reader {
       if (!initialized.contains(info.name())) graph.inputs.push_back(input(info));
     }
     for (const auto& each : source.node()) graph.nodes.push_back(node(each));
-    for (const auto& info : source.output()) graph.outputs.push_back(info.name());
+    for (const auto& info : source.output()) {
+      graph.outputs.push_back(info.name());
+      const int code = info.type().tensor_type().elem_type();
+      if (code == proto::TensorProto::FLOAT16 || code == proto::TensorProto::BFLOAT16)
+        graph.narrow_outputs[info.name()] = dtype_from_onnx(code);
+    }
     return graph;
   }
 
   SharedTensor tensor(const proto::TensorProto& source) {
-    auto tensor = std::make_shared<Tensor>();
-    tensor->dtype = dtype_from_onnx(source.data_type());
-    tensor->shape.assign(source.dims().begin(), source.dims().end());
+    return tensor(source, dtype_from_onnx(source.data_type()), {source.dims().begin(), source.dims().end()});
+  }
+
+  // Its data, read as this dtype and shape.
+  SharedTensor tensor(const proto::TensorProto& source, DType dtype, Ints shape) {
+    auto tensor = std::make_shared<Tensor>(Tensor{dtype, std::move(shape), {}});
     const Index count = product(tensor->shape);
     const std::size_t bytes = count * size_of(tensor->dtype);
     if (source.data_location() == proto::TensorProto::EXTERNAL) {
@@ -148,6 +172,17 @@ class Reader {
   }
 
  private:
+  Initializer initializer(const proto::TensorProto& source) {
+    Initializer result{.name = source.name(), .shape = {source.dims().begin(), source.dims().end()}};
+    result.tensor = deferring_refusal<decltype(result.tensor)>([&] {
+      const auto [dtype, bits] = element_type_from_onnx(source.data_type());
+      result.bits = bits;
+      if (bits == 16) return zero_extended(*tensor(source, DType::i16, result.shape));
+      return tensor(source, dtype, bits == 4 ? packed_shape(result.shape) : result.shape);
+    });
+    return result;
+  }
+
   static ModelInput input(const proto::ValueInfoProto& info) {
     const auto& type = info.type().tensor_type();
     ModelInput input{.name = info.name(), .dtype = {}, .axes = {}};
@@ -271,41 +306,6 @@ void Model::add_module_tensor(ModuleTensor tensor) {
 const ModuleTensor* Model::module_tensor(const std::string& name) const {
   const auto found = module_tensor_positions.find(name);
   return found == module_tensor_positions.end() ? nullptr : &module_tensors[found->second];
-}
-
-DType dtype_from_onnx(Index code) {
-  // By number, so that types newer than the installed library are refused by name too.
-  static const std::pair<std::string_view, std::optional<DType>> types[] = {{"undefined", {}},
-                                                                            {"float", DType::f32},
-                                                                            {"uint8", DType::u8},
-                                                                            {"int8", DType::i8},
-                                                                            {"uint16", {}},
-                                                                            {"int16", DType::i16},
-                                                                            {"int32", DType::i32},
-                                                                            {"int64", DType::i64},
-                                                                            {"string", {}},
-                                                                            {"bool", DType::boolean},
-                                                                            {"float16", {}},
-                                                                            {"double", DType::f64},
-                                                                            {"uint32", {}},
-                                                                            {"uint64", {}},
-                                                                            {"complex64", {}},
-                                                                            {"complex128", {}},
-                                                                            {"bfloat16", {}},
-                                                                            {"float8e4m3fn", {}},
-                                                                            {"float8e4m3fnuz", {}},
-                                                                            {"float8e5m2", {}},
-                                                                            {"float8e5m2fnuz", {}},
-                                                                            {"uint4", {}},
-                                                                            {"int4", {}},
-                                                                            {"float4e2m1", {}},
-                                                                            {"float8e8m0", {}},
-                                                                            {"uint2", {}},
-                                                                            {"int2", {}}};
-  if (code < 0 || code >= std::ssize(types)) refuse("element type number {} is not supported", code);
-  const auto& [name, dtype] = types[code];
-  if (!dtype) refuse("element type {} is not supported", name);
-  return *dtype;
 }
 
 Model read_model(const fs::path& path) {

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/onnx/element_type.hpp"
 #include "compiler/onnx/shape.hpp"
 #include "ingot/tensor_file.hpp"
 
@@ -57,6 +58,10 @@ struct Initializer {
   bool is_restored = false;  // from the transpose that the file has in its place
   Mark mark = Mark::undescribed;
   std::vector<std::string> folded_from{};  // every value that PyTorch's optimiser computed it from
+  // As in ElementType. Elements of 4 bits stay two to a byte, so `tensor` has a last axis of half the size
+  // or, if that is odd, just one axis.
+  int bits = 0;
+  Ints shape{};  // of the elements
 
   [[nodiscard]] const Tensor* values() const;  // null if unreadable
   [[nodiscard]] bool is_folded() const { return !folded_from.empty() && mark != Mark::present; }
@@ -67,6 +72,7 @@ struct ModelGraph {
   std::vector<Initializer> initializers;
   std::vector<ModelNode> nodes;
   std::vector<std::string> outputs;
+  std::map<std::string, DType> narrow_outputs;  // those that are declared as narrow floats
 };
 
 // The graph, and then those that its nodes hold, each after the one that holds it.
@@ -99,6 +105,5 @@ struct Model {
 // These throw Refusal.
 Model read_model(const std::filesystem::path& path);
 Tensor read_tensor(const std::filesystem::path& path);  // a file that holds one TensorProto
-DType dtype_from_onnx(Index code);
 
 }  // namespace ingot::onnx_import

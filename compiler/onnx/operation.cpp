@@ -13,6 +13,15 @@ Value Operation::input(std::size_t position) const {
   return *operands[position];
 }
 
+std::optional<Value> Operation::optional_input(std::size_t position) const {
+  return has_input(position) ? operands[position] : std::nullopt;
+}
+
+Value Operation::stored(std::size_t position) const {
+  const Value wide = input(position);
+  return stored_operands[position].value_or(wide);
+}
+
 Values Operation::inputs() const {
   Values all{input(0)};
   while (all.size() < operands.size()) all.push_back(input(all.size()));

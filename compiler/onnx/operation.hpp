@@ -14,13 +14,16 @@ struct Operation {
   const ModelNode& node;
   Index opset;
   Draft& draft;
-  std::vector<std::optional<Value>> operands;
+  std::vector<std::optional<Value>> operands;         // with narrow floats widened
+  std::vector<std::optional<Value>> stored_operands;  // as they are
   // Translates a graph held in an attribute, given its inputs.
   std::function<Values(const ModelGraph&, const Values&)> translate_subgraph;
 
   [[nodiscard]] bool has_input(std::size_t position) const;
   [[nodiscard]] Value input(std::size_t position) const;
-  [[nodiscard]] Values inputs() const;  // at least one
+  [[nodiscard]] std::optional<Value> optional_input(std::size_t position) const;
+  [[nodiscard]] Value stored(std::size_t position) const;  // the input, even if it is a narrow float
+  [[nodiscard]] Values inputs() const;                     // at least one
   [[nodiscard]] bool wants_output(std::size_t position) const;
 
   // Inputs whose values the translation depends on.

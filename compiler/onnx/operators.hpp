@@ -35,6 +35,8 @@ Operators indexing_operators();
 Operators layout_operators();
 Operators normalization_operators();
 Operators product_operators();
+Operators quantised_operators();
+Operators quantising_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();

@@ -212,7 +212,7 @@ class Printer {
 
   static std::string declaration(const Node& node) {
     Members attributes = with_dtype({{"shape", json(node.shape())}}, node.dtype());
-    if (node.kind == Node::Kind::parameter && is_float(node.dtype()) && !node.trainable) {
+    if (node.kind == Node::Kind::parameter && ir::is_real(node.dtype()) && !node.trainable) {
       attributes.emplace_back("grad", "false");
     }
     if (!node.init.empty()) attributes.emplace_back("init", node.init);

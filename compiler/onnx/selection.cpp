@@ -27,7 +27,7 @@ Nature nature_of(const std::string& name, const Model& model, const Uses& uses) 
 Selection::Selection(const Model& model, const Uses& uses, const Options& options) : model_(model) {
   for (const ModelGraph* graph : graphs_within(model.graph)) {
     for (const Initializer& each : graph->initializers) {
-      const bool has_floats = each.values() != nullptr && is_float(each.values()->dtype);
+      const bool has_floats = each.values() != nullptr && ir::is_real(each.values()->dtype);
       natures_[each.name] = has_floats ? nature_of(each.name, model, uses) : Nature::fixed;
       if (has_floats) floats_.insert(each.name);
     }
@@ -76,7 +76,8 @@ void Selection::train(const std::string& pattern) {
   if (names.empty()) return;
   std::erase_if(names,
                 [&](const std::string& name) { return !floats_.contains(name) && !absent_.contains(name); });
-  if (names.empty()) problems_.push_back(fmt::format("--train '{}' matches no tensor of floats", pattern));
+  if (names.empty())
+    problems_.push_back(fmt::format("--train '{}' matches no tensor of floats of 32 or 64 bits", pattern));
   const auto is_fixed = [&](const std::string& name) { return nature(name) == Nature::fixed; };
   if (!std::ranges::all_of(names, is_fixed)) std::erase_if(names, is_fixed);
   for (const std::string& name : names) {

@@ -164,7 +164,8 @@ void restore_transposed_parameters(Model& model) {
     const Tensor* matrix = each.values();
     const bool has_one_source = each.is_folded() && each.folded_from.size() == 1;
     const ModuleTensor* source = has_one_source ? model.module_tensor(each.folded_from.front()) : nullptr;
-    if (source == nullptr || !source->is_parameter || matrix == nullptr || matrix->shape.size() != 2) {
+    if (source == nullptr || !source->is_parameter || matrix == nullptr || matrix->shape.size() != 2 ||
+        each.bits != 0) {
       kept.push_back(std::move(each));
       continue;
     }

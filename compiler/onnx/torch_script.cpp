@@ -11,7 +11,7 @@ void separate_equal_tensors(Model& model, std::size_t most_bytes) {
   ModelGraph& graph = model.graph;
   std::map<std::string, SharedTensor> originals;
   for (const Initializer& each : graph.initializers) {
-    if (each.values() != nullptr && !each.is_input)
+    if (each.values() != nullptr && !each.is_input && each.bits == 0)
       originals[each.name] = std::get<SharedTensor>(each.tensor);
   }
   // The copies come first. An Identity of the module's own is named after its scope, as "/fc/Identity".

@@ -27,8 +27,29 @@ std::string node_name(std::string_view output, const ModelNode& node) {
   }
   // Each helper node repeats its name, so an endless one would multiply.
   constexpr std::size_t longest = 200;
-  if (name.empty() || name.size() > longest) return node.op;
-  return std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? node.op + "_" + name : name;
+  const std::string op = node.op.substr(node.op.rfind('.') + 1);  // without its domain
+  if (name.empty() || name.size() > longest) return op;
+  return std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? op + "_" + name : name;
+}
+
+// A wider dtype stands in for the element types that have none. Only these two kinds of op may read them, as
+// others would compute in that dtype's range.
+bool decodes(std::string_view op) {
+  return op == "Cast" || op.ends_with("QuantizeLinear") || op.ends_with("DequantizeLinear") ||
+         op.ends_with("GatherBlockQuantized");
+}
+
+bool rearranges(std::string_view op) {
+  static const std::set<std::string_view> ops = {"Flatten", "Gather",  "Identity",  "Reshape",
+                                                 "Slice",   "Squeeze", "Transpose", "Unsqueeze"};
+  return ops.contains(op);
+}
+
+// The value in the type that the model declares for it, if that is a narrow float.
+Value as_output(const Value& x, const std::string& name, const ModelGraph& graph) {
+  if (x.bits != 0) refuse("element type {} is not supported for an output", x.element_type().name());
+  const auto declared = graph.narrow_outputs.find(name);
+  return declared == graph.narrow_outputs.end() ? x : cast(x, declared->second);
 }
 
 // How to give a node the equal sizes that it wanted.
@@ -56,8 +77,8 @@ const std::map<std::string_view, Operator>& operators() {
     std::map<std::string_view, Operator> all;
     for (const auto group :
          {attention_operators, control_operators, elementwise_operators, indexing_operators, layout_operators,
-          normalization_operators, product_operators, recurrent_operators, reduction_operators,
-          resize_operators, source_operators, window_operators}) {
+          normalization_operators, product_operators, quantised_operators, quantising_operators,
+          recurrent_operators, reduction_operators, resize_operators, source_operators, window_operators}) {
       for (const Operator& op : group()) all.emplace(op.name, op);
     }
     return all;
@@ -81,7 +102,8 @@ Translator::MaybeValues Translator::translate(const ModelGraph& graph, const May
   for (const std::string& name : graph.outputs) {
     auto& output = outputs.emplace_back();
     try {
-      output = look_up(name);
+      draft_.set_stem("output");
+      output = as_output(look_up(name), name, graph);
     } catch (const Refusal& refusal) {
       report(fmt::format("output '{}': {}", name, refusal.what()));
     } catch (const AlreadyReported&) {
@@ -157,15 +179,22 @@ void Translator::translate_node(const ModelNode& node) {
 }
 
 Values Translator::apply(const Operator& op, const ModelNode& node) {
-  Operation operation{node, model_.opset, draft_, {}, [this](const ModelGraph& graph, const Values& in) {
-                        return translate_subgraph(graph, in);
-                      }};
-  for (const std::string& name : node.inputs) {
-    operation.operands.push_back(name.empty() ? std::nullopt : std::optional(look_up(name)));
-  }
+  Operation operation{
+      node,   model_.opset,
+      draft_, {},
+      {},     [this](const ModelGraph& graph, const Values& in) {
+                        return translate_subgraph(graph, in); }};
   const std::size_t first_new = draft_.nodes().size();
   draft_.set_stem(node_name(node.outputs.empty() ? "" : node.outputs.front(), node));
+  for (const std::string& name : node.inputs) {
+    const auto& stored =
+        operation.stored_operands.emplace_back(name.empty() ? std::nullopt : std::optional(look_up(name)));
+    operation.operands.push_back(stored ? std::optional(widened(*stored)) : std::nullopt);
+    if (stored && stored->bits != 0 && !decodes(node.op) && !rearranges(node.op))
+      refuse("input '{}' is {}, which this op is not supported for", name, stored->element_type().name());
+  }
   Values results = op.translate(operation).values;
+  if (rearranges(node.op)) results.front().bits = operation.input(0).bits;
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (!operation.wants_output(i)) continue;
     if (i >= results.size()) refuse("its output {}, '{}', is not supported", i, node.outputs[i]);
@@ -186,7 +215,7 @@ Values Translator::translate_subgraph(const ModelGraph& graph, const Values& inp
   Values values;
   for (const auto& output : outputs) {
     if (!output) throw AlreadyReported{};
-    values.push_back(*output);
+    values.push_back(widened(*output));
   }
   return values;
 }

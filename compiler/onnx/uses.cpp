@@ -8,10 +8,26 @@ namespace {
 
 // Whether the op gives the elements of this operand again, in another arrangement or precision.
 bool passes_on(std::string_view op, std::size_t position) {
-  static const std::set<std::string_view> ops = {
-      "Cast",     "CastLike", "DepthToSpace",   "DequantizeLinear", "Expand", "Flatten",      "Gather",
-      "Identity", "Pad",      "QuantizeLinear", "Reshape",          "Slice",  "SpaceToDepth", "Split",
-      "Squeeze",  "Tile",     "Transpose",      "Unsqueeze"};
+  static const std::set<std::string_view> ops = {"Cast",
+                                                 "CastLike",
+                                                 "DepthToSpace",
+                                                 "DequantizeLinear",
+                                                 "Expand",
+                                                 "Flatten",
+                                                 "Gather",
+                                                 "Identity",
+                                                 "Pad",
+                                                 "QuantizeLinear",
+                                                 "Reshape",
+                                                 "Slice",
+                                                 "SpaceToDepth",
+                                                 "Split",
+                                                 "Squeeze",
+                                                 "Tile",
+                                                 "Transpose",
+                                                 "Unsqueeze",
+                                                 "com.microsoft.DequantizeLinear",
+                                                 "com.microsoft.QuantizeLinear"};
   return op == "Concat" || (position == 0 && ops.contains(op));
 }
 
@@ -30,6 +46,7 @@ Use declared_use(std::string_view op, std::size_t position) {
       {"BatchNormalization", {other, norm_scale, bias, running_mean, running_variance}},
       {"Clip", {other, range, range}},
       {"Conv", {other, weight, bias}},
+      {"ConvInteger", {other, weight, range, range}},
       {"ConvTranspose", {other, weight, bias}},
       {"DequantizeLinear", {other, range, range}},
       {"GRU", {other, weight, weight, bias}},
@@ -41,9 +58,20 @@ Use declared_use(std::string_view op, std::size_t position) {
       {"MatMul", {other, weight}},
       {"MatMulInteger", {other, weight, range, range}},
       {"PRelu", {other, weight}},
+      {"QLinearConv", {other, range, range, weight, range, range, range, range, bias}},
+      {"QLinearMatMul", {other, range, range, weight, range, range, range, range}},
       {"QuantizeLinear", {other, range, range}},
       {"RMSNormalization", {other, norm_scale}},
-      {"RNN", {other, weight, weight, bias}}};
+      {"RNN", {other, weight, weight, bias}},
+      {"com.microsoft.DequantizeLinear", {other, range, range}},
+      {"com.microsoft.DynamicQuantizeMatMul", {other, weight, range, range, bias}},
+      {"com.microsoft.GatherBlockQuantized", {weight, other, range, range}},
+      {"com.microsoft.MatMulIntegerToFloat", {other, weight, range, range, range, range, bias}},
+      {"com.microsoft.MatMulNBits", {other, weight, range, range, other, bias}},
+      {"com.microsoft.QGemm", {other, range, range, weight, range, range, bias, range, range}},
+      {"com.microsoft.QuantizeLinear", {other, range, range}}};
+  // Of what these read, only the scales are floats.
+  if (op.starts_with("com.microsoft.QLinear")) return range;
   const auto found = operands.find(op);
   return found != operands.end() && position < found->second.size() ? found->second[position] : other;
 }

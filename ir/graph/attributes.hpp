@@ -123,6 +123,18 @@ struct Over {
   bool operator==(const Over&) const = default;
 };
 
+// Of a contraction whose second operand holds codes. Each stands for (code - zero) * scale.
+struct Decoding {
+  Axes axes{};           // that it sums over
+  Index group = 1;       // the steps along those that share a zero and a scale
+  bool nibbles = false;  // each byte holds the codes of two steps, low bits first
+
+  static void fields(auto& self, auto visit) {
+    visit("axes", self.axes), visit("group", self.group), visit("nibbles", self.nibbles);
+  }
+  bool operator==(const Decoding&) const = default;
+};
+
 struct Select {
   Index buckets = 1;
 
@@ -159,7 +171,7 @@ struct Loop {
 using Attributes =
     std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination, attr::Power,
                  attr::Check, attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter,
-                 attr::Over, attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
+                 attr::Over, attr::Decoding, attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
 
 // Calls visit(name, field) for each field. `attributes` may be const or not.
 void for_each_field(auto& attributes, auto visit) {

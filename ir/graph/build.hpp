@@ -120,8 +120,8 @@ Value scatter(Value indices, Value updates, Index axis, Value x);
 // Checks that `indices` lie in [low, size), and gives them in i32.
 Value checked_indices(Value indices, const Dim& low, const Dim& size, std::string_view what);
 Value select(Value x, Value bucket, Index buckets);
-// `values` may be left out.
-Value sparse_product(Value indices, Value table, Value values);
+// `values` may be left out. The table's dtype may be narrower than that of the sums, here and below.
+Value sparse_product(Value indices, Value table, Value values, DType sums);
 // `start` plus the rows of `table` that the features name, which lie along the batch axis.
 Value feature_sums(Value features, Value table, Value start);
 // Row r is x[r] times matrices[route[r]].

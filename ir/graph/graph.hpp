@@ -27,6 +27,7 @@ struct Origin {
   // What its buffers are called, if not `name`: an inline node goes by its first operand, as in "fc1.relu".
   std::string stem{};
   bool is_gradient = false;
+  bool is_encoding = false;  // `--weights` added the primitive, for a matrix that the node reads
 };
 
 struct Node {

@@ -38,6 +38,14 @@ struct Entry {
   std::map<std::string, Dim> next_dims{};  // the ranges of state that its updates change
 };
 
+// How `--weights` keeps large matrices for inference.
+enum class Encoding : std::uint8_t { f16, bf16, i8, i4 };
+inline constexpr std::array<std::string_view, 4> encoding_names = {"f16", "bf16", "i8", "i4"};
+constexpr std::string_view name_of(Encoding encoding) {
+  return encoding_names[static_cast<std::size_t>(encoding)];
+}
+using ingot::name_of;
+
 struct Module {
   std::string name{};
   Index max_batch = 0;
@@ -49,6 +57,7 @@ struct Module {
   std::vector<std::filesystem::path> files{};              // all that were read
   std::vector<Symbol> ranges{};                            // the batch, and then the file's own
   std::vector<std::pair<std::string, Dim>> named_sizes{};  // the file's other dims
+  std::optional<Encoding> encoding{};                      // without one, weights stay as they are
 
   // Whether State holds the range's value, as it is an axis of some state.
   [[nodiscard]] bool is_held_by_state(const Symbol& range) const;

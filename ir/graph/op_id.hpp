@@ -21,7 +21,7 @@ enum class OpId : std::uint8_t {
   multi_hot, select, keep, sparse_product, sparse_outer, routed_product, routed_outer,          // sparse
   feature_sums,
   sum, dot, max, min,                                                                           // reductions
-  matmul, contract, affine,                                                                     // products
+  matmul, contract, decoding_product, affine,                                                   // products
   window, overlap_add,                                                                          // windows
   softmax, log_softmax,                                                                         // normalising
   power_error,                                                                                  // losses

@@ -113,6 +113,28 @@ bool is_sound_sparse(Value x) {
          is_shaped(2, {x.operand(2).size(0), last, x.size(-1)});
 }
 
+bool contracts(const Shape& a, const Shape& b, const Axes& axes, const Shape& result) {
+  return a.size() == b.size() && fits(b, joint_shape(a, b)) && fits(result, joint_shape(a, b)) &&
+         collapsed_axes(joint_shape(a, b), result) == axes;
+}
+
+// Nibbles and groups need a depth of one axis. Scales and zeros have the codes' other sizes.
+bool is_sound_decoding(Value x) {
+  const auto& [axes, group, nibbles] = x.as<attr::Decoding>();
+  if (x.arity() < 2 || x.arity() > 4 || axes.empty() || group < 1 || x.dtype() != DType::f32) return false;
+  const Value a = x.operand(0), codes = x.operand(1);
+  if (a.dtype() != DType::f32 || codes.rank() != x.rank() || !codes.is_fixed()) return false;
+  const Shape weights = with_size(codes.shape(), axes.back(), codes.size(axes.back()) * (nibbles ? 2 : 1));
+  const Index groups = (count(permuted(weights, axes)).fixed() - 1) / group + 1;
+  Shape per_group = weights;
+  for (const Index axis : axes) per_group[axis] = groups;
+  const Values operands = x.operands();
+  return contracts(a.shape(), weights, axes, x.shape()) &&
+         permuted(a.shape(), axes) == permuted(weights, axes) &&
+         (axes.size() == 1 || (groups == 1 && !nibbles)) &&
+         std::all_of(operands.begin() + 2, operands.end(), [&](Value y) { return y.shape() == per_group; });
+}
+
 bool is_sound_loop_part(Value x) {
   if (x.is(OpId::loop))
     return step_count(x.node()) != 0 && is_at_most(0, step_count(x.node())) && x.arity() <= 1 &&
@@ -172,10 +194,9 @@ bool has_sound_operands(Value x) {
              x.operand(0).type() == Type{DType::i32, of(1)} && fits(shape, of(0), x.axis()) &&
              (x.arity() == 2 || x.operand(2).type() == x.type());
     case Form::product:
+      if (x.is(OpId::decoding_product)) return is_sound_decoding(x);
       if (!x.is(OpId::contract)) return x.arity() > 0 && is_sound_sparse(x);
-      return x.arity() == 2 && of(0).size() == of(1).size() && fits(of(1), joint_shape(of(0), of(1))) &&
-             fits(shape, joint_shape(of(0), of(1))) &&
-             collapsed_axes(joint_shape(of(0), of(1)), shape) == x.axes();
+      return x.arity() == 2 && contracts(of(0), of(1), x.axes(), shape);
     case Form::composite:
       // The expansions of the two products check their own shapes.
       if (x.is(OpId::matmul, OpId::affine))

@@ -58,6 +58,13 @@ struct Contraction {
   Body body{};
 };
 
+// The same where b is decoded from `codes`. It may lack zeros, or scales and zeros.
+struct DecodingProduct {
+  Value result, a, codes, scales, zeros;
+  attr::Decoding decoding{};
+  Body body{};
+};
+
 // Row r is rows[r] times matrices[route[r]].
 struct RoutedProduct {
   Value result, route, rows, matrices;
@@ -102,8 +109,8 @@ struct Loop {
 };
 
 struct Step {
-  std::variant<Map, Scatter, Contraction, RoutedProduct, RoutedOuter, SparseProduct, SparseOuter, FeatureSums,
-               View, Concat, Loop>
+  std::variant<Map, Scatter, Contraction, DecodingProduct, RoutedProduct, RoutedOuter, SparseProduct,
+               SparseOuter, FeatureSums, View, Concat, Loop>
       kind;
   Value node;  // that it is built around, whose loop and function it shares
 };

@@ -97,6 +97,38 @@ Tensor evaluate_contract(const Evaluation& e) {
   return sums.rounded();
 }
 
+// The floats that the codes of a decoding product stand for.
+Tensor decoded(const Evaluation& e) {
+  const auto& [axes, group, nibbles] = e.as<attr::Decoding>();
+  const Index depth = axes.back();
+  Tensor weights = Tensor::zeros({e.type.dtype, with_size(e[1].type.shape, depth, e[0].type.shape[depth])});
+  Layout steps{0, Strides(weights.type.shape.size())};
+  steps.strides[depth] = 1;
+  std::vector layouts{weights.layout(), steps};
+  std::vector<Index> depth_strides;
+  for (const Tensor* operand : std::span(e.operands).subspan(1))
+    depth_strides.push_back(std::exchange(layouts.emplace_back(operand->layout()).strides[depth], 0).fixed());
+
+  for_each_position(weights.type.shape, layouts, [&](const Index* at) {
+    const Index step = at[1];
+    const auto element = [&](Index operand, Index run) {
+      return static_cast<float>(
+          e[operand].as_double(at[operand + 1] + step / run * depth_strides[operand - 1]));
+    };
+    float x = element(1, nibbles ? 2 : 1);
+    if (nibbles) x = nibble_of(static_cast<std::int64_t>(x), step % 2, e[1].type.dtype);
+    if (e.operands.size() > 3) x -= element(3, group);
+    if (e.operands.size() > 2) x *= element(2, group);
+    weights.elements[at[0]] = Number::from_real(x, e.type.dtype);
+  });
+  return weights;
+}
+
+Tensor evaluate_decoding_product(const Evaluation& e) {
+  const Tensor weights = decoded(e);
+  return evaluate_contract({e.attributes, e.type, {&e[0], &weights}});
+}
+
 Value contract_gradient(P p) {
   const Shape& shape = p.result.operand(p.operand).shape();
   const Value other = p.result.operand(1 - p.operand);
@@ -136,6 +168,10 @@ std::vector<Op> product_ops() {
        .node = {OpId::contract, Form::product, attr::Over{}},
        .evaluate = evaluate_contract,
        .gradient = contract_gradient},
+      // decoding_product(a, codes, [scales, [zeros]]) contracts a with the floats that the codes stand for.
+      {.name = "decoding_product",
+       .node = {OpId::decoding_product, Form::product, attr::Decoding{}},
+       .evaluate = evaluate_decoding_product},
       // affine(a, b, bias) is matmul(a, b) + bias.
       {.name = "affine",
        .node = {OpId::affine, Form::composite},

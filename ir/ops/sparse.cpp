@@ -16,8 +16,8 @@ Value select(Value x, Value bucket, Index buckets) {
                        attr::Select{buckets});
 }
 
-Value sparse_product(Value indices, Value table, Value values) {
-  Type type{table.dtype(), indices.shape()};
+Value sparse_product(Value indices, Value table, Value values, DType sums) {
+  Type type{sums, indices.shape()};
   type.shape.back() = table.size(1);
   return table.graph().add(OpId::sparse_product, with_optional({indices, table}, values), type,
                            attr::SparseProduct{});
@@ -94,6 +94,15 @@ void for_each_slot(const Evaluation& e, const Dim& features, Visit visit) {
   }
 }
 
+// The table of a sparse product, in the dtype of its sums.
+Tensor widened_table(const Evaluation& e) {
+  Tensor table = e[1];
+  const DType stored = std::exchange(table.type.dtype, e.type.dtype);
+  for (Number& x : table.elements)
+    x = is_integer(stored) ? Number::from_integer(x.integer(), e.type.dtype) : x;
+  return table;
+}
+
 // Adds `factor` times row `from` of `source` to row `to` of `sums`.
 void add_row(Sums& sums, Index to, const Tensor& source, Index from, Number factor) {
   const Index width = source.type.shape.back().fixed();
@@ -106,14 +115,16 @@ Value slot_value_gradient(Value indices, Value table, Value rows) {
   Shape shape = indices.shape();
   shape.push_back(table.size(1));
   const Value features = broadcast(unsqueeze(elementwise(OpId::relu, {indices}), rank), shape);
-  const Value picked = gather(unsqueeze(table, 0, rank - 1), features, rank - 1);
+  const Value picked = cast(gather(unsqueeze(table, 0, rank - 1), features, rank - 1), rows.dtype());
   const Value dots = squeeze(sum(picked * unsqueeze(rows, rank - 1), {rank}), {rank});
   return where(indices < 0, 0, dots);
 }
 
 Value sparse_product_gradient(P p) {
   if (p.operand == 2) return slot_value_gradient(p.x, p.y, p.upstream);
-  return p.x.graph().add(OpId::sparse_outer, with_optional({p.x, p.upstream}, p.z), p.y.type());
+  const Value sums = p.x.graph().add(OpId::sparse_outer, with_optional({p.x, p.upstream}, p.z),
+                                     {p.result.dtype(), p.y.shape()});
+  return cast(cast(sums, p.y.dtype()), widened(p.y.dtype()));
 }
 
 // Visits each row and depth of x, with the row of the stacked matrices that they meet.
@@ -160,8 +171,10 @@ std::vector<Op> sparse_ops() {
        .evaluate =
            [](const Evaluation& e) {
              Sums sums(e.type);
-             for_each_slot(e, e[1].type.shape[0],
-                           [&](Index row, Index feature, Number x) { add_row(sums, row, e[1], feature, x); });
+             const Tensor table = widened_table(e);
+             for_each_slot(e, table.type.shape[0], [&](Index row, Index feature, Number x) {
+               add_row(sums, row, table, feature, x);
+             });
              return sums.rounded();
            },
        .gradient = sparse_product_gradient},
@@ -183,7 +196,7 @@ std::vector<Op> sparse_ops() {
        .gradient =
            [](P p) {
              return p.operand == 2 ? slot_value_gradient(p.x, p.upstream, p.y)
-                                   : sparse_product(p.x, p.upstream, p.z);
+                                   : sparse_product(p.x, p.upstream, p.z, p.upstream.dtype());
            }},
       // feature_sums(features, table, start) is what an accumulator holds. Its kernel can also go from the
       // sums of one list of features to those of a similar list.
@@ -193,10 +206,11 @@ std::vector<Op> sparse_ops() {
            [](const Evaluation& e) {
              Sums sums(e.type);
              const Number one = Number::from_integer(1, e.type.dtype);
+             const Tensor table = widened_table(e);
              add_row(sums, 0, e[2], 0, one);
              for (Index i = 0; i < std::ssize(e[0].elements); ++i) {
                if (e[0].elements[i].integer() >= 0)
-                 add_row(sums, 0, e[1], e[0].index_at(i, e[1].type.shape[0]), one);
+                 add_row(sums, 0, table, e[0].index_at(i, table.type.shape[0]), one);
              }
              return sums.rounded();
            }},

@@ -42,7 +42,9 @@ Dim Kernel::flops() const {
                ? count(s->rows) * count(s->columns) * (count(s->slots) + each)
                : 0;
   const cpu::ProductShape& s = *shape<cpu::ProductShape>();
-  const Dim matrices = is<cpu::Pack>() ? 0 : is<cpu::Product>() ? count(s.stack) : 1;
+  const Dim matrices = is<cpu::Pack, cpu::UnpackColumns>()        ? 0
+                       : is<cpu::Product, cpu::DecodingProduct>() ? count(s.stack)
+                                                                  : 1;
   return matrices * count(s.rows) * count(s.columns) * (2 * count(s.depth) + each);
 }
 

@@ -59,17 +59,18 @@ struct MapShape {
 struct ProductShape {
   DType a = DType::f32, b = DType::f32, sums = DType::f32;
   Shape stack{}, rows{}, depth{}, columns{};
+  bool pairs_fit = false;  // of bytes: 16 bits hold the sum of any two products
 
   bool operator==(const ProductShape&) const = default;
   [[nodiscard]] std::vector<DType> types() const { return {a, b, sums}; }
 };
 
 struct SparseShape {
-  DType table = DType::f32;
+  DType sums = DType::f32;  // a table that is only read may have a narrower dtype
   Shape rows{}, slots{}, features{}, columns{};
 
   bool operator==(const SparseShape&) const = default;
-  [[nodiscard]] std::vector<DType> types() const { return {table}; }
+  [[nodiscard]] std::vector<DType> types() const { return {sums}; }
 };
 
 using Ports = std::vector<PortId>;
@@ -106,6 +107,23 @@ struct Product {
   bool operator==(const Product&) const = default;
 };
 
+// All that it decodes is packed. A group is so many steps of depth, and a byte of nibbles holds two steps.
+struct DecodingProduct {
+  ProductShape shape;
+  PortId a, codes;
+  Ports per_group;  // any scales, and then any zeros
+  Index group = 1;
+  bool nibbles = false;
+
+  bool operator==(const DecodingProduct&) const = default;
+  static std::string_view name() { return "decoding_product"; }
+  [[nodiscard]] Ports operands() const {
+    Ports all{a, codes};
+    std::ranges::copy(per_group, std::back_inserter(all));
+    return all;
+  }
+};
+
 struct Pack {
   ProductShape shape;
   PortId b, packed;
@@ -113,6 +131,16 @@ struct Pack {
   static std::string_view name() { return "pack"; }
   [[nodiscard]] Ports operands() const { return {b, packed}; }
   bool operator==(const Pack&) const = default;
+};
+
+// Each row of the result is the column of a packed matrix that its index names.
+struct UnpackColumns {
+  ProductShape shape;
+  PortId indices, packed, result;
+
+  bool operator==(const UnpackColumns&) const = default;
+  static std::string_view name() { return "unpack_columns"; }
+  [[nodiscard]] Ports operands() const { return {indices, packed, result}; }
 };
 
 struct RoutedProduct {
@@ -185,8 +213,9 @@ struct SparseUpdate {
 struct Kernel {
   enum class Linkage : std::uint8_t { out_of_line, may_inline, always_inline };
 
-  std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::Pack, cpu::RoutedProduct, cpu::RoutedOuter,
-               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate>
+  std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::DecodingProduct, cpu::Pack, cpu::UnpackColumns,
+               cpu::RoutedProduct, cpu::RoutedOuter, cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable,
+               cpu::UnpackTable, cpu::SparseUpdate>
       kind{};
   std::vector<Port> ports{};
   Body<Element> body{};   // of a product, its epilogue

@@ -43,6 +43,12 @@ class Number {
 // The shortest text that reads back as the same number.
 std::string to_string(Number number, DType dtype);
 
+// The low (0) or the high (1) half of a byte of `dtype`, with a sign if that has one.
+constexpr int nibble_of(std::int64_t byte, Index half, DType dtype) {
+  const int bits = static_cast<int>(byte >> (4 * half)) & 15;
+  return dtype == DType::i8 && bits >= 8 ? bits - 16 : bits;
+}
+
 // A number as a user wrote it, before it has a dtype.
 struct Literal {
   double real = 0;

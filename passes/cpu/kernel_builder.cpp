@@ -122,9 +122,9 @@ cpu::ProductShape KernelBuilder::shape(const std::array<DType, 3>& types, const 
   return {types[0], types[1], types[2], extents[0], extents[1], extents[2], extents[3]};
 }
 
-cpu::SparseShape KernelBuilder::shape(DType table, const SparseAxes& axes) {
+cpu::SparseShape KernelBuilder::shape(DType sums, const SparseAxes& axes) {
   const std::vector<Shape> extents = grouped({axes.rows, axes.slots, axes.features, axes.columns}, 0);
-  return {table, extents[0], extents[1], extents[2], extents[3]};
+  return {sums, extents[0], extents[1], extents[2], extents[3]};
 }
 
 // Gives each group's extents, and leaves each port with the strides of its own groups, in their order.

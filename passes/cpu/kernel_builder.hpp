@@ -38,7 +38,7 @@ class KernelBuilder {
   // These end the adding of ports. Neighbouring axes of a group are merged where all ports allow it, except
   // in the groups of `unmerged`.
   cpu::ProductShape shape(const std::array<DType, 3>& types, const ProductAxes& axes, GroupMask unmerged);
-  cpu::SparseShape shape(DType table, const SparseAxes& axes);
+  cpu::SparseShape shape(DType sums, const SparseAxes& axes);
   Kernel finish(decltype(Kernel::kind) kind);
   // Chooses the kind of map, the order of the axes and the one that vectors run along.
   Kernel finish_map(const Axes& reduced = {}, bool in_order = false);

@@ -75,6 +75,8 @@ PortId BodyBinder::port(const Access& access, const Shape& shape, Port::Use use,
 Element BodyBinder::bind(const kernels::Element& source, bool per_row) {
   const auto& [tensor, indices, axis] = source;
   if (!indices) return {port(s_.placement.access(tensor), tensor.shape(), Port::reads, per_row)};
+  if (const std::optional<Access> rows = s_.tied_tables.pick(source))
+    return {port(*rows, indices.shape(), Port::reads, per_row)};
   Access table = s_.placement.in_memory(tensor);
   const Dim stride = take_stride(table, axis);
   return {port(table, indices.shape(), Port::reads, per_row),

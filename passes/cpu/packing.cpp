@@ -5,12 +5,48 @@ namespace {
 
 const SparseAxes table_axes{.features = {0}, .columns = {1}};
 
-Index packed_table_size(Value table) {
-  return kernel_sizes::packed_matrix(table.size(0).fixed(), table.size(1).fixed(),
-                                     element_bytes(table.dtype()));
+Index packed_table_size(Value table, DType sums) {
+  return kernel_sizes::packed_matrix(table.size(0).fixed(), table.size(1).fixed(), element_bytes(sums));
 }
 
 }  // namespace
+
+Matrix right_operand(const kernels::Contraction& product, Index column) {
+  const auto [a, b] =
+      product.a.size(column) == 1 ? std::pair(product.a, product.b) : std::pair(product.b, product.a);
+  return {b, product.summed, column, {a.dtype(), b.dtype(), product.result.dtype()}};
+}
+
+std::vector<Matrix> matrices_of(const kernels::DecodingProduct& product) {
+  std::vector<Matrix> matrices;
+  for (const Value x : {product.codes, product.scales, product.zeros}) {
+    if (x)
+      matrices.push_back({x,
+                          product.decoding.axes,
+                          innermost_axis(product.result.shape()),
+                          {DType::f32, x.dtype(), DType::f32}});
+  }
+  // Bytes of nibbles fill each lane with neighbouring steps, just as they would for a product of bytes.
+  if (product.decoding.nibbles)
+    matrices[0].types = {product.codes.dtype(), product.codes.dtype(), DType::i32};
+  return matrices;
+}
+
+SortedAxes::SortedAxes(const Shape& a, const Shape& b, const Axes& summed, Index column)
+    : joint(joint_shape(a, b)) {
+  for (Index axis = 0, counted = 0; axis < std::ssize(joint); ++axis) {
+    if (joint[axis] == 1) continue;
+    const bool is_summed = contains(summed, axis);
+    (axis == column ? groups.columns
+     : is_summed    ? groups.depth
+     : b[axis] == 1 ? groups.rows
+                    : groups.stack)
+        .push_back(counted);
+    if (axis == column) result_column = std::ssize(of_result);
+    if (!is_summed) of_result.push_back(counted);
+    ++counted;
+  }
+}
 
 template <class Kind>
 BufferId Packer::shared(Kernel kernel, Value operand, const Shape& shape) {
@@ -55,13 +91,20 @@ Access Packer::matrix(Value b, const Access& source, Shape extents, const Produc
   return result;
 }
 
-Access Packer::table(Value table, const Access& source) {
+Access Packer::matrix(const Matrix& b) {
+  const Shape& shape = b.value.shape();
+  const SortedAxes axes(shape, shape, b.depth, b.column);
+  return matrix(b.value, without_unit_axes(placement_.in_memory(b.value), shape), axes.extents, axes.groups,
+                b.types);
+}
+
+Access Packer::table(Value table, const Access& source, DType sums) {
   Access result{no_buffer, {0, {0}}};
   KernelBuilder builder(table.shape(), table.node().origin, draft_);
   const PortId from = builder.add_port(source, Port::reads);
   const PortId to = builder.add_port(result, Port::writes, 0, Port::packed);
-  const cpu::PackTable kind{builder.shape(table.dtype(), table_axes), from, to};
-  result.buffer = shared<cpu::PackTable>(builder.finish(kind), table, {packed_table_size(table)});
+  const cpu::PackTable kind{builder.shape(sums, table_axes), from, to};
+  result.buffer = shared<cpu::PackTable>(builder.finish(kind), table, {packed_table_size(table, sums)});
   return result;
 }
 
@@ -71,7 +114,8 @@ Access Packer::gradient(Value like, const Access& gradient) {
     if (kernel.ports[table].access == gradient && Shape{shape.features[0], shape.columns[0]} == like.shape())
       return kernel.ports[packed].access;
   }
-  const Node sum{.type = {like.dtype(), {packed_table_size(like)}}, .origin = like.node().origin};
+  const Node sum{.type = {like.dtype(), {packed_table_size(like, like.dtype())}},
+                 .origin = like.node().origin};
   const Access place = draft_.new_buffer(sum.type, draft_.buffer_of(gradient).name + ".grad.packed");
   placement_.fill(sum, {}, {place}, draft_.function().body);
 

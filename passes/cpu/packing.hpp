@@ -6,6 +6,31 @@
 
 namespace ingot::passes {
 
+// The right operand of a product, with the product's dtypes. Its other axes are a stack.
+struct Matrix {
+  Value value;
+  Axes depth;
+  Index column;
+  std::array<DType, 3> types;
+};
+
+// The operand that has the axis `column`.
+Matrix right_operand(const kernels::Contraction& product, Index column);
+// The codes, and then any scales and zeros.
+std::vector<Matrix> matrices_of(const kernels::DecodingProduct& product);
+
+// A product's axes, in their groups. They count only those that have not size 1.
+struct SortedAxes {
+  // `a` and `b` are the operands' shapes, and `summed` and `column` count all their axes.
+  SortedAxes(const Shape& a, const Shape& b, const Axes& summed, Index column);
+
+  Shape joint;
+  Shape extents = without_units(joint);
+  ProductAxes groups{};
+  Axes of_result{};
+  Index result_column = 0;  // among those
+};
+
 class Packer {
  public:
   Packer(Draft& draft, Placement& placement) : draft_(draft), placement_(placement) {}
@@ -13,7 +38,9 @@ class Packer {
   // The right operand of a product. `source` has a stride for each of `extents`.
   Access matrix(Value b, const Access& source, Shape extents, const ProductAxes& axes,
                 const std::array<DType, 3>& types);
-  Access table(Value table, const Access& source);
+  Access matrix(const Matrix& b);
+  // Its panels are as wide as suits the dtype of the sums.
+  Access table(Value table, const Access& source, DType sums);
   // A packed buffer that gathers a table's gradient, until `unpack_gradients` adds it to the real one.
   Access gradient(Value like, const Access& gradient);
   void unpack_gradients();

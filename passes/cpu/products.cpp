@@ -1,5 +1,6 @@
-// Dense and routed products: which operand runs in vectors, and whether it is packed first.
+// Dense, decoding and routed products: which operand runs in vectors, and whether it is packed first.
 #include "passes/cpu/selection.hpp"
+#include "passes/graph/ranges.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -34,6 +35,13 @@ Index column_axis(const kernels::Contraction& product, Selection& s) {
   return last;
 }
 
+// The shape, with what ranges prove about a product of bytes.
+cpu::ProductShape with_ranges(cpu::ProductShape shape, Value a, Value b) {
+  shape.pairs_fit = is_byte(a.dtype()) && is_byte(b.dtype()) &&
+                    (range_of(a) * range_of(b) * Range{2, 2}).is_within(range_of(DType::i16));
+  return shape;
+}
+
 struct RoutedStart {
   PortId route, order, a;
 };
@@ -57,26 +65,10 @@ void select(const kernels::Contraction& product, Selection& s) {
   const Index max_batch = s.draft.program.max_batch;
   const Value x = product.result;
   const Index column = column_axis(product, s);
-  const auto [a, b] =
-      product.a.size(column) == 1 ? std::pair(product.a, product.b) : std::pair(product.b, product.a);
-  const Shape joint = joint_shape(a.shape(), b.shape());
-  const Shape extents = without_units(joint);
-
-  ProductAxes axes;
-  Axes result_axes;
-  Index result_column = 0;
-  for (Index axis = 0, counted = 0; axis < std::ssize(joint); ++axis) {
-    if (joint[axis] == 1) continue;
-    const bool summed = contains(product.summed, axis);
-    (axis == column      ? axes.columns
-     : summed            ? axes.depth
-     : b.size(axis) == 1 ? axes.rows
-                         : axes.stack)
-        .push_back(counted);
-    if (axis == column) result_column = std::ssize(result_axes);
-    if (!summed) result_axes.push_back(counted);
-    ++counted;
-  }
+  const auto [b, summed, b_column, types] = right_operand(product, column);
+  const Value a = product.a.size(column) == 1 ? product.a : product.b;
+  const auto [joint, extents, axes, result_axes, result_column] =
+      SortedAxes(a.shape(), b.shape(), summed, column);
 
   // Packing pays once a panel is read by many rows, and is free where `prepare` does it.
   Access right = s.placement.in_memory(b);
@@ -94,7 +86,6 @@ void select(const kernels::Contraction& product, Selection& s) {
     right = s.placement.copy_with_last(
         b, column, columns_vary ? kernel_sizes::widest_panel / element_bytes(x.dtype()) : 1);
   right = without_unit_axes(right, joint);
-  const std::array types{a.dtype(), b.dtype(), x.dtype()};
   if (packs) right = s.packer.matrix(b, right, extents, axes, types);
 
   KernelBuilder builder(extents, nullptr, s.draft);
@@ -103,8 +94,8 @@ void select(const kernels::Contraction& product, Selection& s) {
   const PortId right_port =
       builder.add_port(right, Port::reads, right_groups, packs ? Port::packed : Port::view);
   BodyBinder(product.body, s, builder, result_axes, result_groups).bind_stores(result_column);
-  Kernel kernel =
-      builder.finish(cpu::Product{builder.shape(types, axes, ProductAxes::by_stack), left_port, right_port});
+  Kernel kernel = builder.finish(cpu::Product{
+      with_ranges(builder.shape(types, axes, ProductAxes::by_stack), a, b), left_port, right_port});
 
   // A large gradient is cheaper as one product after the tiles than added to by each of them and each thread.
   const Index elements = count(x.shape()).at(1);
@@ -114,6 +105,25 @@ void select(const kernels::Contraction& product, Selection& s) {
     kernel.tileable = false;
   if (!sums_batch && contains(axes.depth, 0)) kernel.tileable = false;
   s.draft.emit(std::move(kernel), x);
+}
+
+void select(const kernels::DecodingProduct& product, Selection& s) {
+  const auto& [x, a, codes, scales, zeros, decoding, body] = product;
+  const Index depth = decoding.axes.back();
+  const SortedAxes axes(a.shape(), with_size(codes.shape(), depth, a.size(depth)), decoding.axes,
+                        innermost_axis(x.shape()));
+  KernelBuilder builder(axes.extents, nullptr, s.draft);
+  const PortId left =
+      builder.add_port(without_unit_axes(s.placement.in_memory(a), axes.joint), Port::reads, left_groups);
+  cpu::Ports packed;
+  for (const Matrix& matrix : matrices_of(product))
+    packed.push_back(builder.add_port(s.packer.matrix(matrix), Port::reads, 0, Port::packed));
+  BodyBinder(body, s, builder, axes.of_result, result_groups).bind_stores(axes.result_column);
+  const auto shape = builder.shape({a.dtype(), codes.dtype(), x.dtype()}, axes.groups, ProductAxes::by_stack);
+  s.draft.emit(
+      builder.finish(cpu::DecodingProduct{
+          shape, left, packed[0], {packed.begin() + 1, packed.end()}, decoding.group, decoding.nibbles}),
+      x);
 }
 
 void select(const kernels::RoutedProduct& product, Selection& s) {
@@ -131,7 +141,7 @@ void select(const kernels::RoutedProduct& product, Selection& s) {
   if (x.size(1) != 1) result_axes.push_back(routed_axes.columns[0]);
   BodyBinder(body, s, builder, result_axes, result_groups & unrouted)
       .bind_stores(std::ssize(result_axes) - 1);
-  const auto shape = builder.shape(types, routed_axes, all_groups);
+  const auto shape = with_ranges(builder.shape(types, routed_axes, all_groups), a, b);
   s.draft.emit(builder.finish(cpu::RoutedProduct{shape, ports.route, ports.order, ports.a, packed}), x);
 }
 

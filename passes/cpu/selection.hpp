@@ -2,7 +2,7 @@
 // the axis that vectors run along and what is packed, and asks the Placement for its operands.
 #pragma once
 
-#include "passes/cpu/packing.hpp"
+#include "passes/cpu/tied_tables.hpp"
 
 namespace ingot::passes {
 
@@ -11,6 +11,7 @@ struct Selection {
   Destinations destinations{draft};
   Placement placement{draft, destinations};
   Packer packer{draft, placement};
+  TiedTables tied_tables{draft, placement, packer};
 };
 
 // In maps.cpp.
@@ -18,6 +19,7 @@ void select(const kernels::Map& map, Selection& s);
 void select(const kernels::Scatter& scatter, Selection& s);
 // In products.cpp.
 void select(const kernels::Contraction& product, Selection& s);
+void select(const kernels::DecodingProduct& product, Selection& s);
 void select(const kernels::RoutedProduct& product, Selection& s);
 void select(const kernels::RoutedOuter& outer, Selection& s);
 // In sparse_products.cpp.

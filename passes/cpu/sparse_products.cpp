@@ -60,7 +60,8 @@ void select(const kernels::SparseProduct& product, Selection& s) {
   const Access source = s.placement.with_fixed_strides(table);
   const bool packs =
       source.layout.strides.back().fixed() > 1 || (!s.draft.is_prepared(table) && k.repays_packing);
-  const PortId port = k.add_table(packs ? s.packer.table(table, source) : source, Port::reads, packs);
+  const PortId port =
+      k.add_table(packs ? s.packer.table(table, source, x.dtype()) : source, Port::reads, packs);
   // The kernel has one axis of rows, into which a destination's several might not merge.
   if (x.rank() > 2) s.destinations.forget(x);
   BodyBinder(body, s, k.builder, k.row_axes, row_groups).bind_stores(std::ssize(k.row_axes) - 1);
@@ -98,7 +99,7 @@ void select(const kernels::FeatureSums& sums, Selection& s) {
   // The table is packed just where a sparse product's would be, so that the snapshot holds it once.
   Access rows = in_snapshot(table, s.placement.in_memory(table));
   const bool packs = rows.layout.strides.back().fixed() > 1;
-  if (packs) rows = s.packer.table(table, rows);
+  if (packs) rows = s.packer.table(table, rows, x.dtype());
 
   KernelBuilder builder(table.shape(), table.node().origin, s.draft);
   const PortId table_port =

@@ -23,10 +23,22 @@ Replacement copy_before_broadcast(Value root, const Readers& /*readers*/, const 
   return broadcast(identity(x), root.shape());
 }
 
+// A product of narrow integers loads several channels of a pixel at once.
+Replacement copy_before_window(Value root) {
+  if (!root.is(OpId::window) || !is_integer(root.dtype()) || element_bytes(root.dtype()) >= 4 ||
+      root.size(-1) == 1 || innermost_stride(root.operand(0)) <= 1)
+    return std::nullopt;
+  return with_operands(root, {identity(root.operand(0))}, root.shape());
+}
+
+int copy_strided(Graph& graph, const Target& target) {
+  return sweep_for_target<copy_before_broadcast>(graph, target) + sweep<copy_before_window>(graph);
+}
+
 }  // namespace
 
 extern const Pass copy_strided_broadcasts{
     "copy-strided-broadcasts", "A strided operand that is read many times is made contiguous first.",
-    &sweep_for_target<copy_before_broadcast>};
+    copy_strided};
 
 }  // namespace ingot::passes

@@ -32,6 +32,9 @@ struct Target {
   Index dot_depth = 32;        // if those are at least this long, which repays reducing across the lanes
   Index rows_to_pack = 128;    // this many rows reread the right operand often enough to repay packing it,
   Index columns_to_pack = 64;  // if it is wider than this, a single panel, which is as good as packed
+  Index shortest_group = 8;    // of weights that share a scale; with fewer, the scales are much of their size
+  Index columns_to_prepare_bytes =
+      32;  // repay a pass that gives bytes the sign and depth of a dot instruction
   Index table_visits_to_pack =
       4;  // rows of a batch for each row of a table: it is then read several times over
   // Each tile and thread would stream a weight's gradient, so one of this size is summed after the tiles,

@@ -23,6 +23,14 @@ Value input_behind(Value indices) {
   return x.is_argument(Role::input) ? x : Value{};
 }
 
+// A table, and the dtype in which its rows are summed.
+struct Table {
+  NodeId node = no_node;
+  DType sums = DType::f32;
+
+  friend auto operator<=>(const Table&, const Table&) = default;
+};
+
 // A sparse product that an accumulator can stand for.
 struct Product {
   std::string input;
@@ -30,7 +38,7 @@ struct Product {
   Value biased{};  // its only reader, if that adds a bias
   Value bias{};
 
-  [[nodiscard]] NodeId table() const { return value.operand(1).id(); }
+  [[nodiscard]] Table table() const { return {value.operand(1).id(), value.dtype()}; }
 };
 
 using Products = std::map<NodeId, Product>;
@@ -62,8 +70,8 @@ Products find_products(Graph& graph) {
 }
 
 // Each table's bias. It is in the accumulator only where all of the table's products add the same one.
-std::map<NodeId, Value> common_biases(const Products& products) {
-  std::map<NodeId, Value> biases;
+std::map<Table, Value> common_biases(const Products& products) {
+  std::map<Table, Value> biases;
   for (const auto& [id, product] : products) {
     Value& bias = biases.emplace(product.table(), product.bias).first->second;
     if (bias != product.bias) bias = {};
@@ -81,12 +89,12 @@ class Cutter {
         biases_(common_biases(products_)) {}
 
   void add_input(const std::string& input) {
-    std::set<NodeId> fed;
+    std::set<Table> fed;
     for (const auto& [id, product] : products_) {
       if (product.input == input) fed.insert(product.table());
     }
     if (fed.empty()) return;
-    const std::vector<NodeId> tables(fed.begin(), fed.end());
+    const std::vector<Table> tables(fed.begin(), fed.end());
     const auto [number, is_new] = type_numbers_.emplace(tables, types_.size());
     if (is_new) add_type(tables);
     AccumulatorType& type = types_[number->second];
@@ -122,18 +130,19 @@ class Cutter {
     Index row_bytes = 0;
   };
 
-  void add_type(const std::vector<NodeId>& tables) {
+  void add_type(const std::vector<Table>& tables) {
     AccumulatorType& type = types_.emplace_back();
-    type.features = graph_[tables[0]].size(0).fixed();
-    for (const NodeId id : tables) {
-      const Value table = graph_[id];
-      const Type sums{table.dtype(), {table.size(1)}};
+    type.features = graph_[tables[0].node].size(0).fixed();
+    for (const Table& summed : tables) {
+      const Value table = graph_[summed.node];
+      const Type sums{summed.sums, {table.size(1)}};
       type.offsets.push_back(type.bytes);
       type.bytes += WorkspaceNeeds::aligned(sums.bytes().fixed());
       type.features = std::min(type.features, table.size(0).fixed());
 
       graph_.origin = table.node().origin;
-      const Value start = biases_[id] ? reshape(biases_[id], sums.shape) : splat(graph_, sums, Number{});
+      const Value bias = biases_[summed];
+      const Value start = bias ? reshape(bias, sums.shape) : splat(graph_, sums, Number{});
       const std::string name = fmt::format("table{}", sums_.size());
       const Value features =
           argument(graph_, Role::input, name + ".features", {DType::i32, {batch_up_to(default_max_batch)}});
@@ -157,9 +166,9 @@ class Cutter {
   CompiledEntry& entry_;
   std::vector<AccumulatorType>& types_;
   Products products_;
-  std::map<NodeId, Value> biases_;
+  std::map<Table, Value> biases_;
   std::vector<Result> sums_;  // of each table of each type
-  std::map<std::vector<NodeId>, std::size_t> type_numbers_;
+  std::map<std::vector<Table>, std::size_t> type_numbers_;
   std::map<NodeId, Cut> cuts_;
 };
 

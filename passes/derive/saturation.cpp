@@ -11,16 +11,6 @@
 namespace ingot::passes {
 namespace {
 
-std::vector<std::string> parameters_of(Value x) {
-  std::vector<std::string> names;
-  const std::vector<bool> reached = ancestors(x.graph(), {x.id()});
-  for (NodeId id = 0; id < x.id(); ++id) {
-    const Value source = x.graph()[id];
-    if (reached[id] && source.is_argument(Role::param)) names.push_back(source.as<attr::Argument>().name);
-  }
-  return names;
-}
-
 // How many elements the cast's dtype cannot hold. NaN is among them, as it fails every comparison.
 Value count_misfits(Value conversion) {
   const auto [least, beyond] = with_element_type(conversion.dtype(), [](auto zero) {
@@ -45,6 +35,7 @@ std::vector<DerivedEntry> derive_counts(const Graph& as_written, CompiledEntry& 
     const Value x = graph[id];
     if (!prepared[id] || !x.is(OpId::cast) || !is_integer(x.dtype()) || !is_float(x.operand(0).dtype()))
       continue;
+    if (x.node().origin->is_encoding) continue;  // it checks its own range
     const std::vector<std::string> parameters = parameters_of(x);
     if (parameters.empty()) continue;
     graph.origin = x.node().origin;

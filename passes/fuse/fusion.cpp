@@ -16,6 +16,13 @@ namespace {
 constexpr int most_in_cone = 96;
 constexpr std::size_t most_in_group = 192;
 constexpr int most_recomputed = 12;
+// A kernel keeps no values from one sweep of a longer row to the next, and would compute them in each.
+constexpr Index longest_kept_row = 4096;
+
+bool reduces_long_rows(Value x) {
+  return x.form() == Form::reduction &&
+         count(permuted(x.operand(0).shape(), x.axes())).max() > longest_kept_row;
+}
 
 // The axes in which `narrow` has size 1, counted among those of `wide` that have not.
 Axes spread_axes(const Shape& wide, const Shape& narrow) {
@@ -58,6 +65,7 @@ class Fuser {
     NodeId source = no_node;  // that tensor
     int size = 0;             // of the expression that is still waiting
     int read_by = no_group;   // the last kernel that loads all of it
+    bool is_swept = false;    // a reduction along long rows reads it
     bool is_output = false;   // the caller may leave it out
     int ready = -1;           // the time from which it is in memory
   };
@@ -82,6 +90,8 @@ class Fuser {
                               kernels_.function_of[operand.id()] != kernels_.function_of[id]);
         if (!enabled_ || crosses || !(is_alias || reads_directly(x, i)))
           facts_[facts_[operand.id()].base].root = true;
+        Facts& read = facts_[facts_[operand.id()].base];
+        if (reduces_long_rows(x) && std::exchange(read.is_swept, true)) read.root = true;
       }
     }
     for (const Result& result : graph_.results) {

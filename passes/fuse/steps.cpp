@@ -110,6 +110,8 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
   switch (x.node().op) {
     case OpId::contract:
       return k::Contraction{x, at(0), at(1), x.axes(), body()};
+    case OpId::decoding_product:
+      return k::DecodingProduct{x, at(0), at(1), at(2), at(3), x.as<attr::Decoding>(), body()};
     case OpId::routed_product:
       return k::RoutedProduct{x, at(0), at(1), at(2), body()};
     case OpId::routed_outer:

@@ -15,7 +15,17 @@ constexpr Range exact_integers{-0x1p52, 0x1p52};
 Range larger(Range a, Range b) { return {std::max(a.low, b.low), std::max(a.high, b.high)}; }
 Range smaller(Range a, Range b) { return {std::min(a.low, b.low), std::min(a.high, b.high)}; }
 Range either(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+Range sum_of(Range a, Range b) { return {a.low + b.low, a.high + b.high}; }
 Range rounded_outwards(Range x) { return {std::floor(x.low), std::ceil(x.high)}; }
+
+Range range_of_table(Value constant) {
+  Range range{HUGE_VAL, -HUGE_VAL};
+  for (const Number number : constant.as<attr::Constant>().elements) {
+    const double value = number.as_double(constant.dtype());
+    range = either(range, std::isnan(value) ? range_of(constant.dtype()) : Range{value, value});
+  }
+  return range;
+}
 
 // `visits` bounds the walk, and with it the pass's time.
 Range find_range(Value x, int& visits) {
@@ -25,9 +35,15 @@ Range find_range(Value x, int& visits) {
     return std::isnan(value) ? any : Range{value, value};
   }
   if (--visits < 0) return any;
+  if (x.is(OpId::constant)) return range_of_table(x);
   const auto of = [&](Index operand) { return find_range(x.operand(operand), visits); };
   if (x.form() == Form::view) return of(0);
   if (x.is(OpId::gather)) return of(1);
+  if (x.is(OpId::concat)) {
+    Range range = of(0);
+    for (Index piece = 1; piece < x.arity(); ++piece) range = either(range, of(piece));
+    return range;
+  }
   if (x.is(OpId::where)) return either(of(1), of(2));
   if (x.is(OpId::relu)) return larger(of(0), {0, 0});
   if (x.is(OpId::maximum)) return larger(of(0), of(1));
@@ -41,6 +57,7 @@ Range find_range(Value x, int& visits) {
     return range.is_within(any) && range.is_within(exact_integers) ? range : any;
   };
   if (x.is(OpId::nibbles)) return x.dtype() == DType::u8 ? Range{0, 15} : Range{-8, 7};
+  if (x.is(OpId::add)) return if_it_fits(sum_of(of(0), of(1)));
   if (x.is(OpId::mul)) return if_it_fits(of(0) * of(1));
   if (!x.is(OpId::cast)) return any;
   const Range of_nan{0, 0};

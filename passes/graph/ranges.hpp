@@ -10,6 +10,7 @@ struct Range {
   double low = 0;
   double high = 0;
 
+  bool operator==(const Range&) const = default;
   [[nodiscard]] bool is_within(Range other) const { return other.low <= low && high <= other.high; }
 };
 

@@ -78,9 +78,15 @@ Index largest_fold(Graph& graph) {
                     limits::folded_elements);
 }
 
+// Such a cast decodes quantised weights, which products would rather take as they are.
+bool widens_matrix(Value x) {
+  return x.is(OpId::cast) && is_byte(x.operand(0).dtype()) && without_units(x.shape()).size() > 1;
+}
+
 // An op on tables of constants folds as long as the generated source does not grow by that.
 Replacement fold_tables(Value root, Index largest) {
-  if (root.arity() == 0 || !root.operand(0).is(OpId::constant) || !root.node().has_fixed_sizes())
+  if (root.arity() == 0 || !root.operand(0).is(OpId::constant) || !root.node().has_fixed_sizes() ||
+      widens_matrix(root))
     return std::nullopt;
   Index written = 0;
   Index work = root.form() == Form::product ? 1 : 0;

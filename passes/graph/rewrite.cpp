@@ -85,6 +85,15 @@ Value with_attributes(Value model, Attributes attributes) {
   return model.graph().copy(node, model.operands());
 }
 
+Value through_views(Value x, const Values& views) {
+  for (auto view = views.rbegin(); view != views.rend(); ++view) {
+    Node node = view->node();
+    node.type.dtype = x.dtype();
+    x = x.graph().copy(node, {x});
+  }
+  return x;
+}
+
 Region::Region(Value root, const Readers& readers) {
   constexpr std::size_t largest = 32;  // more than any composite has, and it keeps a sweep linear
   std::map<NodeId, int, std::greater<>> reached{{root.id(), readers.of(root)}};
@@ -114,6 +123,16 @@ Value Region::rebuild(const Shape& shape, const std::function<Value(Value)>& rep
     images[member->id()] = with_operands(*member, operands, shape);
   }
   return images.at(members_.front().id());
+}
+
+std::vector<std::string> parameters_of(Value x) {
+  std::vector<std::string> names;
+  const std::vector<bool> reached = ancestors(x.graph(), {x.id()});
+  for (NodeId id = 0; id <= x.id(); ++id) {
+    const Value source = x.graph()[id];
+    if (reached[id] && source.is_argument(Role::param)) names.push_back(source.as<attr::Argument>().name);
+  }
+  return names;
 }
 
 Layout likely_layout(Value x) {

@@ -55,6 +55,8 @@ int sweep_for_target(Graph& graph, const Target& target) {
 // The same node with other operands, and so perhaps with another shape.
 Value with_operands(Value model, const Values& operands, const Shape& shape);
 Value with_attributes(Value model, Attributes attributes);
+// x seen through the same views as another value, whose dtype may differ. The last of them applies first.
+Value through_views(Value x, const Values& views);
 
 // An elementwise node, and those behind it that nothing else reads. Rules see through composites by it.
 class Region {
@@ -77,6 +79,9 @@ class Region {
 inline bool is_copying_concat(Value x) { return x.is(OpId::concat) && !x.as<attr::Concat>().placed; }
 // Work on a concat is split into no more pieces than this, since each becomes a kernel.
 inline constexpr Index most_split_pieces = 32;
+
+// The names of the parameters that x depends on.
+std::vector<std::string> parameters_of(Value x);
 
 // The layout that x would have, if what it views were dense.
 Layout likely_layout(Value x);

@@ -14,6 +14,27 @@ Replacement select_first(Value root, const Readers& readers) {
   });
 }
 
+// The table as it was before any cast to a wider dtype, which the sparse kernels do in registers.
+Value before_widening(Value table) {
+  Values views;
+  Value narrowest;
+  std::size_t views_to_repeat = 0;
+  for (Value x = table; x.form() == Form::view || x.is(OpId::cast); x = x.operand(0)) {
+    if (x.form() == Form::view) {
+      views.push_back(x);
+      continue;
+    }
+    const DType from = x.operand(0).dtype();
+    const bool keeps_values = is_integer(from) || (is_float(from) && is_float(x.dtype()));
+    if (!keeps_values || size_of(from) >= size_of(x.dtype())) break;
+    narrowest = x.operand(0);
+    views_to_repeat = views.size();
+  }
+  if (!narrowest) return table;
+  views.resize(views_to_repeat);
+  return through_views(narrowest, views);
+}
+
 // Summing the active rows pays even where the multi-hot has other readers, and is stored for them.
 Replacement sum_active_rows(Value root) {
   Value hot, indices, table;
@@ -23,7 +44,7 @@ Replacement sum_active_rows(Value root) {
   const Value values = hot.arity() > 1 ? hot.operand(1) : Value{};
   const bool may_wrap_first = hot.dtype() != root.dtype() && (values || indices.size(-1).fixed() > INT8_MAX);
   if (may_wrap_first) return std::nullopt;
-  return sparse_product(indices, cast(table, root.dtype()), values);
+  return sparse_product(indices, before_widening(table), values, root.dtype());
 }
 
 // The one operand that is not a splat or a broadcast, if there is just one.

@@ -14,8 +14,8 @@ function(ingot_add_runtime_library name)
 endfunction()
 
 ingot_add_runtime_library(files
-  files/atomic_file.cpp files/npy.cpp files/safetensors.cpp files/shards.cpp files/stored.cpp files/tensor.cpp
-  files/weights.cpp)
+  files/atomic_file.cpp files/load_prepared.cpp files/npy.cpp files/pages.cpp files/safetensors.cpp files/shards.cpp
+  files/snapshot_cache.cpp files/stored.cpp files/tensor.cpp files/weights.cpp files/weights_file.cpp)
 target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 ingot_add_runtime_library(training

@@ -13,6 +13,7 @@ endfunction()
 
 include("${PROJECT_SOURCE_DIR}/cmake/onnx.cmake")
 
+ingot_add_fuzzer(cache ingot_files)
 ingot_add_fuzzer(graph ingot_reader)
 ingot_add_fuzzer(npy ingot_files)
 ingot_add_fuzzer(onnx ingot_onnx ingot_reader ONNX::onnx_proto)

@@ -72,7 +72,7 @@ TensorMap run_compiled(const Imported& imported, const TensorMap& inputs) {
       cli::run_process({INGOT_PROGRAM, "run", graph, "--data", data, "-o", results}, cli::Errors::captured);
   INFO(run.output);
   REQUIRE(run.status == 0);
-  REQUIRE(read_safetensors(results, file));
+  REQUIRE(read_safetensors(results, file, NarrowFloats::keep));
   return file.tensors;
 }
 

@@ -6,11 +6,10 @@
 #include "compiler/reader/reader.hpp"
 #include "ir/error.hpp"
 #include "tests/random/extremes.hpp"
+#include "tests/random/quantised.hpp"
 
 namespace ingot::hunt {
 namespace {
-
-constexpr Index most_elements = 700;  // in one row of the batch
 
 // Where compilers go wrong, so drawn as often as the whole table.
 constexpr std::array favourites = {"concat",    "concat", "slice", "slice", "transpose", "reshape",
@@ -67,7 +66,7 @@ ir::Shape Generator::shape() {
   do {
     for (ir::Dim& size : shape) size = extent();
     if (!shape.empty() && dice.percent(has_dims() ? 45 : 65)) shape[0] = batch();
-  } while (elements(shape) > most_elements / 4);
+  } while (elements(shape) > most_elements_ / 4);
   return shape;
 }
 
@@ -97,7 +96,7 @@ std::vector<Named> Generator::result_types(const Step& step, const std::vector<N
   const ir::Module module = compiler::parse_graph(to_json(probe), "probe.json");
   std::vector<Named> results;
   for (const ir::Declaration& output : module.entries[0].outputs) {
-    if (elements(output.type.shape) > most_elements || output.type.shape.size() > 5) ir::fail("too large");
+    if (elements(output.type.shape) > most_elements_ || output.type.shape.size() > 5) ir::fail("too large");
     results.push_back({output.name, output.type});
   }
   return results;
@@ -115,7 +114,7 @@ Named Generator::add(std::string_view op, const std::vector<Named>& arguments,
 
 Named Generator::fresh(const ir::Type& type, char letter) {
   const bool varies = !is_fixed(type.shape);
-  if (elements(type.shape) > 4 * most_elements) ir::fail("too large");
+  if (elements(type.shape) > 4 * most_elements_) ir::fail("too large");
   if (varies && (depth_ > 0 || dice.percent(5))) {
     ir::Type fixed = type;
     std::ranges::replace_if(fixed.shape, std::not_fn(&ir::Dim::is_fixed), 1);
@@ -269,23 +268,29 @@ void Generator::draw_extremes() {
   pool_.push_back(result);
 }
 
+// Takes back all that `draw` has added, if the reader refuses any of it.
+bool Generator::attempt(const std::function<void()>& draw) {
+  const std::array before{pool_.size(), body_.steps.size(), body_.leaves.size(), sketch_.functions.size()};
+  try {
+    draw();
+    return true;
+  } catch (const ir::Error&) {
+    pool_.resize(before[0]);
+    body_.steps.resize(before[1]);
+    body_.leaves.resize(before[2]);
+    sketch_.functions.resize(before[3]);
+    return false;
+  }
+}
+
 void Generator::grow(Index steps) {
   static const Names table = all_ops();
-  for (int attempt = 0; steps > 0 && attempt < 100; ++attempt) {
+  for (int tries = 0; steps > 0 && tries < 100; ++tries) {
     const auto sequel = sequels.find(body_.steps.empty() ? "" : body_.steps.back().op);
     const std::string op = sequel != sequels.end() && dice.percent(50) ? dice.pick(sequel->second)
                            : dice.percent(50)                          ? dice.pick(favourites)
                                                                        : dice.pick(table);
-    const std::array before{pool_.size(), body_.steps.size(), body_.leaves.size(), sketch_.functions.size()};
-    try {
-      dice.percent(10) ? draw_extremes() : draw(op);
-      --steps;
-    } catch (const ir::Error&) {
-      pool_.resize(before[0]);
-      body_.steps.resize(before[1]);
-      body_.leaves.resize(before[2]);
-      sketch_.functions.resize(before[3]);
-    }
+    if (attempt([&] { dice.percent(10) ? draw_extremes() : draw(op); })) --steps;
   }
 }
 
@@ -330,14 +335,24 @@ void Generator::add_updates() {
   }
 }
 
+void Generator::grow_quantised() {
+  most_elements_ = 60'000;
+  while (body_.steps.empty()) attempt([&] { add_quantised_layer(*this); });
+  finish();
+}
+
 void Generator::grow_top_level() {
   fresh({dtype(), shape()});
   grow(dice.between(2, 10));
+  finish();
+}
+
+void Generator::finish() {
   std::vector<Named> ends = pool_;
   std::erase_if(ends, [&](const Named& x) {
     const auto reads_x = [&](const Step& step) { return ir::contains(step.arguments, x.name); };
     return (std::ranges::any_of(body_.steps, reads_x) && !dice.percent(5)) ||
-           elements(x.type.shape) > most_elements;
+           elements(x.type.shape) > most_elements_;
   });
   for (const Named& x : ends) {
     const bool trains =
@@ -353,14 +368,15 @@ Sketch random_sketch(std::uint64_t seed) {
   Dice dice(seed);
   int names = 0;
   Sketch sketch{dice.pick({7, 7, 40, 300})};
-  if (seed >= first_with_dims) {
+  if (seed >= first_with_dims && (seed < first_quantised || seed % 4 == 0)) {
     sketch.max_batch = dice.pick({3, 5, 7, 18});
     for (const char* name : {"time", "width"}) {
       const Index min = dice.pick({0, 1, 1, 2, 4});
       sketch.ranges.push_back({name, min, min + dice.pick({2, 4, 5, 8, 18, 36, 64})});
     }
   }
-  Generator(sketch, dice, names, 0).grow_top_level();
+  Generator generator(sketch, dice, names, 0);
+  seed < first_quantised ? generator.grow_top_level() : generator.grow_quantised();
   return sketch;
 }
 

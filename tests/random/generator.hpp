@@ -15,6 +15,7 @@ class Generator {
       : dice(dice), sketch_(sketch), names_(names), depth_(depth) {}
 
   void grow_top_level();
+  void grow_quantised();
 
   // Throws ir::Error where the reader refuses the node.
   Named add(std::string_view op, const std::vector<Named>& arguments, const std::string& attributes = "");
@@ -46,7 +47,10 @@ class Generator {
 
  private:
   std::string new_name(char letter) { return letter + std::to_string(names_++); }
+  bool attempt(const std::function<void()>& draw);
   void grow(Index steps);
+  // Chooses the outputs, the loss and the updates.
+  void finish();
   void draw(std::string_view op);
   void draw_extremes();
   Named operand_for(const ir::Op& op);
@@ -60,6 +64,7 @@ class Generator {
   Sketch& sketch_;
   int& names_;
   int depth_;
+  Index most_elements_ = 700;  // in one row of the batch
   Body body_;
   std::vector<Named> pool_;
 };

@@ -270,6 +270,36 @@ class KernelRun {
     each(0, [&] { each(1, [&] { dense_row(k.a, {0, 1, 2}, k.b); }); });
   }
 
+  // The present element of a packed operand, in which `run` steps of the depth share one.
+  [[nodiscard]] float in_runs(PortId port, Index run) const {
+    const Index position = matrix_position(port) - (place_[2] - place_[2] / run) * extent(3);
+    return static_cast<float>(ports_[port].load(position).as_double(ports_[port].buffer->type.dtype));
+  }
+
+  [[nodiscard]] Number decoded(const cpu::DecodingProduct& k) const {
+    float x = in_runs(k.codes, k.nibbles ? 2 : 1);
+    if (k.nibbles) x = ir::nibble_of(static_cast<std::int64_t>(x), place_[2] % 2, k.shape.b);
+    if (k.per_group.size() > 1) x -= in_runs(k.per_group[1], k.group);
+    return Number::from_real(k.per_group.empty() ? x : x * in_runs(k.per_group[0], k.group), DType::f32);
+  }
+
+  void run(const cpu::DecodingProduct& k) {
+    site_ = {0, 1, 3};
+    const auto add_terms = [&](ir::Sums& sum) {
+      each(2, [&] { sum.add(0, load(k.a, {0, 1, 2}), decoded(k)); });
+    };
+    each(0, [&] { each(1, [&] { columns(add_terms); }); });
+  }
+
+  void run(const cpu::UnpackColumns& k) {
+    each(1, [&] {
+      place_[3] = load(k.indices, {1}).integer();
+      each(2, [&] {
+        ports_[k.result].store(position(k.result, {1, 2}), ports_[k.packed].load(matrix_position(k.packed)));
+      });
+    });
+  }
+
   void run(const cpu::RoutedProduct& k) {
     each_routed_row(k.route, [&] { dense_row(k.a, {1, 2}, k.b); });
   }
@@ -288,7 +318,10 @@ class KernelRun {
     site_ = {0, 3};
     each(0, [&] {
       columns([&](ir::Sums& sum) {
-        each_active(k, [&](Number x) { sum.add(0, x, ports_[k.table].load(matrix_position(k.table))); });
+        each_active(k, [&](Number x) {
+          const Number stored = ports_[k.table].load(matrix_position(k.table));
+          sum.add(0, x, apply(ir::OpId::cast, ports_[k.table].buffer->type.dtype, sums_dtype_, {stored}));
+        });
       });
     });
   }

@@ -1,8 +1,8 @@
 add_subdirectory(training)
 add_subdirectory(maps)
 
-ingot_add_test(products_baseline SOURCES products_test.cpp LIBRARIES ingot::kernels)
-ingot_add_test(products_native SOURCES products_test.cpp LIBRARIES ingot::kernels OPTIONS -march=native)
+ingot_add_test(products_baseline SOURCES products_test.cpp dot_test.cpp LIBRARIES ingot::kernels)
+ingot_add_test(products_native SOURCES products_test.cpp dot_test.cpp LIBRARIES ingot::kernels OPTIONS -march=native)
 
 # Users turn UBSan on for their whole build, and GCC then accepts fewer constant expressions.
 add_test(NAME products_compile_with_ubsan

@@ -368,6 +368,13 @@ TEST_CASE("integer products are exact, and wrap") {
                 Strides<24, 12, 4, 1>, Strides<12, 4, 1>, Operand::packed>();
 }
 
+TEST_CASE("bytes are exact in runs of any length, and over several axes") {
+  check_dense<u8, i8, i32, 4 * 37, 40>({2, 7});
+  check_dense<i8, i8, i32, 20000, 9>({3});
+  check_product<Product<u8, i8, i32, Axes<>, Axes<2, 5>, Axes<3, 132>, 20>, Strides<308, 44, 308, 1>,
+                Strides<2640, 20, 1>, Strides<100, 20, 1>, Operand::packed>();
+}
+
 TEST_CASE("threads share large products by stack, rows or columns, and leave small ones alone") {
   CHECK(check_dense<float, float, float, 37, 100>({4}) == 0);
   CHECK(check_dense<float, float, float, 37, 100>({200}) == 3);

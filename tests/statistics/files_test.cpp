@@ -1,5 +1,6 @@
 // A generated net's running statistics, in files and embedded.
 #include "ingot/checkpoint.hpp"
+#include "ingot/load_prepared.hpp"
 #include "net.hpp"
 #include "tests/runtime/training/support.hpp"
 
@@ -40,6 +41,18 @@ TEST_CASE("weights need the statistics, but not a stream's memory") {
   net::Params loaded;
   succeeds(load_subset(folder / "file", loaded));
   CHECK(loaded.fc_weight == params.fc_weight);
+}
+
+TEST_CASE("load_prepared reads the statistics too, also where it has a cache") {
+  const Folder folder;
+  for (int start = 0; start < 2; ++start) {
+    std::shared_ptr<const net::Prepared> prepared;
+    net::State state;
+    state.norm_running_mean = {};
+    succeeds(load_prepared(recorded("state_dict_float32.safetensors"), prepared, state,
+                           {.cache = folder / "cache"}));
+    CHECK(state.norm_running_mean == recorded_mean);
+  }
 }
 
 TEST_CASE("a checkpoint without the statistics still opens") {

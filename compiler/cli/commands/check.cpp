@@ -1,4 +1,5 @@
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/narrowed.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
 
@@ -64,6 +65,7 @@ void execute(const CheckCommand& command) {
   print_section("dims", dims);
   print_section("inputs", declaration_rows(module.inputs, "with gradient", ""));
   print_section(params_title(module), declaration_rows(module.params, "", "frozen"));
+  fmt::print("{}", narrowed_text(module, module.entries));
   print_section("state", declaration_rows(module.state, "", ""));
   for (const ir::Entry& entry : module.entries) print_entry(module, entry);
   fmt::print("{}", unsettled_text(model));

@@ -6,17 +6,34 @@
 #include "compiler/cli/depfile.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/toolchain.hpp"
+#include "compiler/cli/provenance.hpp"
 #include "compiler/cli/saturation.hpp"
 #include "compiler/custom/verify.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/atomic_file.hpp"
 
 namespace ingot::cli {
+namespace {
+
 namespace fs = std::filesystem;
+
+void check_weights_file(const Model& model, const fs::path& file) {
+  if (!is_onnx(model.file)) ir::fail("--save-weights is for ONNX models; a JSON graph holds no weights");
+  protect(model.module.files, file);
+  if (would_lose_work(file, model.weights)) {
+    ir::fail(
+        "this would replace '{}', which Ingot did not write or which changed since; move it, or give "
+        "--save-weights another name",
+        file.string());
+  }
+}
+
+}  // namespace
 
 void execute(const CompileCommand& command) {
   Model model = load_model(command.model);
   ir::Module& module = model.module;
+  if (!command.weights_file.empty()) check_weights_file(model, command.weights_file);
   TensorMap tensors;
   codegen::Weights weights;
   if (command.embed_weights) {
@@ -39,15 +56,20 @@ void execute(const CompileCommand& command) {
                           include_directories());
   }
   std::list<AtomicFile> files;
-  const auto stage = [&](const fs::path& path, std::string_view text) {
+  const auto stage = [&](const fs::path& path, const auto& contents) {
     protect(module.files, path);
     make_folder(path.parent_path());
-    require(files.emplace_back(path).stage(text));
+    require(files.emplace_back(path).stage(contents));
   };
   stage(source, generated.source);
   stage(header, generated.header);
+  if (command.embed_weights) stage(fs::path(source) += ".bin", generated.embedded);
   if (!command.depfile.empty())
     stage(command.depfile, depfile_rule({source, header}, module.files, command.depfile_reader));
+  if (!command.weights_file.empty()) {
+    make_folder(command.weights_file.parent_path());
+    require(write_safetensors(command.weights_file, stamped_weights(std::move(model.weights))));
+  }
   for (AtomicFile& file : files) require(file.commit());
 }
 

@@ -3,6 +3,7 @@
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/explain/page.hpp"
+#include "compiler/cli/narrowed.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
 #include "ingot/atomic_file.hpp"
@@ -12,7 +13,8 @@ namespace ingot::cli {
 namespace {
 
 // Its keys are the names of passes and functions, which need no escapes.
-std::string as_json(const ir::CompiledEntry& entry, const ir::Program& preparation, passes::Counts counts) {
+std::string as_json(const ir::CompiledEntry& entry, const ir::Program& preparation, passes::Counts counts,
+                    std::string_view narrowed) {
   std::vector<std::string> passes;
   for (const passes::Pass* pass : passes::all_passes()) {
     passes.push_back(fmt::format(R"(    "{}": {})", pass->name, counts[pass]));
@@ -28,9 +30,9 @@ std::string as_json(const ir::CompiledEntry& entry, const ir::Program& preparati
   }
   return fmt::format(
       "{{\n  \"passes\": {{\n{}\n  }},\n  \"functions\": {{\n{}\n  }},\n  \"snapshot_bytes\": {},\n"
-      "  \"temporary_bytes\": {}\n}}\n",
+      "  \"temporary_bytes\": {},\n  \"narrowed\": {}\n}}\n",
       fmt::join(passes, ",\n"), fmt::join(functions, ",\n"), preparation.snapshot_bytes,
-      preparation.temporary_bytes);
+      preparation.temporary_bytes, narrowed);
 }
 
 std::string passes_text(passes::Counts counts) {
@@ -115,8 +117,13 @@ void execute(const ExplainCommand& command) {
   // The snapshot serves all entries, so its size depends on the others too.
   const auto [compiled, counts] = compiler::compile(model.module, {.passes = command.passes});
   const ir::CompiledEntry& entry = compiled.entries[index];
-  fmt::print("{}", command.json ? as_json(entry, compiled.preparation, counts[index])
-                                : passes_text(counts[index]) + programs_text(entry, compiled.preparation));
+  const std::span<const ir::Entry> as_written(&model.module.entries[index], 1);
+  if (command.json) {
+    return fmt::print(
+        "{}", as_json(entry, compiled.preparation, counts[index], narrowed_json(model.module, as_written)));
+  }
+  fmt::print("{}{}{}", passes_text(counts[index]), narrowed_text(model.module, as_written),
+             programs_text(entry, compiled.preparation));
 }
 
 }  // namespace ingot::cli

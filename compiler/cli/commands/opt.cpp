@@ -3,6 +3,7 @@
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/reader/printed.hpp"
+#include "passes/graph/narrowing.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -14,10 +15,13 @@ std::string after_passes(const OptCommand& command) {
     if (command.training || !command.entry.empty())
       throw ir::Error("a printed graph has one entry in one mode; leave out --entry and --training",
                       {file.string()});
-    return compiler::print_after(command.passes, compiler::parse_printed_graph(text, file.string()));
+    ir::Graph graph = compiler::parse_printed_graph(text, file.string());
+    if (command.model.encoding) passes::narrow_weights(graph, *command.model.encoding);
+    return compiler::print_after(command.passes, std::move(graph));
   }
-  const Model model = is_onnx(file) ? load_model(command.model)
-                                    : Model{file, compiler::parse_graph(text, file, command.model.read)};
+  Model model = is_onnx(file) ? load_model(command.model)
+                              : Model{file, compiler::parse_graph(text, file, command.model.read)};
+  model.module.encoding = command.model.encoding;
   const ir::Entry& entry = model.module.entries[find_entry(model, command.entry)];
   if (command.training && !entry.loss)
     throw ir::Error("there is no 'loss' to train on; name one, or leave out --training", {file.string()});

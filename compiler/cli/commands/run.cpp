@@ -1,4 +1,7 @@
+#include <fmt/ranges.h>
+
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/comparison.hpp"
 #include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/native.hpp"
@@ -51,6 +54,49 @@ void write_results(const Job& job, std::vector<Tensor> results, const std::files
   require(write_safetensors(path, file));
 }
 
+std::vector<Tensor> results_of(const Job& job, const Arguments& arguments, bool interprets) {
+  return interprets ? interpret(job, arguments) : run_native(job, arguments);
+}
+
+// The options that set a run apart from the plain one, which has the same graph, data, entry, mode and seed.
+std::vector<std::string> options_under_test(const RunCommand& command) {
+  const passes::Options& passes = command.job.passes;
+  std::vector<std::string> words;
+  if (command.model.encoding) words.push_back(fmt::format("--weights {}", name_of(*command.model.encoding)));
+  if (command.interpret) return command.model.encoding ? words : std::vector<std::string>{"--interpret"};
+  if (!passes.optimise) words.emplace_back("-O0");
+  for (const passes::Pass* pass : passes::all_passes()) {
+    if (passes.disabled.contains(pass)) words.push_back(fmt::format("--disable-pass {}", pass->name));
+  }
+  if (command.job.threads != 1) words.push_back(fmt::format("--threads {}", command.job.threads));
+  return words;
+}
+
+void print_comparison(const RunCommand& command, const Job& job, const Arguments& arguments,
+                      const std::vector<Tensor>& results) {
+  const std::string options = fmt::format("{}", fmt::join(options_under_test(command), " "));
+  if (options.empty())
+    warn(job.model.file.string(),
+         "--compare sets the plain build against itself; add an option, such as --weights i8");
+  Model model{job.model.file, job.model.module};
+  model.module.encoding.reset();
+  const Job plain_job(model,
+                      {.entry = job.options.entry, .mode = job.options.mode, .seed = job.options.seed});
+  // Whoever interprets narrow weights wants to see what they do, and may have no C++ compiler.
+  const bool interprets = command.interpret && command.model.encoding;
+  const std::vector<Tensor> plain = results_of(plain_job, arguments, interprets);
+
+  std::vector<Difference> differences;
+  for (std::size_t i = 0; i < results.size(); ++i)
+    differences.push_back(difference_of(job.results[i].stored_name(), plain[i], results[i]));
+  if (command.json) {
+    fmt::print("{{\"options\": \"{}\", \"outputs\": {}}}\n", options, differences_json(differences));
+  } else {
+    fmt::print("{} against the plain {}\n{}", options.empty() ? "no option" : options,
+               interprets ? "graph, both interpreted" : "build", differences_text(differences));
+  }
+}
+
 }  // namespace
 
 void execute(const RunCommand& command) {
@@ -66,9 +112,10 @@ void execute(const RunCommand& command) {
   } else {
     refuse_saturation(model, job.entry, arguments.tensors);
   }
-  std::vector<Tensor> results = command.interpret ? interpret(job, arguments) : run_native(job, arguments);
-  if (command.output.empty()) return print_results(job, results);
-  write_results(job, std::move(results), command.output);
+  std::vector<Tensor> results = results_of(job, arguments, command.interpret);
+  if (command.compare) print_comparison(command, job, arguments, results);
+  if (!command.output.empty()) return write_results(job, std::move(results), command.output);
+  if (!command.compare) print_results(job, results);
 }
 
 }  // namespace ingot::cli

@@ -1,4 +1,4 @@
-// Arithmetic, logic, activations and quantisation.
+// Arithmetic, logic, casts and activations.
 #include <cmath>
 #include <limits>
 
@@ -27,10 +27,6 @@ Value combine(std::string_view op, const Values& operands) {
 
 Operator variadic(std::string_view name, std::string_view op) {
   return {name, any_number, "", [op](const Operation& o) { return combine(op, o.inputs()); }};
-}
-
-Value clamp(const Value& x, double low, double high) {
-  return map("clamp", {x, number(low, x), number(high, x)});
 }
 
 Value clip(const Operation& o) {
@@ -113,45 +109,6 @@ Values dropout(const Operation& o) {
   return {x, full(o.draft, x.shape(), Scalar::of(1), o.opset < 10 ? x.dtype() : DType::boolean)};
 }
 
-// A scale or a zero point: one for the tensor, or one for each position along `axis`.
-Value quantization_operand(const Operation& o, std::size_t position) {
-  if (o.integer("block_size", 0) != 0) refuse("attribute 'block_size' is not supported");
-  const Value x = o.input(position);
-  if (count(x.shape()) == 1) return reshape(x, {});
-  return laid_along(x, o.integer("axis", 1), o.input(0).rank());
-}
-
-// The op saturates by definition. The clamp says so: weights that saturate in a bare cast are an error.
-Value quantize(const Value& x, const Value& scale, const Value& zero_point) {
-  const DType dtype = zero_point.dtype();
-  const Value steps = map("round", {cast(x, scale.dtype()) / scale});
-  const Value level = steps + cast(zero_point, scale.dtype());
-  return cast(clamp(level, Scalar::of(-infinity, dtype).real, Scalar::of(infinity, dtype).real), dtype);
-}
-
-Value quantize_linear(const Operation& o) {
-  const Index requested = o.integer("output_dtype", 0);
-  const Value zero_point = o.has_input(2)
-                               ? quantization_operand(o, 2)
-                               : number(o.draft, 0, requested != 0 ? dtype_from_onnx(requested) : DType::u8);
-  return quantize(o.input(0), quantization_operand(o, 1), zero_point);
-}
-
-Value dequantize_linear(const Operation& o) {
-  const Value scale = quantization_operand(o, 1);
-  const Value x = cast(o.input(0), scale.dtype());
-  return (o.has_input(2) ? x - cast(quantization_operand(o, 2), x.dtype()) : x) * scale;
-}
-
-Values dynamic_quantize_linear(const Operation& o) {
-  const Value x = o.input(0);
-  const Value low = map("minimum", {reduce("min", x, iota(x.rank()), false), number(0, x)});
-  const Value high = map("maximum", {reduce("max", x, iota(x.rank()), false), number(0, x)});
-  const Value scale = where(high > low, (high - low) / 255, number(1, x));
-  const Value zero_point = cast(map("round", {clamp(0 - low / scale, 0, 255)}), DType::u8);
-  return {quantize(x, scale, zero_point), scale, zero_point};
-}
-
 }  // namespace
 
 Operators elementwise_operators() {
@@ -206,12 +163,12 @@ Operators elementwise_operators() {
       {"IsInf", 1, "detect_negative detect_positive", is_infinite},
       {"Atanh", 1, "",
        [](O o) { return (map("log1p", {o.input(0)}) - map("log1p", {0 - o.input(0)})) * 0.5; }},
-      {"Identity", 1, "", [](O o) { return o.input(0); }},
+      {"Identity", 1, "", [](O o) { return o.stored(0); }},
       {"Dropout", 3, "ratio seed", dropout, 7},
       // `saturate` and `round_mode` concern only 8-bit floats.
       {"Cast", 1, "to saturate round_mode",
-       [](O o) { return cast(o.input(0), dtype_from_onnx(o.integer("to"))); }},
-      {"CastLike", 2, "saturate round_mode", [](O o) { return cast(o.input(0), o.input(1).dtype()); }},
+       [](O o) { return cast(o.stored(0), dtype_from_onnx(o.integer("to"))); }},
+      {"CastLike", 2, "saturate round_mode", [](O o) { return cast(o.stored(0), o.stored(1).dtype()); }},
 
       {"Celu", 1, "alpha", [](O o) { return elu(o.input(0), o.real("alpha", 1), o.real("alpha", 1)); }},
       {"Elu", 1, "alpha", [](O o) { return elu(o.input(0), o.real("alpha", 1)); }},
@@ -239,10 +196,6 @@ Operators elementwise_operators() {
        [](O o) { return o.input(0) * map("sigmoid", {o.input(0) * o.real("alpha", 1)}); }},
       {"ThresholdedRelu", 1, "alpha",
        [](O o) { return where(o.input(0) > o.real("alpha", 1), o.input(0), number(0, o.input(0))); }},
-
-      {"QuantizeLinear", 3, "axis block_size output_dtype saturate", quantize_linear},
-      {"DequantizeLinear", 3, "axis block_size", dequantize_linear},
-      {"DynamicQuantizeLinear", 1, "", dynamic_quantize_linear},
   };
 }
 

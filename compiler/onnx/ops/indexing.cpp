@@ -24,6 +24,12 @@ Value offsets_of_tuples(const Value& indices, const Value& x, Index first) {
   return offsets;
 }
 
+// Of a table of narrow floats, only the rows that are picked need to be widened.
+Value gather_rows(const Operation& o) {
+  const Value table = o.stored(0).node->is_declared() ? o.stored(0) : o.input(0);
+  return gather(table, o.input(1), o.integer("axis", 0));
+}
+
 Value gather_elements(const Operation& o) {
   Value x = o.input(0);
   const Value indices = o.input(1);
@@ -82,7 +88,7 @@ Value scatter_elements(const Operation& o) {
 Operators indexing_operators() {
   using O = const Operation&;
   return {
-      {"Gather", 2, "axis", [](O o) { return gather(o.input(0), o.input(1), o.integer("axis", 0)); }},
+      {"Gather", 2, "axis", gather_rows},
       {"GatherElements", 2, "axis", gather_elements},
       {"GatherND", 2, "batch_dims",
        [](O o) { return pick_tuples(o.input(0), o.input(1), o.integer("batch_dims", 0)); }},

@@ -174,12 +174,22 @@ Value space_to_depth(const Operation& o) {
   return flatten(transpose(blocks, {0, 3, 5, 1, 2, 4}), 1, 4);
 }
 
+// A cache of narrow floats is joined with new elements in its own dtype, so that it can grow in place.
+Value join(const Operation& o) {
+  Values parts = o.inputs();
+  const Value first = o.stored(0);
+  if (first.node->kind == Node::Kind::state && ir::is_narrow_float(first.dtype())) {
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = cast(o.stored(i), first.dtype());
+  }
+  return concat(parts, o.integer("axis"));
+}
+
 }  // namespace
 
 Operators layout_operators() {
   using O = const Operation&;
   return {
-      {"Concat", any_number, "axis", [](O o) { return concat(o.inputs(), o.integer("axis")); }},
+      {"Concat", any_number, "axis", join},
       {"DepthToSpace", 1, "blocksize mode", depth_to_space},
       {"Expand", 2, "", [](O o) { return expand(o.input(0), o.constant_shape(1)); }},
       {"Flatten", 1, "axis", flatten_to_matrix},

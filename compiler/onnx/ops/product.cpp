@@ -20,18 +20,6 @@ Value gemm(const Operation& o) {
   return product + scaled(o.input(2), o.real("beta", 1));
 }
 
-Value integer_matmul(const Operation& o) {
-  const auto centred = [&](std::size_t position, Index axis) {
-    Value x = cast(o.input(position), DType::i32);
-    if (!o.has_input(position + 2)) return x;
-    const Value zero_point = cast(o.input(position + 2), DType::i32);
-    const bool is_vector = zero_point.rank() == 1 && x.rank() > 1;
-    return x - (is_vector ? laid_along(zero_point, axis, x.rank()) : zero_point);
-  };
-  const Value a = centred(0, -2);
-  return matmul(a, centred(1, -1));
-}
-
 // An operand of Einsum, with a letter for each axis. The axes of an ellipsis have digits, 0 for the last.
 struct Term {
   Value value;
@@ -167,7 +155,6 @@ Operators product_operators() {
       {"Einsum", any_number, "equation", einsum},
       {"Gemm", 3, "alpha beta transA transB broadcast", gemm},
       {"MatMul", 2, "", [](const Operation& o) { return matmul(o.input(0), o.input(1)); }},
-      {"MatMulInteger", 4, "", integer_matmul},
   };
 }
 

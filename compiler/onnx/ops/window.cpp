@@ -147,7 +147,10 @@ Value convolve(const Operation& o, Values operands, Windows windows) {
   const Index groups = o.integer("group", 1);
   o.draft.equate(x.dim(1), operands[1].dim(1) * groups);
   if (!std::ranges::all_of(windows, pads_evenly)) x = padded_beforehand(x, windows);
-  return window_op("conv", operands, windows, groups == 1 ? Attributes{} : Attributes{{"groups", groups}});
+  Attributes attributes;
+  if (groups != 1) attributes.emplace_back("groups", groups);
+  if (!is_float(x.dtype())) attributes.emplace_back("dtype", x.dtype());
+  return window_op("conv", operands, windows, attributes);
 }
 
 Ints kernel_sizes(const Value& weights) {

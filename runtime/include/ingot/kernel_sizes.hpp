@@ -18,6 +18,9 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
   return packed_matrix(rounded_up(depth, 4), columns, 1);
 }
 
+// Packed four-bit codes fill each 32-bit lane with neighbouring steps of one column.
+inline constexpr int nibbles_in_lane = 8;
+
 // In bytes of sums. Where its columns vary, a product reads its right operand in whole panels of up to this.
 inline constexpr Index widest_panel = 256;
 

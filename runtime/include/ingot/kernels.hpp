@@ -4,6 +4,7 @@
 #include "ingot/kernels/accumulator.hpp"
 #include "ingot/kernels/bands.hpp"
 #include "ingot/kernels/cpu.hpp"
+#include "ingot/kernels/decoding.hpp"
 #include "ingot/kernels/dim_finder.hpp"
 #include "ingot/kernels/init.hpp"
 #include "ingot/kernels/map.hpp"

@@ -92,6 +92,7 @@ Input::Input(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::is_other(path, error)) fail("cannot read: it is a pipe or a device, not a file");
   size_ = std::filesystem::file_size(path, error);
+  if (!error) modified_ = std::filesystem::last_write_time(path, error);
   if (error) fail("cannot read: " + error.message());
   stream_.open(path, std::ios::binary);
   if (!stream_) fail("cannot read: " + std::generic_category().message(errno));

@@ -51,6 +51,9 @@ class Input {
  public:
   explicit Input(const std::filesystem::path& path);
 
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  // From before the file was opened, so that a later change, even at that moment, gives it another.
+  [[nodiscard]] std::filesystem::file_time_type modified() const { return modified_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
   [[nodiscard]] std::uint64_t remaining() const { return size_ - position_; }
   void seek(std::uint64_t position);
@@ -66,6 +69,7 @@ class Input {
   void require(std::uint64_t count, const std::string& what) const;
 
   std::ifstream stream_;
+  std::filesystem::file_time_type modified_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;
 };

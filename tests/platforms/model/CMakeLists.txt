@@ -10,6 +10,11 @@ add_executable(compute compute.cpp)
 target_link_libraries(compute PRIVATE model)
 add_test(NAME compute COMMAND compute)
 
+ingot_add_graph(bytes GRAPH bytes.json ARCH portable)
+add_executable(multiply multiply.cpp)
+target_link_libraries(multiply PRIVATE bytes)
+add_test(NAME multiply COMMAND multiply)
+
 if(TARGET ingot::training)
   add_executable(train train.cpp)
   target_link_libraries(train PRIVATE model ingot::training)

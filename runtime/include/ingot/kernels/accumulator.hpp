@@ -9,24 +9,24 @@ inline namespace INGOT_ISA {
 namespace detail {
 
 // `Width` columns stay in registers while all the rows pass over them.
-template <int Width, class T, auto RowStride, auto ColumnStride>
-INGOT_INLINE void update_panel(View<const T, RowStride, ColumnStride> table, const T* parent,
+template <int Width, class T, class Element, auto RowStride, auto ColumnStride>
+INGOT_INLINE void update_panel(View<const Element, RowStride, ColumnStride> table, const T* parent,
                                FeatureChange change, T* child) {
   constexpr int vectors = ceil_div(Width, lanes<T>);
   Vec<T> sums[vectors];
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; ++v) sums[v] = load_panel<Width, 1>(parent, v);
+  for (int v = 0; v < vectors; ++v) sums[v] = load_panel<T, Width, 1>(parent, v);
   for (const std::int32_t feature : change.added) {
     if (feature < 0) continue;
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      sums[v] = sums[v] + load_panel<Width, ColumnStride>(table.data + feature * RowStride, v);
+      sums[v] = sums[v] + load_panel<T, Width, ColumnStride>(table.data + feature * RowStride, v);
   }
   for (const std::int32_t feature : change.removed) {
     if (feature < 0) continue;
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      sums[v] = sums[v] - load_panel<Width, ColumnStride>(table.data + feature * RowStride, v);
+      sums[v] = sums[v] - load_panel<T, Width, ColumnStride>(table.data + feature * RowStride, v);
   }
 #pragma GCC unroll 8
   for (int v = 0; v + 1 < vectors; ++v) store_lanes<lanes<T>>(child + v * lanes<T>, sums[v]);

@@ -10,9 +10,6 @@ namespace detail {
 // The part of a panel that is swept again for each block of rows. It is to stay in the second-level cache.
 inline constexpr Index panel_bytes = 256 * 1024;
 
-// The partial sums that wait on the stack between blocks of depth.
-inline constexpr Index tile_bytes = 32 * 1024;
-
 // Rows beyond this would not have a general register each, or might share one set of the first-level cache.
 inline constexpr int scattered_rows = 8;
 
@@ -79,6 +76,10 @@ class StridedDepth {
         is_empty() ? 0 : least(length, resolve<size>(sizes_) - first(block)), sizes_};
   }
 
+  [[nodiscard]] INGOT_INLINE Index steps_in(Index block) const {
+    return steps<1>(block).count * Loops.volume(axis + 1).fixed();
+  }
+
  private:
   [[nodiscard]] INGOT_INLINE bool is_empty() const { return may_be_empty && turns_of<Loops>(sizes_) == 0; }
   [[nodiscard]] INGOT_INLINE Index cuts() const { return ceil_div(resolve<size>(sizes_), length); }
@@ -89,9 +90,20 @@ class StridedDepth {
   Sizes sizes_;
 };
 
+// One pass of a block of rows over a block of a panel's depth.
+struct Sweep {
+  Index panel;
+  Index block;
+  Index turn;  // counts the passes over that block
+};
+
 // B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors.
 template <class TB, class Columns, Index PackedDepth>
 struct PanelsOfB {
+  static constexpr bool decodes = false;
+  // The partial sums that wait on the stack between blocks of depth.
+  static constexpr Index tile_bytes = 32 * 1024;
+
   static constexpr int readable(int width) {
     return PackedDepth > 0 ? round_up(width, Columns::Sum::width) : width;
   }
@@ -111,14 +123,21 @@ struct PanelsOfB {
 
   INGOT_INLINE const TB* operator[](Index panel) const { return data + panel * distance; }
 
-  const TB* data;
-};
+  template <int Width>
+  [[nodiscard]] INGOT_INLINE const TB* block(Index panel, Index first_step) const {
+    constexpr Index step = scale(Width);
+    return (*this)[panel] + first_step * step;
+  }
 
-// One pass of a block of rows over a block of a panel's depth.
-struct Sweep {
-  Index panel;
-  Index block;
-  Index turn;  // counts the passes over that block
+  // The share of the next block that a sweep is to fetch.
+  template <int Width>
+  [[nodiscard]] INGOT_INLINE std::uintptr_t to_fetch(Sweep sweep, Index first_step, Index blocks) const {
+    constexpr std::size_t shares = most(1, Columns::vectors * register_bytes / line_bytes);
+    return reinterpret_cast<std::uintptr_t>(block<Width>(sweep.panel, first_step)) +
+           bytes_per_panel / blocks * (shares + sweep.turn % shares) / shares;
+  }
+
+  const TB* data;
 };
 
 // Computes a range of rows and panels of one matrix product. `Rows` says where A's rows and their results
@@ -129,7 +148,7 @@ struct BlockedProduct {
   using Height = typename Rows::Height;
 
   // Rows that go through all panels together.
-  static constexpr Index chunk = round_down(tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
+  static constexpr Index chunk = round_down(B::tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
 
   template <class Epilogue>
   INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
@@ -137,13 +156,14 @@ struct BlockedProduct {
     const Index blocks = depth.blocks();
     if constexpr (!Columns::varies) {
       if constexpr (Columns::count == 1) panels = {0, 1};
-      if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0)
+      if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0 && !B::decodes)
         panels.begin = run_single_row(panels, epilogue);
     }
     for (Index first = row_range.begin; first < row_range.end; first += chunk) {
       const Index end = least(first + chunk, row_range.end);
       for (Index panel = panels.begin; panel < panels.end; ++panel) {
         for (Index block = 0; block < blocks; ++block) {
+          if constexpr (B::decodes) decode(panel, block);
           for (Index row = first, turn = 0; row < end; ++turn) {
             Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
             const int height =
@@ -159,6 +179,15 @@ struct BlockedProduct {
           }
         }
       }
+    }
+  }
+
+  INGOT_INLINE void decode(Index panel, Index block) const {
+    const Range steps{depth.origin(block).b, depth.origin(block).b + depth.steps_in(block)};
+    if (columns.is_whole(panel)) {
+      b.template decode<Columns::width>(panel, steps);
+    } else {
+      b.template decode<Columns::last_width>(panel, steps);
     }
   }
 
@@ -200,25 +229,22 @@ struct BlockedProduct {
 
   template <int Width, int Count>
   INGOT_INLINE int multiply(Index row, Sweep sweep, Sum* sums) const {
-    const auto [panel, block, turn] = sweep;
-    const bool accumulate = Depth::blocked && block > 0;
-    constexpr Index scale = B::scale(Width);
-    const Offsets origin = depth.origin(block);
-    const auto left = rows.template block<Count>(row, origin.a);
-    const auto* right = b[panel] + origin.b * scale;
-    auto steps = depth.template steps<scale>(block);
+    const bool accumulate = Depth::blocked && sweep.block > 0;
+    const Offsets origin = depth.origin(sweep.block);
+    auto left = rows.template block<Count>(row, origin.a);
+    const auto* right = b.template block<Width>(sweep.panel, origin.b);
+    auto steps = depth.template steps<B::scale(Width)>(sweep.block);
     if constexpr (Height::tall == 1) {  // a call would be much of its time
       multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
     } else if constexpr (B::streams() && Count > 1) {
       // Only the first sweep would wait for memory, which would then stand idle. So each fetches a share of
       // the next block. A single row is bound by its loads, and has no time to spare for that.
-      constexpr std::size_t shares = most(1, Columns::vectors * register_bytes / line_bytes);
-      const std::size_t ahead = B::bytes_per_panel / depth.blocks() * (shares + turn % shares) / shares;
-      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(
-          left, right, FetchingSteps<decltype(steps)>{steps, reinterpret_cast<std::uintptr_t>(right) + ahead},
-          sums, accumulate);
+      const std::uintptr_t ahead = b.template to_fetch<Width>(sweep, origin.b, depth.blocks());
+      call_multiply_block<Terms, B::readable(Width), Columns::vectors, decltype(left)>(
+          left, right, FetchingSteps<decltype(steps)>{steps, ahead}, sums, accumulate);
     } else {
-      call_multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
+      call_multiply_block<Terms, B::readable(Width), Columns::vectors, decltype(left)>(left, right, steps,
+                                                                                       sums, accumulate);
     }
     return Count;
   }
@@ -251,7 +277,8 @@ struct DepthPlan {
 
   using Terms =
       std::conditional_t<group == 1, SingleTerms<TA, TB, typename Shape::C>,
-                         std::conditional_t<gathered, GatheredTerms<TA, TB, Loops>, GroupedTerms<TA, TB>>>;
+                         std::conditional_t<gathered, GatheredTerms<TA, TB, Shape::pairs_fit, Loops>,
+                                            GroupedTerms<TA, TB, Shape::pairs_fit>>>;
   // A block of rows takes only part of each cache line of a transposed A, so A is to stay in cache too.
   static constexpr Index shared_rows = Loops.a[last].varies() || Loops.a[last].fixed() > 1
                                            ? least(Shape::Rows::extent.fixed(), 256)

@@ -25,6 +25,32 @@ INGOT_INLINE Batch<To> narrow_pair(Batch<From> low, Batch<From> high,
                                               __builtin_convertvector(to_native(high), Half), Lane...));
 }
 
+// Between the first bytes of a register and a register of 32-bit lanes. GCC 12 would take two steps, each
+// with shuffles of its own.
+#if defined(__AVX2__)
+template <class From>
+INGOT_INLINE Batch<std::int32_t> widen_bytes(Batch<From> x) {
+#if defined(__AVX512F__)
+  const __m128i low = _mm512_castsi512_si128(x);
+  return std::is_signed_v<From> ? _mm512_cvtepi8_epi32(low) : _mm512_cvtepu8_epi32(low);
+#else
+  const __m128i low = _mm256_castsi256_si128(x);
+  return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(low) : _mm256_cvtepu8_epi32(low);
+#endif
+}
+
+template <class To>
+INGOT_INLINE Batch<To> narrow_to_bytes(Batch<std::int32_t> x) {
+#if defined(__AVX512F__)
+  return _mm512_castsi128_si512(_mm512_cvtepi32_epi8(x));
+#else
+  const __m256i in_halves = _mm256_shuffle_epi8(x, _mm256_set1_epi32(0x0C080400));
+  return _mm256_castsi128_si256(
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(in_halves), _mm256_extracti128_si256(in_halves, 1)));
+#endif
+}
+#endif
+
 // static_cast in each lane. Widths change by a factor of two at a time, which is what compilers do well.
 template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
@@ -36,6 +62,12 @@ INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
     return narrowed<To>(convert<float>(x));
   } else if constexpr (Narrow<To>) {
     return narrowed<To>(convert<float>(rounded_to_odd(convert<double>(x))));
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(From) == 1 && sizeof(To) == 4 && W == lanes<To>) {
+    return convert<To>(Vec<std::int32_t>(widen_bytes(x.part[0])));
+  } else if constexpr (sizeof(From) == 4 && sizeof(To) == 1 && W == lanes<From>) {
+    return Vec<To, W>(narrow_to_bytes<To>(convert<std::int32_t>(x).part[0]));
+#endif
   } else if constexpr (sizeof(To) > 2 * sizeof(From) || (sizeof(From) < 4 && std::is_floating_point_v<To>)) {
     return convert<To>(convert<SignedOfSize<2 * sizeof(From)>>(x));
   } else if constexpr (2 * sizeof(To) < sizeof(From) || (sizeof(To) < 4 && std::is_floating_point_v<From>)) {
@@ -108,8 +140,9 @@ INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
   constexpr From largest = max_is_exact ? top : top * (1 - std::numeric_limits<From>::epsilon() / 2);
   const auto bound = [](Batch<From> part) {
     const auto above_min = greater_or_second(part, broadcast(static_cast<From>(Limits::min())));
-    return xsimd::select(part == part, less_or_second(above_min, broadcast(From{largest})),
-                         broadcast(From{0}));
+    const auto bounded = less_or_second(above_min, broadcast(From{largest}));
+    // NaN has become the least value, which is right if that is 0.
+    return std::is_unsigned_v<To> ? bounded : xsimd::select(part == part, bounded, broadcast(From{0}));
   };
   const Vec<To, W> result = convert<To>(by_part<Vec<From, W>>(bound, x));
   if constexpr (max_is_exact) {

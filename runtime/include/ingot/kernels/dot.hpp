@@ -18,41 +18,117 @@ INGOT_INLINE Native<std::make_unsigned_t<Lane>> field(Batch<std::int32_t> x) {
   using Bits = Native<std::make_unsigned_t<Lane>>;
   using Extended = std::conditional_t<std::is_signed_v<T>, Native<Lane>, Bits>;
   constexpr int spare = 8 * (sizeof(Lane) - sizeof(T));
+  if constexpr (std::is_unsigned_v<T> && Position == 0) return Bits(x.data) & std::numeric_limits<T>::max();
   return Bits(Extended(Bits(x.data) << (spare - 8 * sizeof(T) * Position)) >> spare);
 }
 
+// The even or the odd bytes of each lane, as 16-bit integers.
+template <class T, int Parity>
+INGOT_INLINE Batch<std::int32_t> widened_bytes(Batch<std::int32_t> x) {
+  return to_batch<std::int32_t>(field<T, Parity, std::int16_t>(x));
+}
+
+// GCC 12 keeps a loop's sums twice, and so spills them, where their intrinsic casts between vector types.
+#if defined(__AVX512VNNI__)
+#define INGOT_ADD_IN_PLACE(instruction, sum, a, b) \
+  __asm__(instruction " {%2, %1, %0|%0, %1, %2}" : "+v"((sum).data) : "v"((a).data), "v"((b).data))
+#elif defined(__AVXVNNI__) && !defined(__AVX512F__)
+#define INGOT_ADD_IN_PLACE(instruction, sum, a, b) \
+  __asm__("%{vex%} " instruction " {%2, %1, %0|%0, %1, %2}" : "+x"((sum).data) : "x"((a).data), "x"((b).data))
+#endif
+
+INGOT_INLINE Batch<std::int32_t> add_to_sum(Batch<std::int32_t> sum, Batch<std::int32_t> terms) {
+#if defined(__AVX2__) && (defined(__AVX512BW__) || !defined(__AVX512F__))
+  __asm__("vpaddd {%1, %0, %0|%0, %0, %1}" : "+v"(sum.data) : "v"(terms.data));  // for the same reason
+  return sum;
+#else
+  return to_batch<std::int32_t>(Native<std::uint32_t>(sum.data) + Native<std::uint32_t>(terms.data));
+#endif
+}
+
+INGOT_INLINE Batch<std::int32_t> add_short_dot(Batch<std::int32_t> sum, Batch<std::int32_t> a,
+                                               Batch<std::int32_t> b) {
+  using std::int16_t, std::int32_t;
+#if defined(INGOT_ADD_IN_PLACE)
+  INGOT_ADD_IN_PLACE("vpdpwssd", sum, a, b);
+  return sum;
+#elif defined(__AVX512BW__)
+  return add_to_sum(sum, _mm512_madd_epi16(a, b));
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+  return add_to_sum(sum, _mm256_madd_epi16(a, b));
+#elif defined(__SSE2__) && !defined(__AVX__)
+  return add_to_sum(sum, _mm_madd_epi16(a, b));
+#elif defined(__aarch64__)
+  const auto x = int16x8_t(a.data), y = int16x8_t(b.data);
+  return add_to_sum(sum, vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+#else
+  return add_to_sum(sum, to_batch<int32_t>(field<int16_t, 0, int32_t>(a) * field<int16_t, 0, int32_t>(b) +
+                                           field<int16_t, 1, int32_t>(a) * field<int16_t, 1, int32_t>(b)));
+#endif
+}
+
+// The instructions for bytes. `takes` says for which they are exact: x86's older one saturates, unless the
+// sums of neighbouring products are known to fit 16 bits.
+template <class TA, class TB, bool PairsFit>
+struct ByteDot {
+  using Sum = Batch<std::int32_t>;
+  static constexpr bool signs_differ = std::is_signed_v<TA> != std::is_signed_v<TB>;
+
+#if defined(__ARM_FEATURE_DOTPROD)
+  static constexpr bool takes = true;
+#elif defined(INGOT_ADD_IN_PLACE)
+  static constexpr bool takes = signs_differ;
+#elif defined(__AVX512BW__) || (defined(__AVX2__) && !defined(__AVX512F__))
+  static constexpr bool takes = signs_differ && PairsFit;
+#else
+  static constexpr bool takes = false;
+#endif
+
+  // Where the signs differ, `a` is the unsigned one.
+  INGOT_INLINE static Sum add(Sum sum, [[maybe_unused]] Sum a, [[maybe_unused]] Sum b) {
+#if defined(__ARM_FEATURE_DOTPROD)
+    if constexpr (signs_differ) {
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+      return vusdotq_s32(sum, uint8x16_t(a.data), int8x16_t(b.data));
+#else
+      // a·b = (a − 128)·b − (−128)·b, and rows share the second product.
+      const int8x16_t lowest = vdupq_n_s8(-128);
+      return vsubq_s32(vdotq_s32(sum, veorq_s8(int8x16_t(a.data), lowest), int8x16_t(b.data)),
+                       vdotq_s32(vdupq_n_s32(0), lowest, int8x16_t(b.data)));
+#endif
+    } else if constexpr (std::is_signed_v<TA>) {
+      return vdotq_s32(sum, int8x16_t(a.data), int8x16_t(b.data));
+    } else {
+      return int32x4_t(vdotq_u32(uint32x4_t(sum.data), uint8x16_t(a.data), uint8x16_t(b.data)));
+    }
+#elif defined(INGOT_ADD_IN_PLACE)
+    INGOT_ADD_IN_PLACE("vpdpbusd", sum, a, b);
+    return sum;
+#elif defined(__AVX512BW__)
+    return add_short_dot(sum, _mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1));
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+    return add_short_dot(sum, _mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1));
+#else
+    return sum;
+#endif
+  }
+};
+
+#undef INGOT_ADD_IN_PLACE
+
 // Adds to each lane of `sum` the products of the TAs in that lane of `a` with the TBs in that of `b`. It is
-// exact but for wrapping, which rules out x86's saturating product of bytes.
-template <class TA, class TB>
+// exact but for wrapping.
+template <class TA, class TB, bool PairsFit = false>
 INGOT_INLINE Batch<std::int32_t> add_dot(Batch<std::int32_t> sum, Batch<std::int32_t> a,
                                          Batch<std::int32_t> b) {
-  using std::int16_t, std::int32_t;
+  using Bytes = ByteDot<TA, TB, PairsFit>;
   if constexpr (sizeof(TA) == 2) {
-#if defined(__AVX512VNNI__)
-    return _mm512_dpwssd_epi32(sum, a, b);
-#elif defined(__AVX512BW__)
-    return _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
-#elif defined(__AVX2__) && !defined(__AVX512F__)
-    return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
-#elif defined(__SSE2__) && !defined(__AVX__)
-    return _mm_add_epi32(sum, _mm_madd_epi16(a, b));
-#else
-    return to_batch<int32_t>(Native<std::uint32_t>(sum.data) +
-                             field<TA, 0, int32_t>(a) * field<TB, 0, int32_t>(b) +
-                             field<TA, 1, int32_t>(a) * field<TB, 1, int32_t>(b));
-#endif
+    return add_short_dot(sum, a, b);
+  } else if constexpr (Bytes::takes) {
+    return std::is_signed_v<TA> ? Bytes::add(sum, b, a) : Bytes::add(sum, a, b);
   } else {
-#if defined(__AVX512VNNI__)
-    if constexpr (std::is_unsigned_v<TA> && std::is_signed_v<TB>) return _mm512_dpbusd_epi32(sum, a, b);
-    if constexpr (std::is_signed_v<TA> && std::is_unsigned_v<TB>) return _mm512_dpbusd_epi32(sum, b, a);
-#elif defined(__AVXVNNI__) && !defined(__AVX512F__)
-    if constexpr (std::is_unsigned_v<TA> && std::is_signed_v<TB>) return _mm256_dpbusd_avx_epi32(sum, a, b);
-    if constexpr (std::is_signed_v<TA> && std::is_unsigned_v<TB>) return _mm256_dpbusd_avx_epi32(sum, b, a);
-#endif
-    const auto even = add_dot<int16_t, int16_t>(sum, to_batch<int32_t>(field<TA, 0, int16_t>(a)),
-                                                to_batch<int32_t>(field<TB, 0, int16_t>(b)));
-    return add_dot<int16_t, int16_t>(even, to_batch<int32_t>(field<TA, 1, int16_t>(a)),
-                                     to_batch<int32_t>(field<TB, 1, int16_t>(b)));
+    return add_short_dot(add_short_dot(sum, widened_bytes<TA, 0>(a), widened_bytes<TB, 0>(b)),
+                         widened_bytes<TA, 1>(a), widened_bytes<TB, 1>(b));
   }
 }
 

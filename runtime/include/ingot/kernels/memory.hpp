@@ -36,6 +36,10 @@ INGOT_INLINE Batch<T> load_register(const T* from) {
     std::uint64_t bits = 0;
     __builtin_memcpy(&bits, from, Count * sizeof(T));
     return to_batch<T>(Native<std::uint64_t>{bits});
+#if defined(__AVX512F__)
+  } else if constexpr (Stride == 1 && Count * sizeof(T) == 16 && sizeof(T) < 4) {
+    return to_batch<T>(_mm512_zextsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#endif
   } else if constexpr (Stride == 1 && Count > 1) {
     return load_first(from, Count);
   } else if constexpr (Stride == -1) {

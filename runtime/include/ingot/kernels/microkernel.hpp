@@ -3,7 +3,7 @@
 
 #include "ingot/kernels/dot.hpp"
 #include "ingot/kernels/multiply_add.hpp"
-#include "ingot/kernels/product_shape.hpp"
+#include "ingot/kernels/steps.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -12,12 +12,11 @@ namespace detail {
 // Independent sums that keep two multiply-add units with a latency of four busy.
 inline constexpr int chains_wanted = 8;
 
-inline constexpr Index line_bytes = 64;
-
 // One term at each step, with both operands widened to the sum's type.
 template <class TA, class TB, class TC>
 struct SingleTerms {
   using Sum = Vec<TC>;
+  static constexpr bool reads_lanes = false;
 
   INGOT_INLINE static Sum from_a(const TA* row, Index offset, Sizes /*sizes*/) {
     return static_cast<TC>(row[offset]);
@@ -33,9 +32,11 @@ struct SingleTerms {
 
 // As many narrow integers at each step as fill a lane. They are neighbours in A, and packing made them so in
 // B.
-template <class TA, class TB>
+template <class TA, class TB, bool PairsFit>
 struct GroupedTerms {
   using Sum = Vec<std::int32_t>;
+  static constexpr bool reads_lanes = true;  // each step takes the next 32 bits of a row
+  static constexpr bool widens_bytes = sizeof(TA) == 1 && !ByteDot<TA, TB, PairsFit>::takes;
 
   INGOT_INLINE static Sum from_a(const TA* row, Index offset, Sizes /*sizes*/) {
     std::int32_t group = 0;
@@ -49,13 +50,15 @@ struct GroupedTerms {
   }
 
   INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) {
-    return Sum(add_dot<TA, TB>(sum.part[0], a.part[0], b.part[0]));
+    return Sum(add_dot<TA, TB, PairsFit>(sum.part[0], a.part[0], b.part[0]));
   }
 };
 
 // The same where a group is scattered in A, or cut short by the end of the depth. Offsets count depth.
-template <class TA, class TB, auto Depth>
-struct GatheredTerms : GroupedTerms<TA, TB> {
+template <class TA, class TB, bool PairsFit, auto Depth>
+struct GatheredTerms : GroupedTerms<TA, TB, PairsFit> {
+  static constexpr bool reads_lanes = false;
+
   INGOT_INLINE static Vec<std::int32_t> from_a(const TA* row, Index depth, Sizes sizes) {
     constexpr Index end = Depth.volume().fixed();
     std::uint32_t group = 0;
@@ -86,90 +89,91 @@ struct ListedRows {
   const T* rows[Height];
 };
 
-// Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
-// `Extent` is that count where it is fixed, and else 0. `Step` divides it.
-template <int Chains, Index Extent, Index Step, class Visit>
-INGOT_INLINE void deal(Index count, const Visit& visit) {
-  constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
-  const Index end = Extent > 0 ? Extent : count;
-  Index i = 0;
-  if constexpr (Extent > 0 && Extent <= 4) {
-#pragma GCC unroll 4
-    for (; i < Extent; ++i) visit(i % chains, i);
-  } else {
-    for (; i + chains <= end; i += chains) {
+// Tells where all rows of a block hold only zeros for a line of steps, as they do in the padding above and
+// below a picture. Such integer terms add nothing. Any other line is told by its first registers, as a rule.
+template <class Terms, class Rows>
+struct ZeroLines {
+  INGOT_INLINE bool operator()([[maybe_unused]] Index offset, [[maybe_unused]] Index steps) const {
+    if constexpr (Terms::reads_lanes) {
+      using Bits = Native<std::int32_t>;
+      if (steps < 2 * lanes<std::int32_t>) return false;
+      for (Index step = 0; step < steps; step += lanes<std::int32_t>) {
+        Bits merged{};
+#pragma GCC unroll 16
+        for (int row = 0; row < Rows::height; ++row) {
+          Bits own;
+          const auto* line = reinterpret_cast<const char*>(a[row] + offset);
+          __builtin_memcpy(&own, line + least(step, steps - lanes<std::int32_t>) * sizeof(std::int32_t),
+                           sizeof own);
+          merged |= own;
+        }
+        if (any(Vec<std::int32_t>(to_batch<std::int32_t>(merged)) != 0)) return false;
+      }
+    }
+    return Terms::reads_lanes;
+  }
+
+  const Rows& a;
+};
+
+// Adds one step's terms to a block of sums. row(i) gives the factor of row i, and `columns` are B's.
+template <int Height, int Vectors, class Sum, class Row, class Add>
+INGOT_INLINE void add_outer_product(Sum* sums, const Row& row, const Sum* columns, const Add& add) {
+#pragma GCC unroll 16
+  for (int i = 0; i < Height; ++i) {
+    const Sum factor = row(i);
 #pragma GCC unroll 8
-      for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
-    }
-    if constexpr (Step % chains != 0) {
-      for (; i < end; ++i) visit(0, i);
-    }
+    for (int v = 0; v < Vectors; ++v) sums[i * Vectors + v] = add(sums[i * Vectors + v], factor, columns[v]);
   }
 }
 
-// In the place of Sizes, where no stride varies, so that a call passes nothing for them.
-struct NoSizes {
-  INGOT_INLINE NoSizes(Sizes /*sizes*/ = {}) {}
-  INGOT_INLINE operator Sizes() const { return {}; }
+template <class Terms>
+inline constexpr bool widens_in_runs = requires {
+  requires Terms::reads_lanes && Terms::widens_bytes;
 };
 
-// Depth as nested loops. The outermost takes `count` turns, unless its extent is fixed, as the others' are.
-template <auto Loops, bool NeedsSizes>
-struct StridedSteps {
-  template <int Chains, int Axis = 0, class Visit>
-  INGOT_INLINE void each(const Visit& visit, Offsets at = {}) const {
-    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis].fixed(),
-         Loops.extent[Axis].factor>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
-      const Offsets next{at.a + i * resolve<Loops.a[Axis]>(sizes), at.b + i * resolve<Loops.b[Axis]>(sizes)};
-      if constexpr (Axis + 1 == Loops.rank) {
-        visit(chain, next);
-      } else {
-        this->template each<Chains, Axis + 1>(visit, next);
+// Bytes that no instruction multiplies become 16-bit integers. For A that is done a register at a time and
+// through memory, from which a broadcast is a plain load. It would else take as long as the products.
+template <class Terms, int Vectors, class Rows, class TB, class Steps>
+INGOT_INLINE void add_widened_terms(Vec<std::int32_t>* sums, const Rows& a, const TB* b, Steps steps) {
+  using Sum = Vec<std::int32_t>;
+  using TA = std::remove_cvref_t<decltype(*a[0])>;
+  steps.template each_run<Sum::width>(ZeroLines<Terms, Rows>{a}, [&](Offsets at,
+                                                                     Index count) INGOT_INLINE_LAMBDA {
+    alignas(Sum) std::int32_t pairs[2][Rows::height][Sum::width];
+#pragma GCC unroll 16
+    for (int row = 0; row < Rows::height; ++row) {
+      Batch<std::int32_t> bytes = broadcast(std::int32_t{0});
+      __builtin_memcpy(&bytes.data, a[row] + at.a, count * sizeof(std::int32_t));
+      widened_bytes<TA, 0>(bytes).store_aligned(pairs[0][row]);
+      widened_bytes<TA, 1>(bytes).store_aligned(pairs[1][row]);
+    }
+    const auto add_half = [&]<int Parity>(Index step) INGOT_INLINE_LAMBDA {
+      Sum columns[Vectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) {
+        const Sum bytes = Terms::template from_b<Sum::width>(b + at.b + step * Steps::stride_in_b, v);
+        columns[v] = Sum(widened_bytes<TB, Parity>(bytes.part[0]));
       }
-    });
-  }
-
-  Index count;
-  [[no_unique_address]] std::conditional_t<NeedsSizes, Sizes, NoSizes> sizes;
-};
-
-// Depth as a list of positions along one axis.
-template <Index StrideA, Index StrideB>
-struct ListedSteps {
-  template <int Chains, class Visit>
-  INGOT_INLINE void each(const Visit& visit) const {
-    deal<Chains, 0, 1>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
-      visit(chain, Offsets{positions[i] * StrideA, positions[i] * StrideB});
-    });
-  }
-
-  const std::int32_t* positions;
-  Index count;
-  [[no_unique_address]] NoSizes sizes{};
-};
-
-// The same steps, each of which also fetches one line of memory into the second-level cache. The lines may
-// lie outside any object, so no pointer to them is computed.
-template <class Steps>
-struct FetchingSteps : Steps {
-  template <int Chains, class Visit>
-  INGOT_INLINE void each(const Visit& visit) const {
-    std::uintptr_t line = first_line;
-    Steps::template each<Chains>([&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
-      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
-      line += line_bytes;
-      visit(chain, at);
-    });
-  }
-
-  std::uintptr_t first_line;
-};
+      add_outer_product<Rows::height, Vectors>(
+          sums, [&](int row) INGOT_INLINE_LAMBDA { return Sum(pairs[Parity][row][step]); }, columns,
+          [](Sum sum, Sum x, Sum y)
+              INGOT_INLINE_LAMBDA { return Sum(add_short_dot(sum.part[0], x.part[0], y.part[0])); });
+      __asm__("" ::: "memory");  // B is loaded again for the other half, as no register is left to keep it
+    };
+#pragma GCC unroll 1
+    for (Index step = 0; step < count; ++step) {
+      add_half.template operator()<0>(step);
+      add_half.template operator()<1>(step);
+    }
+  });
+}
 
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
 // or are added to it. A small block splits the depth into several chains, so that it is not bound by latency.
 // A single row may span several panels of `Pitch` vectors, which are `NextPanel` apart in B.
 template <class Terms, int Width, int Pitch, Index NextPanel = 0, class Rows, class TB, class Steps>
-INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
+INGOT_INLINE void multiply_block(const Rows& a, const TB* b, Steps steps, typename Terms::Sum* tile,
                                  bool accumulate) {
   using Sum = typename Terms::Sum;
   constexpr int height = Rows::height;
@@ -177,28 +181,28 @@ INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Term
   constexpr int last = vectors - 1;
   constexpr int last_lanes = Width - last * Sum::width;
   constexpr int size = height * vectors;
-  constexpr int chains = most(1, chains_wanted / size);
+  constexpr bool widens = height > 1 && widens_in_runs<Terms>;
+  constexpr int chains = widens ? 1 : most(1, chains_wanted / size);
 
   Sum sums[chains * size];
 #pragma GCC unroll 32
   for (int i = 0; i < chains * size; ++i) sums[i] = typename Sum::Element{0};
 
-  steps.template each<chains>([&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
-    Sum columns[vectors];
+  if constexpr (widens) {
+    add_widened_terms<Terms, vectors>(sums, a, b, steps);
+  } else {
+    steps.template each<chains>(ZeroLines<Terms, Rows>{a}, [&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
+      Sum columns[vectors];
 #pragma GCC unroll 8
-    for (int v = 0; v + 1 < vectors; ++v)
-      columns[v] = Terms::template from_b<Sum::width>(b + at.b + v / Pitch * NextPanel, v % Pitch);
-    columns[last] = Terms::template from_b<last_lanes>(b + at.b + last / Pitch * NextPanel, last % Pitch);
-#pragma GCC unroll 16
-    for (int row = 0; row < height; ++row) {
-      const Sum factor = Terms::from_a(a[row], at.a, steps.sizes);
-#pragma GCC unroll 8
-      for (int v = 0; v < vectors; ++v) {
-        Sum& sum = sums[chain * size + row * vectors + v];
-        sum = Terms::add(sum, factor, columns[v]);
-      }
-    }
-  });
+      for (int v = 0; v + 1 < vectors; ++v)
+        columns[v] = Terms::template from_b<Sum::width>(b + at.b + v / Pitch * NextPanel, v % Pitch);
+      columns[last] = Terms::template from_b<last_lanes>(b + at.b + last / Pitch * NextPanel, last % Pitch);
+      add_outer_product<height, vectors>(
+          sums + chain * size,
+          [&](int row) INGOT_INLINE_LAMBDA { return Terms::from_a(a[row], at.a, steps.sizes); }, columns,
+          [](Sum sum, Sum x, Sum y) INGOT_INLINE_LAMBDA { return Terms::add(sum, x, y); });
+    });
+  }
 
   if constexpr (chains > 1) {
 #pragma GCC unroll 8
@@ -215,11 +219,16 @@ INGOT_INLINE void multiply_block(Rows a, const TB* b, Steps steps, typename Term
   for (int i = 0; i < size; ++i) tile[i / vectors * Pitch + i % vectors] = sums[i];
 }
 
+// A copy of a list would load it in wider pieces than it was just stored in, and so wait for all earlier
+// stores.
+template <class Rows>
+using Passed = std::conditional_t<(sizeof(Rows) > 2 * sizeof(void*)), const Rows&, Rows>;
+
 // The same, compiled once for all like products.
 template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
-INGOT_KERNEL void call_multiply_block(Rows a, const TB* b, Steps steps, typename Terms::Sum* tile,
+INGOT_KERNEL void call_multiply_block(Passed<Rows> a, const TB* b, Steps steps, typename Terms::Sum* tile,
                                       bool accumulate) {
-  multiply_block<Terms, Width, Pitch>(a, b, steps, tile, accumulate);
+  multiply_block<Terms, Width, Pitch, 0, Rows>(a, b, steps, tile, accumulate);
 }
 
 }  // namespace detail

@@ -126,6 +126,20 @@ struct PackTask {
   Index matrix_size = 0;
 };
 
+// Where `pack` puts the elements of one matrix, for a product with fixed columns.
+template <class Shape>
+struct PanelLayout {
+  using Columns = ProductPanels<Shape>;
+  static constexpr int group = dot_group<typename Shape::A, typename Shape::B, typename Shape::C>;
+
+  // Of a panel's first column. Each further column lies `group` elements on.
+  template <int Width>
+  INGOT_INLINE static Index offset(Index panel, std::size_t step) {
+    constexpr Index panel_size = Columns::width * round_up(Shape::Depth::extent.fixed(), group);
+    return panel * panel_size + round_down(step, group) * round_up(Width, Columns::Sum::width) + step % group;
+  }
+};
+
 }  // namespace detail
 
 // Packs `b`, with strides (stack..., depth..., column), for any product of this shape, whatever its rows.
@@ -139,6 +153,28 @@ inline void pack(const Scope& scope, B b, Packed<typename Shape::B> packed) {
            dot_group<typename Shape::A, typename Shape::B, typename Shape::C>, walk_of<Stack>(B::strides),
            walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1]>{
       b.data, packed.data, packed_size<Shape>(scope)}(scope);
+}
+
+// Copies the columns of a packed matrix that `indices` name, so that a table that is also a product's operand
+// need not be kept twice. `indices` has strides (rows...), and `out` (rows..., depth).
+template <class Shape, class Indices, class Out>
+inline void unpack_columns(const Scope& scope, Indices indices, Packed<const typename Shape::B> packed,
+                           Out out) {
+  using namespace detail;
+  using Columns = ProductPanels<Shape>;
+  constexpr int rank = Shape::Rows::rank;
+  for (Index row = 0; row < Shape::Rows::count(scope); ++row) {
+    const Offsets at = locate<walk_of<typename Shape::Rows>(Indices::strides, Out::strides + 0)>(row, scope);
+    const Index column = indices.data[at.a];
+    const Index panel = column / Columns::width;
+    Columns::each({panel, panel + 1}, [&]<int Width>(Index first) {
+      const auto* from = packed.data + (column - first) * PanelLayout<Shape>::group;
+      for (Index step = 0; step < Shape::Depth::extent.fixed(); ++step) {
+        out.data[at.b + step * out.template stride<rank>()] =
+            from[PanelLayout<Shape>::template offset<Width>(panel, step)];
+      }
+    });
+  }
 }
 
 }  // namespace INGOT_ISA

@@ -125,23 +125,33 @@ struct ProductTask {
   Epilogue epilogue;
 };
 
-template <class Shape, class A, class B, class Epilogue>
-INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
-  using Task = ProductTask<Shape, A, B, Epilogue>;
-  const Index stack = Shape::Stack::count(scope);
-  const Index rows = Shape::Rows::count(scope);
+// The operations on vectors that threads could share.
+template <class Shape>
+INGOT_INLINE Index steps_of(Sizes sizes) {
   // A sum over the batch goes into a gradient in the caller's cache. Moving that takes as long as this many
   // terms.
   constexpr Index moving = Shape::Depth::extent.times_rows ? 32 : 0;
-  const Index steps = stack * rows * (Shape::Depth::count(scope) - moving) *
-                      ceil_div(resolve<Shape::columns>(scope), lanes<typename Shape::C>);
-  const Region whole{{0, stack}, {0, rows}, {0, ProductPanels<Shape>(scope).panel_count()}};
+  return Shape::Stack::count(sizes) * Shape::Rows::count(sizes) * (Shape::Depth::count(sizes) - moving) *
+         ceil_div(resolve<Shape::columns>(sizes), lanes<typename Shape::C>);
+}
+
+template <class Shape>
+INGOT_INLINE Region whole_of(Sizes sizes) {
+  return {{0, Shape::Stack::count(sizes)},
+          {0, Shape::Rows::count(sizes)},
+          {0, ProductPanels<Shape>(sizes).panel_count()}};
+}
+
+template <class Shape, class A, class B, class Epilogue>
+INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
+  using Task = ProductTask<Shape, A, B, Epilogue>;
+  const Region whole = whole_of<Shape>(scope);
   constexpr Index terms = Shape::Depth::extent.fixed() * Shape::columns.fixed();
   if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&
                 terms <= kernel_sizes::brief_product) {
     Task{a, b, epilogue}.compute(scope, whole);
   } else {
-    run_region(scope, steps, whole, Task::Rows::Height::tall, Task{a, b, epilogue});
+    run_region(scope, steps_of<Shape>(scope), whole, Task::Rows::Height::tall, Task{a, b, epilogue});
   }
 }
 

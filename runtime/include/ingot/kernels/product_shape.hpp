@@ -8,7 +8,9 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 
 // C[stack, rows, column] = sum over depth of A[stack, rows, depth] * B[stack, depth, column].
-template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, auto ColumnCount>
+// `PairsFit` promises, of bytes, that 16 bits hold the sum of any two of those products.
+template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, auto ColumnCount,
+          bool PairsFit = false>
 struct Product {
   using A = TA;
   using B = TB;
@@ -17,6 +19,7 @@ struct Product {
   using Rows = RowAxes;
   using Depth = DepthAxes;
   static constexpr Size columns = ColumnCount;
+  static constexpr bool pairs_fit = PairsFit;
 };
 
 // A matrix as pack or pack_table left it. The layout depends on the instruction set; the size does not.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ingot/kernels/blocking.hpp"
+#include "ingot/kernels/convert.hpp"
 #include "ingot/kernels/pack.hpp"
 #include "ingot/kernels/prefetch.hpp"
 #include "ingot/kernels/sparse_lists.hpp"
@@ -12,7 +13,7 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 
 // C[row, column] = sum over slots of values[row, slot] * table[indices[row, slot], column]. -1 is an empty
-// slot.
+// slot. T is the type of the sums. A table of a narrower type is widened as its rows are loaded.
 template <class T, auto RowsExtent, Index SlotCount, Index FeatureCount, Index ColumnCount>
 struct Sparse {
   using Element = T;
@@ -75,13 +76,16 @@ inline constexpr Index sparse_stretch = most(1, least(256, (Index{1} << 30) / Sh
 template <class Values, Index Rows, Index Stride>
 using TermFor = std::conditional_t<std::is_same_v<Values, Ones>, ByOffset<Rows, Stride>, ByPosition>;
 
-// Vector number `v` of a row's `Width` columns.
-template <int Width, Index ColumnStride, class T>
-INGOT_INLINE Vec<T> load_panel(const T* row, int v) {
+template <class Table>
+using ElementOf = std::remove_cvref_t<decltype(*std::declval<Table>().data)>;
+
+// Vector number `v` of a row's `Width` columns, as T.
+template <class T, int Width, Index ColumnStride, class Element>
+INGOT_INLINE Vec<T> load_panel(const Element* row, int v) {
   constexpr int last = ceil_div(Width, lanes<T>) - 1;
-  const T* from = row + v * lanes<T> * ColumnStride;
-  return v < last ? load_lanes<lanes<T>, lanes<T>, ColumnStride>(from)
-                  : load_lanes<lanes<T>, Width - last * lanes<T>, ColumnStride>(from);
+  const Element* from = row + v * lanes<T> * ColumnStride;
+  return v < last ? convert<T>(load_lanes<lanes<T>, lanes<T>, ColumnStride>(from))
+                  : convert<T>(load_lanes<lanes<T>, Width - last * lanes<T>, ColumnStride>(from));
 }
 
 // Takes one list of `terms`, and sums values[term] times the `Width` columns at row_at(term). The sums go
@@ -96,10 +100,10 @@ INGOT_INLINE void sum_rows(const std::int32_t* terms, Values values, const RowAt
 #pragma GCC unroll 8
   for (int v = 0; v < vectors; ++v) sums[v] = T{0};
   for (const std::int32_t term : std::span(terms + 1, *terms)) {
-    const T* row = row_at(term);
+    const auto* row = row_at(term);
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
-      const Vec<T> part = load_panel<Readable, ColumnStride>(row, v);
+      const Vec<T> part = load_panel<T, Readable, ColumnStride>(row, v);
       if constexpr (std::is_same_v<Values, Ones>) {
         sums[v] = sums[v] + part;
       } else {
@@ -123,7 +127,7 @@ struct SparseProductTask {
   template <int Width>
   INGOT_INLINE void sum_panel(Index first, const std::int32_t* terms, Index row, Index column) const {
     constexpr Index stride = Panel<Width>::strides[0].fixed();
-    const T* const start = table_panel<Shape, Width>(table, column).data;
+    const auto* const start = table_panel<Shape, Width>(table, column).data;
     const auto row_at = [&](std::int32_t term) {
       if constexpr (std::is_same_v<Term, ByPosition>) {
         return start + indices[first * Shape::slots + term] * stride;
@@ -138,7 +142,8 @@ struct SparseProductTask {
   // Each row's share of the next panel. Fetching it pays where the table is far larger than the cache, and
   // the rows read most of it.
   INGOT_INLINE static Index features_to_fetch(Index rows) {
-    constexpr bool is_large = Shape::features * Shape::columns * Index{sizeof(T)} > 8 * panel_bytes;
+    constexpr bool is_large =
+        Shape::features * Shape::columns * Index{sizeof(ElementOf<Table>)} > 8 * panel_bytes;
     return fetches_next_panel<Shape, Table> && is_large && rows * Shape::slots >= 2 * Shape::features
                ? ceil_div(Shape::features, rows)
                : 0;
@@ -191,9 +196,9 @@ using ValuesOf = std::conditional_t<std::is_same_v<Values, Ones>, Ones, const ty
 
 // Packs a table with strides (feature, column), which pays when a batch touches most of it.
 template <class Shape, class Table>
-inline void pack_table(const Scope& scope, Table table, Packed<typename Shape::Element> packed) {
+inline void pack_table(const Scope& scope, Table table, Packed<detail::ElementOf<Table>> packed) {
   using namespace detail;
-  PackTask<typename Shape::Element, NarrowPanels<Shape>, 1, walk_of<Axes<>>(nullptr),
+  PackTask<ElementOf<Table>, NarrowPanels<Shape>, 1, walk_of<Axes<>>(nullptr),
            walk_of<Axes<Shape::features>>(Table::strides), Table::strides[1]>{table.data, packed.data}(scope);
 }
 
@@ -204,7 +209,8 @@ inline void sparse_product(const Scope& scope, const std::int32_t* indices, Valu
                            std::int32_t* scratch, Table table, const Epilogue& epilogue) {
   using namespace detail;
   using T = typename Shape::Element;
-  using Source = std::conditional_t<std::is_pointer_v<Table>, Packed<const T>, Table>;
+  using Source =
+      std::conditional_t<std::is_pointer_v<Table>, Packed<const std::remove_pointer_t<Table>>, Table>;
   const Index rows = Shape::Rows::count(scope);
   run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<T>), {{0, 1}, {0, rows}, {0, 1}}, 1,
              SparseProductTask<Shape, ValuesOf<Shape, Values>, Source, Epilogue>{indices, values, scratch,

@@ -1,0 +1,131 @@
+// The ways in which a microkernel walks the depth of a product.
+#pragma once
+
+#include "ingot/kernels/product_shape.hpp"
+
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace detail {
+
+inline constexpr Index line_bytes = 64;
+
+// Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
+// `Extent` is that count where it is fixed, and else 0. `Step` divides it.
+template <int Chains, Index Extent, Index Step, class Visit>
+INGOT_INLINE void deal(Index count, const Visit& visit) {
+  constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
+  const Index end = Extent > 0 ? Extent : count;
+  Index i = 0;
+  if constexpr (Extent > 0 && Extent <= 4) {
+#pragma GCC unroll 4
+    for (; i < Extent; ++i) visit(i % chains, i);
+  } else {
+    for (; i + chains <= end; i += chains) {
+#pragma GCC unroll 8
+      for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
+    }
+    if constexpr (Step % chains != 0) {
+      for (; i < end; ++i) visit(0, i);
+    }
+  }
+}
+
+// In the place of Sizes, where no stride varies, so that a call passes nothing for them.
+struct NoSizes {
+  INGOT_INLINE NoSizes(Sizes /*sizes*/ = {}) {}
+  INGOT_INLINE operator Sizes() const { return {}; }
+};
+
+// Depth as nested loops. The outermost takes `count` turns, unless its extent is fixed, as the others' are.
+// Of several, the innermost is left out wherever skips(its first offset in A, its turns) says so.
+template <auto Loops, bool NeedsSizes>
+struct StridedSteps {
+  template <int Chains, int Axis = 0, class Skips, class Visit>
+  INGOT_INLINE void each(const Skips& skips, const Visit& visit, Offsets at = {}) const {
+    if (is_skipped<Axis>(skips, at)) return;
+    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis].fixed(),
+         Loops.extent[Axis].factor>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+      const Offsets next{at.a + i * resolve<Loops.a[Axis]>(sizes), at.b + i * resolve<Loops.b[Axis]>(sizes)};
+      if constexpr (Axis + 1 == Loops.rank) {
+        visit(chain, next);
+      } else {
+        this->template each<Chains, Axis + 1>(skips, visit, next);
+      }
+    });
+  }
+
+  // Calls visit(first, count) for runs of up to `Length` steps of the innermost loop.
+  template <int Length, int Axis = 0, class Skips, class Visit>
+  INGOT_INLINE void each_run(const Skips& skips, const Visit& visit, Offsets at = {}) const {
+    if (is_skipped<Axis>(skips, at)) return;
+    const Index end = Loops.extent[Axis].varies() ? count : Loops.extent[Axis].fixed();
+    const auto after = [&](Index turns) INGOT_INLINE_LAMBDA {
+      return Offsets{at.a + turns * resolve<Loops.a[Axis]>(sizes),
+                     at.b + turns * resolve<Loops.b[Axis]>(sizes)};
+    };
+    if constexpr (Axis + 1 == Loops.rank) {
+      const Index whole = round_down(end, Length);
+      for (Index i = 0; i < whole; i += Length) visit(after(i), Length);
+      if (whole < end) visit(after(whole), end - whole);
+    } else {
+      for (Index i = 0; i < end; ++i) this->template each_run<Length, Axis + 1>(skips, visit, after(i));
+    }
+  }
+
+  template <int Axis, class Skips>
+  INGOT_INLINE static bool is_skipped(const Skips& skips, Offsets at) {
+    return Axis > 0 && Axis + 1 == Loops.rank && skips(at.a, Loops.extent[Axis].fixed());
+  }
+
+  static constexpr Index stride_in_b = Loops.b[Loops.rank - 1].fixed();
+
+  Index count;
+  [[no_unique_address]] std::conditional_t<NeedsSizes, Sizes, NoSizes> sizes;
+};
+
+// Depth as a list of positions along one axis.
+template <Index StrideA, Index StrideB>
+struct ListedSteps {
+  template <int Chains, class Skips, class Visit>
+  INGOT_INLINE void each(const Skips& /*skips*/, const Visit& visit) const {
+    deal<Chains, 0, 1>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
+      visit(chain, Offsets{positions[i] * StrideA, positions[i] * StrideB});
+    });
+  }
+
+  const std::int32_t* positions;
+  Index count;
+  [[no_unique_address]] NoSizes sizes{};
+};
+
+// The same steps, each of which also fetches one line of memory into the second-level cache. The lines may
+// lie outside any object, so no pointer to them is computed.
+template <class Steps>
+struct FetchingSteps : Steps {
+  template <int Chains, class Skips, class Visit>
+  INGOT_INLINE void each(const Skips& skips, const Visit& visit) const {
+    std::uintptr_t line = first_line;
+    Steps::template each<Chains>(skips, [&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+      line += line_bytes;
+      visit(chain, at);
+    });
+  }
+
+  template <int Length, class Skips, class Visit>
+  INGOT_INLINE void each_run(const Skips& skips, const Visit& visit) const {
+    std::uintptr_t line = first_line;
+    Steps::template each_run<Length>(skips, [&](Offsets at, Index count) INGOT_INLINE_LAMBDA {
+#pragma GCC unroll 16
+      for (Index i = 0; i < count; ++i, line += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+      visit(at, count);
+    });
+  }
+
+  std::uintptr_t first_line;
+};
+
+}  // namespace detail
+}  // namespace INGOT_ISA
+}  // namespace ingot::rt

@@ -1,0 +1,130 @@
+#include "tests/random/quantised.hpp"
+
+namespace ingot::hunt {
+namespace {
+
+using ir::Shape;
+
+class Layers {
+ public:
+  explicit Layers(Generator& g) : g_(g) {}
+
+  void product() {
+    const Index group = dice_.pick({1, 3, 8, 16, 32, 70});
+    const Index groups = dice_.pick({1, 1, 2, 3, 5});
+    const Index columns = dice_.pick({1, 5, 16, 33, 64, 70, 150});
+    const Named weights = matrix(columns, groups, group);
+    Shape shape =
+        dice_.pick<Shape>({{}, {1}, {g_.batch()}, {g_.batch()}, {g_.batch(), 3}, {7}, {g_.extent()}});
+    shape.emplace_back(groups * group);
+    Named x = dice_.percent(40) ? activations(shape) : g_.fresh({DType::f32, shape});
+    if (dice_.percent(25)) {  // a tied table
+      shape.pop_back();
+      x = g_.add("tanh", {g_.add("gather", {weights, g_.indices(shape, 0, columns - 1)})});
+    }
+    const Named y = dice_.percent(15) && shape.size() == 2 && !x.type.shape[0].is_batch()
+                        ? g_.add("matmul", {weights, g_.add("transpose", {x})})
+                        : g_.add("matmul", {x, g_.add("transpose", {weights})});
+    if (dice_.percent(50)) g_.add("relu", {g_.add("add", {y, g_.partner(y)})});
+  }
+
+  void convolution() {
+    const Index channels = dice_.pick({1, 2, 3, 4, 6, 16, 48});
+    const Index filters = dice_.pick({2, 16, 32, 40});
+    const Index groups = channels % 2 == 0 && dice_.percent(20) ? 2 : 1;
+    Shape picture{dice_.percent(50) ? g_.batch() : 1, channels};
+    Shape taps{filters, channels / groups};
+    for (Index axes = dice_.between(1, 2); axes > 0; --axes) {
+      picture.push_back(g_.has_dims() && dice_.percent(30) ? g_.extent() + 3 : dice_.between(3, 7));
+      taps.emplace_back(dice_.between(1, 3));
+    }
+    const Named x = dice_.percent(80) ? activations(picture) : g_.fresh({DType::f32, picture});
+    const Named weights = decoded(bytes(taps), with_size(Shape(taps.size(), 1), 0, filters));
+    std::string attributes = attribute("groups", groups) + attribute("padding", dice_.between(0, 2));
+    for (const char* key : {"stride", "dilation"}) attributes += attribute(key, dice_.pick({1, 1, 1, 2}));
+    g_.add("conv", {x, weights}, attributes);
+  }
+
+  void pooling() {
+    const Named codes = bytes({g_.batch(), dice_.pick({1, 3, 70}), dice_.between(2, 6), dice_.between(2, 6)});
+    const Named scale{dice_.pick({"0.25", "0.11", "-0.3"})};
+    const Named x = g_.add("mul", {g_.add("sub", {as(DType::f32, codes), {"3"}}), scale});
+    std::string attributes =
+        attribute("size", dice_.between(2, 3)) + attribute("stride", dice_.between(1, 3));
+    const Named y = g_.add("max_pool", {x}, attributes + attribute("padding", dice_.between(0, 2)));
+    if (dice_.percent(30)) return;
+    const Named steps = g_.add("round", {g_.add("div", {y, dice_.percent(70) ? scale : Named{"0.37"}})});
+    const bool is_signed = codes.type.dtype == DType::i8;
+    as(codes.type.dtype,
+       g_.add("clamp",
+              {g_.add("add", {steps, {"3"}}), {is_signed ? "-128" : "0"}, {dice_.pick({"127", "255"})}}));
+  }
+
+  void integer_product() {
+    const Index depth = dice_.pick({3, 8, 33, 140});
+    const Named x = bytes({dice_.percent(70) ? g_.batch() : 1, depth});
+    g_.add("matmul", {x, bytes({depth, dice_.pick({7, 32, 70})})}, attribute("dtype", DType::i32));
+  }
+
+ private:
+  Named as(DType dtype, const Named& x) { return g_.add("cast", {x}, attribute("dtype", dtype)); }
+
+  // The data's integers are small. A product that wraps spreads them over the dtype.
+  Named bytes(const Shape& shape) {
+    Named x = g_.fresh({dice_.pick({DType::i8, DType::u8}), shape});
+    if (dice_.percent(60)) x = g_.add("mul", {x, {"37"}});
+    return dice_.percent(20) ? g_.add("clamp", {x, {"0"}, {dice_.pick({"7", "15", "127"})}}) : x;
+  }
+
+  // With a scale and a zero point, if any, for each element of `parts` or for all.
+  Named decoded(const Named& codes, const Shape& parts) {
+    const auto part = [&](DType dtype) { return g_.fresh({dtype, dice_.percent(70) ? parts : Shape{}}); };
+    const DType dtype = ir::is_byte(codes.type.dtype) && dice_.percent(25) ? DType::i32 : DType::f32;
+    Named x = as(dtype, codes);
+    if (dice_.percent(50)) {
+      x = g_.add("sub", {x, dice_.percent(30)   ? Named{"8"}
+                            : dice_.percent(80) ? as(dtype, part(codes.type.dtype))
+                                                : part(dtype)});
+    }
+    if (dtype != DType::f32) x = as(DType::f32, x);
+    if (dice_.percent(15)) return x;
+    const Named scale =
+        dice_.percent(20) ? Named{"0.03"} : as(DType::f32, part(dice_.pick({DType::f32, DType::f16})));
+    return g_.add("mul", dice_.percent(80) ? std::vector{x, scale} : std::vector{scale, x});
+  }
+
+  Named activations(const Shape& shape) {
+    Shape parts(shape.size(), 1);
+    if (dice_.percent(20)) parts[0] = shape[0];
+    return decoded(bytes(shape), parts);
+  }
+
+  // [columns, depth], which is stored so or the other way round.
+  Named matrix(Index columns, Index groups, Index group) {
+    const bool has_nibbles = group % 2 == 0 && dice_.percent(35);
+    const bool is_transposed = !has_nibbles && dice_.percent(40);
+    const Shape shape = is_transposed ? Shape{groups, group, columns} : Shape{columns, groups, group};
+    const Named codes = has_nibbles ? g_.add("nibbles", {bytes(with_size(shape, 2, group / 2))})
+                        : dice_.percent(70)
+                            ? bytes(shape)
+                            : g_.fresh({dice_.pick({DType::f16, DType::bf16, DType::i16}), shape});
+    Shape parts = with_size(shape, is_transposed ? 1 : 2, 1);
+    for (ir::Dim& size : parts) size = dice_.percent(25) ? 1 : size;
+    const Shape flat = is_transposed ? Shape{groups * group, columns} : Shape{columns, groups * group};
+    const Named weights = g_.add("reshape", {decoded(codes, parts)}, attribute("shape", flat));
+    return is_transposed ? g_.add("transpose", {weights}) : weights;
+  }
+
+  Generator& g_;
+  Dice& dice_ = g_.dice;
+};
+
+}  // namespace
+
+void add_quantised_layer(Generator& g) {
+  const auto layer = g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
+                                  &Layers::convolution, &Layers::pooling, &Layers::integer_product});
+  (Layers(g).*layer)();
+}
+
+}  // namespace ingot::hunt
