@@ -14,6 +14,32 @@ std::string_view specifier_of(Kernel::Linkage linkage) {
   return linkage == Kernel::Linkage::may_inline ? "inline" : "INGOT_INLINE";
 }
 
+// The template arguments that some kinds take after their Shape.
+std::string further_arguments(const Kernel& kernel, SizeSpeller& sizes) {
+  const auto tiles = [](cpu::DownAndAcross tile) {
+    return fmt::format(", rt::Tiles<{}>", fmt::join(tile, ", "));
+  };
+  return std::visit(
+      [&]<class Kind>(const Kind& own) -> std::string {
+        if constexpr (std::is_same_v<Kind, cpu::DecodingProduct>) {
+          return fmt::format(", rt::Encoding</*Group=*/{}{}>", own.group,
+                             own.nibbles ? ", /*Nibbles=*/true" : "");
+        } else if constexpr (std::is_same_v<Kind, cpu::Depthwise>) {
+          return fmt::format(", rt::Sliding</*Strides=*/{}, /*Padding=*/{}>, Axes<{}, {}>",
+                             fmt::join(own.stride, ", "), fmt::join(own.zeros_before, ", "),
+                             sizes.argument(own.picture_size[0]), sizes.argument(own.picture_size[1]));
+        } else if constexpr (requires { own.plan; }) {
+          return fmt::format("{}, rt::Padding<{}, {}>, /*Slots=*/{}", tiles(own.plan.tile),
+                             fmt::join(own.plan.zeros_before, ", "), fmt::join(own.plan.zeros_after, ", "),
+                             sizes.argument(own.plan.slots));
+        } else if constexpr (requires { own.tile; }) {
+          return tiles(own.tile);
+        }
+        return "";
+      },
+      kernel.kind);
+}
+
 Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, std::string_view name,
                 const std::vector<std::string>& ports, SizeSpeller& sizes) {
   std::vector<std::string> parameters{"const rt::Scope& scope"};
@@ -39,13 +65,14 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
     text.line("using Shape = rt::{}<{}>;", kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse" : "Product",
               std::exchange(shape, "Shape"));
   }
-  if (const auto* product = kernel.as<cpu::DecodingProduct>())
-    shape += fmt::format(", rt::Encoding</*Group=*/{}{}>", product->group,
-                         product->nibbles ? ", /*Nibbles=*/true" : "");
+  shape += further_arguments(kernel, sizes);
   std::string call = fmt::format("rt::{}<{}>(scope", kernel.name(), shape);
   for (const ir::PortId port : kernel.operands())
     call += ", " + (port == ir::no_port ? "rt::Ones{}" : ports[port]);
-  if (kernel.body.instructions.empty()) {
+  if (const auto* map = kernel.as<cpu::Map>(); map != nullptr && map->transposes) {
+    text.line("{}, {}, {});", call, ports[kernel.body.instructions[0].source()->port],
+              ports[kernel.body.stores[0].to.port]);
+  } else if (kernel.body.instructions.empty()) {
     text.line("{});", call);
   } else {
     text.open("{}, [=]({}) {{", call,
@@ -81,7 +108,8 @@ std::vector<std::string> port_names(const ir::Program& program, const Kernel& ke
 ir::PortId subject_of(const Kernel& kernel) {
   if (kernel.is_copy() || kernel.is_fill()) return kernel.body.stores[0].to.port;
   if (const auto* unpack = kernel.as<cpu::UnpackTable>()) return unpack->table;
-  return kernel.is<cpu::Pack, cpu::PackTable>() ? kernel.operands()[0] : ir::no_port;
+  if (const auto* unpack = kernel.as<cpu::UnpackFilters>()) return unpack->filters;
+  return kernel.is<cpu::Pack, cpu::PackTable, cpu::PackFilters>() ? kernel.operands()[0] : ir::no_port;
 }
 
 std::string name_for(const ir::Program& program, const Kernel& kernel) {

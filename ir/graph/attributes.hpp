@@ -156,6 +156,18 @@ struct Sliding {
   bool operator==(const Sliding&) const = default;
 };
 
+// Of a convolution that has a kernel of its own. Each member has a number for down, and one for across.
+struct Convolution {
+  Axes padding{};  // the zeros before the picture; those after it follow from the shapes
+  Axes stride{};
+  Axes tile{};  // the results that Winograd's method computes together, if it is used
+
+  static void fields(auto& self, auto visit) {
+    visit("padding", self.padding), visit("stride", self.stride), visit("tile", self.tile);
+  }
+  bool operator==(const Convolution&) const = default;
+};
+
 struct Loop {
   Dim steps = 1;
   bool backwards = false;
@@ -168,10 +180,10 @@ struct Loop {
 
 }  // namespace attr
 
-using Attributes =
-    std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination, attr::Power,
-                 attr::Check, attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter,
-                 attr::Over, attr::Decoding, attr::Select, attr::SparseProduct, attr::Sliding, attr::Loop>;
+using Attributes = std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination,
+                                attr::Power, attr::Check, attr::Transpose, attr::Slice, attr::Concat,
+                                attr::Along, attr::Scatter, attr::Over, attr::Decoding, attr::Select,
+                                attr::SparseProduct, attr::Sliding, attr::Convolution, attr::Loop>;
 
 // Calls visit(name, field) for each field. `attributes` may be const or not.
 void for_each_field(auto& attributes, auto visit) {

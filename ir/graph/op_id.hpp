@@ -22,7 +22,7 @@ enum class OpId : std::uint8_t {
   feature_sums,
   sum, dot, max, min,                                                                           // reductions
   matmul, contract, decoding_product, affine,                                                   // products
-  window, overlap_add,                                                                          // windows
+  window, overlap_add, convolution, convolution_outer, depthwise,                               // windows
   softmax, log_softmax,                                                                         // normalising
   power_error,                                                                                  // losses
   stop_gradient, pass_through,                                                                  // gradients

@@ -135,6 +135,31 @@ bool is_sound_decoding(Value x) {
          std::all_of(operands.begin() + 2, operands.end(), [&](Value y) { return y.shape() == per_group; });
 }
 
+bool is_sound_convolution(Value x) {
+  if (x.arity() != 2) return false;
+  const Value picture = x.operand(0);
+  const Value filters = x.is(OpId::convolution_outer) ? x : x.operand(1);
+  const Value result = x.is(OpId::convolution_outer) ? x.operand(1) : x;
+  const auto& own = x.as<attr::Convolution>();
+  const bool is_depthwise = x.is(OpId::depthwise);
+  const auto is_image = [](Value y) { return y.rank() == 4 && y.dtype() == DType::f32; };
+  if (!std::ranges::all_of(Values{picture, filters, result}, is_image) || !filters.is_fixed() ||
+      own.padding.size() != 2 || own.stride.size() != 2 || own.tile.size() != (is_depthwise ? 0 : 2))
+    return false;
+  const auto fits_along = [&](Index axis) {
+    const Index taps = filters.size(axis).fixed();
+    const auto is_padding = [&](Index zeros) { return zeros >= 0 && zeros < taps; };
+    if (is_depthwise) return own.stride[axis] > 0 && is_padding(own.padding[axis]);
+    const Dim after = result.size(1 + axis) + taps - 1 - own.padding[axis] - picture.size(1 + axis);
+    return own.stride[axis] == 1 && is_padding(own.padding[axis]) && after.is_fixed() &&
+           is_padding(after.fixed()) &&
+           (taps == 1 ? own.tile[axis] == 1 : taps == 3 && (own.tile[axis] == 2 || own.tile[axis] == 4));
+  };
+  return fits_along(0) && fits_along(1) && picture.size(0) == result.size(0) &&
+         result.size(3) == filters.size(3) && picture.size(3) == filters.size(is_depthwise ? 3 : 2) &&
+         (!is_depthwise || filters.size(2) == 1);
+}
+
 bool is_sound_loop_part(Value x) {
   if (x.is(OpId::loop))
     return step_count(x.node()) != 0 && is_at_most(0, step_count(x.node())) && x.arity() <= 1 &&
@@ -195,6 +220,7 @@ bool has_sound_operands(Value x) {
              (x.arity() == 2 || x.operand(2).type() == x.type());
     case Form::product:
       if (x.is(OpId::decoding_product)) return is_sound_decoding(x);
+      if (x.is(OpId::convolution, OpId::convolution_outer, OpId::depthwise)) return is_sound_convolution(x);
       if (!x.is(OpId::contract)) return x.arity() > 0 && is_sound_sparse(x);
       return x.arity() == 2 && contracts(of(0), of(1), x.axes(), shape);
     case Form::composite:

@@ -8,7 +8,9 @@
 namespace ingot::ir {
 
 bool kernels::accumulates(Value x) {
-  if (x.is(OpId::scatter_add, OpId::overlap_add, OpId::sparse_outer, OpId::routed_outer)) return true;
+  if (x.is(OpId::scatter_add, OpId::overlap_add, OpId::sparse_outer, OpId::routed_outer,
+           OpId::convolution_outer))
+    return true;
   return x.is(OpId::sum, OpId::contract) && contains(x.axes(), 0) &&
          std::ranges::any_of(x.operands(), &Value::is_batched);
 }

@@ -65,6 +65,19 @@ struct DecodingProduct {
   Body body{};
 };
 
+// These three are the ops of their names, whose attributes the result has.
+struct Convolution {
+  Value result, picture, filters;
+  Body body{};
+};
+struct Depthwise {
+  Value result, picture, filters;
+  Body body{};
+};
+struct ConvolutionOuter {
+  Value result, picture, gradient;
+};
+
 // Row r is rows[r] times matrices[route[r]].
 struct RoutedProduct {
   Value result, route, rows, matrices;
@@ -109,8 +122,8 @@ struct Loop {
 };
 
 struct Step {
-  std::variant<Map, Scatter, Contraction, DecodingProduct, RoutedProduct, RoutedOuter, SparseProduct,
-               SparseOuter, FeatureSums, View, Concat, Loop>
+  std::variant<Map, Scatter, Contraction, DecodingProduct, Convolution, ConvolutionOuter, Depthwise,
+               RoutedProduct, RoutedOuter, SparseProduct, SparseOuter, FeatureSums, View, Concat, Loop>
       kind;
   Value node;  // that it is built around, whose loop and function it shares
 };

@@ -163,6 +163,57 @@ Tensor evaluate_overlap_add(const Evaluation& e) {
   return sums.rounded();
 }
 
+// Calls visit(places) for each term of a convolution: its places in the picture, the filters and the result.
+void for_each_term(const Evaluation& e, const Shape& picture, const Shape& filters, const Shape& result,
+                   const auto& visit) {
+  const auto& [padding, stride, tile] = e.as<attr::Convolution>();
+  const Strides x = Layout::dense(picture).strides, w = Layout::dense(filters).strides,
+                y = Layout::dense(result).strides;
+  const Dim to_own_channel = picture[3] == filters[2] ? 0 : x[3];  // where it is depthwise
+  // The axes are (picture, down, across, taps down, taps across, channel, filter).
+  const std::vector<Layout> layouts{
+      {-padding[0] * x[1] - padding[1] * x[2],
+       {x[0], x[1] * stride[0], x[2] * stride[1], x[1], x[2], x[3], to_own_channel}},
+      {0, {0, 0, 0, w[0], w[1], w[2], w[3]}},
+      {0, {y[0], y[1], y[2], 0, 0, 0, y[3]}},
+      {-padding[0], {0, stride[0], 0, 1, 0, 0, 0}},
+      {-padding[1], {0, 0, stride[1], 0, 1, 0, 0}}};
+  const Index height = picture[1].fixed(), width = picture[2].fixed();
+  for_each_position({result[0], result[1], result[2], filters[0], filters[1], filters[2], filters[3]},
+                    layouts, [&](const Index* at) {
+                      if (at[3] >= 0 && at[3] < height && at[4] >= 0 && at[4] < width) visit(at);
+                    });
+}
+
+Tensor evaluate_convolution(const Evaluation& e) {
+  Sums sums(e.type);
+  for_each_term(e, e[0].type.shape, e[1].type.shape, e.type.shape,
+                [&](const Index* at) { sums.add(at[2], e[0].elements[at[0]], e[1].elements[at[1]]); });
+  return sums.rounded();
+}
+
+Tensor evaluate_convolution_outer(const Evaluation& e) {
+  Sums sums(e.type);
+  for_each_term(e, e[0].type.shape, e.type.shape, e[1].type.shape,
+                [&](const Index* at) { sums.add(at[1], e[0].elements[at[0]], e[1].elements[at[2]]); });
+  return sums.rounded();
+}
+
+// That of the picture is a convolution too, with the filters turned by half a circle.
+Value convolution_gradient(P p) {
+  Graph& graph = p.x.graph();
+  if (p.operand == 1)
+    return graph.add(OpId::convolution_outer, {p.x, p.upstream}, p.y.type(), p.result.attributes());
+  attr::Convolution back = p.result.as<attr::Convolution>();
+  Value turned = transpose(p.y, {0, 1, 3, 2});
+  for (const Index axis : {0, 1}) {
+    const Index taps = p.y.size(axis).fixed();
+    turned = slice(turned, axis, taps - 1, taps, -1);
+    back.padding[axis] = taps - 1 - back.padding[axis];
+  }
+  return graph.add(OpId::convolution, {p.upstream, turned}, p.x.type(), back);
+}
+
 }  // namespace
 
 std::vector<Op> window_ops() {
@@ -197,6 +248,21 @@ std::vector<Op> window_ops() {
            [](P p) {
              return p.x.graph().add(OpId::overlap_add, {p.upstream}, p.x.type(), p.result.attributes());
            }},
+      // convolution(picture [n, height, width, in], filters [down, across, in, out]) has stride 1, and its
+      // own kernel.
+      {.name = "convolution",
+       .node = {OpId::convolution, Form::product, attr::Convolution{}},
+       .evaluate = evaluate_convolution,
+       .gradient = convolution_gradient},
+      // convolution_outer(picture, the result's gradient) is the gradient of its filters.
+      {.name = "convolution_outer",
+       .node = {OpId::convolution_outer, Form::product, attr::Convolution{}},
+       .evaluate = evaluate_convolution_outer},
+      // The same as `convolution` at any stride, with filters [down, across, 1, channels] that each read one
+      // channel.
+      {.name = "depthwise",
+       .node = {OpId::depthwise, Form::product, attr::Convolution{}},
+       .evaluate = evaluate_convolution},
       // Sums each window back into its place.
       {.name = "overlap_add",
        .node = {OpId::overlap_add, Form::scatter, attr::Sliding{}},

@@ -42,7 +42,7 @@ Dim Kernel::flops() const {
                ? count(s->rows) * count(s->columns) * (count(s->slots) + each)
                : 0;
   const cpu::ProductShape& s = *shape<cpu::ProductShape>();
-  const Dim matrices = is<cpu::Pack, cpu::UnpackColumns>()        ? 0
+  const Dim matrices = is<cpu::Pack, cpu::UnpackColumns, cpu::PackFilters, cpu::UnpackFilters>() ? 0
                        : is<cpu::Product, cpu::DecodingProduct>() ? count(s.stack)
                                                                   : 1;
   return matrices * count(s.rows) * count(s.columns) * (2 * count(s.depth) + each);

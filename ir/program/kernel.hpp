@@ -1,6 +1,7 @@
 // One call of the runtime: which of its loops runs, over which extents, and on which memory.
 #pragma once
 
+#include <array>
 #include <set>
 
 #include "ir/kernels/body.hpp"
@@ -78,8 +79,12 @@ using Ports = std::vector<PortId>;
 struct Map {
   MapShape shape;
   bool in_order = false;  // places may be written twice, so one thread does all
+  // It is a copy that reads densely along its last axis but one, and writes densely along its last.
+  bool transposes = false;
 
-  [[nodiscard]] std::string_view name() const { return in_order ? "map_in_order" : "map"; }
+  [[nodiscard]] std::string_view name() const {
+    return transposes ? "transpose" : in_order ? "map_in_order" : "map";
+  }
   static Ports operands() { return {}; }
   bool operator==(const Map&) const = default;
 };
@@ -141,6 +146,72 @@ struct UnpackColumns {
   bool operator==(const UnpackColumns&) const = default;
   static std::string_view name() { return "unpack_columns"; }
   [[nodiscard]] Ports operands() const { return {indices, packed, result}; }
+};
+
+// Winograd's convolution is a product whose rows are (pictures, height, width), and whose depth is (taps
+// down, taps across, channels). Its left operand is a picture without its padding.
+using DownAndAcross = std::array<Index, 2>;
+
+struct WinogradPlan {
+  DownAndAcross tile{}, zeros_before{}, zeros_after{};
+  Dim slots = 0;  // the tiles that its scratch has room for
+
+  bool operator==(const WinogradPlan&) const = default;
+};
+
+struct Winograd {
+  ProductShape shape;
+  WinogradPlan plan;
+  PortId picture, filters, scratch;
+
+  static std::string_view name() { return "winograd"; }
+  [[nodiscard]] Ports operands() const { return {picture, filters, scratch}; }
+  bool operator==(const Winograd&) const = default;
+};
+
+// It adds to a packed gradient of the filters.
+struct WinogradOuter {
+  ProductShape shape;
+  WinogradPlan plan;
+  PortId picture, gradient, sums, scratch;
+
+  static std::string_view name() { return "winograd_outer"; }
+  [[nodiscard]] Ports operands() const { return {picture, gradient, sums, scratch}; }
+  bool operator==(const WinogradOuter&) const = default;
+};
+
+struct PackFilters {
+  ProductShape shape;
+  DownAndAcross tile;
+  PortId filters, packed;
+
+  static std::string_view name() { return "pack_filters"; }
+  [[nodiscard]] Ports operands() const { return {filters, packed}; }
+  bool operator==(const PackFilters&) const = default;
+};
+
+// It adds to the filters.
+struct UnpackFilters {
+  ProductShape shape;
+  DownAndAcross tile;
+  PortId packed, filters;
+
+  static std::string_view name() { return "unpack_filters"; }
+  [[nodiscard]] Ports operands() const { return {packed, filters}; }
+  bool operator==(const UnpackFilters&) const = default;
+};
+
+// Its rows are (pictures, height, width), its depth is the taps, and its columns are the channels. The
+// picture has strides for the rows alone, in its own pixels.
+struct Depthwise {
+  ProductShape shape;
+  DownAndAcross stride{}, zeros_before{};
+  Shape picture_size;  // down and across
+  PortId picture, filters;
+
+  static std::string_view name() { return "depthwise"; }
+  [[nodiscard]] Ports operands() const { return {picture, filters}; }
+  bool operator==(const Depthwise&) const = default;
 };
 
 struct RoutedProduct {
@@ -214,6 +285,7 @@ struct Kernel {
   enum class Linkage : std::uint8_t { out_of_line, may_inline, always_inline };
 
   std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::DecodingProduct, cpu::Pack, cpu::UnpackColumns,
+               cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters, cpu::Depthwise,
                cpu::RoutedProduct, cpu::RoutedOuter, cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable,
                cpu::UnpackTable, cpu::SparseUpdate>
       kind{};

@@ -22,8 +22,9 @@ Shape leading_axes(const Kernel& kernel) {
     return joined(product->shape.stack, product->shape.rows);
   if (const auto* rows = kernel.as<cpu::RowMap>()) return rows->along_rows ? rows->shape.kept : Shape{};
   const auto* map = kernel.as<cpu::Map>();
-  return map == nullptr || map->in_order ? Shape{}
-                                         : Shape(map->shape.kept.begin(), map->shape.kept.end() - 1);
+  return map == nullptr || map->in_order || map->transposes
+             ? Shape{}
+             : Shape(map->shape.kept.begin(), map->shape.kept.end() - 1);
 }
 
 void lead_with_band(Kernel& kernel, const Dim& band) {

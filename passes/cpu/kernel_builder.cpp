@@ -83,6 +83,22 @@ double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
   return cost / extent;
 }
 
+// The axes in the order that a transposing copy has them, if the kernel is one.
+std::optional<Axes> KernelBuilder::transposing_order(Axes axes) const {
+  const Element* source = body.instructions.size() == 1 ? body.instructions[0].source() : nullptr;
+  if (source == nullptr || ports_.size() != 2 || ports_[body.stores[0].to.port].use != Port::writes ||
+      element_bytes(body.instructions[0].dtype) < 4 ||
+      !has_memory(draft_.buffer_of(ports_[source->port].access).home))
+    return std::nullopt;
+  for (const PortId port : {source->port, body.stores[0].to.port}) {
+    const auto dense = std::ranges::find_if(axes, [&](Index axis) { return stride(port, axis) == 1; });
+    if (dense == axes.end() || extents_[*dense].max() < draft_.target.transposed_side) return std::nullopt;
+    std::rotate(dense, dense + 1, axes.end());
+  }
+  const Dim& along_lanes = stride(source->port, axes.back());
+  return along_lanes != 0 && along_lanes != 1 ? std::optional(axes) : std::nullopt;
+}
+
 Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
   Axes kept = all_axes(rank());
   std::erase_if(kept, [&](Index axis) { return contains(reduced, axis); });
@@ -91,6 +107,11 @@ Kernel KernelBuilder::finish_map(const Axes& reduced, bool in_order) {
       return std::abs(stride(body.stores[0].to.port, axis).at({}));
     });
   std::vector<Axes> groups{merged(kept, all_groups), merged(reduced, all_groups)};
+
+  if (const std::optional<Axes> order =
+          in_order || !reduced.empty() ? std::nullopt : transposing_order(groups[0]))
+    return finish(cpu::Map{.shape = map_shape(body, grouped({*order}, all_groups)[0], {}, draft_.target),
+                           .transposes = true});
 
   // The axis that vectors run along goes last in its group.
   bool along_rows = false;

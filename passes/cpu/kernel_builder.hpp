@@ -49,6 +49,7 @@ class KernelBuilder {
   std::vector<Shape> grouped(const std::vector<Axes>& groups, GroupMask unmerged);
   [[nodiscard]] Axes merged(const Axes& axes, GroupMask group);
   [[nodiscard]] double cost_of_vectors_along(Index axis, bool is_reduced) const;
+  [[nodiscard]] std::optional<Axes> transposing_order(Axes axes) const;
   [[nodiscard]] bool keeps_to_its_row(const Port& port) const;
   [[nodiscard]] const Dim& stride(std::size_t port, Index axis) const {
     return ports_[port].access.layout.strides[axis];

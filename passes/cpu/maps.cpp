@@ -49,6 +49,44 @@ Access start_scatter(const kernels::Scatter& scatter, Selection& s) {
   return s.placement.access(x);
 }
 
+// The axis along which a value's elements are neighbours, if it is long enough to turn squares of.
+std::optional<Index> dense_axis(const Layout& layout, const Shape& shape, const Target& target) {
+  const Index axis = std::ranges::find(layout.strides, 1) - layout.strides.begin();
+  return axis < std::ssize(shape) && shape[axis].max() >= target.transposed_side ? std::optional(axis)
+                                                                                 : std::nullopt;
+}
+
+// A large map that reads along one axis and writes along another would take a cache line for each element.
+// So such an operand is copied first, and later readers get that copy too. One from the snapshot is not, since
+// one form of `infer` cannot count on another's copy.
+void turn_transposed_operands(const kernels::Map& map, Selection& s) {
+  const Value result = map.body.stores[0].to.tensor;
+  const Target& target = s.draft.target;
+  if (!map.reduced.empty() || map.body.instructions.size() == 1 ||
+      count(map.shape).at(1) < target.elements_to_transpose)
+    return;
+  const std::optional<Destination>& wanted = s.destinations.of(result);
+  const Layout place =
+      without_unit_axes(wanted ? wanted->access : Access{no_buffer, Layout::dense(result.shape())},
+                        result.shape())
+          .layout;
+  const std::optional<Index> written = dense_axis(place, map.shape, target);
+  for (const auto& instruction : map.body.instructions) {
+    const kernels::Element* source = instruction.source();
+    if (!written || source == nullptr || source->indices || element_bytes(instruction.dtype) < 4) continue;
+    const Value x = source->tensor;
+    if (x.form() != Form::view || x.node().loop != result.node().loop || s.draft.is_prepared(x))
+      continue;
+    const Layout layout = without_unit_axes(s.placement.access(x), x.shape()).layout;
+    const std::optional<Index> read = dense_axis(layout, map.shape, target);
+    if (!read || read == written || contains(layout.strides, 0) || (*written == 0 && x.is_batched()))
+      continue;
+    Axes long_axes = all_axes(x.rank());
+    std::erase_if(long_axes, [&](Index axis) { return x.size(axis) == 1; });
+    s.placement.put(x, s.placement.copy_with_last(x, long_axes[*written], 1));
+  }
+}
+
 }  // namespace
 
 BodyBinder::BodyBinder(const kernels::Body& body, Selection& selection, KernelBuilder& builder, Axes axes,
@@ -121,6 +159,7 @@ bool BodyBinder::suits(const Destination& wanted, Value x, std::optional<Index> 
 }
 
 void select(const kernels::Map& map, Selection& s) {
+  turn_transposed_operands(map, s);
   KernelBuilder builder(map.shape, nullptr, s.draft);
   BodyBinder(map.body, s, builder, all_axes(builder.rank()), all_groups, map.reduced).bind_stores();
   Kernel kernel = builder.finish_map(map.reduced);

@@ -58,7 +58,7 @@ BufferId Packer::shared(Kernel kernel, Value operand, const Shape& shape) {
     const bool has_run = others_operand.node().loop == operand.node().loop &&
                          (!draft_.kernels.starts_with_prepare() ||
                           draft_.function_of(others_operand) == draft_.function_of(operand));
-    if (has_run && other.template is<Kind>() && other.template as<Kind>()->shape == own.shape &&
+    if (has_run && other.template is<Kind>() && *other.template as<Kind>() == own &&
         other.ports[own.operands()[0]].access == source)
       return other.ports[own.packed].access.buffer;
   }
@@ -96,6 +96,23 @@ Access Packer::matrix(const Matrix& b) {
   const SortedAxes axes(shape, shape, b.depth, b.column);
   return matrix(b.value, without_unit_axes(placement_.in_memory(b.value), shape), axes.extents, axes.groups,
                 b.types);
+}
+
+Index packed_filters_size(Value filters, cpu::DownAndAcross tile) {
+  const Index points = Index{kernel_sizes::winograd_points(tile[0])} * kernel_sizes::winograd_points(tile[1]);
+  return kernel_sizes::packed_matrix(points * filters.size(2).fixed(), filters.size(3).fixed(),
+                                     element_bytes(DType::f32));
+}
+
+Access Packer::filters(Value filters, cpu::DownAndAcross tile) {
+  Access result{no_buffer, {0, {0}}};
+  KernelBuilder builder(filters.shape(), filters.node().origin, draft_);
+  const PortId from = builder.add_port(placement_.in_memory(filters), Port::reads);
+  const PortId to = builder.add_port(result, Port::writes, 0, Port::packed);
+  const cpu::PackFilters kind{builder.shape(all_in_f32, filter_axes, all_groups), tile, from, to};
+  result.buffer =
+      shared<cpu::PackFilters>(builder.finish(kind), filters, {packed_filters_size(filters, tile)});
+  return result;
 }
 
 Access Packer::table(Value table, const Access& source, DType sums) {

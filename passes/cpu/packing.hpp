@@ -31,6 +31,12 @@ struct SortedAxes {
   Index result_column = 0;  // among those
 };
 
+inline constexpr std::array all_in_f32{DType::f32, DType::f32, DType::f32};
+
+// Of a kernel over a convolution's filters alone, and the floats that those take when packed.
+inline const ProductAxes filter_axes{.depth = {0, 1, 2}, .columns = {3}};
+Index packed_filters_size(Value filters, cpu::DownAndAcross tile);
+
 class Packer {
  public:
   Packer(Draft& draft, Placement& placement) : draft_(draft), placement_(placement) {}
@@ -39,6 +45,8 @@ class Packer {
   Access matrix(Value b, const Access& source, Shape extents, const ProductAxes& axes,
                 const std::array<DType, 3>& types);
   Access matrix(const Matrix& b);
+  // Those of a convolution, at the points of its tiles.
+  Access filters(Value filters, cpu::DownAndAcross tile);
   // Its panels are as wide as suits the dtype of the sums.
   Access table(Value table, const Access& source, DType sums);
   // A packed buffer that gathers a table's gradient, until `unpack_gradients` adds it to the real one.

@@ -22,6 +22,10 @@ void select(const kernels::Contraction& product, Selection& s);
 void select(const kernels::DecodingProduct& product, Selection& s);
 void select(const kernels::RoutedProduct& product, Selection& s);
 void select(const kernels::RoutedOuter& outer, Selection& s);
+// In convolutions.cpp.
+void select(const kernels::Convolution& convolution, Selection& s);
+void select(const kernels::ConvolutionOuter& outer, Selection& s);
+void select(const kernels::Depthwise& convolution, Selection& s);
 // In sparse_products.cpp.
 void select(const kernels::SparseProduct& product, Selection& s);
 void select(const kernels::SparseOuter& outer, Selection& s);

@@ -14,7 +14,10 @@ struct SparseKernel {
         builder(followed_by({indices.size(-1), table.size(0), table.size(1)}), x.node().origin, s.draft),
         slot(builder.rank() - 3),
         repays_packing(count(rows).at(s.draft.program.max_batch) >=
-                       s.draft.target.table_visits_to_pack * table.size(0).fixed()) {
+                       s.draft.target.table_visits_to_pack * table.size(0).fixed()),
+        repays_transposing(count(indices.shape()).at(s.draft.program.max_batch) *
+                               s.draft.target.table_rows_for_strided_one >=
+                           table.size(0).fixed()) {
     const auto add_rows = [&](const Access& access, Port::Use use) {
       return builder.add_pointer(with_strides(access, {access.layout.strides[0]}), use);
     };
@@ -47,7 +50,8 @@ struct SparseKernel {
   KernelBuilder builder;
   Index slot;
   bool repays_packing;
-  Axes row_axes;  // where the axes of the result, or of its gradient, lie among the kernel's
+  bool repays_transposing;  // where the table's rows are strided
+  Axes row_axes;            // where the axes of the result, or of its gradient, lie among the kernel's
   PortId indices_port = no_port, values_port = no_port, active_port = no_port;
 };
 
@@ -58,8 +62,9 @@ void select(const kernels::SparseProduct& product, Selection& s) {
   SparseKernel k(x, indices, values, table, kernel_sizes::sparse_product_scratch(indices.size(-1).fixed()),
                  s);
   const Access source = s.placement.with_fixed_strides(table);
-  const bool packs =
-      source.layout.strides.back().fixed() > 1 || (!s.draft.is_prepared(table) && k.repays_packing);
+  const bool packs = source.layout.strides.back().fixed() > 1
+                         ? s.draft.is_prepared(table) || k.repays_transposing
+                         : !s.draft.is_prepared(table) && k.repays_packing;
   const PortId port =
       k.add_table(packs ? s.packer.table(table, source, x.dtype()) : source, Port::reads, packs);
   // The kernel has one axis of rows, into which a destination's several might not merge.
@@ -82,8 +87,9 @@ void select(const kernels::SparseOuter& outer, Selection& s) {
   const std::optional<Destination>& wanted = s.destinations.with_fixed_strides(x);
   const bool contiguous = wanted && wanted->access.layout.strides[1] == 1;
   const bool packs = wanted && s.draft.buffer_of(wanted->access).role == Role::param_grad &&
-                     wanted->access.step_strides.empty() && (k.repays_packing || !contiguous);
-  const Access sum = s.placement.settle(x, contiguous || packs).access;
+                     wanted->access.step_strides.empty() &&
+                     (contiguous ? k.repays_packing : k.repays_transposing);
+  const Access sum = s.placement.settle(x, wanted && (contiguous || packs || !k.repays_transposing)).access;
   const PortId table = k.add_table(packs ? s.packer.gradient(x, sum) : sum, Port::adds, packs);
   s.draft.emit(k.builder.finish(cpu::SparseOuter{k.shape(x.dtype()), k.indices_port, k.values_port,
                                                  k.active_port, rows_port, table}),

@@ -12,7 +12,6 @@ Index innermost_stride(Value x) {
 }
 
 // A vector from strided memory is loaded lane by lane, which is better done once than for each repeat.
-// The filters of a depthwise convolution are such a case.
 Replacement copy_before_broadcast(Value root, const Readers& /*readers*/, const Target& target) {
   if (!root.is(OpId::broadcast) || splat_of(root)) return std::nullopt;
   const Value x = root.operand(0);
@@ -31,8 +30,14 @@ Replacement copy_before_window(Value root) {
   return with_operands(root, {identity(root.operand(0))}, root.shape());
 }
 
+Replacement copy_depthwise_filters(Value root) {
+  if (!root.is(OpId::depthwise) || innermost_stride(root.operand(1)) <= 1) return std::nullopt;
+  return with_operands(root, {root.operand(0), identity(root.operand(1))}, root.shape());
+}
+
 int copy_strided(Graph& graph, const Target& target) {
-  return sweep_for_target<copy_before_broadcast>(graph, target) + sweep<copy_before_window>(graph);
+  return sweep_for_target<copy_before_broadcast>(graph, target) +
+         sweep<copy_before_window, copy_depthwise_filters>(graph);
 }
 
 }  // namespace

@@ -16,9 +16,13 @@ struct Target {
   Index aliasing_bytes = 2048;  // rows that are a multiple of this apart compete for the same few sets of L1
 
   // Maps. Costs count instructions.
-  double across_lanes_cost = 6;  // of reducing one vector to a number, by shuffles
-  double strided_lane_cost = 2;  // of loading or storing one lane by itself
-  Index repeats_to_copy = 8;     // strided memory that is read this often repays a contiguous copy
+  double across_lanes_cost = 6;            // of reducing one vector to a number, by shuffles
+  double strided_lane_cost = 2;            // of loading or storing one lane by itself
+  Index repeats_to_copy = 8;               // strided memory that is read this often repays a contiguous copy
+  Index transposed_side = 8;               // a copy with two such sides turns squares in registers,
+  Index elements_to_transpose = 16 << 10;  // and is worth making before a map of this size
+  Index rows_in_block = 16;     // of a long reduction down columns: as many streams as a processor follows
+  Index wide_row_bytes = 1024;  // from which such a reduction would skip most of each page
   Index unrolled_row = kernel_sizes::unrolled_row;  // vectors in the longest row whose sweeps are unrolled
 
   // The stack, in bytes. A call promises to take under 64 KiB, and runs one kernel at a time.
@@ -37,11 +41,24 @@ struct Target {
       32;  // repay a pass that gives bytes the sign and depth of a dot instruction
   Index table_visits_to_pack =
       4;  // rows of a batch for each row of a table: it is then read several times over
+  Index table_rows_for_strided_one = 4;  // can be packed in the time that one is read at a stride
   // Each tile and thread would stream a weight's gradient, so one of this size is summed after the tiles,
   Index large_gradient = 32 << 10;
   Index large_gradient_operands =
       8;                    // unless keeping its operands for that takes over this many times its room
   Index causal_blocks = 4;  // each has kernels of its own, and further ones save little
+
+  // Winograd's convolution. Costs count multiply-adds of one register, as the direct form would take them.
+  Index winograd_channels = lanes;  // the fewest on either side
+  Index winograd_slots = 96;        // tiles of one picture in scratch: a block for each of several threads
+  double winograd_point_cost = 7;   // of taking one register to a point, or back from one
+  double winograd_tile_cost = 150;  // of finding its pixels and its results
+  double filter_reading_cost = 8;   // of one register from beyond the cache
+  double filter_packing_cost = 24;  // of one register at a point, where each call packs the filters
+  double winograd_gain = 1.15;      // that is worth its larger filters and rounding errors
+  Index training_batch = 8;         // that costs are weighed at; inference is weighed at one picture
+
+  Index depthwise_taps = 7;  // each way, at most: a row of them stays in registers
 
   // Tiles and threads. Work counts multiply-adds, or bytes moved within one core.
   Index work_per_thread = 1'000'000;  // less does not repay waking a thread

@@ -8,13 +8,21 @@ namespace {
 // A few columns would leave most lanes idle, where each has a long, contiguous depth to fill them with.
 bool is_few_dot_products(Value contraction, const Target& target) {
   const Index column = innermost_axis(contraction.shape());
-  if (contraction.axes().empty() || column < 0 || !contraction.size(column).is_fixed()) return false;
+  if (contraction.axes().empty() || column < 0) return false;
   const Index depth = contraction.axes().back();
   const auto runs_along_depth = [&](Value x) {
     return x.size(depth).at(1) >= target.dot_depth && likely_layout(x).strides[depth] == 1;
   };
-  return contraction.size(column).fixed() <= target.dot_columns && is_real(contraction.dtype()) &&
-         std::ranges::all_of(contraction.operands(), runs_along_depth);
+  // For a single filter, all windows would be packed, and each then used once.
+  const Value matrix = contraction.operand(contraction.operand(0).size(column) == 1 ? 1 : 0);
+  const bool is_used_once = count(matrix.shape()) == count(joint_shape(contraction.operand(0).shape(),
+                                                                       contraction.operand(1).shape())) &&
+                            kernels::without_aliases(matrix).is(OpId::window);
+  const bool has_few =
+      contraction.size(column).is_fixed() && contraction.size(column).fixed() <= target.dot_columns;
+  return is_real(contraction.dtype()) &&
+         (is_used_once ? runs_along_depth(matrix)
+                       : has_few && std::ranges::all_of(contraction.operands(), runs_along_depth));
 }
 
 // A product kernel loads vectors along an axis of one operand, and reuses them for the other's rows.

@@ -24,10 +24,13 @@ void TiedTables::find_matrices(const std::vector<kernels::Step>& steps) {
 
 std::optional<Access> TiedTables::pick(const kernels::Element& gather) {
   if (!draft_.is_prepared(gather.tensor) || draft_.is_prepared(gather.indices)) return std::nullopt;
-  for (auto [tied, end] = matrices_.equal_range(without_views(gather.tensor).id()); tied != end; ++tied) {
-    if (std::optional<Access> rows = pick_from(tied->second, gather)) return rows;
-  }
-  return std::nullopt;
+  // Several kernels may compute one gather again.
+  std::optional<Access>& rows =
+      picked_[{gather.tensor.id(), gather.indices.id(), gather.axis, draft_.present_function}];
+  for (auto [tied, end] = matrices_.equal_range(without_views(gather.tensor).id()); !rows && tied != end;
+       ++tied)
+    rows = pick_from(tied->second, gather);
+  return rows;
 }
 
 std::optional<Access> TiedTables::pick_from(const Matrix& matrix, const kernels::Element& gather) {

@@ -21,6 +21,7 @@ class TiedTables {
   Placement& placement_;
   Packer& packer_;
   std::multimap<NodeId, Matrix> matrices_;  // by the value under their views
+  std::map<std::tuple<NodeId, NodeId, Index, int>, std::optional<Access>> picked_;
 };
 
 }  // namespace ingot::passes

@@ -112,6 +112,12 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
       return k::Contraction{x, at(0), at(1), x.axes(), body()};
     case OpId::decoding_product:
       return k::DecodingProduct{x, at(0), at(1), at(2), at(3), x.as<attr::Decoding>(), body()};
+    case OpId::convolution:
+      return k::Convolution{x, at(0), at(1), body()};
+    case OpId::depthwise:
+      return k::Depthwise{x, at(0), at(1), body()};
+    case OpId::convolution_outer:
+      return k::ConvolutionOuter{x, at(0), at(1)};
     case OpId::routed_product:
       return k::RoutedProduct{x, at(0), at(1), at(2), body()};
     case OpId::routed_outer:

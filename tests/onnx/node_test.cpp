@@ -55,6 +55,8 @@ int run_suite(const std::string& suite) {
   const std::set<fs::path> folders(fs::directory_iterator(data_folder / suite), {});
   for (const fs::path& folder : folders) {
     INFO(folder.filename().string());
+    // ONNX 1.12 stores these cases' data as uint16, and expects a cast to truncate.
+    if (folder.string().find("BFLOAT16") != std::string::npos) continue;
     const Case each(folder);
     std::optional<Imported> imported;
     try {
@@ -95,7 +97,7 @@ TEST_CASE("the manual lists every op") {
   manual << std::ifstream(INGOT_SOURCE_DIR "/docs/onnx.md").rdbuf();
   for (const auto& [name, op] : operators()) {
     INFO(name);
-    CHECK(manual.str().find(fmt::format("`{}`", name)) != std::string::npos);
+    CHECK(manual.str().find(fmt::format("`{}`", name.substr(name.rfind('.') + 1))) != std::string::npos);
   }
 }
 

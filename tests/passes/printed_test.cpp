@@ -110,8 +110,12 @@ std::string printed_result(const passes::Pass& pass, const Case& given) {
   // The values come from the text, so that it must say all that the graph means.
   const ir::Graph read_back = compiler::parse_printed_graph(after, "after");
   CHECK(to_string(read_back) == after);
-  CHECK_THAT(difference(values_and_gradients(module, graph), values_and_gradients(module, read_back), 1e-5),
-             Catch::Matchers::Equals(""));
+  // This op comes in only after the loss is differentiated, and so has no gradient.
+  const bool has_gradients = after.find("decoding_product") == std::string::npos;
+  const auto results = [&](const ir::Graph& x) {
+    return has_gradients ? values_and_gradients(module, x) : results_of(x, random_data(module, 5, 1), true);
+  };
+  CHECK_THAT(difference(results(graph), results(read_back), 1e-5), Catch::Matchers::Equals(""));
   return after == before ? unchanged : after;
 }
 

@@ -2,11 +2,11 @@ find_package(xsimd REQUIRED)
 get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
 
-add_executable(hunt extremes.cpp generator.cpp machine.cpp main.cpp native.cpp quantised.cpp recipes.cpp sketch.cpp
+add_executable(hunt extremes.cpp generator.cpp kernel_run.cpp layers.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp
   trial.cpp "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp"
   "${PROJECT_SOURCE_DIR}/compiler/cli/native/process_group.cpp")
 target_link_libraries(hunt PRIVATE ingot_test_values ${CMAKE_DL_LIBS})
-set_source_files_properties(extremes.cpp generator.cpp main.cpp native.cpp quantised.cpp recipes.cpp sketch.cpp trial.cpp
+set_source_files_properties(extremes.cpp generator.cpp layers.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 _ingot_graph_options(graph_options native)
 list(JOIN graph_options " " graph_options)
@@ -17,8 +17,8 @@ file(GLOB found CONFIGURE_DEPENDS found/*.json)
 add_test(NAME hunt_found COMMAND hunt files 12 ${found})
 add_test(NAME hunt_passes COMMAND hunt passes 0 500)
 add_test(NAME hunt_passes_with_dims COMMAND hunt passes 1000000 200)
-add_test(NAME hunt_passes_quantised COMMAND hunt passes 2000000 100)
-add_test(NAME hunt_compiled_quantised COMMAND hunt compiled 2000000 6)
+add_test(NAME hunt_passes_layers COMMAND hunt passes 2000000 100)
+add_test(NAME hunt_compiled_layers COMMAND hunt compiled 2000000 6)
 add_test(NAME hunt_compiled COMMAND hunt compiled 0 5)
 add_test(NAME hunt_compiled_with_dims COMMAND hunt compiled 1000000 5)
 # Its last load ends at a guard page, and GCC 12 would drop its mask for AVX-512.

@@ -6,7 +6,7 @@
 #include "compiler/reader/reader.hpp"
 #include "ir/error.hpp"
 #include "tests/random/extremes.hpp"
-#include "tests/random/quantised.hpp"
+#include "tests/random/layers.hpp"
 
 namespace ingot::hunt {
 namespace {
@@ -335,9 +335,9 @@ void Generator::add_updates() {
   }
 }
 
-void Generator::grow_quantised() {
+void Generator::grow_layer() {
   most_elements_ = 60'000;
-  while (body_.steps.empty()) attempt([&] { add_quantised_layer(*this); });
+  while (body_.steps.empty()) attempt([&] { add_layer(*this); });
   finish();
 }
 
@@ -368,7 +368,7 @@ Sketch random_sketch(std::uint64_t seed) {
   Dice dice(seed);
   int names = 0;
   Sketch sketch{dice.pick({7, 7, 40, 300})};
-  if (seed >= first_with_dims && (seed < first_quantised || seed % 4 == 0)) {
+  if (seed >= first_with_dims && (seed < first_layer || seed % 4 == 0)) {
     sketch.max_batch = dice.pick({3, 5, 7, 18});
     for (const char* name : {"time", "width"}) {
       const Index min = dice.pick({0, 1, 1, 2, 4});
@@ -376,7 +376,7 @@ Sketch random_sketch(std::uint64_t seed) {
     }
   }
   Generator generator(sketch, dice, names, 0);
-  seed < first_quantised ? generator.grow_top_level() : generator.grow_quantised();
+  seed < first_layer ? generator.grow_top_level() : generator.grow_layer();
   return sketch;
 }
 

@@ -15,7 +15,7 @@ class Generator {
       : dice(dice), sketch_(sketch), names_(names), depth_(depth) {}
 
   void grow_top_level();
-  void grow_quantised();
+  void grow_layer();
 
   // Throws ir::Error where the reader refuses the node.
   Named add(std::string_view op, const std::vector<Named>& arguments, const std::string& attributes = "");

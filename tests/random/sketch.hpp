@@ -54,8 +54,8 @@ std::string size_json(const ir::Dim& size);
 std::string shape_json(const ir::Shape& shape);
 
 inline constexpr std::uint64_t first_with_dims = 1'000'000;
-// From this one on, graphs are single layers with narrow or quantised operands.
-inline constexpr std::uint64_t first_quantised = 2'000'000;
+// From this one on, graphs are single large layers.
+inline constexpr std::uint64_t first_layer = 2'000'000;
 
 // The same graph for the same seed, whatever the standard library.
 Sketch random_sketch(std::uint64_t seed);

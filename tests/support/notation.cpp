@@ -29,10 +29,10 @@ class Translator {
       }
       if (name == R"("dim")") {
         sections["dims"].push_back(dim());
-      } else if (name == R"("input")") {
-        const std::string input = word();
+      } else if (name == R"("input")" || name == R"("param")") {
+        const std::string declared = word();
         expect(":");
-        declare(input, "inputs", sections);
+        declare(declared, name == R"("input")" ? "inputs" : "params", sections);
       } else if (take(":")) {
         declare(name, is_top ? "" : "params", sections);
       } else if (take("=")) {

@@ -24,6 +24,15 @@ inline constexpr int nibbles_in_lane = 8;
 // In bytes of sums. Where its columns vary, a product reads its right operand in whole panels of up to this.
 inline constexpr Index widest_panel = 256;
 
+// Winograd's convolution: the points along an axis for a tile of 1, 2 or 4 results.
+constexpr int winograd_points(Index tile) { return tile == 1 ? 1 : static_cast<int>(tile) + 2; }
+// In floats, from one point to the next. An odd number of cache lines spreads the points over a cache's sets.
+constexpr Index winograd_pitch(Index channels) { return rounded_up(channels, 16) | 16; }
+// In floats, for one tile's data and results.
+constexpr Index winograd_slot(Index points, Index channels, Index filters) {
+  return (points + 1) * (winograd_pitch(channels) + winograd_pitch(rounded_up(filters, 64)));
+}
+
 // In 32-bit integers, for each row.
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }

@@ -5,6 +5,7 @@
 #include "ingot/kernels/bands.hpp"
 #include "ingot/kernels/cpu.hpp"
 #include "ingot/kernels/decoding.hpp"
+#include "ingot/kernels/depthwise.hpp"
 #include "ingot/kernels/dim_finder.hpp"
 #include "ingot/kernels/init.hpp"
 #include "ingot/kernels/map.hpp"
@@ -18,3 +19,4 @@
 #include "ingot/kernels/sparse.hpp"
 #include "ingot/kernels/sparse_outer.hpp"
 #include "ingot/kernels/tiles.hpp"
+#include "ingot/kernels/winograd.hpp"

@@ -91,17 +91,6 @@ INGOT_INLINE V operator/(A a, B b) {
   }
 }
 
-// The remainder of a truncating division, with the dividend's sign.
-template <class A, class B, class V = VecOf<A, B>>
-INGOT_INLINE V rem(A a, B b) {
-  using T = typename V::Element;
-  if constexpr (std::is_floating_point_v<T>) {
-    return by_lane([](T x, T y) { return static_cast<T>(__builtin_fmod(x, y)); }, V(a), V(b));
-  } else {
-    return a - a / b * b;
-  }
-}
-
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V shift_left(A a, B count) {
   return detail::wrapping([](auto x, auto n) { return x << (n & (8 * sizeof(n[0]) - 1)); }, V(a), V(count));
@@ -154,6 +143,28 @@ INGOT_INLINE Vec<T, W> abs(Vec<T, W> x) {
     return detail::larger(-x, x);
   } else {
     return x;
+  }
+}
+
+// The remainder of a truncating division, with the dividend's sign.
+template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V rem(A a, B b) {
+  using T = typename V::Element;
+  if constexpr (std::is_floating_point_v<T>) {
+    const V x = a, y = b;
+    if constexpr (std::is_same_v<T, float>) {
+      // With so small a quotient, doubles hold every step exactly.
+      const auto dividend = detail::convert<double>(abs(x)), divisor = detail::convert<double>(abs(y));
+      const auto quotient = dividend / divisor;
+      if (!any(!((quotient < 0x1p28) & (divisor < std::numeric_limits<double>::infinity())))) [[likely]] {
+        const auto whole = detail::convert<double>(detail::convert<std::int32_t>(quotient));
+        const V rest = detail::convert<float>(dividend - whole * divisor);
+        return where(reinterpret<std::int32_t>(x) < 0, -rest, rest);
+      }
+    }
+    return by_lane([](T own, T other) { return static_cast<T>(__builtin_fmod(own, other)); }, x, y);
+  } else {
+    return a - a / b * b;
   }
 }
 

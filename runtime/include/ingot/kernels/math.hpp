@@ -33,14 +33,23 @@ INGOT_INLINE Vec<T, W> short_or(General general, Vec<T, W> x) {
 
 // Large arguments go to the C library. xsimd is no faster there, and its reduction is one function for all
 // sets.
-template <class Vector, class Scalar, class V>
+template <f32::Floats (*Short)(f32::Floats), class Vector, class Scalar, class V>
 INGOT_INLINE V periodic(Vector /*vector*/, Scalar /*scalar*/, V x) {
   return out_of_line(
       []<class T>(Batch<T> part) {
         const Vec<T> angle(part);
-        const auto small = abs(angle) < T{sizeof(T) == 4 ? 200 : 800000};
-        const Vec<T> result(Vector{}(where(small, angle, T{0}).part[0]));
-        return (any(!small) ? where(small, result, by_lane(Scalar{}, angle)) : result).part[0];
+        const auto small = abs(angle) < T{sizeof(T) == 4 ? f32::Angle::largest : 800000};
+        const auto of_small = [](Vec<T> own) INGOT_INLINE_LAMBDA {
+          if constexpr (std::is_same_v<T, float>) {
+            return Short(own);
+          } else {
+            return Vec<T>(Vector{}(own.part[0]));
+          }
+        };
+        if (!any(!small)) [[likely]] {
+          return of_small(angle).part[0];
+        }
+        return where(small, of_small(where(small, angle, T{0})), by_lane(Scalar{}, angle)).part[0];
       },
       x);
 }
@@ -149,20 +158,20 @@ INGOT_INLINE Vec<T, W> cosh(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sin(Vec<T, W> x) {
-  return detail::periodic([](auto part) { return xsimd::sin(part); },
-                          [](double angle) { return __builtin_sin(angle); }, x);
+  return detail::periodic<detail::f32::sin>([](auto part) { return xsimd::sin(part); },
+                                            [](double angle) { return __builtin_sin(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cos(Vec<T, W> x) {
-  return detail::periodic([](auto part) { return xsimd::cos(part); },
-                          [](double angle) { return __builtin_cos(angle); }, x);
+  return detail::periodic<detail::f32::cos>([](auto part) { return xsimd::cos(part); },
+                                            [](double angle) { return __builtin_cos(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tan(Vec<T, W> x) {
-  return detail::periodic([](auto part) { return xsimd::tan(part); },
-                          [](double angle) { return __builtin_tan(angle); }, x);
+  return detail::periodic<detail::f32::tan>([](auto part) { return xsimd::tan(part); },
+                                            [](double angle) { return __builtin_tan(angle); }, x);
 }
 
 template <class T, int W>

@@ -107,6 +107,47 @@ INGOT_INLINE Floats erf(Floats x) {
   return bound(x * p / q, -1, 1);
 }
 
+// x = quadrant * pi / 2 + r, with the sine and the cosine of r.
+struct Angle {
+  // Up to here, the product of a quadrant with the first part of pi / 2 is exact in doubles.
+  static constexpr float largest = 0x1p26F;
+
+  INGOT_INLINE explicit Angle(Floats x) {
+    constexpr double half_pi_high = 0x1.921FB5p0, half_pi_low = 0x1.110B4611A6263p-26;
+    const auto wide = convert<double>(x);
+    const auto turns = fma(wide, 1 / (half_pi_high + half_pi_low), 0x1.8p52) - 0x1.8p52;
+    const Floats r = convert<float>(fma(turns, -half_pi_low, fma(turns, -half_pi_high, wide)));
+    const Powers z = r * r;
+    quadrant = convert<std::int32_t>(turns);
+    sine = r * polynomial(z, 1.0F, -0.16666655F, 0.008332161F, -0.00019515296F);
+    cosine = polynomial(z, 1.0F, -0.5F, 0.041666646F, -0.0013887316F, 2.4433157e-05F);
+  }
+
+  [[nodiscard]] INGOT_INLINE Floats sine_in(Ints own) const {
+    const Floats size = where(shift_left(own, 31) < 0, cosine, sine);
+    return where(shift_left(own, 30) < 0, -size, size);
+  }
+
+  Ints quadrant;
+  Floats sine, cosine;
+};
+
+// These three are within 3 ulp, for angles under Angle::largest.
+INGOT_INLINE Floats sin(Floats x) {
+  const Angle angle(x);
+  return angle.sine_in(angle.quadrant);
+}
+
+INGOT_INLINE Floats cos(Floats x) {
+  const Angle angle(x);
+  return angle.sine_in(angle.quadrant + 1);
+}
+
+INGOT_INLINE Floats tan(Floats x) {
+  const Angle angle(x);
+  return angle.sine_in(angle.quadrant) / angle.sine_in(angle.quadrant + 1);
+}
+
 // ln(x) = exponent * ln(2) + rest, with |rest| <= ln(2) / 2.
 struct Logarithm {
   Floats exponent;

@@ -2,30 +2,11 @@
 #pragma once
 
 #include "ingot/kernels/dot.hpp"
-#include "ingot/kernels/product_shape.hpp"
+#include "ingot/kernels/transpose.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
-
-// Swaps the odd runs of Size lanes in `low` with the even ones in `high`.
-template <int Size, class T, int... Lane>
-INGOT_INLINE void swap_runs(Batch<T>& low, Batch<T>& high, std::integer_sequence<int, Lane...> /*lanes*/) {
-  const Native<T> x = to_native(low);
-  const Native<T> y = to_native(high);
-  low = to_batch<T>(__builtin_shufflevector(x, y, ((Lane & Size) != 0 ? lanes<T> + Lane - Size : Lane)...));
-  high = to_batch<T>(__builtin_shufflevector(x, y, ((Lane & Size) != 0 ? lanes<T> + Lane : Lane + Size)...));
-}
-
-template <class T, int Size = lanes<T> / 2>
-INGOT_INLINE void transpose_registers(Batch<T>* square) {
-#pragma GCC unroll 8
-  for (int pair = 0; pair < lanes<T> / 2; ++pair) {
-    const int low = pair / Size * 2 * Size + pair % Size;
-    swap_runs<Size>(square[low], square[low + Size], Sequence<lanes<T>>{});
-  }
-  if constexpr (Size > 1) transpose_registers<T, Size / 2>(square);
-}
 
 // Turns `columns` runs of `depth` elements into `depth` vectors, padded with zeros. Its strides are arguments
 // so that a program holds it once.

@@ -1,4 +1,4 @@
-#include "tests/random/quantised.hpp"
+#include "tests/random/layers.hpp"
 
 namespace ingot::hunt {
 namespace {
@@ -43,6 +43,37 @@ class Layers {
     std::string attributes = attribute("groups", groups) + attribute("padding", dice_.between(0, 2));
     for (const char* key : {"stride", "dilation"}) attributes += attribute(key, dice_.pick({1, 1, 1, 2}));
     g_.add("conv", {x, weights}, attributes);
+  }
+
+  void float_convolution() {
+    Shape picture{dice_.pick<ir::Dim>({g_.batch(), g_.batch(), 1, 2}), dice_.pick({16, 17, 24})};
+    Shape taps{dice_.pick({16, 19, 32, 70}), picture[1]};
+    std::vector<Index> padding;
+    for (Index axes = dice_.pick({1, 2, 2}); axes > 0; --axes) {
+      picture.push_back(g_.has_dims() && dice_.percent(40) ? g_.extent() + 3 : dice_.between(1, 9));
+      taps.emplace_back(dice_.pick({3, 3, 3, 1}));
+      padding.push_back(dice_.pick({0, 1, 1, 1, 2, 3}));
+    }
+    Named x = g_.fresh({DType::f32, picture});
+    if (dice_.percent(30)) x = g_.add("tanh", {x});
+    std::vector arguments{x, g_.fresh({DType::f32, taps})};
+    if (dice_.percent(50)) arguments.push_back(g_.fresh({DType::f32, {taps[0]}}));
+    const Named y = g_.add("conv", arguments, attribute("padding", padding));
+    if (dice_.percent(50)) g_.add("add", {y, g_.partner(y)});
+  }
+
+  void depthwise() {
+    Shape picture{dice_.pick<ir::Dim>({g_.batch(), 1, 2}), dice_.pick({16, 21, 48})};
+    Shape taps{picture[1], 1};
+    for (Index axes = dice_.pick({1, 2, 2}); axes > 0; --axes) {
+      picture.push_back(g_.has_dims() && dice_.percent(40) ? g_.extent() + 5 : dice_.between(1, 20));
+      taps.emplace_back(dice_.pick({1, 2, 3, 3, 5}));
+    }
+    const std::vector arguments{g_.add("tanh", {g_.fresh({DType::f32, picture})}),
+                                g_.fresh({DType::f32, taps})};
+    std::string attributes = attribute("groups", picture[1]) + attribute("padding", dice_.between(0, 3));
+    const Named y = g_.add("conv", arguments, attributes + attribute("stride", dice_.pick({1, 1, 2})));
+    if (dice_.percent(50)) g_.add("add", {y, g_.partner(y)});
   }
 
   void pooling() {
@@ -121,9 +152,11 @@ class Layers {
 
 }  // namespace
 
-void add_quantised_layer(Generator& g) {
-  const auto layer = g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
-                                  &Layers::convolution, &Layers::pooling, &Layers::integer_product});
+void add_layer(Generator& g) {
+  const auto layer =
+      g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
+                   &Layers::convolution, &Layers::float_convolution, &Layers::float_convolution,
+                   &Layers::depthwise, &Layers::pooling, &Layers::integer_product});
   (Layers(g).*layer)();
 }
 

@@ -1,0 +1,374 @@
+#include "tests/random/kernel_run.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "ir/ops/op.hpp"
+
+namespace ingot::hunt {
+namespace {
+
+namespace cpu = ir::cpu;
+namespace instruction = ir::instruction;
+using Instruction = ir::Instruction<ir::Element>;
+using ir::Kernel;
+using ir::Number;
+using ir::Port;
+using ir::PortId;
+
+class KernelRun {
+ public:
+  KernelRun(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault)
+      : kernel_(kernel),
+        body_(kernel.body.instructions),
+        ports_(std::move(ports)),
+        dims_(dims),
+        fault_(fault),
+        values_(body_.size()) {
+    for (const ir::Shape& group : kernel.axis_groups()) axes_.push_back(sizes_at(group, dims));
+    axes_.resize(place_.size());
+  }
+
+  void run() {
+    for (const Pointer& p : ports_) {
+      if (p.port->use == Port::scratch) std::ranges::fill(p.bytes, poison);
+    }
+    std::visit([this](const auto& kind) { this->run(kind); }, kernel_.kind);
+  }
+
+ private:
+  // Numbers of the kernel's axis groups, in the order that its shape lists them.
+  using Groups = std::vector<int>;
+
+  [[nodiscard]] Index extent(int group) const {
+    return std::accumulate(axes_[group].begin(), axes_[group].end(), Index{1}, std::multiplies());
+  }
+
+  // Each group's place is one number, in row-major order.
+  template <class Visit>
+  void each(int group, const Visit& visit) {
+    const Index count = extent(group);
+    for (place_[group] = 0; place_[group] < count; ++place_[group]) visit();
+  }
+
+  [[nodiscard]] Index position(PortId port, const Groups& groups) const {
+    const std::vector<Index>& strides = ports_[port].strides;
+    std::size_t stride = strides.size();
+    Index sum = 0;
+    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+      Index rest = place_[*group];
+      for (auto axis = axes_[*group].rbegin(); axis != axes_[*group].rend(); ++axis) {
+        const Index extent = std::max<Index>(*axis, 1);  // an empty row still has its one result
+        sum += rest % extent * strides.at(--stride);
+        rest /= extent;
+      }
+    }
+    if (stride != 0) throw std::logic_error("a port has more strides than its kernel has axes");
+    return sum;
+  }
+
+  [[nodiscard]] Number load(PortId port, const Groups& groups) const {
+    return ports_[port].load(position(port, groups));
+  }
+
+  // Where the right operand of a product, or a sparse one's table, has the present element.
+  [[nodiscard]] Index matrix_position(PortId port) const {
+    const bool is_table = kernel_.shape<cpu::SparseShape>() != nullptr;
+    if (ports_[port].port->kind != Port::packed)
+      return position(port, is_table ? Groups{2, 3} : Groups{0, 2, 3});
+    const Index stack = is_table ? 0 : place_[0] * ports_[port].buffer->type.shape.back().at(dims_);
+    return stack + place_[2] * extent(3) + place_[3];
+  }
+
+  [[nodiscard]] Index position(const ir::Element& x) const {
+    return position(x.port, site_) +
+           (x.indices == ir::no_port ? 0 : load(x.indices, site_).integer() * x.index_stride.at(dims_));
+  }
+
+  static Number apply(ir::OpId id, DType from, DType to, const std::array<Number, 3>& x) {
+    const ir::Op& op = row_of(id);
+    if (!ir::is_float(from))
+      return Number::from_integer(op.on_integers({x[0].integer(), x[1].integer(), x[2].integer()}), to);
+    return Number::from_real(op.on_reals({x[0].real(), x[1].real(), x[2].real()}), to);
+  }
+
+  Number compute(const Instruction& x) {
+    if (const auto* constant = x.as<instruction::Constant>()) return constant->number;
+    if (const ir::Element* source = x.source()) return ports_[source->port].load(position(*source));
+    if (x.is<instruction::Sum>()) return sum_;
+    if (const auto* reduction = x.as<instruction::Reduce>()) return reduce(reduction->op, x);
+    const DType dtype = body_[x.operands.back()].dtype;
+    std::array<Number, 3> operands{};
+    for (std::size_t k = 0; k < x.operands.size(); ++k) {
+      operands.at(k) = value(x.operands[k]);
+      if (body_[x.operands[k]].dtype != dtype)
+        operands[k] = Number::from_integer(operands[k].integer(), dtype);
+    }
+    if (const auto* call = x.as<instruction::Apply>()) return apply(call->op, dtype, x.dtype, operands);
+    if (operands[0] == Number{}) fault_ = std::min(fault_, x.as<instruction::Check>()->fault);
+    return operands[1];
+  }
+
+  Number reduce(ir::OpId op, const Instruction& x) {
+    const bool adds = op == ir::OpId::sum || op == ir::OpId::dot;
+    const ir::OpId better = op == ir::OpId::max ? ir::OpId::maximum : ir::OpId::minimum;
+    ir::Sums sum({x.dtype});
+    Number best = Number::from_real(op == ir::OpId::max ? -HUGE_VAL : HUGE_VAL, x.dtype);
+    each(1, [&] {
+      forget(false);
+      const Number term = value(x.operands[0]);
+      if (x.operands.size() == 1) sum.add(0, term);
+      for (std::size_t i = 1; i < x.operands.size(); i += 2)
+        sum.add(0, value(x.operands[i - 1]), value(x.operands[i]));
+      best = apply(better, x.dtype, x.dtype, {best, term});
+    });
+    return adds ? sum.rounded().elements[0] : best;
+  }
+
+  Number value(int i) {
+    const Number number = values_[i] ? values_[i].value_or(Number{}) : compute(body_[i]);
+    values_[i] = number;
+    return number;
+  }
+
+  void forget(bool rows_too) {
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (rows_too || !body_[i].per_row) values_[i].reset();
+    }
+  }
+
+  void store(bool per_row) {
+    forget(false);
+    for (const bool writes : {false, true}) {
+      for (const auto& s : kernel_.body.stores) {
+        if (body_[s.value].per_row != per_row) continue;
+        const Number number = value(s.value);
+        if (writes) ports_[s.to.port].store(position(s.to), number);
+      }
+    }
+  }
+
+  void map() {
+    site_ = {0, 1};
+    each(0, [&] {
+      forget(true);
+      for (int i = 0; i < std::ssize(values_); ++i) {
+        if (body_[i].is<instruction::Reduce>()) value(i);
+      }
+      each(1, [&] { store(false); });
+      store(true);
+    });
+  }
+
+  // One row of results. `add_terms` makes each sum.
+  template <class AddTerms>
+  void columns(const AddTerms& add_terms) {
+    each(3, [&] {
+      ir::Sums sum({sums_dtype_});
+      add_terms(sum);
+      sum_ = sum.rounded().elements[0];
+      store(false);
+    });
+  }
+
+  [[nodiscard]] Number times(Number a, Number b) const {
+    return apply(ir::OpId::mul, sums_dtype_, sums_dtype_, {a, b});
+  }
+
+  void dense_row(PortId a, const Groups& groups, PortId b) {
+    columns([&](ir::Sums& sum) {
+      each(2, [&] { sum.add(0, load(a, groups), ports_[b].load(matrix_position(b))); });
+    });
+  }
+
+  void copy_matrices(PortId from, PortId to) {
+    each(0, [&] {
+      each(2, [&] {
+        each(3, [&] { ports_[to].store(matrix_position(to), ports_[from].load(matrix_position(from))); });
+      });
+    });
+  }
+
+  void each_routed_row(PortId route, const auto& visit) {
+    site_ = {1, 3};
+    each(1, [&] {
+      place_[0] = ports_[route].load(place_[1]).integer();
+      visit();
+    });
+  }
+
+  // Visits the value of each feature that the present row names.
+  void each_active(const auto& sparse, const auto& visit) {
+    if (axes_[0].size() > 1) throw std::logic_error("a sparse kernel has several axes of rows");
+    each(1, [&] {
+      const Index slot = place_[0] * extent(1) + place_[1];
+      place_[2] = ports_[sparse.indices].load(slot).integer();
+      if (place_[2] < 0) return;
+      visit(sparse.values == ir::no_port ? Number::from_integer(1, sums_dtype_)
+                                         : ports_[sparse.values].load(slot));
+    });
+  }
+
+  void run(const cpu::Map& /*kind*/) { map(); }
+  void run(const cpu::RowMap& /*kind*/) { map(); }
+  void run(const cpu::Pack& k) { copy_matrices(k.b, k.packed); }
+  void run(const cpu::PackTable& k) { copy_matrices(k.table, k.packed); }
+  void run(const cpu::UnpackTable& k) { copy_matrices(k.packed, k.table); }
+  static void run(const cpu::SparseUpdate& /*kind*/) {
+    throw std::logic_error("the machine runs no accumulators");
+  }
+
+  void run(const cpu::Product& k) {
+    site_ = {0, 1, 3};
+    each(0, [&] { each(1, [&] { dense_row(k.a, {0, 1, 2}, k.b); }); });
+  }
+
+  // The present element of a packed operand, in which `run` steps of the depth share one.
+  [[nodiscard]] float in_runs(PortId port, Index run) const {
+    const Index position = matrix_position(port) - (place_[2] - place_[2] / run) * extent(3);
+    return static_cast<float>(ports_[port].load(position).as_double(ports_[port].buffer->type.dtype));
+  }
+
+  [[nodiscard]] Number decoded(const cpu::DecodingProduct& k) const {
+    float x = in_runs(k.codes, k.nibbles ? 2 : 1);
+    if (k.nibbles) x = ir::nibble_of(static_cast<std::int64_t>(x), place_[2] % 2, k.shape.b);
+    if (k.per_group.size() > 1) x -= in_runs(k.per_group[1], k.group);
+    return Number::from_real(k.per_group.empty() ? x : x * in_runs(k.per_group[0], k.group), DType::f32);
+  }
+
+  void run(const cpu::DecodingProduct& k) {
+    site_ = {0, 1, 3};
+    const auto add_terms = [&](ir::Sums& sum) {
+      each(2, [&] { sum.add(0, load(k.a, {0, 1, 2}), decoded(k)); });
+    };
+    each(0, [&] { each(1, [&] { columns(add_terms); }); });
+  }
+
+  void run(const cpu::UnpackColumns& k) {
+    each(1, [&] {
+      place_[3] = load(k.indices, {1}).integer();
+      each(2, [&] {
+        ports_[k.result].store(position(k.result, {1, 2}), ports_[k.packed].load(matrix_position(k.packed)));
+      });
+    });
+  }
+
+  // Here packed filters are the filters themselves, and a convolution is the direct one.
+  void copy_filters(PortId given, PortId packed, bool packs) {
+    each(2, [&] {
+      each(3, [&] {
+        const Index own = position(given, {2, 3}), other = matrix_position(packed);
+        packs ? ports_[packed].store(other, ports_[given].load(own))
+              : ports_[given].store(own, ports_[packed].load(other));
+      });
+    });
+  }
+
+  void run(const cpu::PackFilters& k) { copy_filters(k.filters, k.packed, true); }
+  void run(const cpu::UnpackFilters& k) { copy_filters(k.filters, k.packed, false); }
+
+  // The picture's element at the present row and step, which is zero in the padding.
+  [[nodiscard]] Number pixel(PortId picture, const cpu::WinogradPlan& plan) const {
+    const std::vector<Index>&rows = axes_[1], &depth = axes_[2];
+    const std::array places{place_[1] / rows[2] % rows[1] + place_[2] / depth[2] / depth[1],
+                            place_[1] % rows[2] + place_[2] / depth[2] % depth[1]};
+    Index at = position(picture, {1, 2});
+    for (const int axis : {0, 1}) {
+      const Index end = rows[1 + axis] + depth[axis] - 1 - plan.zeros_after[axis];
+      if (places[axis] < plan.zeros_before[axis] || places[axis] >= end) return {};
+      at -= plan.zeros_before[axis] * ports_[picture].strides[1 + axis];
+    }
+    return ports_[picture].load(at);
+  }
+
+  void run(const cpu::Winograd& k) {
+    site_ = {1, 3};
+    const auto add_terms = [&](ir::Sums& sum) {
+      each(2,
+           [&] { sum.add(0, pixel(k.picture, k.plan), ports_[k.filters].load(matrix_position(k.filters))); });
+    };
+    each(1, [&] { columns(add_terms); });
+  }
+
+  void run(const cpu::WinogradOuter& k) {
+    each(2, [&] {
+      each(3, [&] {
+        ir::Sums sum({sums_dtype_});
+        each(1, [&] { sum.add(0, pixel(k.picture, k.plan), load(k.gradient, {1, 3})); });
+        ports_[k.sums].store(matrix_position(k.sums), sum.rounded().elements[0]);
+      });
+    });
+  }
+
+  void run(const cpu::Depthwise& k) {
+    site_ = {1, 3};
+    const Pointer& picture = ports_[k.picture];
+    const std::vector<Index>& rows = axes_[1];
+    const auto add_term = [&](ir::Sums& sum) {
+      const Index y =
+          place_[1] / rows[2] % rows[1] * k.stride[0] + place_[2] / axes_[2][1] - k.zeros_before[0];
+      const Index x = place_[1] % rows[2] * k.stride[1] + place_[2] % axes_[2][1] - k.zeros_before[1];
+      const bool is_inside =
+          y >= 0 && y < k.picture_size[0].at(dims_) && x >= 0 && x < k.picture_size[1].at(dims_);
+      const Index at = place_[1] / rows[2] / rows[1] * picture.strides[0] + y * picture.strides[1] +
+                       x * picture.strides[2];
+      sum.add(0, is_inside ? picture.load(at + place_[3]) : Number{},
+              ports_[k.filters].load(position(k.filters, {2}) + place_[3]));
+    };
+    each(1, [&] { columns([&](ir::Sums& sum) { each(2, [&] { add_term(sum); }); }); });
+  }
+
+  void run(const cpu::RoutedProduct& k) {
+    each_routed_row(k.route, [&] { dense_row(k.a, {1, 2}, k.b); });
+  }
+
+  void run(const cpu::RoutedOuter& k) {
+    each_routed_row(k.route, [&] {
+      each(2, [&] {
+        each(3, [&] {
+          ports_[k.sums].store(position(k.sums, {0, 2, 3}), times(load(k.a, {1, 2}), load(k.b, {1, 3})));
+        });
+      });
+    });
+  }
+
+  void run(const cpu::SparseProduct& k) {
+    site_ = {0, 3};
+    each(0, [&] {
+      columns([&](ir::Sums& sum) {
+        each_active(k, [&](Number x) {
+          const Number stored = ports_[k.table].load(matrix_position(k.table));
+          sum.add(0, x, apply(ir::OpId::cast, ports_[k.table].buffer->type.dtype, sums_dtype_, {stored}));
+        });
+      });
+    });
+  }
+
+  void run(const cpu::SparseOuter& k) {
+    each(0, [&] {
+      each_active(k, [&](Number x) {
+        each(3, [&] { ports_[k.table].store(matrix_position(k.table), times(x, load(k.rows, {0, 3}))); });
+      });
+    });
+  }
+
+  const Kernel& kernel_;
+  const std::vector<Instruction>& body_;
+  DType sums_dtype_ = kernel_.types().back();
+  std::vector<Pointer> ports_;
+  std::vector<std::vector<Index>> axes_;
+  const ir::DimValues& dims_;
+  int& fault_;
+  std::array<Index, 4> place_{};
+  Groups site_;  // the groups that the instructions' ports follow
+  Number sum_;
+  std::vector<std::optional<Number>> values_;
+};
+
+}  // namespace
+
+void run_kernel(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault) {
+  KernelRun(kernel, std::move(ports), dims, fault).run();
+}
+
+}  // namespace ingot::hunt
