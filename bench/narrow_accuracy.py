@@ -14,6 +14,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -22,7 +23,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
-Floats = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float32]
 Inputs = dict[str, NDArray[np.int64]]
 
 ENCODINGS = ["f16", "bf16", "i8", "i4"]

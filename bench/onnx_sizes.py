@@ -4,7 +4,7 @@
     python -m bench.onnx_sizes check FOLDER [--ingot PATH]
     python -m bench.onnx_sizes time FOLDER [--ingot PATH] [--only NAME ...]
 
-It needs what onnx_models.py does, and openvino, optimum-onnx and silero-vad.
+It needs the Python that `bench/run` makes, in build/peers.
 """
 
 from __future__ import annotations
@@ -25,13 +25,15 @@ from typing import Any
 import numpy as np
 import openvino
 import torch
+from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file, save_file
 
-from bench.onnx_models import TOLERANCE, download, resnet18, session
+from bench.models.export import Arrays, normal, timm_resnet18
+from bench.models.peers import ort_session
 
-Arrays = dict[str, Any]
 Timer = Callable[[], float]  # takes one turn, and gives its best time in milliseconds
 
+TOLERANCE = 1e-4  # of the largest element
 TURNS = 6
 TURN_SECONDS = 0.5
 RANGES = {
@@ -48,18 +50,14 @@ def export(folder: Path) -> None:
 
     for name in RANGES:
         (folder / name).mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "minilm/model.onnx")
+    shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), folder / "minilm/model.onnx")
     torch.onnx.export(
-        resnet18(), (torch.randn(1, 3, 224, 224),), folder / "resnet18/model.onnx", input_names=["x"],
+        timm_resnet18(), (torch.randn(1, 3, 224, 224),), folder / "resnet18/model.onnx", input_names=["x"],
         dynamic_axes={"x": {2: "height", 3: "width"}}, dynamo=False,
     )  # fmt: skip
     main_export("distilbert/distilgpt2", folder / "distilgpt2", task="text-generation-with-past", do_validation=False)
     silero = importlib.metadata.distribution("silero-vad").locate_file("silero_vad/data/silero_vad.onnx")
     shutil.copyfile(str(silero), folder / "silero_vad/model.onnx")
-
-
-def normal(*shape: int) -> Any:
-    return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
 def sentence(tokens: int) -> Arrays:
@@ -110,14 +108,14 @@ def error_of(actual: Any, expected: Any) -> float:
 
 
 def output_errors(model: Model, feeds: list[Arrays]) -> Iterator[float]:
-    reference = session(model.path)
+    reference = ort_session(model.path)
     for feed in feeds:
         yield error_of(model.run(feed)[reference.get_outputs()[0].name], reference.run(None, feed)[0])
 
 
 def generation_errors(model: Model, count: int = 16) -> Iterator[float]:
     """Greedy generation, in which each side goes on from its own cache. Another token is an infinite error."""
-    reference = session(model.path)
+    reference = ort_session(model.path)
     ids, past, ours, theirs = [464, 3139, 286, 4881, 318], 0, cache(0), cache(0)
     for _ in range(count):
         results = model.run(prompt(ids, past) | ours)
@@ -129,7 +127,7 @@ def generation_errors(model: Model, count: int = 16) -> Iterator[float]:
 
 def stream_errors(model: Model, count: int = 16) -> Iterator[float]:
     """A gliding tone with overtones, in chunks, each after the last 64 samples of the one before."""
-    reference = session(model.path)
+    reference = ort_session(model.path)
     seconds = np.arange(512 * count + 64) / 16000
     sound = sum(np.sin(2 * np.pi * k * (120 + 60 * seconds) * seconds) / (4 * k) for k in range(1, 20))
     ours: Arrays = {}
@@ -204,7 +202,7 @@ def openvino_timer(path: Path, feed: Arrays) -> Timer:
 
 
 def race(model: Model, row: Row) -> None:
-    reference, feed = session(model.path), row.data | row.peer_data
+    reference, feed = ort_session(model.path), row.data | row.peer_data
     timers = {"Ingot": ingot_timer(model, row.data), "ONNX Runtime": peer_timer(lambda: reference.run(None, feed))}
     if row.fixed:
         timers |= {"fixed": ingot_timer(model, row.data, row.fixed), "OpenVINO": openvino_timer(model.path, feed)}

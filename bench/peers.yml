@@ -12,3 +12,4 @@ dependencies:
   - safetensors
   - numpy
   - matplotlib-base
+  - pip

@@ -5,23 +5,23 @@
 #include <iostream>
 
 #include "ingot/load_prepared.hpp"
-#include "net.hpp"
+#include "model.hpp"
 
 namespace {
 
-std::shared_ptr<const net::Prepared> snapshot_by(std::string_view way) {
+std::shared_ptr<const model::Prepared> snapshot_by(std::string_view way) {
   if (way == "file" || way == "cache") {
-    std::shared_ptr<const net::Prepared> prepared;
+    std::shared_ptr<const model::Prepared> prepared;
     ingot::load_prepared(WEIGHTS, prepared, {.cache = way == "cache" ? WEIGHTS ".cache" : ""}).or_exit();
     return prepared;
   }
-  auto prepared = std::make_shared<net::Prepared>();
+  auto prepared = std::make_shared<model::Prepared>();
   if (way == "embedded") {
-    net::prepare_embedded(*prepared).or_exit();
+    model::prepare_embedded(*prepared).or_exit();
   } else {
-    const auto params = std::make_unique<net::Params>();
+    const auto params = std::make_unique<model::Params>();
     ingot::load(WEIGHTS, *params).or_exit();
-    net::prepare(*params, *prepared).or_exit();
+    model::prepare(*params, *prepared).or_exit();
   }
   return prepared;
 }

@@ -85,7 +85,7 @@ def stream(ingot: Path, arch: str) -> None:
 def start(ingot: Path, model: Path) -> None:
     program = built(ingot, "start_up", "native", model.resolve())
     os.sync()
-    size = (BUILD / "ingot_graphs/net/net.safetensors").stat().st_size / 2**20
+    size = (BUILD / "ingot_graphs/model/model.safetensors").stat().st_size / 2**20
     print(f"The weights have {size:.0f} MiB.\n\n| From | Ready, ms | Peak, MiB | Then, MiB |\n|---|--:|--:|--:|")
     for way in ("params", "file", "cache", "embedded"):
         time, peak, then = min([float(word) for word in output_of(program, way).split()] for _ in range(TURNS))

@@ -22,7 +22,11 @@ def confine_peers(avx2: bool) -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     if avx2:
         os.environ.update(AVX2_ONLY)
-    # Without these, glibc gives large tensors back to the kernel, and every step faults their pages in again.
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc gives large tensors back to the kernel, and every step faults their pages in again."""
     m_trim_threshold, m_mmap_max, m_arena_max = -1, -4, -8
     for option, value in ((m_trim_threshold, -1), (m_mmap_max, 0), (m_arena_max, 1)):
         ctypes.CDLL(None).mallopt(option, value)

@@ -1,20 +1,15 @@
-"""The tables and the chart, and their place in docs/performance.md."""
+"""The tables and the chart for the small nets."""
 
-import math
-import re
 from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from bench.compare.measure import Measurement
+from bench.compare.page import figure, table
 from bench.compare.rows import ROOT, Row
 
 PEERS = ("PyTorch", "torch.compile", "JAX", "ONNX Runtime", "Eigen")
-PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/images/performance.svg"
 
 
@@ -28,17 +23,6 @@ class Result:
         """The fastest peer's time over Ingot's."""
         peer = min(getattr(timing, statistic) for timing in self.measured.peers.values())
         return float(peer / getattr(self.measured.ingot[way], statistic))
-
-
-def figure(number: float) -> str:
-    """To three significant digits."""
-    decimals = 2 - math.floor(math.log10(number))
-    return f"{round(number, decimals):,.{max(decimals, 0)}f}"
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def summary_table(results: list[Result]) -> str:
@@ -83,28 +67,6 @@ def peers_table(results: list[Result]) -> str:
 def builds_table(seconds: dict[str, tuple[float, float]]) -> str:
     rows = [[f"`{name}`", f"{source:.3f}", f"{whole:.1f}"] for name, (source, whole) in seconds.items()]
     return table(["Workload", "`ingot compile`, s", "Graph to object file, s"], rows)
-
-
-def setting(hardware: Any, compiler: str) -> str:
-    cpu = dict(
-        re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
-    )
-    name = "{model name} (family {cpu family}, model {model})".format(**cpu) if len(cpu) == 3 else "this CPU"
-    return (
-        f"One core of {name} reaches {hardware['gflops']:.0f} GFLOP/s in f32, and reads "
-        f"{hardware['l1_gb_per_s']:.0f} GB/s from L1, {hardware['l2_gb_per_s']:.0f} from L2 and "
-        f"{hardware['l3_gb_per_s']:.0f} from L3.\nVersions: {compiler}, PyTorch {version('torch')}, "
-        f"JAX {version('jax')}, ONNX Runtime {version('onnxruntime')}.\n"
-    )
-
-
-def write_section(name: str, text: str) -> None:
-    """Replaces what stands between the page's two marks of that name."""
-    start, end = f"<!-- bench/run: {name} -->\n", "<!-- end -->"
-    before, found, rest = PAGE.read_text().partition(start)
-    if not found or end not in rest:
-        raise RuntimeError(f"{PAGE} lacks the marks {start.strip()} and {end}")
-    PAGE.write_text(f"{before}{start}\n{text}\n{rest[rest.index(end):]}")
 
 
 def draw_chart(results: list[Result]) -> None:

@@ -4,8 +4,9 @@ import argparse
 import os
 import sys
 import time
+from importlib.metadata import version
 
-from bench.compare import report
+from bench.compare import page, report
 from bench.compare.ingot import Ingot
 from bench.compare.limit import limit_us
 from bench.compare.measure import measure
@@ -27,20 +28,21 @@ def run_suite(rows: list[Row], ingot: Ingot, options: argparse.Namespace) -> Non
             continue
         results.append(report.Result(row, measured, limit_us(problem, hardware)))
         timings = measured.ingot | measured.peers
-        print(", ".join(f"{name} {report.figure(timing.min_us)}" for name, timing in timings.items()), "µs")
+        print(", ".join(f"{name} {page.figure(timing.min_us)}" for name, timing in timings.items()), "µs")
 
     compiler = ingot.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
+    versions = {"PyTorch": version("torch"), "JAX": version("jax"), "ONNX Runtime": version("onnxruntime")}
     text = "\n".join(
-        [report.summary_table(results), report.peers_table(results), report.setting(hardware, compiler)]
+        [report.summary_table(results), report.peers_table(results), page.setting(hardware, compiler, versions)]
     )
     print("\n" + text)
     if len(results) < len(rows):
         sys.exit("bench/run: some rows failed, so the docs stay as they are")
     if options.rows:
         return
-    report.write_section(options.suite, text)
+    page.write_section(options.suite, text)
     if options.suite == "main":
         report.draw_chart(results)
         builds = report.builds_table({name: ingot.build_seconds(name) for name in WORKLOADS})
         print(builds)
-        report.write_section("builds", builds)
+        page.write_section("builds", builds)

@@ -5,7 +5,7 @@ add_library(ingot_onnx STATIC
   json_text.cpp known.cpp layout.cpp logarithms.cpp loss.cpp math.cpp model.cpp notes.cpp operation.cpp printer.cpp
   quantisation.cpp roots.cpp selection.cpp setting.cpp shape.cpp stored.cpp torch_export.cpp torch_script.cpp
   translator.cpp uses.cpp
-  ops/attention.cpp ops/control.cpp ops/elementwise.cpp ops/indexing.cpp ops/layout.cpp ops/normalization.cpp
+  ops/attention.cpp ops/control.cpp ops/elementwise.cpp ops/fused.cpp ops/indexing.cpp ops/layout.cpp ops/normalization.cpp
   ops/product.cpp ops/quantised.cpp ops/quantising.cpp ops/recurrent.cpp ops/reduction.cpp ops/resize.cpp
   ops/source.cpp ops/window.cpp)
 target_include_directories(ingot_onnx PUBLIC "${PROJECT_SOURCE_DIR}")

@@ -31,6 +31,7 @@ const std::map<std::string_view, Operator>& operators();
 
 Operators control_operators();
 Operators elementwise_operators();
+Operators fused_operators();
 Operators indexing_operators();
 Operators layout_operators();
 Operators normalization_operators();

@@ -75,10 +75,10 @@ std::string advice_on(std::span<const Equation> equations) {
 const std::map<std::string_view, Operator>& operators() {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
-    for (const auto group :
-         {attention_operators, control_operators, elementwise_operators, indexing_operators, layout_operators,
-          normalization_operators, product_operators, quantised_operators, quantising_operators,
-          recurrent_operators, reduction_operators, resize_operators, source_operators, window_operators}) {
+    for (const auto group : {attention_operators, control_operators, elementwise_operators, fused_operators,
+                             indexing_operators, layout_operators, normalization_operators, product_operators,
+                             quantised_operators, quantising_operators, recurrent_operators,
+                             reduction_operators, resize_operators, source_operators, window_operators}) {
       for (const Operator& op : group()) all.emplace(op.name, op);
     }
     return all;

@@ -63,13 +63,19 @@ Use declared_use(std::string_view op, std::size_t position) {
       {"QuantizeLinear", {other, range, range}},
       {"RMSNormalization", {other, norm_scale}},
       {"RNN", {other, weight, weight, bias}},
+      {"com.microsoft.Attention", {other, weight, bias}},
+      {"com.microsoft.BiasGelu", {other, bias}},
       {"com.microsoft.DequantizeLinear", {other, range, range}},
       {"com.microsoft.DynamicQuantizeMatMul", {other, weight, range, range, bias}},
+      {"com.microsoft.EmbedLayerNormalization", {other, other, weight, weight, weight, norm_scale, bias}},
+      {"com.microsoft.FastGelu", {other, bias}},
       {"com.microsoft.GatherBlockQuantized", {weight, other, range, range}},
       {"com.microsoft.MatMulIntegerToFloat", {other, weight, range, range, range, range, bias}},
       {"com.microsoft.MatMulNBits", {other, weight, range, range, other, bias}},
+      {"com.microsoft.MultiHeadAttention", {other, other, other, bias}},
       {"com.microsoft.QGemm", {other, range, range, weight, range, range, bias, range, range}},
-      {"com.microsoft.QuantizeLinear", {other, range, range}}};
+      {"com.microsoft.QuantizeLinear", {other, range, range}},
+      {"com.microsoft.SkipLayerNormalization", {other, other, norm_scale, bias, bias}}};
   // Of what these read, only the scales are floats.
   if (op.starts_with("com.microsoft.QLinear")) return range;
   const auto found = operands.find(op);

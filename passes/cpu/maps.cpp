@@ -57,8 +57,8 @@ std::optional<Index> dense_axis(const Layout& layout, const Shape& shape, const 
 }
 
 // A large map that reads along one axis and writes along another would take a cache line for each element.
-// So such an operand is copied first, and later readers get that copy too. One from the snapshot is not, since
-// one form of `infer` cannot count on another's copy.
+// So such an operand is copied first, and later readers get that copy too. One from the snapshot is not,
+// since one form of `infer` cannot count on another's copy.
 void turn_transposed_operands(const kernels::Map& map, Selection& s) {
   const Value result = map.body.stores[0].to.tensor;
   const Target& target = s.draft.target;
@@ -75,8 +75,7 @@ void turn_transposed_operands(const kernels::Map& map, Selection& s) {
     const kernels::Element* source = instruction.source();
     if (!written || source == nullptr || source->indices || element_bytes(instruction.dtype) < 4) continue;
     const Value x = source->tensor;
-    if (x.form() != Form::view || x.node().loop != result.node().loop || s.draft.is_prepared(x))
-      continue;
+    if (x.form() != Form::view || x.node().loop != result.node().loop || s.draft.is_prepared(x)) continue;
     const Layout layout = without_unit_axes(s.placement.access(x), x.shape()).layout;
     const std::optional<Index> read = dense_axis(layout, map.shape, target);
     if (!read || read == written || contains(layout.strides, 0) || (*written == 0 && x.is_batched()))

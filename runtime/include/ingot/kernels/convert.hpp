@@ -14,7 +14,8 @@ template <class To, int First, class From, int... Lane>
 INGOT_INLINE Batch<To> widen_half(Batch<From> x, std::integer_sequence<int, Lane...> /*lanes*/) {
 #if INGOT_AVX512
   // GCC 12 would convert by quarters.
-  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) return _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, First != 0));
+  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>)
+    return _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, First != 0));
 #endif
   const Native<From> whole = to_native(x);
   return to_batch<To>(
