@@ -18,10 +18,10 @@ target_link_libraries(memory_speed PRIVATE ingot::kernels)
 target_compile_options(memory_speed PRIVATE -O2 -march=${ARCH})
 
 if(MODEL)  # an ONNX file, from bench/weights.py
-  ingot_add_graph(net GRAPH "${MODEL}" ARCH ${ARCH} INFERENCE_ONLY EMBED_WEIGHTS)
+  ingot_add_graph(model GRAPH "${MODEL}" ARCH ${ARCH} INFERENCE_ONLY EMBED_WEIGHTS)
   add_executable(start_up start_up.cpp)
-  target_link_libraries(start_up PRIVATE net ingot::files)
-  target_compile_definitions(start_up PRIVATE WEIGHTS="$<TARGET_PROPERTY:net,INGOT_WEIGHTS_FILE>")
+  target_link_libraries(start_up PRIVATE model ingot::files)
+  target_compile_definitions(start_up PRIVATE WEIGHTS="$<TARGET_PROPERTY:model,INGOT_WEIGHTS_FILE>")
 endif()
 
 add_library(eigen_peer MODULE eigen_peer.cpp)

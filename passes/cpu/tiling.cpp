@@ -87,7 +87,10 @@ TileLoop tile_size(const Program& program, const Block& body, const Target& targ
                                               target.fewest_step_rows, target.most_step_rows)
                                  : 1;
   const Index budget = std::max(target.cache_bytes, shared_bytes);
-  if (!row_bytes.is_fixed()) return {.rows = budget / row_bytes + (has_steps ? fewest : 0), .budget = budget};
+  if (!row_bytes.is_fixed()) {
+    const Dim rows = budget / row_bytes + (has_steps ? fewest : 0);
+    return {.rows = rows.max() == 0 ? 1 : rows, .budget = budget};
+  }
   const Index rows = std::max(budget / row_bytes.fixed(), fewest);
   return {
       static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::min(rows, target.most_tile_rows))))};

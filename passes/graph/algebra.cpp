@@ -98,6 +98,9 @@ Replacement compute_before_broadcast(Value root) {
 // max(relu(x)) is relu(max(x)), which leaves the activation and its gradient far fewer values.
 Replacement pool_before_relu(Value root, const Readers& readers) {
   if (!root.is(OpId::max)) return std::nullopt;
+  // The maximum of nothing is the lowest number, which no activation may raise.
+  if (std::ranges::any_of(root.axes(), [&](Index axis) { return root.operand(0).size(axis).min() == 0; }))
+    return std::nullopt;
   Values path{root};
   do {
     path.push_back(path.back().operand(0));

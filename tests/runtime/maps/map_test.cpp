@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ingot/kernels/math.hpp"
+#include "ingot/kernels/transpose.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {
@@ -116,7 +117,30 @@ void check_softmax(Index rows) {
   CHECK(worst < 1e-6 * rows);
 }
 
+template <class T, Index Rows, Index Columns>
+void check_transpose() {
+  constexpr Index matrices = 2, size = Rows * Columns;
+  const Fenced<T> from(matrices * size);
+  const Fenced<T> to(matrices * size);
+  std::iota(from.data, from.data + matrices * size, T{1});
+  rt::transpose<T, Axes<batch, Rows, Columns>>({.rows = matrices}, View<const T, size, 1, Rows>(from.data),
+                                               View<T, size, Columns, 1>(to.data));
+  Index wrong = 0;
+  for (Index i = 0; i < matrices * size; ++i)
+    wrong += to.data[i] != from.data[i / size * size + i % Columns * Rows + i % size / Columns];
+  CAPTURE(Rows, Columns);
+  CHECK(wrong == 0);
+}
+
 }  // namespace
+
+TEMPLATE_TEST_CASE("a transposing copy takes narrow matrices, ragged squares and a last band", "", float,
+                   double) {
+  check_transpose<TestType, 3, 40>();
+  check_transpose<TestType, 16, 16>();
+  check_transpose<TestType, 37, 21>();
+  check_transpose<TestType, 389, 19>();
+}
 
 TEMPLATE_TEST_CASE("loads and stores touch their live lanes alone", "", float, double, int8_t, int16_t,
                    bool) {
@@ -164,6 +188,19 @@ TEST_CASE("extents and strides may come from the table of sizes") {
   rt::map<float, Axes<height, width>>(scope, [=](auto at) { at.store(to, at.load(from)); });
   for (Index i = 0; i < count; ++i)
     REQUIRE(transposed.data[i % table[1] * table[0] + i / table[1]] == x.data[i]);
+}
+
+// A bias's gradient under a mean is such a sum, and GCC 12 has hung on it.
+TEST_CASE("wide columns sum one repeated value, a varying number of times") {
+  constexpr Index columns = 128;
+  const Index table[] = {GENERATE(0, 1, 7)};
+  const float term = 0.25F;
+  std::vector<float> sums(columns, 1);
+  const View<const float, 0, 0> from = &term;
+  const View<float, 1, 0> to = sums.data();
+  rt::map_columns<float, Axes<columns>, Axes<rt::Size::in_table(0, 7) * 2>>(
+      {.table = table}, [=](auto row) { row.add(to, row.sum([&](auto at) { return at.load(from); })); });
+  CHECK(sums == std::vector<float>(columns, 1 + 2 * term * static_cast<float>(table[0])));
 }
 
 TEST_CASE("gathers and scatters follow an index for each row or each lane") {

@@ -193,6 +193,13 @@ TEMPLATE_TEST_CASE("real arithmetic and rounding are C's", "", float, double) {
   compare("hypot", operands, LAMBDA(rt::hypot(a, b)), LAMBDA(std::hypot(a, b)), 2);
 }
 
+TEST_CASE("a remainder is exact for quotients of every size") {
+  Operands<float> operands = real_line<float>();
+  std::ranges::rotate(operands.b, operands.b.begin() + 402);
+  SAME(rt::rem(a, b), std::fmod(a, b));
+  SAME(rt::rem(a, decltype(a)(0.7F)), std::fmod(a, 0.7F));
+}
+
 TEMPLATE_TEST_CASE("real functions are within a few ulp, and right at their limits", "", float, double) {
   const Operands<TestType> operands = real_line<TestType>();
   CLOSE(rsqrt, 1 / std::sqrt(a), 2);

@@ -117,10 +117,12 @@ struct Angle {
     const auto wide = convert<double>(x);
     const auto turns = fma(wide, 1 / (half_pi_high + half_pi_low), 0x1.8p52) - 0x1.8p52;
     const Floats r = convert<float>(fma(turns, -half_pi_low, fma(turns, -half_pi_high, wide)));
-    const Powers z = r * r;
+    const Floats square = r * r;
+    const Powers z = square;
     quadrant = convert<std::int32_t>(turns);
-    sine = r * polynomial(z, 1.0F, -0.16666655F, 0.008332161F, -0.00019515296F);
-    cosine = polynomial(z, 1.0F, -0.5F, 0.041666646F, -0.0013887316F, 2.4433157e-05F);
+    // The 1 is added last, so that only one sum is rounded at its size.
+    sine = r * fma(square, polynomial(z, -0.16666655F, 0.008332161F, -0.00019515296F), 1.0F);
+    cosine = fma(square, polynomial(z, -0.5F, 0.041666646F, -0.0013887316F, 2.4433157e-05F), 1.0F);
   }
 
   [[nodiscard]] INGOT_INLINE Floats sine_in(Ints own) const {
@@ -132,7 +134,7 @@ struct Angle {
   Floats sine, cosine;
 };
 
-// These three are within 3 ulp, for angles under Angle::largest.
+// These three are within 4 ulp, for angles under Angle::largest.
 INGOT_INLINE Floats sin(Floats x) {
   const Angle angle(x);
   return angle.sine_in(angle.quadrant);

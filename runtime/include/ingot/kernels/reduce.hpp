@@ -168,11 +168,15 @@ template <class Op, class V, Index MostTerms>
 inline constexpr bool cascades = std::is_same_v<Op, Sum>&& std::is_floating_point_v<typename V::Element> &&
                                  (MostTerms == 0 || MostTerms > Cascade<V>::block);
 
+// A value of four registers hides the latency by itself. Rotating those, GCC 12 can also loop for ever.
+template <class Op, class V>
+using Running = std::conditional_t<(sizeof(V) >= 4 * register_bytes), Chain<Op, V>, Rotation<Op, V>>;
+
 // The cheapest way to reduce that many terms accurately.
 template <class Op, class V, Index Terms, Index MostTerms>
 using Accumulator =
     std::conditional_t<are_few(Terms), Chain<Op, V>,
-                       std::conditional_t<cascades<Op, V, MostTerms>, Cascade<V>, Rotation<Op, V>>>;
+                       std::conditional_t<cascades<Op, V, MostTerms>, Cascade<V>, Running<Op, V>>>;
 
 }  // namespace detail
 }  // namespace INGOT_ISA

@@ -112,6 +112,7 @@ INGOT_INLINE void run_tiles(const Call& call, auto tile_rows, auto rows_per_thre
 
 template <Index TileRows, Index RowsPerThread, class Sums = NoSums, class Body>
 INGOT_INLINE void for_tiles(const Call& call, const Sums& sums, const Body& body) {
+  static_assert(TileRows > 0 && RowsPerThread > 0);
   detail::run_tiles(call, std::integral_constant<Index, TileRows>{},
                     std::integral_constant<Index, RowsPerThread>{}, sums, body);
 }

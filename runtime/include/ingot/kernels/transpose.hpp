@@ -54,8 +54,8 @@ INGOT_KERNEL void transpose_band(const T* from, Index from_pitch, T* to, Index t
 template <class Shape, class From, class To>
 struct TransposeTask {
   static constexpr int down = Shape::rank - 2, across = Shape::rank - 1;
-  static constexpr Index band =
-      128;  // rows that are written together, so that each visit to a page reads several lines
+  // Rows that are written together, so that each visit to a page reads several lines.
+  static constexpr Index band = 128;
 
   // A region's stack counts the matrices, and its panels the bands, of which the last takes the rest.
   INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
