@@ -27,7 +27,7 @@ std::string node_name(std::string_view output, const ModelNode& node) {
   }
   // Each helper node repeats its name, so an endless one would multiply.
   constexpr std::size_t longest = 200;
-  const std::string op = node.op.substr(node.op.rfind('.') + 1);  // without its domain
+  std::string op = node.op.substr(node.op.rfind('.') + 1);  // without its domain
   if (name.empty() || name.size() > longest) return op;
   return std::isdigit(static_cast<unsigned char>(name.front())) != 0 ? op + "_" + name : name;
 }

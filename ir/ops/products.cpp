@@ -99,8 +99,8 @@ Tensor evaluate_contract(const Evaluation& e) {
 
 // The floats that the codes of a decoding product stand for.
 Tensor decoded(const Evaluation& e) {
-  const auto& [axes, group, nibbles] = e.as<attr::Decoding>();
-  const Index depth = axes.back();
+  const auto& decoding = e.as<attr::Decoding>();
+  const Index depth = decoding.axes.back();
   Tensor weights = Tensor::zeros({e.type.dtype, with_size(e[1].type.shape, depth, e[0].type.shape[depth])});
   Layout steps{0, Strides(weights.type.shape.size())};
   steps.strides[depth] = 1;
@@ -115,10 +115,10 @@ Tensor decoded(const Evaluation& e) {
       return static_cast<float>(
           e[operand].as_double(at[operand + 1] + step / run * depth_strides[operand - 1]));
     };
-    float x = element(1, nibbles ? 2 : 1);
-    if (nibbles) x = nibble_of(static_cast<std::int64_t>(x), step % 2, e[1].type.dtype);
-    if (e.operands.size() > 3) x -= element(3, group);
-    if (e.operands.size() > 2) x *= element(2, group);
+    float x = element(1, decoding.nibbles ? 2 : 1);
+    if (decoding.nibbles) x = nibble_of(static_cast<std::int64_t>(x), step % 2, e[1].type.dtype);
+    if (e.operands.size() > 3) x -= element(3, decoding.group);
+    if (e.operands.size() > 2) x *= element(2, decoding.group);
     weights.elements[at[0]] = Number::from_real(x, e.type.dtype);
   });
   return weights;

@@ -28,7 +28,10 @@ struct Table {
   NodeId node = no_node;
   DType sums = DType::f32;
 
-  friend auto operator<=>(const Table&, const Table&) = default;
+  friend bool operator==(const Table&, const Table&) = default;
+  friend bool operator<(const Table& a, const Table& b) {
+    return std::pair(a.node, a.sums) < std::pair(b.node, b.sums);
+  }
 };
 
 // A sparse product that an accumulator can stand for.

@@ -44,7 +44,9 @@ std::optional<Convolution> convolution_of(Value contraction) {
 
   // `conv` lines both operands up over (n, positions..., taps..., group, in, out).
   const Index axes = std::ssize(windows);
-  const Dim groups = weights.size(-3), channels = weights.size(-2), filters = weights.size(-1);
+  const Dim& groups = weights.size(-3);
+  const Dim& channels = weights.size(-2);
+  const Dim& filters = weights.size(-1);
   Shape left(window.shape().begin(), window.shape().end() - 1), right = left, result = left;
   std::fill_n(right.begin(), 1 + axes, 1);
   std::fill_n(result.begin() + 1 + axes, axes, 1);

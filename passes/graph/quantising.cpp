@@ -1,7 +1,6 @@
 // What a quantised net does between its products, with fewer operations and the same results.
 #include <cmath>
 #include <deque>
-#include <ranges>
 
 #include "ir/graph/evaluate.hpp"
 #include "passes/graph/decoding.hpp"
@@ -62,7 +61,8 @@ Replacement drop_round_trip(Value root) {
   Tensor bytes{{x.dtype(), {256}}};
   for (int bits = 0; bits < 256; ++bits) bytes.elements.push_back(Number::from_integer(bits, x.dtype()));
   Tensor results = bytes;
-  for (const Value function : std::views::reverse(functions)) results = applied(function, results);
+  std::ranges::reverse(functions);
+  for (const Value function : functions) results = applied(function, results);
   return results.elements == bytes.elements ? through_views(x, views) : Replacement();
 }
 
@@ -117,7 +117,8 @@ Replacement pool_codes(Value root, const Readers& readers) {
 
   Value codes = found->codes;
   const Literal lowest = Literal::of(range_of(codes.dtype()).low);
-  for (const auto& [padded, inner] : std::views::reverse(paddings)) {
+  std::ranges::reverse(paddings);
+  for (const auto& [padded, inner] : paddings) {
     Values pieces = padded.operands();
     for (Value& piece : pieces) piece = splat(root.graph(), {codes.dtype(), piece.shape()}, lowest);
     pieces[inner] = codes;

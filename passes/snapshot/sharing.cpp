@@ -1,7 +1,5 @@
 #include "passes/snapshot/sharing.hpp"
 
-#include <ranges>
-
 #include "ir/program/footprint.hpp"
 #include "passes/snapshot/equal_buffers.hpp"
 #include "passes/snapshot/order.hpp"
@@ -64,8 +62,8 @@ class Sharing {
   // A buffer equals another only once it is complete, so reads before its last write stay as they are.
   void read_first_equals() {
     std::vector<bool> is_incomplete(shared_.buffers.size());
-    for (Statement& statement : std::views::reverse(body())) {
-      std::vector<Port>& ports = statement.as<Kernel>()->ports;
+    for (auto statement = body().rbegin(); statement != body().rend(); ++statement) {
+      std::vector<Port>& ports = statement->as<Kernel>()->ports;
       for (const Port& port : ports) {
         if (port.use != Port::reads) is_incomplete[port.access.buffer] = true;
       }
@@ -90,8 +88,8 @@ class Sharing {
     for (const auto& [own, id] : kept_) is_needed[first_equal_[id]] = true;
     for (const auto& [cast, id] : counts_) is_needed[first_equal_[id]] = true;
     Block needed;
-    for (Statement& statement : std::views::reverse(body())) {
-      const Kernel& kernel = *statement.as<Kernel>();
+    for (auto statement = body().rbegin(); statement != body().rend(); ++statement) {
+      const Kernel& kernel = *statement->as<Kernel>();
       const auto matters = [&](const Port& port) {
         const BufferId id = port.access.buffer;
         return port.use != Port::reads &&
@@ -101,7 +99,7 @@ class Sharing {
       for (const Port& port : kernel.ports) {
         if (port.use == Port::reads || port.use == Port::adds) is_needed[port.access.buffer] = true;
       }
-      needed.push_back(std::move(statement));
+      needed.push_back(std::move(*statement));
     }
     std::ranges::reverse(needed);
     body() = std::move(needed);
