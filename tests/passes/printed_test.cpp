@@ -110,8 +110,9 @@ std::string printed_result(const passes::Pass& pass, const Case& given) {
   // The values come from the text, so that it must say all that the graph means.
   const ir::Graph read_back = compiler::parse_printed_graph(after, "after");
   CHECK(to_string(read_back) == after);
-  // This op comes in only after the loss is differentiated, and so has no gradient.
-  const bool has_gradients = after.find("decoding_product") == std::string::npos;
+  // These ops come in only after the loss is differentiated, and so have no gradient.
+  const bool has_gradients =
+      after.find("decoding_product") == std::string::npos && after.find("depthwise") == std::string::npos;
   const auto results = [&](const ir::Graph& x) {
     return has_gradients ? values_and_gradients(module, x) : results_of(x, random_data(module, 5, 1), true);
   };
