@@ -195,7 +195,7 @@ TEMPLATE_TEST_CASE("real arithmetic and rounding are C's", "", float, double) {
 
 TEST_CASE("a remainder is exact for quotients of every size") {
   Operands<float> operands = real_line<float>();
-  std::ranges::rotate(operands.b, operands.b.begin() + 402);
+  std::rotate(operands.b.begin(), operands.b.begin() + 402, operands.b.end());
   SAME(rt::rem(a, b), std::fmod(a, b));
   SAME(rt::rem(a, decltype(a)(0.7F)), std::fmod(a, 0.7F));
 }
