@@ -44,6 +44,9 @@ class Ingot:
         options = ["--threads", threads, "--seconds", seconds, "--json"]
         return json.loads(self.output(self.program, "bench", *job, *options, threads=threads))
 
+    def compiler_version(self) -> str:
+        return self.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
+
     def hardware_limits(self) -> Any:
         return json.loads(self.output(self.folder / "peak"))
 

@@ -1,7 +1,6 @@
 """Runs the rows, and reports on them."""
 
 import argparse
-import os
 import sys
 import time
 from importlib.metadata import version
@@ -30,7 +29,7 @@ def run_suite(rows: list[Row], ingot: Ingot, options: argparse.Namespace) -> Non
         timings = measured.ingot | measured.peers
         print(", ".join(f"{name} {page.figure(timing.min_us)}" for name, timing in timings.items()), "µs")
 
-    compiler = ingot.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
+    compiler = ingot.compiler_version()
     versions = {"PyTorch": version("torch"), "JAX": version("jax"), "ONNX Runtime": version("onnxruntime")}
     text = "\n".join(
         [report.summary_table(results), report.peers_table(results), page.setting(hardware, compiler, versions)]

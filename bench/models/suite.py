@@ -1,7 +1,6 @@
 """Races the real models, and reports on them."""
 
 import argparse
-import os
 from importlib.metadata import version
 
 from bench.compare.ingot import Ingot
@@ -27,7 +26,7 @@ def run_models(builds: dict[str, Ingot], options: argparse.Namespace) -> None:
         rows.append([f"`{name}`", *times, f"**{one.lead:.2f}×**", f"{two.lead:.2f}×", f"{error:.0e}"])
         print(*rows[-1], flush=True)
 
-    compiler = native.output(*os.environ.get("CXX", "c++").split(), "--version").splitlines()[0]
+    compiler = native.compiler_version()
     versions = {name: version(name.replace(" ", "").replace("Py", "")) for name in PEERS}
     header = ["Best times, ms", *builds, *PEERS, "Lead", "On two threads", "Error"]
     text = f"{table(header, rows)}\n{setting(native.hardware_limits(), compiler, versions)}"
