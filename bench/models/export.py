@@ -146,6 +146,8 @@ MODELS: dict[str, Writer] = {
     "resnet18": vision("resnet18.a1_in1k", pretrained=True),
     "resnet50": vision("resnet50.a1_in1k", pretrained=True),
     "mobilenetv2": vision("mobilenetv2_100"),
+    "efficientnet_b0": vision("efficientnet_b0"),
+    "convnext_tiny": vision("convnext_tiny"),
     "denoiser": denoiser,
     "minilm_128": minilm("model.onnx", 128),
     "distilgpt2_64": distilgpt2,

@@ -17,6 +17,8 @@ from bench.models.peers import Run, ncnn_peer, openvino_peer, ort_peer, ort_sess
 
 Timer = Callable[[float], float]  # takes a turn of so many seconds, and gives its best time in milliseconds
 
+BEYOND_NCNN = {"convnext_tiny"}  # its converter leaves a Gather, which it cannot load
+
 
 @dataclass
 class Times:
@@ -78,7 +80,7 @@ class Race:
             layouts = (torch.contiguous_format, torch.channels_last)
             return {"PyTorch": [torch_training(self.data, threads, layout) for layout in layouts]}
         makers = {"ONNX Runtime": ort_peer, "OpenVINO": openvino_peer}
-        if "image" in self.data and not self.is_quantised:
+        if "image" in self.data and not self.is_quantised and self.model.parent.name not in BEYOND_NCNN:
             makers["ncnn"] = ncnn_peer
         return {name: [make(self.model, self.data, threads)] for name, make in makers.items()}
 

@@ -1,5 +1,7 @@
 #include "codegen/cpu/kernels.hpp"
 
+#include <cmath>
+
 #include "codegen/cpu/kernel_body.hpp"
 
 namespace ingot::codegen {
@@ -14,35 +16,46 @@ std::string_view specifier_of(Kernel::Linkage linkage) {
   return linkage == Kernel::Linkage::may_inline ? "inline" : "INGOT_INLINE";
 }
 
+// Trailing arguments that have their default are left out.
+std::string slide_type(const cpu::Slide& slide, SizeSpeller& sizes) {
+  std::string text = "rt::Slide<" + sizes.argument(slide.pixels);
+  const bool has_gaps = slide.stride != 1 || slide.dilation != 1;
+  if (slide.zeros != 0 || has_gaps) text += fmt::format(", /*Zeros=*/{}", slide.zeros);
+  if (has_gaps) text += fmt::format(", /*Stride=*/{}", slide.stride);
+  if (slide.dilation != 1) text += fmt::format(", /*Dilation=*/{}", slide.dilation);
+  return text + '>';
+}
+
 // The template arguments that some kinds take after their Shape.
 std::string further_arguments(const Kernel& kernel, SizeSpeller& sizes) {
-  const auto tiles = [](cpu::DownAndAcross tile) {
-    return fmt::format(", rt::Tiles<{}>", fmt::join(tile, ", "));
-  };
   return std::visit(
-      [&]<class Kind>(const Kind& own) -> std::string {
-        if constexpr (std::is_same_v<Kind, cpu::DecodingProduct>) {
-          return fmt::format(", rt::Encoding</*Group=*/{}{}>", own.group,
-                             own.nibbles ? ", /*Nibbles=*/true" : "");
-        } else if constexpr (std::is_same_v<Kind, cpu::Depthwise>) {
-          return fmt::format(", rt::Sliding</*Strides=*/{}, /*Padding=*/{}>, Axes<{}, {}>",
-                             fmt::join(own.stride, ", "), fmt::join(own.zeros_before, ", "),
-                             sizes.argument(own.picture_size[0]), sizes.argument(own.picture_size[1]));
-        } else if constexpr (requires { own.plan; }) {
-          return fmt::format("{}, rt::Padding<{}, {}>, /*Slots=*/{}", tiles(own.plan.tile),
-                             fmt::join(own.plan.zeros_before, ", "), fmt::join(own.plan.zeros_after, ", "),
-                             sizes.argument(own.plan.slots));
-        } else if constexpr (requires { own.tile; }) {
-          return tiles(own.tile);
-        }
-        return "";
+      [&](const auto& own) {
+        std::string text;
+        if constexpr (requires { own.nibbles; })
+          text += fmt::format(", rt::Encoding</*Group=*/{}{}>", own.group,
+                              own.nibbles ? ", /*Nibbles=*/true" : "");
+        if constexpr (requires { own.tile; })
+          text += fmt::format(", rt::Tiles<{}, /*Taps=*/{}, {}>", fmt::join(own.tile, ", "),
+                              own.shape.depth[0].fixed(), own.shape.depth[1].fixed());
+        if constexpr (requires { own.slides; }) text += ", Down, Across";
+        if constexpr (requires { own.slots; }) text += ", /*Slots=*/" + sizes.argument(own.slots);
+        return text;
       },
       kernel.kind);
 }
 
+std::string scoring(const ir::attr::Attention& rules, DType dtype) {
+  const bool hides_fully = rules.hidden.real() == -HUGE_VAL;
+  return fmt::format("{{.scale = {}{}{}}}", literal(rules.scale, dtype),
+                     hides_fully ? "" : ", .hidden = " + literal(rules.hidden, dtype),
+                     rules.clears_nan ? ", .clears_nan = true" : "");
+}
+
 Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, std::string_view name,
                 const std::vector<std::string>& ports, SizeSpeller& sizes) {
-  std::vector<std::string> parameters{"const rt::Scope& scope"};
+  const auto* convolution = kernel.as<cpu::Convolution>();
+  std::vector<std::string> parameters{
+      convolution != nullptr && convolution->in_strips ? "const rt::Strip& scope" : "const rt::Scope& scope"};
   for (std::size_t i = 0; i < ports.size(); ++i)
     parameters.push_back(port_type(program.buffer_of(kernel.ports[i]), kernel.ports[i], sizes) + ' ' +
                          ports[i]);
@@ -61,17 +74,29 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
     shape += fmt::format(", /*StackBytes=*/{}", rows->shape.stack_bytes);
   if (const auto* product = kernel.shape<cpu::ProductShape>(); product != nullptr && product->pairs_fit)
     shape += ", /*PairsFit=*/true";
+  const auto* attention = kernel.as<cpu::Attention>();
+  if (attention != nullptr && attention->rules.causal)
+    shape += ", /*Lead=*/" + sizes.argument(attention->rules.lead);
   if (!is_map) {
-    text.line("using Shape = rt::{}<{}>;", kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse" : "Product",
-              std::exchange(shape, "Shape"));
+    const std::string_view family = attention != nullptr                          ? "Attention"
+                                    : kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse"
+                                                                                  : "Product";
+    text.line("using Shape = rt::{}<{}>;", family, std::exchange(shape, "Shape"));
+  }
+  if (convolution != nullptr) {
+    text.line("using Down = {};", slide_type(convolution->slides[0], sizes));
+    text.line("using Across = {};", slide_type(convolution->slides[1], sizes));
   }
   shape += further_arguments(kernel, sizes);
   std::string call = fmt::format("rt::{}<{}>(scope", kernel.name(), shape);
   for (const ir::PortId port : kernel.operands())
-    call += ", " + (port == ir::no_port ? "rt::Ones{}" : ports[port]);
+    call += ", " + (port == ir::no_port ? "rt::Absent{}" : ports[port]);
   if (const auto* map = kernel.as<cpu::Map>(); map != nullptr && map->transposes) {
     text.line("{}, {}, {});", call, ports[kernel.body.instructions[0].source()->port],
               ports[kernel.body.stores[0].to.port]);
+  } else if (attention != nullptr) {
+    text.line("{},", call);
+    text.line("    {});", scoring(attention->rules, kernel.types()[0]));
   } else if (kernel.body.instructions.empty()) {
     text.line("{});", call);
   } else {
@@ -94,7 +119,8 @@ std::string name_for(const ir::Buffer& buffer) {
 }
 
 std::vector<std::string> port_names(const ir::Program& program, const Kernel& kernel) {
-  std::set<std::string> taken{"scope", "barrier", "at", "row", "sum", "Shape", "Axes", "View"};
+  std::set<std::string> taken{"scope", "barrier", "at",     "row",  "sum",
+                              "Shape", "Down",    "Across", "Axes", "View"};
   for (std::size_t i = 0; i < kernel.body.instructions.size(); ++i) {
     taken.insert({fmt::format("v{}", i), fmt::format("kept{}", i), fault_parameter(i)});
   }
@@ -150,6 +176,10 @@ std::string shape_of(const Kernel& kernel, SizeSpeller& sizes, bool one_row) {
   } else if (const auto* product = kernel.shape<cpu::ProductShape>()) {
     for (const ir::Shape& axes : {product->stack, product->rows, product->depth}) add_axes(axes);
     arguments.push_back(spell(count(product->columns)));
+  } else if (const auto* heads = kernel.shape<cpu::AttentionShape>()) {
+    add_axes(heads->stack);
+    for (const ir::Dim& size : {heads->queries, heads->keys, heads->width, heads->value_width})
+      arguments.push_back(spell(size));
   } else {
     std::ranges::for_each(kernel.axis_groups(), add_axes);
   }

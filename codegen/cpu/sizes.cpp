@@ -4,7 +4,7 @@ namespace ingot::codegen {
 namespace {
 
 bool is_plain(const ir::Dim& size) {
-  return size.is_fixed() || size.without_factor().is_batch() || is_band(size);
+  return size.is_fixed() || size.without_factor().is_batch() || is_band(size.without_factor());
 }
 bool are_plain(const std::vector<ir::Dim>& sizes) { return std::ranges::all_of(sizes, is_plain); }
 
@@ -58,14 +58,15 @@ std::string SizeSpeller::value(const ir::Dim& size) const {
 
 std::string SizeSpeller::argument(const ir::Dim& size) {
   if (size.is_fixed()) return std::to_string(size.fixed());
-  if (is_band(size)) return "rt::batch";  // the rows of the scope, which is a band here
   const Index sign = size.without_factor().max() <= 0 ? -1 : 1;
   ir::Dim core = size.without_factor() * sign;
   std::vector<std::string> factors;
-  // Within a tile loop the batch is a tile's rows, so it stays out of the table where it can.
+  // Within a tile loop the batch is a tile's rows, so it stays out of the table where it can. Within a band,
+  // the scope's rows are the band's.
   for (const ir::Symbol& symbol : core.symbols()) {
     const std::optional<ir::Dim> each_row = exact_quotient(core, ir::Dim(symbol));
-    if (!symbol.is_batch() || !each_row || each_row->depends_on_batch()) continue;
+    if (!(symbol.is_batch() || is_band(ir::Dim(symbol))) || !each_row || each_row->depends_on_batch())
+      continue;
     factors.emplace_back("rt::batch");
     core = *each_row;
   }

@@ -231,14 +231,33 @@ class StatementWriter {
     }
     for (std::size_t axis = 0; axis <= stack.size(); ++axis)
       steps_.push_back(fmt::format("band.index[{}]", axis));
-    in_band_ = true;
+    innermost_ = "band";
     write(body);
-    in_band_ = false;
+    innermost_.clear();
     steps_.clear();
+    for (const auto& [id, to, distance, count] : loop.rolling) {
+      text_.line("rt::roll({}, /*distance=*/{}, /*count=*/{});", address({.access = {id, {to}}}),
+                 sizes_.value(distance), sizes_.value(count));
+    }
     text_.close("});");
   }
 
-  [[nodiscard]] std::string scope() const { return in_band_ ? "band" : in_tile_ ? "tile" : "call"; }
+  void write(const ir::Strip& strip, const ir::Block& body) {
+    text_.open(
+        "if (const rt::Strip strip = band.template strip<{}, /*Ahead=*/{}, /*Behind=*/{}>({}); strip.rows > "
+        "0) {{",
+        strip.height, strip.ahead, strip.behind, sizes_.value(strip.rows));
+    steps_.emplace_back("strip.shift");
+    const std::string outer = std::exchange(innermost_, "strip");
+    write(body);
+    innermost_ = outer;
+    steps_.pop_back();
+    text_.close();
+  }
+
+  [[nodiscard]] std::string scope() const {
+    return !innermost_.empty() ? innermost_ : in_tile_ ? "tile" : "call";
+  }
 
   [[nodiscard]] std::string address(const ir::Port& port) const {
     const ir::Access& access = port.access;
@@ -284,16 +303,17 @@ class StatementWriter {
   SizeSpeller& sizes_ = definitions_.sizes;
   const ir::Dim rows_ = program_.batch;
   std::vector<std::pair<ir::Dim, std::string>> regions_;  // the starts that have a variable
-  Scope locals_{{"params",    "grads",     "state",    "prepared",     "in",          "out",    "input_grads",
-                 "workspace", "seed",      "call",     "tile",         "operands",    "status", "fault",
-                 "faults",    "denormals", "messages", "accumulators", "misfits",     "dims",   "finder",
-                 "sizes",     "summed",    "band",     "source",       "temporaries", "Params"}};
+  Scope locals_{{"params",      "grads",     "state",       "prepared",  "in",       "out",
+                 "input_grads", "workspace", "seed",        "call",      "tile",     "operands",
+                 "status",      "fault",     "faults",      "denormals", "messages", "accumulators",
+                 "misfits",     "dims",      "finder",      "sizes",     "summed",   "band",
+                 "strip",       "source",    "temporaries", "Params"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::map<BufferId, int> uses_of_loans_;  // that are still to come
   std::vector<std::string> steps_;
   bool in_tile_ = false;
-  bool in_band_ = false;
+  std::string innermost_;  // the band or the strip, within one
   bool one_row_ = false;
 };
 

@@ -29,8 +29,6 @@ struct BatchAxis {
   [[nodiscard]] Index moved(Index other) const { return other > axis && size == 1 ? other : other + 1; }
 };
 
-bool has_batch(const Shape& shape) { return std::ranges::any_of(shape, &Dim::depends_on_batch); }
-
 Attributes replaced(Attributes attributes, std::string_view key, const Setting& setting) {
   std::erase_if(attributes, [&](const auto& attribute) { return attribute.first == key; });
   attributes.emplace_back(key, setting);

@@ -159,13 +159,38 @@ struct Sliding {
 // Of a convolution that has a kernel of its own. Each member has a number for down, and one for across.
 struct Convolution {
   Axes padding{};  // the zeros before the picture; those after it follow from the shapes
-  Axes stride{};
+  Axes stride{}, dilation{};
   Axes tile{};  // the results that Winograd's method computes together, if it is used
 
   static void fields(auto& self, auto visit) {
-    visit("padding", self.padding), visit("stride", self.stride), visit("tile", self.tile);
+    visit("padding", self.padding), visit("stride", self.stride), visit("dilation", self.dilation),
+        visit("tile", self.tile);
   }
   bool operator==(const Convolution&) const = default;
+};
+
+// A score is `scale` times a query's product with a key, or `hidden` where the mask is false, plus the bias.
+struct Attention {
+  Number scale{}, hidden{};
+  bool causal = false;  // query i sees only the keys up to i + `lead`
+  Dim lead = 0;
+  bool clears_nan = false;  // weights that are NaN count as 0, as exporters have it
+
+  static void fields(auto& self, auto visit) {
+    visit("scale", self.scale), visit("hidden", self.hidden), visit("causal", self.causal);
+    visit("lead", self.lead), visit("clears_nan", self.clears_nan);
+  }
+  bool operator==(const Attention&) const = default;
+};
+
+struct AttentionGradient {
+  Attention attention{};
+  Index operand = 0;  // of the attention, whose gradient this is
+
+  static void fields(auto& self, auto visit) {
+    Attention::fields(self.attention, visit), visit("operand", self.operand);
+  }
+  bool operator==(const AttentionGradient&) const = default;
 };
 
 struct Loop {
@@ -180,10 +205,11 @@ struct Loop {
 
 }  // namespace attr
 
-using Attributes = std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination,
-                                attr::Power, attr::Check, attr::Transpose, attr::Slice, attr::Concat,
-                                attr::Along, attr::Scatter, attr::Over, attr::Decoding, attr::Select,
-                                attr::SparseProduct, attr::Sliding, attr::Convolution, attr::Loop>;
+using Attributes =
+    std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination, attr::Power,
+                 attr::Check, attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter,
+                 attr::Over, attr::Decoding, attr::Select, attr::SparseProduct, attr::Sliding,
+                 attr::Convolution, attr::Attention, attr::AttentionGradient, attr::Loop>;
 
 // Calls visit(name, field) for each field. `attributes` may be const or not.
 void for_each_field(auto& attributes, auto visit) {

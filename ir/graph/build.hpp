@@ -133,6 +133,8 @@ inline Value sum(Value x, const Axes& axes) { return reduce(OpId::sum, x, axes);
 Value mean(Value x, const Axes& axes);
 // How many elements of `x` go into each result of a reduction, as a scalar of its dtype.
 Value reduced_count(Value x, const Axes& axes);
+// -inf where the mask, if there is one, is false.
+Value masked(Value x, Value mask);
 Value softmax(Value x, Index axis);
 Value log_softmax(Value x, Index axis);
 

@@ -32,16 +32,6 @@ Tensor evaluate_elementwise(const Op& op, const Evaluation& e) {
   return result;
 }
 
-Tensor evaluate_expansion(const Node& node, const Evaluation& e) {
-  Graph graph;
-  Values operands;
-  for (const Tensor* operand : e.operands) {
-    operands.push_back(argument(graph, Role::input, std::to_string(operands.size()), operand->type));
-  }
-  graph.results = {{Role::output, "", row_of(node.op).expand(graph.copy(node, operands)).id()}};
-  return evaluate(graph, {[&](Role /*role*/, const std::string& name) { return e[std::stoi(name)]; }})[0];
-}
-
 // Where step number `index` lies in a sequence.
 Layout step_layout(const Tensor& sequence, Index axis, Index index) {
   Layout layout = sequence.layout();
@@ -163,7 +153,8 @@ Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands,
   const Evaluation e{node.attributes, type, operands, environment.seed};
   if (op.evaluate != nullptr) return op.evaluate(e);
   if (is_empty(type.shape) && node.op != OpId::argument) return {type};
-  if (op.expand != nullptr) return evaluate_expansion(node, e);
+  if (op.expand != nullptr)
+    return evaluate_built(operands, [&](const Values& x) { return op.expand(x[0].graph().copy(node, x)); });
   if (op.node.form == Form::elementwise) return evaluate_elementwise(op, e);
   if (op.node.form == Form::view) {
     const auto layout = op.view({node.attributes, e[0].type.shape, type.shape, e[0].layout()});
@@ -174,6 +165,17 @@ Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands,
     return {type, {Number::from_integer(environment.training ? 1 : 0, type.dtype)}};
   const auto& [role, name] = e.as<attr::Argument>();
   return environment.argument(role, name);
+}
+
+Tensor evaluate_built(const std::vector<const Tensor*>& operands,
+                      const std::function<Value(const Values&)>& build) {
+  Graph graph;
+  Values arguments;
+  for (const Tensor* operand : operands)
+    arguments.push_back(argument(graph, Role::input, std::to_string(arguments.size()), operand->type));
+  graph.results = {{Role::output, "", build(arguments).id()}};
+  return evaluate(graph,
+                  {[&](Role /*role*/, const std::string& name) { return *operands[std::stoi(name)]; }})[0];
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const Environment& environment) {

@@ -22,4 +22,8 @@ std::vector<Tensor> evaluate(const Graph& graph, const Environment& environment)
 // One node that is no part of a loop, from its operands' values.
 Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands, const Environment& environment);
 
+// What `build` makes of some operands, which it gets as the arguments of a new graph.
+Tensor evaluate_built(const std::vector<const Tensor*>& operands,
+                      const std::function<Value(const Values&)>& build);
+
 }  // namespace ingot::ir

@@ -24,6 +24,7 @@ enum class OpId : std::uint8_t {
   matmul, contract, decoding_product, affine,                                                   // products
   window, overlap_add, convolution, convolution_outer, depthwise,                               // windows
   softmax, log_softmax,                                                                         // normalising
+  attention, attention_gradient,                                                                // attention
   power_error,                                                                                  // losses
   stop_gradient, pass_through,                                                                  // gradients
   loop, carry, step, scan, last, stack, total,                                                  // structure

@@ -1,5 +1,7 @@
 #include "ir/graph/verify.hpp"
 
+#include "ingot/kernel_sizes.hpp"
+#include "ir/graph/attention.hpp"
 #include "ir/graph/build.hpp"
 #include "ir/graph/loop.hpp"
 #include "ir/graph/text.hpp"
@@ -144,20 +146,50 @@ bool is_sound_convolution(Value x) {
   const bool is_depthwise = x.is(OpId::depthwise);
   const auto is_image = [](Value y) { return y.rank() == 4 && y.dtype() == DType::f32; };
   if (!std::ranges::all_of(Values{picture, filters, result}, is_image) || !filters.is_fixed() ||
-      own.padding.size() != 2 || own.stride.size() != 2 || own.tile.size() != (is_depthwise ? 0 : 2))
+      own.padding.size() != 2 || own.stride.size() != 2 || own.dilation.size() != 2 ||
+      own.tile.size() != (is_depthwise ? 0 : 2))
     return false;
   const auto fits_along = [&](Index axis) {
     const Index taps = filters.size(axis).fixed();
-    const auto is_padding = [&](Index zeros) { return zeros >= 0 && zeros < taps; };
-    if (is_depthwise) return own.stride[axis] > 0 && is_padding(own.padding[axis]);
-    const Dim after = result.size(1 + axis) + taps - 1 - own.padding[axis] - picture.size(1 + axis);
-    return own.stride[axis] == 1 && is_padding(own.padding[axis]) && after.is_fixed() &&
-           is_padding(after.fixed()) &&
-           (taps == 1 ? own.tile[axis] == 1 : taps == 3 && (own.tile[axis] == 2 || own.tile[axis] == 4));
+    if (own.dilation[axis] < 1 || own.dilation[axis] > (is_depthwise ? 1 : limits::axis)) return false;
+    const Index reach = (taps - 1) * own.dilation[axis];
+    const auto is_padding = [&](Index zeros) { return zeros >= 0 && zeros <= reach; };
+    if (!is_padding(own.padding[axis])) return false;
+    if (is_depthwise) return own.stride[axis] > 0;
+    const Dim after = result.size(1 + axis) + reach - own.padding[axis] - picture.size(1 + axis);
+    return own.stride[axis] == 1 && after.is_fixed() && is_padding(after.fixed()) &&
+           kernel_sizes::is_winograd_tile(own.tile[axis], taps);
   };
   return fits_along(0) && fits_along(1) && picture.size(0) == result.size(0) &&
          result.size(3) == filters.size(3) && picture.size(3) == filters.size(is_depthwise ? 3 : 2) &&
          (!is_depthwise || filters.size(2) == 1);
+}
+
+bool is_sound_attention(Value x) {
+  const bool is_gradient = x.is(OpId::attention_gradient);
+  const Index given = x.arity() - (is_gradient ? 2 : 0);
+  if (given < 3 || x.rank() < 2 || !is_real(x.dtype())) return false;
+  const auto own = AttentionOperands::of(x);
+  const auto& [q, k, v, keep, bias] = own;
+  const Values list = own.list();
+  const auto is_alike = [&](Value y) {
+    return y.rank() == x.rank() && (y == keep || y.dtype() == x.dtype());
+  };
+  if (std::ssize(list) != given || !std::ranges::all_of(list, is_alike)) return false;
+  const Index rows = x.rank() - 2;
+  const attr::Attention& rules =
+      is_gradient ? x.as<attr::AttentionGradient>().attention : x.as<attr::Attention>();
+  if (with_size(q.shape(), rows, k.size(rows)) != k.shape() ||
+      with_size(v.shape(), rows + 1, k.size(-1)) != k.shape() || !q.size(-1).is_fixed() ||
+      !v.size(-1).is_fixed() || !is_at_most(0, rules.lead) ||
+      (keep && (keep != x.operand(3) || !fits(keep.shape(), own.scores_shape()))) ||
+      (bias && !fits(bias.shape(), own.scores_shape())))
+    return false;
+  if (!is_gradient) return x.type() == own.result_type();
+  const Index wrt = x.as<attr::AttentionGradient>().operand;
+  return x.operand(given).type() == own.result_type() && x.operand(given + 1).type() == own.result_type() &&
+         wrt >= 0 && wrt < given && list[wrt] != keep &&
+         x.shape() == (wrt < 3 ? list[wrt].shape() : own.scores_shape());
 }
 
 bool is_sound_loop_part(Value x) {
@@ -221,6 +253,7 @@ bool has_sound_operands(Value x) {
     case Form::product:
       if (x.is(OpId::decoding_product)) return is_sound_decoding(x);
       if (x.is(OpId::convolution, OpId::convolution_outer, OpId::depthwise)) return is_sound_convolution(x);
+      if (x.is(OpId::attention, OpId::attention_gradient)) return is_sound_attention(x);
       if (!x.is(OpId::contract)) return x.arity() > 0 && is_sound_sparse(x);
       return x.arity() == 2 && contracts(of(0), of(1), x.axes(), shape);
     case Form::composite:

@@ -66,6 +66,10 @@ void print(const std::vector<Step>& steps, const std::string& indent, std::strin
       print(loop->steps, indent + "  ", text);
       for (const Value exit : loop->exits) text += indent + to_string(exit.graph(), exit.id()) + '\n';
     }
+    if (const auto* gradient = std::get_if<kernels::AttentionGradient>(&step.kind)) {
+      for (const Value x : gradient->results.list())
+        text += x == step.node ? "" : indent + "  " + to_string(x.graph(), x.id()) + '\n';
+    }
     const kernels::Body* body = body_of(step);
     if (body == nullptr) continue;
     for (Register i = 0; const auto& x : body->instructions)
@@ -88,6 +92,10 @@ class Verifier {
                               for (const Value x : loop.scan.operands()) read(x);
                               for (const Value exit : loop.exits)
                                 read(exit.operand(1)), stored_[exit.id()] = true;
+                            },
+                            [&](const kernels::AttentionGradient& gradient) {
+                              for (const Value x : step.node.operands()) read(x);
+                              for (const Value x : gradient.results.list()) stored_[x.id()] = true;
                             },
                             [&](const auto& other) {
                               for (const Value x : other.result.operands()) read(x);

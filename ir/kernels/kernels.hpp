@@ -2,6 +2,7 @@
 // logical axes. Nothing here has a place in memory, or depends on a CPU.
 #pragma once
 
+#include "ir/graph/attention.hpp"
 #include "ir/kernels/body.hpp"
 
 namespace ingot::ir {
@@ -78,6 +79,18 @@ struct ConvolutionOuter {
   Value result, picture, gradient;
 };
 
+struct Attention {
+  Value result;
+  AttentionOperands operands;
+};
+
+// All the gradients of one attention that are wanted, as they share most of their work.
+struct AttentionGradient {
+  AttentionOperands results, operands;
+  attr::Attention rules;
+  Value attended, upstream;
+};
+
 // Row r is rows[r] times matrices[route[r]].
 struct RoutedProduct {
   Value result, route, rows, matrices;
@@ -123,7 +136,8 @@ struct Loop {
 
 struct Step {
   std::variant<Map, Scatter, Contraction, DecodingProduct, Convolution, ConvolutionOuter, Depthwise,
-               RoutedProduct, RoutedOuter, SparseProduct, SparseOuter, FeatureSums, View, Concat, Loop>
+               Attention, AttentionGradient, RoutedProduct, RoutedOuter, SparseProduct, SparseOuter,
+               FeatureSums, View, Concat, Loop>
       kind;
   Value node;  // that it is built around, whose loop and function it shares
 };

@@ -23,6 +23,7 @@ std::vector<Op> reduction_ops();
 std::vector<Op> product_ops();
 std::vector<Op> window_ops();
 std::vector<Op> normalising_ops();
+std::vector<Op> attention_ops();
 std::vector<Op> loss_ops();
 std::vector<Op> gradient_ops();
 std::vector<Op> structure_ops();

@@ -9,9 +9,9 @@ Value log_softmax(Value x, Index axis) {
   return x.graph().add(OpId::log_softmax, {x}, x.type(), attr::Along{axis});
 }
 
-namespace {
-
 Value masked(Value x, Value mask) { return mask ? where(broadcast(mask, x.shape()), x, -HUGE_VAL) : x; }
+
+namespace {
 
 // The operand less its row's largest element, unless the whole row is -inf.
 Value shifted(Value root) {
@@ -87,24 +87,6 @@ Value build_batch_norm(Call& call) {
   return scaled + along(bias, x, 1);
 }
 
-Value build_attention(Call& call) {
-  const Value q = call[0];
-  const Value keys = move_axis(call[1], checked_axis(call[1], -2), call[1].rank() - 1);
-  const Value products = matmul(q, keys);
-  const Dim& width = q.size(-1);
-  Value scores = width.is_fixed() ? products * (1 / std::sqrt(static_cast<double>(width.fixed())))
-                                  : products * rsqrt(size_as_value(call.graph, {q.dtype()}, width));
-  const Index last = scores.rank() - 1;
-  if (call.flag("causal")) {
-    if (q.rank() < 2 || scores.size(-1) != scores.size(-2)) {
-      fail("causal attention needs as many queries as keys, but {} and {}", describe(q), describe(call[1]));
-    }
-    const Value key = indices_along(call.graph, scores.shape(), last);
-    scores = masked(scores, key <= indices_along(call.graph, scores.shape(), last - 1));
-  }
-  return matmul(softmax(masked(scores, call.optional(3)), last), call[2]);
-}
-
 }  // namespace
 
 std::vector<Op> normalising_ops() {
@@ -151,11 +133,6 @@ std::vector<Op> normalising_ops() {
        .attributes = {eps, {"momentum", Rule::number, "0.1"}},
        .declares = true,
        .build = build_batch_norm},
-      {.name = "attention",
-       .summary = "softmax(q·kᵀ/√d)·v.",
-       .arguments = {{"q"}, {"k"}, {"v"}, mask},
-       .attributes = {{"causal", Rule::flag, "false"}},
-       .build = build_attention},
   };
 }
 

@@ -21,6 +21,7 @@ const std::vector<OpGroup>& op_table() {
       {"Products", product_ops()},
       {"Windows", window_ops()},
       {"Normalising", normalising_ops()},
+      {"Attention", attention_ops()},
       {"Losses", loss_ops()},
       {"Gradients", gradient_ops()},
       {"Structure", structure_ops()},

@@ -166,18 +166,18 @@ Tensor evaluate_overlap_add(const Evaluation& e) {
 // Calls visit(places) for each term of a convolution: its places in the picture, the filters and the result.
 void for_each_term(const Evaluation& e, const Shape& picture, const Shape& filters, const Shape& result,
                    const auto& visit) {
-  const auto& [padding, stride, tile] = e.as<attr::Convolution>();
+  const auto& [padding, stride, dilation, tile] = e.as<attr::Convolution>();
   const Strides x = Layout::dense(picture).strides, w = Layout::dense(filters).strides,
                 y = Layout::dense(result).strides;
   const Dim to_own_channel = picture[3] == filters[2] ? 0 : x[3];  // where it is depthwise
   // The axes are (picture, down, across, taps down, taps across, channel, filter).
-  const std::vector<Layout> layouts{
-      {-padding[0] * x[1] - padding[1] * x[2],
-       {x[0], x[1] * stride[0], x[2] * stride[1], x[1], x[2], x[3], to_own_channel}},
-      {0, {0, 0, 0, w[0], w[1], w[2], w[3]}},
-      {0, {y[0], y[1], y[2], 0, 0, 0, y[3]}},
-      {-padding[0], {0, stride[0], 0, 1, 0, 0, 0}},
-      {-padding[1], {0, 0, stride[1], 0, 1, 0, 0}}};
+  const std::vector<Layout> layouts{{-padding[0] * x[1] - padding[1] * x[2],
+                                     {x[0], x[1] * stride[0], x[2] * stride[1], x[1] * dilation[0],
+                                      x[2] * dilation[1], x[3], to_own_channel}},
+                                    {0, {0, 0, 0, w[0], w[1], w[2], w[3]}},
+                                    {0, {y[0], y[1], y[2], 0, 0, 0, y[3]}},
+                                    {-padding[0], {0, stride[0], 0, dilation[0], 0, 0, 0}},
+                                    {-padding[1], {0, 0, stride[1], 0, dilation[1], 0, 0}}};
   const Index height = picture[1].fixed(), width = picture[2].fixed();
   for_each_position({result[0], result[1], result[2], filters[0], filters[1], filters[2], filters[3]},
                     layouts, [&](const Index* at) {
@@ -209,7 +209,7 @@ Value convolution_gradient(P p) {
   for (const Index axis : {0, 1}) {
     const Index taps = p.y.size(axis).fixed();
     turned = slice(turned, axis, taps - 1, taps, -1);
-    back.padding[axis] = taps - 1 - back.padding[axis];
+    back.padding[axis] = (taps - 1) * back.dilation[axis] - back.padding[axis];
   }
   return graph.add(OpId::convolution, {p.upstream, turned}, p.x.type(), back);
 }

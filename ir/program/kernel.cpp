@@ -12,6 +12,8 @@ bool is_map_of_one(const Kernel& kernel) {
 std::vector<Shape> Kernel::axis_groups() const {
   if (const auto* s = shape<cpu::ProductShape>()) return {s->stack, s->rows, s->depth, s->columns};
   if (const auto* s = shape<cpu::SparseShape>()) return {s->rows, s->slots, s->features, s->columns};
+  if (const auto* s = shape<cpu::AttentionShape>())
+    return {s->stack, {s->queries}, {s->keys}, {s->width, s->value_width}};
   if (const auto* rows = as<cpu::RowMap>()) return {rows->shape.kept, rows->shape.reduced};
   return {as<cpu::Map>()->shape.kept};
 }
@@ -41,6 +43,9 @@ Dim Kernel::flops() const {
     return is<cpu::SparseProduct, cpu::SparseOuter>()
                ? count(s->rows) * count(s->columns) * (count(s->slots) + each)
                : 0;
+  if (const auto* s = shape<cpu::AttentionShape>())
+    return count(s->stack) * s->queries * s->keys * (s->width + s->value_width) *
+           (is<cpu::Attention>() ? 2 : 5);
   const cpu::ProductShape& s = *shape<cpu::ProductShape>();
   const Dim matrices = is<cpu::Pack, cpu::UnpackColumns, cpu::PackFilters, cpu::UnpackFilters>() ? 0
                        : is<cpu::Product, cpu::DecodingProduct>() ? count(s.stack)

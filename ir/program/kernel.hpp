@@ -3,6 +3,7 @@
 
 #include <array>
 #include <set>
+#include <utility>
 
 #include "ir/kernels/body.hpp"
 #include "ir/shape/layout.hpp"
@@ -72,6 +73,15 @@ struct SparseShape {
 
   bool operator==(const SparseShape&) const = default;
   [[nodiscard]] std::vector<DType> types() const { return {sums}; }
+};
+
+struct AttentionShape {
+  DType element = DType::f32;
+  Shape stack{};
+  Dim queries, keys, width, value_width;
+
+  bool operator==(const AttentionShape&) const = default;
+  [[nodiscard]] std::vector<DType> types() const { return {element}; }
 };
 
 using Ports = std::vector<PortId>;
@@ -148,21 +158,39 @@ struct UnpackColumns {
   [[nodiscard]] Ports operands() const { return {indices, packed, result}; }
 };
 
-// Winograd's convolution is a product whose rows are (pictures, height, width), and whose depth is (taps
-// down, taps across, channels). Its left operand is a picture without its padding.
 using DownAndAcross = std::array<Index, 2>;
 
-struct WinogradPlan {
-  DownAndAcross tile{}, zeros_before{}, zeros_after{};
-  Dim slots = 0;  // the tiles that its scratch has room for
+// How filters move along one axis of a picture.
+struct Slide {
+  Dim pixels = 1;
+  Index zeros = 0;  // before them
+  Index stride = 1, dilation = 1;
 
-  bool operator==(const WinogradPlan&) const = default;
+  bool operator==(const Slide&) const = default;
 };
 
-struct Winograd {
+// A convolution with a kernel of its own is a product whose rows are (pictures, height, width), and whose
+// depth starts with (taps down, taps across). Its picture has no padding, and has strides for the rows alone,
+// in its own pixels.
+struct Convolution {
   ProductShape shape;
-  WinogradPlan plan;
-  PortId picture, filters, scratch;
+  std::array<Slide, 2> slides;  // down and across
+  PortId picture;
+  bool in_strips = false;  // it computes only the rows of a Strip
+
+  bool operator==(const Convolution&) const = default;
+};
+
+struct WinogradTiles : Convolution {
+  DownAndAcross tile;
+  Dim slots;  // the tiles that its scratch has room for
+  PortId scratch;
+
+  bool operator==(const WinogradTiles&) const = default;
+};
+
+struct Winograd : WinogradTiles {
+  PortId filters;
 
   static std::string_view name() { return "winograd"; }
   [[nodiscard]] Ports operands() const { return {picture, filters, scratch}; }
@@ -170,10 +198,8 @@ struct Winograd {
 };
 
 // It adds to a packed gradient of the filters.
-struct WinogradOuter {
-  ProductShape shape;
-  WinogradPlan plan;
-  PortId picture, gradient, sums, scratch;
+struct WinogradOuter : WinogradTiles {
+  PortId gradient, sums;
 
   static std::string_view name() { return "winograd_outer"; }
   [[nodiscard]] Ports operands() const { return {picture, gradient, sums, scratch}; }
@@ -201,17 +227,36 @@ struct UnpackFilters {
   bool operator==(const UnpackFilters&) const = default;
 };
 
-// Its rows are (pictures, height, width), its depth is the taps, and its columns are the channels. The
-// picture has strides for the rows alone, in its own pixels.
-struct Depthwise {
-  ProductShape shape;
-  DownAndAcross stride{}, zeros_before{};
-  Shape picture_size;  // down and across
-  PortId picture, filters;
+// Its columns are the channels.
+struct Depthwise : Convolution {
+  PortId filters;
 
   static std::string_view name() { return "depthwise"; }
   [[nodiscard]] Ports operands() const { return {picture, filters}; }
   bool operator==(const Depthwise&) const = default;
+};
+
+// Each port has strides for the stack, and then for the queries, the keys or both. Features are dense.
+struct Attention {
+  AttentionShape shape;
+  attr::Attention rules;
+  PortId q, k, v, keep, bias, result;
+  PortId totals;  // of the softmax, for the gradient; this and the masks may be no_port
+
+  static std::string_view name() { return "attention"; }
+  [[nodiscard]] Ports operands() const { return {q, k, v, keep, bias, result, totals}; }
+  bool operator==(const Attention&) const = default;
+};
+
+// It reads all of an Attention's ports. A gradient that is not wanted is no_port.
+struct AttentionGradient : Attention {
+  PortId upstream, of_q, of_k, of_v, of_bias;
+
+  static std::string_view name() { return "attention_gradient"; }
+  [[nodiscard]] Ports operands() const {
+    return {q, k, v, keep, bias, result, totals, upstream, of_q, of_k, of_v, of_bias};
+  }
+  bool operator==(const AttentionGradient&) const = default;
 };
 
 struct RoutedProduct {
@@ -286,8 +331,8 @@ struct Kernel {
 
   std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::DecodingProduct, cpu::Pack, cpu::UnpackColumns,
                cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters, cpu::Depthwise,
-               cpu::RoutedProduct, cpu::RoutedOuter, cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable,
-               cpu::UnpackTable, cpu::SparseUpdate>
+               cpu::Attention, cpu::AttentionGradient, cpu::RoutedProduct, cpu::RoutedOuter,
+               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate>
       kind{};
   std::vector<Port> ports{};
   Body<Element> body{};   // of a product, its epilogue
@@ -295,10 +340,20 @@ struct Kernel {
   Linkage linkage = Linkage::out_of_line;
   Linkage one_row_linkage = Linkage::out_of_line;  // in a tile loop that has a form for one row
 
-  // These two are null where it is of another kind, or has another struct for its shape.
+  // These are null where it is of another kind than that or one derived from it, or has another struct for
+  // its shape.
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
-    return std::get_if<Kind>(&kind);
+    return std::visit(
+        []<class Own>(const Own& own) -> const Kind* {
+          if constexpr (std::is_base_of_v<Kind, Own>) return &own;
+          return nullptr;
+        },
+        kind);
+  }
+  template <class Kind>
+  [[nodiscard]] Kind* as() {
+    return const_cast<Kind*>(std::as_const(*this).as<Kind>());
   }
   template <class Struct>
   [[nodiscard]] const Struct* shape() const {

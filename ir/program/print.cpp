@@ -33,6 +33,9 @@ void print(const Program& program, const Block& block, const std::string& indent
       [](const BandLoop& loop) {
         return fmt::format("for each band of {} rows in {}[{}]:", loop.height, to_string(loop.stack),
                            to_string(loop.rows));
+      },
+      [](const Strip& strip) {
+        return fmt::format("for {} of {} rows, {} ahead:", strip.height, to_string(strip.rows), strip.ahead);
       }};
   for (const Statement& statement : block) {
     text += indent + std::visit(heading, statement.kind) + '\n';

@@ -72,6 +72,12 @@ struct StepLoop {
   std::vector<Port> prefetched{};  // where a step starts, in each sequence that is fetched ahead
 };
 
+// After each band, `count` elements of a buffer move back by `distance`, and then start at `to`.
+struct RollingRows {
+  BufferId buffer = no_buffer;
+  Dim to = 0, distance = 0, count = 0;
+};
+
 // Takes a stack of matrices one by one, each in bands of rows. To a port, each axis of the stack is a step
 // loop, and so are the bands of a matrix.
 struct BandLoop {
@@ -80,6 +86,16 @@ struct BandLoop {
   Index height = 1;                    // of each band but a matrix's last
   Dim rows_per_thread = 1;             // the fewest that repay a thread
   std::vector<PrivateCopy> scratch{};  // the buffers that hold only one band
+  std::vector<RollingRows> rolling{};  // of those, the ones with rows that the next band reads again
+};
+
+// Within a BandLoop over pictures, the rows that its one kernel computes. It keeps `ahead` of the band, as
+// later kernels' windows reach further down, and a thread's first band also computes the rows `behind` it. To
+// a port it is one more step loop, whose step is the first row, counted from the band's.
+struct Strip {
+  Dim rows = 1;      // of the kernel's whole picture
+  Index height = 1;  // of a band in that picture
+  Index ahead = 0, behind = 0;
 };
 
 // The rows of the present band, as an extent of a kernel. No dim of a graph can have this name.
@@ -88,7 +104,7 @@ inline Dim band_up_to(Index height) { return Dim(Symbol{std::string(band_name), 
 inline bool is_band(const Dim& size) { return size.symbol() != nullptr && size.symbol()->name == band_name; }
 
 struct Statement {
-  std::variant<Kernel, TileLoop, StepLoop, BandLoop> kind{};
+  std::variant<Kernel, TileLoop, StepLoop, BandLoop, Strip> kind{};
   std::vector<Statement> body{};     // of a loop
   std::vector<BufferId> only_for{};  // if any: it is skipped when the caller wants none of these
 

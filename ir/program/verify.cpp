@@ -32,6 +32,9 @@ class Rehearsal {
     for (const Statement& statement : block) {
       if (const auto* kernel = statement.as<Kernel>()) run(*kernel);
       for (int turn = 0; turn < (depth < deepest_repeated ? 2 : 1); ++turn) run(statement.body, depth + 1);
+      if (const auto* bands = statement.as<BandLoop>()) {
+        for (const RollingRows& rows : bands->rolling) require_intact(rows.buffer);
+      }
     }
   }
 

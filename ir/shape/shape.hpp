@@ -50,6 +50,9 @@ inline bool is_batched(const Shape& shape) {
          std::none_of(shape.begin() + 1, shape.end(), std::mem_fn(&Dim::depends_on_batch));
 }
 inline bool is_fixed(const std::vector<Dim>& sizes) { return std::ranges::all_of(sizes, &Dim::is_fixed); }
+inline bool has_batch(const std::vector<Dim>& sizes) {
+  return std::ranges::any_of(sizes, &Dim::depends_on_batch);
+}
 // Whether it has no elements, whatever the symbols are.
 inline bool is_empty(const Shape& shape) { return contains(shape, 0); }
 

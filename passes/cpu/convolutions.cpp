@@ -6,17 +6,23 @@ namespace {
 
 constexpr GroupMask image_groups = ProductAxes::by_rows | ProductAxes::by_columns;
 
-Access with_dense_channels(Value x, Selection& s) {
-  const Access found = s.placement.in_memory(x);
-  return found.layout.strides[3] == 1 ? found : s.placement.dense(x);
-}
-
 // The builder's first three axes are the result's, and so is its last.
 void bind_epilogue(const kernels::Body& body, Value result, KernelBuilder& builder, Selection& s) {
   Axes axes{0, 1, 2};
   std::erase_if(axes, [&](Index axis) { return result.size(axis) == 1; });
   axes.push_back(builder.rank() - 1);
   BodyBinder(body, s, builder, axes, image_groups).bind_stores(std::ssize(axes) - 1);
+}
+
+// All of a convolution's kernel but its shape, which is known only when it has all its ports.
+cpu::Convolution sliding_over(Value picture, const attr::Convolution& how, KernelBuilder& builder,
+                              Selection& s) {
+  const auto along = [&](Index axis) {
+    return cpu::Slide{picture.size(1 + axis), how.padding[axis], how.stride[axis], how.dilation[axis]};
+  };
+  return {{},
+          {along(0), along(1)},
+          builder.add_port(s.placement.with_dense_rows(picture), Port::reads, ProductAxes::by_rows)};
 }
 
 // What Winograd's two kernels share. Their axes are (picture, down, across, taps down, taps across, channel,
@@ -26,39 +32,31 @@ struct WinogradKernel {
       : builder({result.size(0), result.size(1), result.size(2), filters.size(0), filters.size(1),
                  filters.size(2), filters.size(3)},
                 x.node().origin, s.draft) {
-    const auto& [padding, stride, tile] = x.as<attr::Convolution>();
-    Index points = 1;
-    Index tiles = result.is_batched() ? 1 : result.size(0).max();
-    for (const Index axis : {0, 1}) {
-      plan.tile[axis] = tile[axis];
-      plan.zeros_before[axis] = padding[axis];
-      plan.zeros_after[axis] =
-          (result.size(1 + axis) + filters.size(axis) - 1 - padding[axis] - picture.size(1 + axis)).fixed();
-      points *= kernel_sizes::winograd_points(tile[axis]);
-      tiles = std::clamp<Index>(tiles * ((result.size(1 + axis).max() + tile[axis] - 1) / tile[axis]), 1,
+    const auto& how = x.as<attr::Convolution>();
+    const cpu::DownAndAcross tile{how.tile[0], how.tile[1]};
+    Index count = result.is_batched() ? 1 : result.size(0).max();
+    for (const Index axis : {0, 1})
+      count = std::clamp<Index>(count * ((result.size(1 + axis).max() + tile[axis] - 1) / tile[axis]), 1,
                                 s.draft.target.winograd_slots);
-    }
-    const Access pixels = with_dense_channels(picture, s);
-    const Strides& at = pixels.layout.strides;
-    picture_port = builder.add_port(with_strides(pixels, {at[0], at[1], at[2], at[1], at[2], 1}), Port::reads,
-                                    ProductAxes::by_rows | ProductAxes::by_depth);
+    const cpu::Convolution sliding = sliding_over(picture, how, builder, s);
 
     // Each thread of a tile loop needs scratch of its own, so each row of the batch has some.
     const Dim rows = result.is_batched() ? result.size(0) : 1;
-    plan.slots = rows * tiles;
-    const Index slot = kernel_sizes::winograd_slot(points, filters.size(2).fixed(), filters.size(3).fixed());
-    const Access scratch = s.draft.new_buffer({DType::f32, {rows, tiles * slot}}, name_of(x) + ".tiles");
-    scratch_port =
-        builder.add_pointer(with_strides(scratch, {result.is_batched() ? tiles * slot : 0}), Port::scratch);
+    const Index each = count * kernel_sizes::winograd_slot(winograd_points(filters, tile),
+                                                           filters.size(2).fixed(), filters.size(3).fixed());
+    const Access scratch = s.draft.new_buffer({DType::f32, {rows, each}}, name_of(x) + ".tiles");
+    tiles = {sliding, tile, rows * count,
+             builder.add_pointer(with_strides(scratch, {result.is_batched() ? each : 0}), Port::scratch)};
   }
 
-  cpu::ProductShape shape() {
-    return builder.shape(all_in_f32, {.rows = {0, 1, 2}, .depth = {3, 4, 5}, .columns = {6}}, all_groups);
+  cpu::WinogradTiles with_shape() {
+    tiles.shape =
+        builder.shape(all_in_f32, {.rows = {0, 1, 2}, .depth = {3, 4, 5}, .columns = {6}}, all_groups);
+    return tiles;
   }
 
   KernelBuilder builder;
-  cpu::WinogradPlan plan;
-  PortId picture_port = no_port, scratch_port = no_port;
+  cpu::WinogradTiles tiles{};
 };
 
 }  // namespace
@@ -67,59 +65,46 @@ void select(const kernels::Convolution& convolution, Selection& s) {
   const auto& [x, picture, filters, body] = convolution;
   WinogradKernel k(x, picture, filters, x, s);
   const PortId packed =
-      k.builder.add_port(s.packer.filters(filters, k.plan.tile), Port::reads, 0, Port::packed);
+      k.builder.add_port(s.packer.filters(filters, k.tiles.tile), Port::reads, 0, Port::packed);
   bind_epilogue(body, x, k.builder, s);
-  s.draft.emit(k.builder.finish(cpu::Winograd{k.shape(), k.plan, k.picture_port, packed, k.scratch_port}), x);
+  s.draft.emit(k.builder.finish(cpu::Winograd{k.with_shape(), packed}), x);
 }
 
 // The gradient is summed at the points, and taken back once, after all tiles of the batch.
 void select(const kernels::ConvolutionOuter& outer, Selection& s) {
   const auto& [x, picture, gradient] = outer;
   WinogradKernel k(x, picture, x, gradient, s);
-  const Access terms = with_dense_channels(gradient, s);
+  const Access terms = s.placement.with_dense_rows(gradient);
   const Strides& at = terms.layout.strides;
   const PortId terms_port =
       k.builder.add_port(with_strides(terms, {at[0], at[1], at[2], 0, 0, 0, 1}), Port::reads, image_groups);
 
-  const Node sum{.type = {DType::f32, {packed_filters_size(x, k.plan.tile)}}, .origin = x.node().origin};
+  const Node sum{.type = {DType::f32, {packed_filters_size(x, k.tiles.tile)}}, .origin = x.node().origin};
   const Access packed = with_strides(s.draft.new_buffer(sum.type, name_of(x) + ".packed"), {0});
   s.placement.fill(sum, {}, {with_strides(packed, {1})}, s.draft.block_of(x));
   const PortId sums = k.builder.add_port(packed, Port::adds, 0, Port::packed);
-  s.draft.emit(k.builder.finish(
-                   cpu::WinogradOuter{k.shape(), k.plan, k.picture_port, terms_port, sums, k.scratch_port}),
-               x);
+  s.draft.emit(k.builder.finish(cpu::WinogradOuter{k.with_shape(), terms_port, sums}), x);
 
   KernelBuilder back(x.shape(), x.node().origin, s.draft);
   const PortId from = back.add_port(packed, Port::reads, 0, Port::packed);
   const PortId to = back.add_port(s.placement.settle(x, true).access, Port::adds);
-  s.draft.emit(
-      back.finish(cpu::UnpackFilters{back.shape(all_in_f32, filter_axes, all_groups), k.plan.tile, from, to}),
-      x);
+  s.draft.emit(back.finish(cpu::UnpackFilters{back.shape(all_in_f32, filter_axes, all_groups), k.tiles.tile,
+                                              from, to}),
+               x);
 }
 
 void select(const kernels::Depthwise& convolution, Selection& s) {
   const auto& [x, picture, filters, body] = convolution;
-  const auto& [padding, stride, tile] = x.as<attr::Convolution>();
   KernelBuilder builder({x.size(0), x.size(1), x.size(2), filters.size(0), filters.size(1), x.size(3)},
                         nullptr, s.draft);
-  const Access pixels = with_dense_channels(picture, s);
-  const Strides& at = pixels.layout.strides;
-  const PortId picture_port =
-      builder.add_port(with_strides(pixels, {at[0], at[1], at[2]}), Port::reads, ProductAxes::by_rows);
-  const Access taps = with_dense_channels(filters, s);
+  cpu::Convolution sliding = sliding_over(picture, x.as<attr::Convolution>(), builder, s);
+  const Access taps = s.placement.with_dense_rows(filters);
   const PortId filters_port =
       builder.add_port(with_strides(taps, {0, 0, 0, taps.layout.strides[0], taps.layout.strides[1]}),
                        Port::reads, ProductAxes::by_depth);
   bind_epilogue(body, x, builder, s);
-  const auto shape =
-      builder.shape(all_in_f32, {.rows = {0, 1, 2}, .depth = {3, 4}, .columns = {5}}, all_groups);
-  s.draft.emit(builder.finish(cpu::Depthwise{shape,
-                                             {stride[0], stride[1]},
-                                             {padding[0], padding[1]},
-                                             {picture.size(1), picture.size(2)},
-                                             picture_port,
-                                             filters_port}),
-               x);
+  sliding.shape = builder.shape(all_in_f32, {.rows = {0, 1, 2}, .depth = {3, 4}, .columns = {5}}, all_groups);
+  s.draft.emit(builder.finish(cpu::Depthwise{sliding, filters_port}), x);
 }
 
 }  // namespace ingot::passes

@@ -9,7 +9,7 @@ namespace {
 
 Replacement with_depthwise_kernel(Value root, const Readers& /*readers*/, const Target& target) {
   const std::optional<Convolution> x = convolution_of(root);
-  if (!x || x->filters.size(2) != 1 || x->picture.size(3) != x->result[3] ||
+  if (!x || x->dilation != Axes{1, 1} || x->filters.size(2) != 1 || x->picture.size(3) != x->result[3] ||
       x->result[3].fixed() < target.lanes)
     return std::nullopt;
   const Index taps = x->filters.size(1).fixed();
@@ -17,7 +17,7 @@ Replacement with_depthwise_kernel(Value root, const Readers& /*readers*/, const 
   if (!overlaps || taps > target.depthwise_taps || x->filters.size(0).fixed() > target.depthwise_taps)
     return std::nullopt;
   return reshape(root.graph().add(OpId::depthwise, {x->picture, x->filters}, {DType::f32, x->result},
-                                  attr::Convolution{x->padding, x->stride}),
+                                  attr::Convolution{x->padding, x->stride, x->dilation}),
                  root.shape());
 }
 

@@ -25,6 +25,7 @@ Destinations::Destinations(Draft& draft)
     for (const NodeId operand : x.node().operands) ++readings_[operand].count;
     if (x.is(OpId::step)) readings_[x.operand(1).id()].stepped = true;
     if (x.is(OpId::stack)) readings_[id].stepped = true;
+    if (x.is(OpId::attention_gradient)) readings_[x.operand(x.arity() - 2).id()].by_attention_gradient = true;
     if (x.form() != Form::view) continue;
     Reading& base = readings_[x.operand(0).id()];
     base.reshaped =

@@ -38,6 +38,9 @@ class Destinations {
   const CarryPlaces& of(Carry carry);
 
   [[nodiscard]] bool has_one_reader(Value x) const { return readings_[x.id()].count == 1; }
+  [[nodiscard]] bool is_read_by_attention_gradient(Value x) const {
+    return readings_[x.id()].by_attention_gradient;
+  }
   // A new buffer for x, padded to suit the ways in which x is read.
   Access buffer_for(Value x) { return staggered_buffer(x.type(), name_of(x), readings_[x.id()]); }
 
@@ -46,6 +49,7 @@ class Destinations {
     int count = 0;
     bool reshaped = false;  // some view of it merges or splits axes
     bool stepped = false;   // a loop reads or writes it step by step
+    bool by_attention_gradient = false;
   };
 
   Access staggered_buffer(Type type, const std::string& name, Reading reading);

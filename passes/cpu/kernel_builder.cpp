@@ -148,6 +148,12 @@ cpu::SparseShape KernelBuilder::shape(DType sums, const SparseAxes& axes) {
   return {sums, extents[0], extents[1], extents[2], extents[3]};
 }
 
+cpu::AttentionShape KernelBuilder::shape(DType element, const AttentionAxes& axes, const Dim& width,
+                                         const Dim& value_width) {
+  const std::vector<Shape> extents = grouped({axes.stack, axes.queries, axes.keys}, all_groups);
+  return {element, extents[0], extents[1][0], extents[2][0], width, value_width};
+}
+
 // Gives each group's extents, and leaves each port with the strides of its own groups, in their order.
 std::vector<Shape> KernelBuilder::grouped(const std::vector<Axes>& groups, GroupMask unmerged) {
   std::vector<Shape> extents;
@@ -176,9 +182,6 @@ Kernel KernelBuilder::finish(decltype(Kernel::kind) kind) {
 // others do.
 bool KernelBuilder::keeps_to_its_row(const Port& port) const {
   const auto& [id, layout, step_strides] = port.access;
-  const auto has_batch = [](const std::vector<Dim>& sizes) {
-    return std::ranges::any_of(sizes, &Dim::depends_on_batch);
-  };
   if (has_batch({layout.offset, port.row_stride}) || has_batch(layout.strides) || has_batch(step_strides))
     return false;
   if (id == no_buffer || !has_memory(draft_.buffer_of(port.access).home)) return true;

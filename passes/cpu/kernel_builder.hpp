@@ -19,6 +19,11 @@ struct SparseAxes {
   Axes rows{}, slots{}, features{}, columns{};
 };
 
+struct AttentionAxes {
+  enum : GroupMask { by_stack = 1, by_queries = 2, by_keys = 4 };
+  Axes stack{}, queries{}, keys{};
+};
+
 class KernelBuilder {
  public:
   KernelBuilder(Shape extents, std::shared_ptr<const Origin> origin, const Draft& draft)
@@ -39,6 +44,8 @@ class KernelBuilder {
   // in the groups of `unmerged`.
   cpu::ProductShape shape(const std::array<DType, 3>& types, const ProductAxes& axes, GroupMask unmerged);
   cpu::SparseShape shape(DType sums, const SparseAxes& axes);
+  cpu::AttentionShape shape(DType element, const AttentionAxes& axes, const Dim& width,
+                            const Dim& value_width);
   Kernel finish(decltype(Kernel::kind) kind);
   // Chooses the kind of map, the order of the axes and the one that vectors run along.
   Kernel finish_map(const Axes& reduced = {}, bool in_order = false);

@@ -98,10 +98,14 @@ Access Packer::matrix(const Matrix& b) {
                 b.types);
 }
 
+Index winograd_points(Value filters, cpu::DownAndAcross tile) {
+  return Index{kernel_sizes::winograd_points(tile[0], filters.size(0).fixed())} *
+         kernel_sizes::winograd_points(tile[1], filters.size(1).fixed());
+}
+
 Index packed_filters_size(Value filters, cpu::DownAndAcross tile) {
-  const Index points = Index{kernel_sizes::winograd_points(tile[0])} * kernel_sizes::winograd_points(tile[1]);
-  return kernel_sizes::packed_matrix(points * filters.size(2).fixed(), filters.size(3).fixed(),
-                                     element_bytes(DType::f32));
+  return kernel_sizes::packed_matrix(winograd_points(filters, tile) * filters.size(2).fixed(),
+                                     filters.size(3).fixed(), element_bytes(DType::f32));
 }
 
 Access Packer::filters(Value filters, cpu::DownAndAcross tile) {

@@ -35,6 +35,7 @@ inline constexpr std::array all_in_f32{DType::f32, DType::f32, DType::f32};
 
 // Of a kernel over a convolution's filters alone, and the floats that those take when packed.
 inline const ProductAxes filter_axes{.depth = {0, 1, 2}, .columns = {3}};
+Index winograd_points(Value filters, cpu::DownAndAcross tile);
 Index packed_filters_size(Value filters, cpu::DownAndAcross tile);
 
 class Packer {

@@ -58,6 +58,11 @@ Access Placement::dense(Value x) {
   return found.layout.is_dense(x.shape()) ? found : copy_in(x, draft_.block_of(x));
 }
 
+Access Placement::with_dense_rows(Value x) {
+  const Access found = in_memory(x);
+  return found.layout.strides.back() == 1 ? found : dense(x);
+}
+
 Access Placement::with_fixed_strides(Value x) {
   const Access found = in_memory(x);
   return is_fixed(found.layout.strides) ? found : copy_in(x, draft_.block_of(x));
@@ -69,11 +74,16 @@ Access Placement::copy_in(Value x, Block& block) {
   return copy;
 }
 
-Access Placement::copy_with_last(Value x, Index axis, Index multiple) {
+Access Placement::buffer_with_last(Value x, Index axis, Index multiple) {
   const Axes order = moving(x.rank(), axis, x.rank() - 1);
   const Shape padded = with_size(x.shape(), axis, rounded_up(x.size(axis), multiple));
-  Access copy = draft_.new_buffer({x.dtype(), permuted(padded, order)}, name_of(x));
-  copy.layout.strides = permuted(copy.layout.strides, inverse(order));
+  Access buffer = draft_.new_buffer({x.dtype(), permuted(padded, order)}, name_of(x));
+  buffer.layout.strides = permuted(buffer.layout.strides, inverse(order));
+  return buffer;
+}
+
+Access Placement::copy_with_last(Value x, Index axis, Index multiple) {
+  Access copy = buffer_with_last(x, axis, multiple);
   deliver(x, {copy}, draft_.block_of(x));
   return copy;
 }

@@ -20,9 +20,11 @@ class Placement {
   // The same, from a copy where x has no memory, as positions have not, or where it is not dense.
   Access in_memory(Value x);
   Access dense(Value x);
+  Access with_dense_rows(Value x);
   Access with_fixed_strides(Value x);
   Access copy_in(Value x, Block& block);
-  // A copy in which `axis` is contiguous, and padded to a multiple.
+  // A new buffer in which `axis` is contiguous and padded to a multiple, and a copy in one.
+  Access buffer_with_last(Value x, Index axis, Index multiple);
   Access copy_with_last(Value x, Index axis, Index multiple = 1);
 
   // These append to `block` the kernel that it takes, if any.

@@ -21,8 +21,10 @@ Index column_axis(const kernels::Contraction& product, Selection& s) {
   const bool has_epilogue = product.body.instructions.size() > 1;
   if (!wanted || has_epilogue || (wanted->optional && kernels::accumulates(x))) return last;
 
+  // `prepare` can pack a matrix either way at no cost.
   const auto is_contiguous = [&](Index axis) {
-    return s.placement.in_memory(product.a.size(axis) == 1 ? product.b : product.a).layout.strides[axis] == 1;
+    const Value operand = product.a.size(axis) == 1 ? product.b : product.a;
+    return s.draft.is_prepared(operand) || s.placement.in_memory(operand).layout.strides[axis] == 1;
   };
   for (Index axis = 0; axis < last; ++axis) {
     const bool of_one_operand = product.a.size(axis) == 1 || product.b.size(axis) == 1;

@@ -12,6 +12,8 @@ struct Selection {
   Placement placement{draft, destinations};
   Packer packer{draft, placement};
   TiedTables tied_tables{draft, placement, packer};
+  std::map<NodeId, Access> masks_by_query{};  // copies that the layers of attention share
+  std::map<NodeId, Access> softmax_totals{};  // what each attention has left for its gradient
 };
 
 // In maps.cpp.
@@ -26,6 +28,9 @@ void select(const kernels::RoutedOuter& outer, Selection& s);
 void select(const kernels::Convolution& convolution, Selection& s);
 void select(const kernels::ConvolutionOuter& outer, Selection& s);
 void select(const kernels::Depthwise& convolution, Selection& s);
+// In attention_kernels.cpp.
+void select(const kernels::Attention& attention, Selection& s);
+void select(const kernels::AttentionGradient& gradient, Selection& s);
 // In sparse_products.cpp.
 void select(const kernels::SparseProduct& product, Selection& s);
 void select(const kernels::SparseOuter& outer, Selection& s);

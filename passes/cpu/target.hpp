@@ -44,12 +44,13 @@ struct Target {
   Index table_rows_for_strided_one = 4;  // can be packed in the time that one is read at a stride
   // Each tile and thread would stream a weight's gradient, so one of this size is summed after the tiles,
   Index large_gradient = 32 << 10;
-  Index large_gradient_operands =
-      8;                    // unless keeping its operands for that takes over this many times its room
-  Index causal_blocks = 4;  // each has kernels of its own, and further ones save little
+  Index large_gradient_operands = 8;  // unless its operands would take over this many times its room
+
+  Index attending_queries = lanes / 2;  // the fewest for attention's kernel, whose vectors run along them
 
   // Winograd's convolution. Costs count multiply-adds of one register, as the direct form would take them.
   Index winograd_channels = lanes;  // the fewest on either side
+  Index winograd_points = 36;       // the most, as rounding errors grow with them
   Index winograd_slots = 96;        // tiles of one picture in scratch: a block for each of several threads
   double winograd_point_cost = 7;   // of taking one register to a point, or back from one
   double winograd_tile_cost = 150;  // of finding its pixels and its results
@@ -71,10 +72,13 @@ struct Target {
   Index step_weight_bytes_per_row = 16 << 10;
   Index fewest_step_rows = 2, most_step_rows = 16;
 
-  // Bands of a stack of matrices.
+  // Bands of matrices and of pictures.
   Index bytes_to_band = cache_bytes;  // a smaller intermediate stays in the cache as it is
   Index band_rows = 48;               // whole register blocks on every instruction set
   Index thin_matrix = 4 * band_rows;  // up to this many rows or columns, it takes no more than a few bands do
+  Index strip_bytes = cache_bytes;  // for the rows of all layers in one band of a picture, and their weights
+  Index weights_per_strip_byte =
+      4;  // that a band may read again from beyond the cache: they are only read, and ahead
 
   // Prefetching, by a step's bytes in one sequence.
   Index shortest_prefetched = 32;   // a shorter step shares its line with the next ones

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "ir/program/footprint.hpp"
+#include "passes/cpu/private_copies.hpp"
 #include "passes/cpu/target.hpp"
-#include "passes/pass.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -100,16 +100,14 @@ Statement tile_loop(Program& program, Block body, const Target& target) {
   const Footprint footprint(body);
   TileLoop loop = tile_size(program, body, target);
 
-  Dim private_bytes = 0;
+  PrivateCopies sums;
   for (const BufferId id : footprint.added) {
-    if (program.buffers[id].has_rows()) continue;
-    loop.sums.push_back({id, private_bytes});
-    private_bytes += rounded_up(growing_bound(program.buffers[id].type.bytes()), WorkspaceNeeds::alignment);
+    if (!program.buffers[id].has_rows()) sums.add(program, id);
   }
-  program.memory.per_further_thread = at_least_both(program.memory.per_further_thread, private_bytes);
+  loop.sums = sums.copies;
 
   // Each thread fetches the weights that this call has packed from the other cores, and hands over its sums.
-  Index moved_bytes = private_bytes.min();
+  Index moved_bytes = sums.bytes.min();
   for (const BufferId id : footprint.read) {
     if (program.buffers[id].home == Home::call) moved_bytes += program.buffers[id].type.bytes().min();
   }

@@ -2,7 +2,7 @@
 // but have larger filters, which a small picture reads for little use, and may reach far beyond its edge.
 #include <cmath>
 
-#include "passes/cpu/target.hpp"
+#include "passes/cpu/packing.hpp"
 #include "passes/graph/convolutions.hpp"
 #include "passes/graph/decoding.hpp"
 #include "passes/graph/rewrite.hpp"
@@ -11,10 +11,7 @@ namespace ingot::passes {
 namespace {
 
 bool suits_winograd(const Convolution& x, const Target& target) {
-  const auto suits = [&](Index axis) {
-    return x.stride[axis] == 1 && (x.filters.size(axis) == 1 || x.filters.size(axis) == 3);
-  };
-  return x.picture.size(3) == x.filters.size(2) && suits(0) && suits(1) &&
+  return x.picture.size(3) == x.filters.size(2) && x.stride == Axes{1, 1} &&
          std::min(x.filters.size(2).fixed(), x.filters.size(3).fixed()) >= target.winograd_channels;
 }
 
@@ -35,11 +32,11 @@ class Costs {
   }
 
   [[nodiscard]] double with_tiles(const Axes& tile) const {
-    double points = 1, tiles = pictures_;
-    for (const Index axis : {0, 1}) {
-      points *= kernel_sizes::winograd_points(tile[axis]);
-      tiles *= std::ceil(typical(x_.result[1 + axis]) / typical(tile[axis]));
-    }
+    const double points = typical(winograd_points(x_.filters, {tile[0], tile[1]}));
+    double tiles = pictures_;
+    for (const Index axis : {0, 1})
+      tiles *= std::ceil(typical(x_.result[1 + axis]) / typical(tile[axis] * x_.dilation[axis])) *
+               typical(x_.dilation[axis]);
     const double channels = typical(x_.filters.size(2)), filters = typical(x_.filters.size(3)),
                  lanes = typical(target_.lanes);
     const double registers = points * channels * filters / lanes;
@@ -69,11 +66,19 @@ class Costs {
 // Empty where the direct form is about as cheap.
 Axes cheapest_tile(const Convolution& x, bool trains, const Target& target) {
   const Costs costs(x, trains, target);
-  const auto choices = [&](Index axis) { return x.filters.size(axis) == 1 ? Axes{1} : Axes{2, 4}; };
+  const auto choices = [&](Index axis) {
+    Axes tiles{1, 2, 4};
+    std::erase_if(tiles, [&](Index tile) {
+      return !kernel_sizes::is_winograd_tile(tile, x.filters.size(axis).fixed());
+    });
+    return tiles;
+  };
   Axes best;
   double least = costs.direct() / target.winograd_gain;
   for (const Index down : choices(0)) {
     for (const Index across : choices(1)) {
+      const Index points = winograd_points(x.filters, {down, across});
+      if (points == 1 || points > target.winograd_points) continue;
       const double cost = costs.with_tiles({down, across});
       if (cost < least) std::tie(least, best) = std::pair(cost, Axes{down, across});
     }
@@ -82,14 +87,13 @@ Axes cheapest_tile(const Convolution& x, bool trains, const Target& target) {
 }
 
 int choose_winograd(Graph& graph, const Target& target) {
-  const bool trains =
-      std::ranges::any_of(graph.results, [](const Result& result) { return result.role == Role::loss; });
+  const bool trains = has_loss(graph);
   const auto with_own_kernel = [&](Value root) -> Replacement {
     const std::optional<Convolution> x = convolution_of(root);
     if (!x || !suits_winograd(*x, target) || decoding_of(x->filters)) return std::nullopt;
     const Axes tile = cheapest_tile(*x, trains, target);
     if (tile.empty()) return std::nullopt;
-    const attr::Convolution attributes{x->padding, x->stride, tile};
+    const attr::Convolution attributes{x->padding, x->stride, x->dilation, tile};
     return reshape(
         root.graph().add(OpId::convolution, {x->picture, x->filters}, {DType::f32, x->result}, attributes),
         root.shape());
@@ -99,9 +103,9 @@ int choose_winograd(Graph& graph, const Target& target) {
 
 }  // namespace
 
-extern const Pass use_winograd{
-    "use-winograd",
-    "A convolution with 3 taps and stride 1 takes fewer products by Winograd's method, as do its gradients.",
-    choose_winograd};
+extern const Pass use_winograd{"use-winograd",
+                               "A convolution with 3, 5 or 7 taps and stride 1 takes fewer products by "
+                               "Winograd's method, as do its gradients.",
+                               choose_winograd};
 
 }  // namespace ingot::passes

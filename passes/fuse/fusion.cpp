@@ -221,7 +221,7 @@ class Fuser {
     Group group{.starter = root.id(), .shape = without_units(root.shape()), .closed = accumulates(root)};
     const Form form = root.form();
     if (form == Form::product || form == Form::scatter) group.anchor = root.id();
-    if (form == Form::scatter) group.closed = true;
+    if (form == Form::scatter || root.is(OpId::attention, OpId::attention_gradient)) group.closed = true;
     if (form == Form::reduction || form == Form::scatter)
       group.shape = without_units(root.operand(0).shape());
     if (form == Form::reduction) {

@@ -18,7 +18,7 @@ struct Group {
   NodeId starter = no_node;  // the node at whose place in the schedule it runs
   Shape shape{};
   Axes reduced{};
-  bool closed = false;  // its results are complete only when it has run for the whole batch
+  bool closed = false;  // nothing may join it, as where its results are complete only after the whole batch
 };
 
 struct Fusion {

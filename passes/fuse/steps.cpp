@@ -118,6 +118,8 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
       return k::Depthwise{x, at(0), at(1), body()};
     case OpId::convolution_outer:
       return k::ConvolutionOuter{x, at(0), at(1)};
+    case OpId::attention:
+      return k::Attention{x, AttentionOperands::of(x)};
     case OpId::routed_product:
       return k::RoutedProduct{x, at(0), at(1), at(2), body()};
     case OpId::routed_outer:
@@ -138,6 +140,26 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
   }
 }
 
+// The gradients of one attention have the same operands, so all can be computed where the first is.
+void append_attention_gradient(Value x, std::vector<kernels::Step>& steps) {
+  const auto& [rules, operand] = x.as<attr::AttentionGradient>();
+  const auto place_in = [operand = operand](kernels::Step& step) -> Value& {
+    auto& [q, k, v, keep, bias] = std::get<kernels::AttentionGradient>(step.kind).results;
+    return operand == 0 ? q : operand == 1 ? k : operand == 2 ? v : bias;
+  };
+  auto shared = std::find_if(steps.rbegin(), steps.rend(), [&, &rules = rules](kernels::Step& step) {
+    const auto* other = std::get_if<kernels::AttentionGradient>(&step.kind);
+    return other != nullptr && step.node.operands() == x.operands() && other->rules == rules &&
+           !place_in(step);
+  });
+  if (shared == steps.rend()) {
+    const Value attended = x.operand(x.arity() - 2), upstream = x.operand(x.arity() - 1);
+    steps.push_back({kernels::AttentionGradient{{}, AttentionOperands::of(x), rules, attended, upstream}, x});
+    shared = steps.rbegin();
+  }
+  place_in(*shared) = x;
+}
+
 void append_step(const Item& item, Graph& graph, const Survey& survey, std::vector<kernels::Step>& steps) {
   const Value x = graph[item.node];
   const int group = survey.fusion.group_of[item.node];
@@ -146,6 +168,8 @@ void append_step(const Item& item, Graph& graph, const Survey& survey, std::vect
     for (const Item& inner : item.body) append_step(inner, graph, survey, loop.steps);
     for (const NodeId exit : item.exits) loop.exits.push_back(graph[exit]);
     steps.push_back({std::move(loop), x});
+  } else if (x.is(OpId::attention_gradient)) {
+    append_attention_gradient(x, steps);
   } else if (group != no_group && survey.fusion.groups[group].starter == item.node) {
     steps.push_back({kernel_at(x, survey), x});
   } else if (x.is(OpId::concat)) {

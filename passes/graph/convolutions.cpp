@@ -16,7 +16,7 @@ void take_off_padding(Convolution& x) {
     const auto take_off = [&](Values::iterator piece) -> Index {
       const Dim length = piece->size(along);
       if (pieces.size() == 1 || !is_splat_of(*piece, 0) || !length.is_fixed() ||
-          length.fixed() >= x.filters.size(axis).fixed())
+          length.fixed() > (x.filters.size(axis).fixed() - 1) * x.dilation[axis])
         return 0;
       pieces.erase(piece);
       return length.fixed();
@@ -39,8 +39,6 @@ std::optional<Convolution> convolution_of(Value contraction) {
       is_empty(weights.shape()))
     return std::nullopt;
   const std::vector<Window>& windows = window.as<attr::Sliding>().windows;
-  if (std::ranges::any_of(windows, [](const Window& w) { return w.size > 1 && w.dilation > 1; }))
-    return std::nullopt;
 
   // `conv` lines both operands up over (n, positions..., taps..., group, in, out).
   const Index axes = std::ssize(windows);
@@ -58,11 +56,13 @@ std::optional<Convolution> convolution_of(Value contraction) {
     return std::nullopt;
 
   const bool is_flat = axes == 1;
+  const auto dilation_of = [](const Window& w) { return w.size > 1 ? w.dilation : 1; };
   Convolution x{.picture = window.operand(0),
                 .filters = reshape(weights, {is_flat ? 1 : windows[0].size, windows.back().size, channels,
                                              groups * filters}),
                 .result = {result[0], is_flat ? 1 : result[1], result[axes], groups * filters},
-                .stride = {is_flat ? 1 : windows[0].stride, windows.back().stride}};
+                .stride = {is_flat ? 1 : windows[0].stride, windows.back().stride},
+                .dilation = {is_flat ? 1 : dilation_of(windows[0]), dilation_of(windows.back())}};
   take_off_padding(x);
   if (is_flat) x.picture = unsqueeze(x.picture, 1);
   return x;

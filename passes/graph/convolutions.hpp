@@ -11,10 +11,10 @@ struct Convolution {
   Value filters;       // [taps down, taps across, channels of a group, filters]
   Shape result;        // [n, height, width, filters]
   Axes padding{0, 0};  // before the picture
-  Axes stride{1, 1};
+  Axes stride{1, 1}, dilation{1, 1};
 };
 
-// Only in f32, outside loops, without dilation, and with one group or one for each channel and filter.
+// Only in f32, outside loops, and with one group or one for each channel and filter.
 std::optional<Convolution> convolution_of(Value contraction);
 
 }  // namespace ingot::passes

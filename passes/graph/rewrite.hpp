@@ -80,6 +80,11 @@ inline bool is_copying_concat(Value x) { return x.is(OpId::concat) && !x.as<attr
 // Work on a concat is split into no more pieces than this, since each becomes a kernel.
 inline constexpr Index most_split_pieces = 32;
 
+// Whether the graph is to be differentiated.
+inline bool has_loss(const Graph& graph) {
+  return std::ranges::any_of(graph.results, [](const Result& result) { return result.role == Role::loss; });
+}
+
 // The names of the parameters that x depends on.
 std::vector<std::string> parameters_of(Value x);
 

@@ -78,12 +78,15 @@ class Planner {
   void stretch_over_loops() {
     for (const auto& [first, last, loop] : loops_) {
       const auto* tiles = loop->as<TileLoop>();
+      const auto* bands = loop->as<BandLoop>();
       for (const BufferId id : Footprint(*loop).all()) {
         Buffer& buffer = buffers_[id];
         if (buffer.home == Home::tile && tiles != nullptr) tile_loops_[id] = tiles;
         // Threads are at different points of a tile loop, and share the buffers that have the whole batch.
         const bool is_shared = buffer.home == Home::batch && tiles != nullptr;
-        if (buffer.first > first && buffer.last < last && !is_shared) continue;
+        const bool rolls =
+            bands != nullptr && std::ranges::count(bands->rolling, id, &RollingRows::buffer) != 0;
+        if (buffer.first > first && buffer.last < last && !is_shared && !rolls) continue;
         buffer.first = std::min(buffer.first, first);
         buffer.last = std::max(buffer.last, last);
       }

@@ -1,57 +1,44 @@
-// Attention whose scores would overflow the cache, and so goes by bands.
-#include <cmath>
-#include <vector>
-
-#include "attention.hpp"
+// Layers that overflow the cache, and so go by bands, beside a build of the same graph that takes each whole.
+#include "banded.hpp"
+#include "tests/generated/waves.hpp"
 #include "tests/support/catch.hpp"
+#include "whole.hpp"
 
 namespace {
 
-constexpr ingot::Index heads = 2, width = 8;
+struct Results {
+  std::vector<float> picture, rows;
+};
 
-std::vector<float> waves(ingot::Index count, double frequency) {
-  std::vector<float> values(count);
-  for (ingot::Index i = 0; i < count; ++i) values[i] = static_cast<float>(std::sin(frequency * i));
-  return values;
+template <class Params, class Prepared, class Workspace>
+Results inferred(ingot::Index batch, ingot::Index height, int threads) {
+  const std::vector<float> x = waves(batch * 16 * height * 100, 0.7);
+  Results y{std::vector(x.size(), NAN), std::vector(x.size() / 5, NAN)};
+  Params params;
+  init(params, 1);
+  Prepared prepared;
+  Workspace workspace{{.threads = {threads}, .dims = {batch, height}}};
+  REQUIRE(prepare(params, prepared));
+  REQUIRE(
+      infer(prepared, {.x = x, .dims = {.batch = batch}}, {.picture = y.picture, .rows = y.rows}, workspace));
+  return y;
 }
 
-// One column of one row of the result. `first` is the first row of its matrix.
-double attended(const attention::Inputs& in, ingot::Index first, ingot::Index row, ingot::Index column) {
-  double weights = 0, sum = 0;
-  for (ingot::Index key = first; key <= row; ++key) {
-    double score = 0;
-    for (ingot::Index i = 0; i < width; ++i) score += in.q[row * width + i] * in.k[key * width + i];
-    const double weight = std::exp(score / std::sqrt(width));
-    weights += weight;
-    sum += weight * in.v[key * width + column];
-  }
-  return sum / weights;
-}
-
-TEST_CASE("bands give every row of attention, on any number of threads") {
+TEST_CASE("bands give every row, on any number of threads") {
   const ingot::Index batch = GENERATE(1, 2);
-  const ingot::Index tokens = GENERATE(1, 48, 49, 400);
+  const ingot::Index height = GENERATE(1, 9, 90);
   const int threads = GENERATE(1, 3);
-  CAPTURE(batch, tokens, threads);
-  const ingot::Index count = batch * heads * tokens * width;
-  const std::vector<float> q = waves(count, 0.7), k = waves(count, 1.3), v = waves(count, 2.9);
-  const attention::Inputs in{.q = q, .k = k, .v = v, .dims = {.batch = batch}};
-  std::vector<float> y(count, NAN);
-  attention::Workspace workspace{{.threads = {threads}, .dims = {batch, tokens}}};
-  attention::Prepared prepared;
-  REQUIRE(attention::prepare({}, prepared));
-  REQUIRE(attention::infer(prepared, in, {.y = y}, workspace));
-
-  ingot::Index wrong = 0;
-  for (ingot::Index i = 0; i < count; ++i) {
-    const ingot::Index row = i / width;
-    wrong += std::abs(y[i] - attended(in, row - row % tokens, row, i % width)) < 1e-5 ? 0 : 1;
-  }
-  CHECK(wrong == 0);
+  CAPTURE(batch, height, threads);
+  const Results got = inferred<banded::Params, banded::Prepared, banded::Workspace>(batch, height, threads);
+  const Results want = inferred<whole::Params, whole::Prepared, whole::Workspace>(batch, height, 1);
+  const auto is_near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
+  CHECK(std::ranges::equal(got.picture, want.picture, is_near));
+  CHECK(std::ranges::equal(got.rows, want.rows, is_near));
 }
 
-TEST_CASE("the workspace of attention does not hold all its scores") {
-  CHECK(attention::Workspace::bytes({.dims = {.batch = 1}}) < heads * 400 * 400 * sizeof(float));
+TEST_CASE("a workspace holds only a band of the inner layers") {
+  CHECK(2 * banded::Workspace::bytes({.dims = {.batch = 1}}) <
+        whole::Workspace::bytes({.dims = {.batch = 1}}));
 }
 
 }  // namespace

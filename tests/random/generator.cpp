@@ -367,7 +367,8 @@ void Generator::finish() {
 Sketch random_sketch(std::uint64_t seed) {
   Dice dice(seed);
   int names = 0;
-  Sketch sketch{dice.pick({7, 7, 40, 300})};
+  // A layer's rows each take the evaluator far longer.
+  Sketch sketch{seed < first_layer ? dice.pick({7, 7, 40, 300}) : dice.pick({3, 7, 7, 17})};
   if (seed >= first_with_dims && (seed < first_layer || seed % 4 == 0)) {
     sketch.max_batch = dice.pick({3, 5, 7, 18});
     for (const char* name : {"time", "width"}) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/graph/evaluate.hpp"
 #include "ir/ops/op.hpp"
 
 namespace ingot::hunt {
@@ -18,11 +19,13 @@ using ir::PortId;
 
 class KernelRun {
  public:
-  KernelRun(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault)
+  KernelRun(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, Index first_row,
+            int& fault)
       : kernel_(kernel),
         body_(kernel.body.instructions),
         ports_(std::move(ports)),
         dims_(dims),
+        first_row_(first_row),
         fault_(fault),
         values_(body_.size()) {
     for (const ir::Shape& group : kernel.axis_groups()) axes_.push_back(sizes_at(group, dims));
@@ -268,24 +271,29 @@ class KernelRun {
   void run(const cpu::UnpackFilters& k) { copy_filters(k.filters, k.packed, false); }
 
   // The picture's element at the present row and step, which is zero in the padding.
-  [[nodiscard]] Number pixel(PortId picture, const cpu::WinogradPlan& plan) const {
+  [[nodiscard]] Number pixel(const cpu::Convolution& k) const {
     const std::vector<Index>&rows = axes_[1], &depth = axes_[2];
-    const std::array places{place_[1] / rows[2] % rows[1] + place_[2] / depth[2] / depth[1],
-                            place_[1] % rows[2] + place_[2] / depth[2] % depth[1]};
-    Index at = position(picture, {1, 2});
+    const bool is_depthwise = depth.size() == 2;
+    const Index tap = is_depthwise ? place_[2] : place_[2] / depth[2];
+    const std::array results{place_[1] / rows[2] % rows[1], place_[1] % rows[2]},
+        taps{tap / depth[1], tap % depth[1]};
+    const Pointer& picture = ports_[k.picture];
+    Index at = place_[1] / rows[2] / rows[1] * picture.strides[0] +
+               (is_depthwise ? place_[3] : place_[2] % depth[2]);
     for (const int axis : {0, 1}) {
-      const Index end = rows[1 + axis] + depth[axis] - 1 - plan.zeros_after[axis];
-      if (places[axis] < plan.zeros_before[axis] || places[axis] >= end) return {};
-      at -= plan.zeros_before[axis] * ports_[picture].strides[1 + axis];
+      const cpu::Slide& slide = k.slides[axis];
+      const Index place = results[axis] * slide.stride + taps[axis] * slide.dilation - slide.zeros;
+      const Index in_picture = place + (axis == 0 && k.in_strips ? first_row_ * slide.stride : 0);
+      if (in_picture < 0 || in_picture >= slide.pixels.at(dims_)) return {};
+      at += place * picture.strides[1 + axis];
     }
-    return ports_[picture].load(at);
+    return picture.load(at);
   }
 
   void run(const cpu::Winograd& k) {
     site_ = {1, 3};
     const auto add_terms = [&](ir::Sums& sum) {
-      each(2,
-           [&] { sum.add(0, pixel(k.picture, k.plan), ports_[k.filters].load(matrix_position(k.filters))); });
+      each(2, [&] { sum.add(0, pixel(k), ports_[k.filters].load(matrix_position(k.filters))); });
     };
     each(1, [&] { columns(add_terms); });
   }
@@ -294,7 +302,7 @@ class KernelRun {
     each(2, [&] {
       each(3, [&] {
         ir::Sums sum({sums_dtype_});
-        each(1, [&] { sum.add(0, pixel(k.picture, k.plan), load(k.gradient, {1, 3})); });
+        each(1, [&] { sum.add(0, pixel(k), load(k.gradient, {1, 3})); });
         ports_[k.sums].store(matrix_position(k.sums), sum.rounded().elements[0]);
       });
     });
@@ -302,20 +310,81 @@ class KernelRun {
 
   void run(const cpu::Depthwise& k) {
     site_ = {1, 3};
-    const Pointer& picture = ports_[k.picture];
-    const std::vector<Index>& rows = axes_[1];
     const auto add_term = [&](ir::Sums& sum) {
-      const Index y =
-          place_[1] / rows[2] % rows[1] * k.stride[0] + place_[2] / axes_[2][1] - k.zeros_before[0];
-      const Index x = place_[1] % rows[2] * k.stride[1] + place_[2] % axes_[2][1] - k.zeros_before[1];
-      const bool is_inside =
-          y >= 0 && y < k.picture_size[0].at(dims_) && x >= 0 && x < k.picture_size[1].at(dims_);
-      const Index at = place_[1] / rows[2] / rows[1] * picture.strides[0] + y * picture.strides[1] +
-                       x * picture.strides[2];
-      sum.add(0, is_inside ? picture.load(at + place_[3]) : Number{},
-              ports_[k.filters].load(position(k.filters, {2}) + place_[3]));
+      sum.add(0, pixel(k), ports_[k.filters].load(position(k.filters, {2}) + place_[3]));
     };
     each(1, [&] { columns([&](ir::Sums& sum) { each(2, [&] { add_term(sum); }); }); });
+  }
+
+  // Attention is evaluated as the node that it came from, one head at a time. Its groups of axes are the
+  // stack, the queries and the keys.
+  void each_element(PortId port, const Groups& groups, Index width, const auto& visit) {
+    const auto along_row = [&] {
+      for (Index i = 0; i < width; ++i) visit(position(port, groups) + i);
+    };
+    each(groups[1], [&] { groups.size() == 3 ? each(groups[2], along_row) : along_row(); });
+  }
+
+  struct HeadOperand {
+    PortId port;
+    Groups groups;
+    Index width = 1;
+  };
+
+  [[nodiscard]] ir::Type type_of(const HeadOperand& x) const {
+    return {ports_[x.port].buffer->type.dtype,
+            {extent(x.groups[1]), x.groups.size() == 3 ? extent(2) : x.width}};
+  }
+
+  void evaluate_head(ir::OpId op, const ir::Attributes& attributes, const std::vector<HeadOperand>& operands,
+                     const HeadOperand& result) {
+    std::deque<ir::Tensor> tensors;
+    std::vector<const ir::Tensor*> pointers;
+    for (const HeadOperand& x : operands) {
+      if (x.port == ir::no_port) continue;
+      pointers.push_back(&tensors.emplace_back(ir::Tensor{type_of(x)}));
+      each_element(x.port, x.groups, x.width,
+                   [&](Index at) { tensors.back().elements.push_back(ports_[x.port].load(at)); });
+    }
+    const ir::Tensor values =
+        evaluate({.op = op, .type = type_of(result), .attributes = attributes}, pointers, {.dims = dims_});
+    auto next = values.elements.begin();
+    each_element(result.port, result.groups, result.width,
+                 [&](Index at) { ports_[result.port].store(at, *next++); });
+  }
+
+  static std::vector<HeadOperand> operands_of(const cpu::Attention& k) {
+    const Index width = k.shape.width.fixed();
+    return {{k.q, {0, 1}, width},
+            {k.k, {0, 2}, width},
+            {k.v, {0, 2}, k.shape.value_width.fixed()},
+            {k.keep, {0, 1, 2}},
+            {k.bias, {0, 1, 2}}};
+  }
+
+  void run(const cpu::Attention& k) {
+    each(0, [&] {
+      evaluate_head(ir::OpId::attention, k.rules, operands_of(k),
+                    {k.result, {0, 1}, k.shape.value_width.fixed()});
+    });
+  }
+
+  void run(const cpu::AttentionGradient& k) {
+    std::vector<HeadOperand> operands = operands_of(k);
+    std::erase_if(operands, [](const HeadOperand& x) { return x.port == ir::no_port; });
+    const Index given = std::ssize(operands);
+    for (const PortId port : {k.result, k.upstream})
+      operands.push_back({port, {0, 1}, k.shape.value_width.fixed()});
+    for (const auto& wanted :
+         {std::pair<Index, PortId>{0, k.of_q}, {1, k.of_k}, {2, k.of_v}, {given - 1, k.of_bias}}) {
+      if (wanted.second == ir::no_port) continue;
+      HeadOperand result = operands[wanted.first];
+      result.port = wanted.second;
+      each(0, [&] {
+        evaluate_head(ir::OpId::attention_gradient, ir::attr::AttentionGradient{k.rules, wanted.first},
+                      operands, result);
+      });
+    }
   }
 
   void run(const cpu::RoutedProduct& k) {
@@ -358,6 +427,7 @@ class KernelRun {
   std::vector<Pointer> ports_;
   std::vector<std::vector<Index>> axes_;
   const ir::DimValues& dims_;
+  Index first_row_;
   int& fault_;
   std::array<Index, 4> place_{};
   Groups site_;  // the groups that the instructions' ports follow
@@ -367,8 +437,9 @@ class KernelRun {
 
 }  // namespace
 
-void run_kernel(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault) {
-  KernelRun(kernel, std::move(ports), dims, fault).run();
+void run_kernel(const Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, Index first_row,
+                int& fault) {
+  KernelRun(kernel, std::move(ports), dims, first_row, fault).run();
 }
 
 }  // namespace ingot::hunt

@@ -53,6 +53,7 @@ struct Pointer {
 };
 
 // Lowers `fault` to the number of any check that fails.
-void run_kernel(const ir::Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims, int& fault);
+void run_kernel(const ir::Kernel& kernel, std::vector<Pointer> ports, const ir::DimValues& dims,
+                Index first_row, int& fault);
 
 }  // namespace ingot::hunt

@@ -48,17 +48,20 @@ class Layers {
   void float_convolution() {
     Shape picture{dice_.pick<ir::Dim>({g_.batch(), g_.batch(), 1, 2}), dice_.pick({16, 17, 24})};
     Shape taps{dice_.pick({16, 19, 32, 70}), picture[1]};
-    std::vector<Index> padding;
+    std::vector<Index> padding, dilation;
     for (Index axes = dice_.pick({1, 2, 2}); axes > 0; --axes) {
       picture.push_back(g_.has_dims() && dice_.percent(40) ? g_.extent() + 3 : dice_.between(1, 9));
-      taps.emplace_back(dice_.pick({3, 3, 3, 1}));
-      padding.push_back(dice_.pick({0, 1, 1, 1, 2, 3}));
+      taps.emplace_back(dice_.pick({3, 3, 3, 1, 5, 7}));
+      dilation.push_back(dice_.pick({1, 1, 1, 2, 3}));
+      padding.push_back(taps.back().fixed() / 2 * dilation.back() + dice_.pick({0, 0, 0, 1, 2}));
+      if (dice_.percent(25)) padding.back() = dice_.between(0, 2);
     }
     Named x = g_.fresh({DType::f32, picture});
     if (dice_.percent(30)) x = g_.add("tanh", {x});
     std::vector arguments{x, g_.fresh({DType::f32, taps})};
     if (dice_.percent(50)) arguments.push_back(g_.fresh({DType::f32, {taps[0]}}));
-    const Named y = g_.add("conv", arguments, attribute("padding", padding));
+    const Named y =
+        g_.add("conv", arguments, attribute("padding", padding) + attribute("dilation", dilation));
     if (dice_.percent(50)) g_.add("add", {y, g_.partner(y)});
   }
 
@@ -74,6 +77,48 @@ class Layers {
     std::string attributes = attribute("groups", picture[1]) + attribute("padding", dice_.between(0, 3));
     const Named y = g_.add("conv", arguments, attributes + attribute("stride", dice_.pick({1, 1, 2})));
     if (dice_.percent(50)) g_.add("add", {y, g_.partner(y)});
+  }
+
+  // Layers that go by strips of rows.
+  void block() {
+    const auto side = [&] {
+      return g_.has_dims() && dice_.percent(40) ? g_.extent() + 5 : dice_.between(3, 14);
+    };
+    Named x = g_.fresh({DType::f32, {dice_.pick<ir::Dim>({g_.batch(), 1, 2}), 16, side() + 4, side()}});
+    for (Index layers = dice_.between(2, 4); layers > 0; --layers) {
+      const Index groups = dice_.pick({1, 1, 16}),
+                  taps = groups > 1 ? dice_.pick({2, 3, 3, 5}) : dice_.pick({1, 1, 3});
+      std::string attributes =
+          attribute("groups", groups) + attribute("padding", dice_.percent(80) ? taps / 2 : 0);
+      if (dice_.percent(25)) attributes += attribute(groups > 1 ? "stride" : "dilation", 2);
+      const Named y = g_.add(
+          "tanh", {g_.add("conv", {x, g_.fresh({DType::f32, {16, 16 / groups, taps, taps}})}, attributes)});
+      x = y.type == x.type && dice_.percent(30) ? g_.add("add", {x, y}) : y;
+    }
+  }
+
+  // As exporters spell it, with masks and biases in any order.
+  void attention() {
+    const DType dtype = dice_.pick({DType::f32, DType::f32, DType::f32, DType::f64});
+    const auto length = [&] {
+      return g_.has_dims() && dice_.percent(50) ? g_.extent()
+                                                : dice_.pick<ir::Dim>({1, 5, 16, 19, 50, 70, 100});
+    };
+    const ir::Dim queries = length(), keys = dice_.percent(50) ? queries : length(),
+                  first = dice_.pick<ir::Dim>({g_.batch(), 1});
+    const Index width = dice_.pick({1, 3, 8, 16, 20, 70}), groups = dice_.pick({1, 1, 2});
+    const Shape scores{first, groups, queries, keys};
+    const auto shared = [&](Index features) {
+      const Named own = g_.fresh({dtype, {first, 1, keys, features}});
+      return dice_.percent(50) ? own : g_.add("tanh", {own});
+    };
+    Named x = g_.add(
+        "matmul", {g_.fresh({dtype, {first, groups, queries, width}}), g_.add("transpose", {shared(width)})});
+    x = g_.add(dice_.pick({"mul", "div"}), {x, {dice_.pick({"0.25", "3"})}});
+    for (Index masks = dice_.between(0, 3); masks > 0; --masks) x = with_mask(x, scores);
+    x = g_.add("softmax", {x});
+    if (dice_.percent(20)) x = g_.add("where", {g_.add("ne", {x, x}), {"0"}, x});
+    g_.add("matmul", {x, shared(dice_.pick<Index>({width, width, 5, 33}))});
   }
 
   void pooling() {
@@ -99,6 +144,31 @@ class Layers {
 
  private:
   Named as(DType dtype, const Named& x) { return g_.add("cast", {x}, attribute("dtype", dtype)); }
+
+  Named with_mask(const Named& x, Shape shape) {
+    const DType dtype = x.type.dtype;
+    const auto counting = [&](const ir::Dim& size, const Shape& along) {
+      const Named line = g_.add("arange", {}, attribute("stop", size) + attribute("dtype", DType::i32));
+      return g_.add("reshape", {line}, attribute("shape", along));
+    };
+    const Named key = counting(shape[3], {1, shape[3]});
+    const Named query =
+        g_.add("add", {counting(shape[2], {shape[2], 1}), {dice_.pick({"0", "0", "2", "-1", "-20"})}});
+    for (ir::Dim& size : shape) size = dice_.percent(35) ? 1 : size;
+    if (dice_.percent(20)) return g_.add("add", {x, g_.fresh({dtype, shape})});
+    const Named condition = dice_.percent(50) ? g_.add(dice_.pick({"le", "le", "lt", "gt"}), {key, query})
+                                              : g_.fresh({DType::boolean, shape});
+    const std::string lowest = dtype == DType::f32 ? "-3.4028234663852886e38" : "-1.7976931348623157e308";
+    const Named filler =
+        g_.add("constant", {},
+               attribute("dtype", dtype) +
+                   attribute("value", dice_.pick<std::string>({R"("-inf")", R"("-inf")", lowest, "-3"})));
+    const auto choose = [&](const Named& kept) {
+      return g_.add("where", dice_.percent(75) ? std::vector{condition, kept, filler}
+                                               : std::vector{condition, filler, kept});
+    };
+    return dice_.percent(50) ? choose(x) : g_.add("add", {x, choose({"0"})});
+  }
 
   // The data's integers are small. A product that wraps spreads them over the dtype.
   Named bytes(const Shape& shape) {
@@ -153,10 +223,10 @@ class Layers {
 }  // namespace
 
 void add_layer(Generator& g) {
-  const auto layer =
-      g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
-                   &Layers::convolution, &Layers::float_convolution, &Layers::float_convolution,
-                   &Layers::depthwise, &Layers::pooling, &Layers::integer_product});
+  const auto layer = g.dice.pick(
+      {&Layers::product, &Layers::product, &Layers::product, &Layers::convolution, &Layers::convolution,
+       &Layers::float_convolution, &Layers::float_convolution, &Layers::depthwise, &Layers::pooling,
+       &Layers::integer_product, &Layers::attention, &Layers::attention, &Layers::block, &Layers::block});
   (Layers(g).*layer)();
 }
 

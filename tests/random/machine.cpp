@@ -46,6 +46,7 @@ class Machine {
       if (const auto* tiles = s.as<ir::TileLoop>()) run(*tiles, s.body);
       if (const auto* steps = s.as<ir::StepLoop>()) run(*steps, s.body);
       if (const auto* bands = s.as<ir::BandLoop>()) run(*bands, s.body);
+      if (const auto* strip = s.as<ir::Strip>()) run(*strip, s.body);
     }
   }
 
@@ -59,10 +60,43 @@ class Machine {
         run(loop, body);
       } else {
         dims_[std::string(ir::band_name)] = std::min(loop.height, extent - i * loop.height);
+        starts_ = i % 3 == 0;
+        if (starts_) poison_scratch(loop);
         run(body);
+        for (const ir::RollingRows& rows : loop.rolling) roll(rows);
       }
       steps_.pop_back();
     }
+  }
+
+  // A buffer of which a band has one piece, at the tile's first row.
+  std::span<std::byte> bytes_of_band(ir::BufferId id) {
+    const ir::Buffer& buffer = program_.buffers[id];
+    const Port start{.access = {id}, .row_stride = buffer.has_rows() ? row_size(buffer.type.shape) : 0};
+    const Pointer pointer = bind(start);
+    return pointer.bytes.subspan(pointer.start * ir::element_bytes(buffer.type.dtype),
+                                 with_rows(buffer.type.bytes(), 1).at(dims_));
+  }
+
+  // Another thread would find nothing in its own copy.
+  void poison_scratch(const ir::BandLoop& loop) {
+    for (const ir::RollingRows& rows : loop.rolling) std::ranges::fill(bytes_of_band(rows.buffer), poison);
+  }
+
+  void roll(const ir::RollingRows& rows) {
+    const Index element = ir::element_bytes(program_.buffers[rows.buffer].type.dtype);
+    std::byte* const to = bytes_of_band(rows.buffer).data() + rows.to.at(dims_) * element;
+    std::copy_n(to + rows.distance.at(dims_) * element, rows.count.at(dims_) * element, to);
+  }
+
+  void run(const ir::Strip& strip, const ir::Block& body) {
+    const Index own = steps_.back() * strip.height;
+    first_in_strip_ = starts_ ? std::max<Index>(0, own - strip.behind) : own + strip.ahead;
+    const Index rows = std::min(strip.rows.at(dims_), own + strip.height + strip.ahead) - first_in_strip_;
+    dims_[std::string(ir::band_name)] = rows;
+    steps_.push_back(first_in_strip_ - own);
+    if (rows > 0) run(body);
+    steps_.pop_back();
   }
 
   void run(const ir::StepLoop& loop, const ir::Block& body) {
@@ -88,7 +122,7 @@ class Machine {
     std::vector<Pointer> ports;
     ports.reserve(kernel.ports.size());
     for (const Port& port : kernel.ports) ports.push_back(bind(port));
-    run_kernel(kernel, ports, dims_of_scope(), fault_);
+    run_kernel(kernel, ports, dims_of_scope(), first_in_strip_, fault_);
   }
 
   [[nodiscard]] ir::DimValues dims_of_scope() const {
@@ -131,6 +165,8 @@ class Machine {
   Index first_ = 0;
   Index tile_rows_ = 0;  // 0 outside a tile loop
   std::vector<Index> steps_;
+  bool starts_ = false;  // the band is the first of a thread
+  Index first_in_strip_ = 0;
   int fault_ = INT32_MAX;
 };
 

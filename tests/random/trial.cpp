@@ -104,11 +104,14 @@ Trial::Trial(const std::string& json, std::int64_t seed, int turn)
   fill_extremes(data);
   tile_rows_ = is_large ? dice.pick({16, 32, 128}) : dice.pick({1, 2, 3, 4, 8});
   // The graphs are far too small for the real target to cut them into bands.
-  if (seed % 4 != 0) options_.target = {.bytes_to_band = 0, .band_rows = tile_rows_};
+  if (seed % 4 != 0)
+    options_.target = {
+        .bytes_to_band = 0, .band_rows = tile_rows_, .strip_bytes = dice.pick({0, 8000, 30000})};
   // Nor would it choose Winograd's method for them, or all sizes of tile.
   options_.target.winograd_gain = 0;
   options_.target.winograd_slots = dice.pick({1, 5, 96});
   options_.target.winograd_point_cost = dice.pick({-40, -3, 7});
+  options_.target.attending_queries = dice.pick({1, 1, 8});
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
     options_.disabled.insert(dice.pick(passes::all_passes()));

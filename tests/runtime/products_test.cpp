@@ -257,7 +257,7 @@ int check_sparse(std::initializer_list<Index> batches) {
         add_product(expected_table(0, indices[slot], column), value, g[result]);
       }
     }
-    std::conditional_t<Kind == Weights::given, const T*, rt::Ones> values{};
+    std::conditional_t<Kind == Weights::given, const T*, rt::Absent> values{};
     if constexpr (Kind == Weights::given) values = given.data();
     std::vector<i32> scratch(rows * Shape::outer_scratch);
     const auto product_with = [&](auto source) {

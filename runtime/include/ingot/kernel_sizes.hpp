@@ -24,8 +24,14 @@ inline constexpr int nibbles_in_lane = 8;
 // In bytes of sums. Where its columns vary, a product reads its right operand in whole panels of up to this.
 inline constexpr Index widest_panel = 256;
 
-// Winograd's convolution: the points along an axis for a tile of 1, 2 or 4 results.
-constexpr int winograd_points(Index tile) { return tile == 1 ? 1 : static_cast<int>(tile) + 2; }
+// Winograd's convolution: the points along an axis for a tile of results. One tap takes a tile of 1, and 3, 5
+// or 7 take 2 or 4.
+constexpr int winograd_points(Index tile, Index taps) { return static_cast<int>(tile + taps - 1); }
+constexpr bool is_winograd_tile(Index tile, Index taps) {
+  return taps == 1 ? tile == 1 : (taps == 3 || taps == 5 || taps == 7) && (tile == 2 || tile == 4);
+}
+// A block of more tiles would leave the second-level cache.
+inline constexpr Index winograd_block = 30;
 // In floats, from one point to the next. An odd number of cache lines spreads the points over a cache's sets.
 constexpr Index winograd_pitch(Index channels) { return rounded_up(channels, 16) | 16; }
 // In floats, for one tile's data and results.
@@ -40,6 +46,18 @@ constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 // In bytes. A call promises to take under 64 KiB of stack, and runs one kernel at a time.
 inline constexpr Index widest_register = 64;
 inline constexpr Index kernel_stack = 40 << 10;
+
+// Attention takes this many keys at a time, and its gradient at least this many. Both are whole register
+// blocks.
+inline constexpr Index attended_keys = 72, keys_for_gradient = 24;
+// In vectors: what it keeps on the stack for each vector of queries, and the room for that.
+constexpr Index attention_stack(Index width, Index value_width) {
+  return width + value_width + attended_keys;
+}
+constexpr Index attention_gradient_stack(Index width, Index value_width, Index keys = keys_for_gradient) {
+  return width + value_width + (width > value_width ? width : value_width) + 2 * keys;
+}
+inline constexpr Index attention_room = (kernel_stack - 1024) / widest_register;
 
 // A sweep along a row of up to this many vectors is unrolled.
 inline constexpr Index unrolled_row = 9;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "ingot/kernels/accumulator.hpp"
+#include "ingot/kernels/attention.hpp"
+#include "ingot/kernels/attention_gradient.hpp"
 #include "ingot/kernels/bands.hpp"
 #include "ingot/kernels/cpu.hpp"
 #include "ingot/kernels/decoding.hpp"

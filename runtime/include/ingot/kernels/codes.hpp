@@ -16,9 +16,6 @@ struct Encoding {
 
 namespace detail {
 
-// In the place of scales or zeros that an encoding does without.
-struct Absent {};
-
 // One register of floats from as many narrower elements. GCC 12 would widen bytes in two steps.
 template <class T>
 INGOT_INLINE Vec<float> load_as_floats(const T* from) {

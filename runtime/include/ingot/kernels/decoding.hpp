@@ -112,6 +112,7 @@ struct SingleRowProduct {
     const Index start = group * Matrix::group;
     const Index end = start + round_down(Length, Matrix::stretch);
     for (Index first = start; first < end; first += Matrix::stretch) {
+      if constexpr (DecodedPanels<Matrix, Columns>::streams()) fetch_ahead<Width, Count>(panel, first);
 #pragma GCC unroll 8
       for (int position = 0; position < Matrix::stretch; ++position) add_step(first, position);
     }
@@ -119,6 +120,26 @@ struct SingleRowProduct {
 #pragma GCC unroll 8
     for (int i = 0; i < Count * vectors; ++i)
       totals[i] = totals[i] + matrix.template scaled<Width>(sums[i], panel + i / vectors, group, i % vectors);
+  }
+
+  // Decoding takes so many instructions for each line that a processor would have few lines on their way.
+  // What comes after the end of these panels is the start of as many more.
+  template <int Width, int Count>
+  INGOT_INLINE void fetch_ahead(Index panel, Index first) const {
+    constexpr Index distance = 4096;
+    const auto address = [&](Index own, Index step) INGOT_INLINE_LAMBDA {
+      return reinterpret_cast<std::uintptr_t>(matrix.template codes_at<Width>(own, step));
+    };
+    const Index stretch = address(0, Matrix::stretch) - address(0, 0),
+                whole = address(0, Matrix::depth) - address(0, 0);
+    const Index ahead =
+        distance + (first * (stretch / Matrix::stretch) + distance < whole ? 0 : (Count - 1) * whole);
+#pragma GCC unroll 8
+    for (int i = 0; i < Count; ++i) {
+#pragma GCC unroll 4
+      for (Index byte = 0; byte < stretch; byte += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const void*>(address(panel + i, first) + ahead + byte));
+    }
   }
 
   const float* row;
@@ -192,13 +213,13 @@ template <class Shape, class Form, class A, class Scales, class Zeros, class Epi
 template <class Shape, class Form, class A, class Scales, class Epilogue>
 INGOT_INLINE void decoding_product(const Scope& scope, A a, Packed<const typename Shape::B> codes,
                                    Scales scales, const Epilogue& epilogue) {
-  decoding_product<Shape, Form>(scope, a, codes, scales, detail::Absent{}, epilogue);
+  decoding_product<Shape, Form>(scope, a, codes, scales, Absent{}, epilogue);
 }
 
 template <class Shape, class Form, class A, class Epilogue>
 INGOT_INLINE void decoding_product(const Scope& scope, A a, Packed<const typename Shape::B> codes,
                                    const Epilogue& epilogue) {
-  decoding_product<Shape, Form>(scope, a, codes, detail::Absent{}, epilogue);
+  decoding_product<Shape, Form>(scope, a, codes, Absent{}, epilogue);
 }
 
 }  // namespace INGOT_ISA

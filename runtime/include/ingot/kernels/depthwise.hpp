@@ -9,14 +9,9 @@
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 
-template <Index StrideDown, Index StrideAcross, Index Top, Index Left>
-struct Sliding {
-  static constexpr Index down = StrideDown, across = StrideAcross, top = Top, left = Left;
-};
-
 namespace detail {
 
-template <class Shape, class Slide, class Extents, class Picture, class Filters, class Epilogue>
+template <class Shape, class Picture, class Filters, class Epilogue>
 struct DepthwiseTask {
   using Sum = Vec<float>;
   static constexpr Index channels = Shape::columns.fixed();
@@ -26,7 +21,7 @@ struct DepthwiseTask {
   // The results of one run, as many as there are registers for, and so that a row has runs of one length.
   static constexpr Index width = Shape::Rows::extents[2].fixed();
   static constexpr int run_length = width > 0 ? ceil_div(width, ceil_div(width, 8)) : 8;
-  static constexpr int span = (run_length - 1) * Slide::across + taps_across;
+  static constexpr int span = (run_length - 1) * Picture::Across::stride + taps_across;
 
   INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
     const DepthwiseTask task = *static_cast<const DepthwiseTask*>(operands);
@@ -34,18 +29,16 @@ struct DepthwiseTask {
     for (Index picture = region.stack.begin; picture < region.stack.end; ++picture) {
       for (Index y = region.rows.begin; y < region.rows.end; ++y) {
         for (Index x = 0; x < row_length; x += run_length)
-          task.compute_run(
-              sizes, {picture, y, x},
-              width % run_length == 0 && width > 0 ? run_length : least(run_length, row_length - x));
+          task.compute_run({picture, y, x}, width % run_length == 0 && width > 0
+                                                ? run_length
+                                                : least(run_length, row_length - x));
       }
     }
   }
 
-  INGOT_INLINE void compute_run(Sizes sizes, Pixel first, Index count) const {
+  INGOT_INLINE void compute_run(Pixel first, Index count) const {
     const float* pixels[taps_down * span];
-    list_pixels<taps_down, span, channels>(
-        picture, resolve<Extents::extents[0]>(sizes), resolve<Extents::extents[1]>(sizes),
-        {first.picture, first.y * Slide::down - Slide::top, first.x * Slide::across - Slide::left}, pixels);
+    picture.template list<taps_down, span, channels>(first, pixels);
     const auto finish = [&]<int Live>(Index channel) INGOT_INLINE_LAMBDA {
       Sum sums[run_length];
       add_taps<Live>(pixels, channel, sums);
@@ -77,7 +70,7 @@ struct DepthwiseTask {
             rounded(load_lanes<Sum::width, Live>(pixels[column] + channel).part[0]));  // in a register
 #pragma GCC unroll 8
         for (int i = 0; i < run_length; ++i) {
-          const int tap = column - i * Slide::across;
+          const int tap = column - i * Picture::Across::stride;
           if (0 <= tap && tap < taps_across) sums[i] = fma(pixel, taps[tap], sums[i]);
         }
       }
@@ -93,15 +86,18 @@ struct DepthwiseTask {
 
 }  // namespace detail
 
-// Calls epilogue(at, sum) as `product` does. `picture` has `Extents` pixels, and strides for (pictures, down,
-// across). `filters` has those for the taps. The channels of both are dense.
-template <class Shape, class Slide, class Extents, class Picture, class Filters, class Epilogue>
-inline void depthwise(const Scope& scope, Picture picture, Filters filters, const Epilogue& epilogue) {
+// Calls epilogue(at, sum) as `product` does. `Down` and `Across` are Slides without dilation. `pixels` has
+// strides for (pictures, down, across), and `filters` for the taps. The channels of both are dense. The scope
+// may be a Strip.
+template <class Shape, class Down, class Across, class Pixels, class Filters, class Epilogue>
+inline void depthwise(const auto& scope, Pixels pixels, Filters filters, const Epilogue& epilogue) {
   using Rows = typename Shape::Rows;
+  using Picture = detail::Pictures<Down, Across, Pixels>;
+  const Picture picture(pixels, scope, Shape::Depth::extents[0].fixed());
   const Index steps = Rows::count(scope) * Shape::Depth::count(scope) * Shape::columns.fixed() / lanes<float>;
-  detail::run_region(
-      scope, steps, {{0, resolve<Rows::extents[0]>(scope)}, {0, resolve<Rows::extents[1]>(scope)}, {0, 1}}, 1,
-      detail::DepthwiseTask<Shape, Slide, Extents, Picture, Filters, Epilogue>{picture, filters, epilogue});
+  detail::run_region(scope, steps,
+                     {{0, resolve<Rows::extents[0]>(scope)}, {0, resolve<Rows::extents[1]>(scope)}, {0, 1}},
+                     1, detail::DepthwiseTask<Shape, Picture, Filters, Epilogue>{picture, filters, epilogue});
 }
 
 }  // namespace INGOT_ISA

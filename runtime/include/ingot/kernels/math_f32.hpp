@@ -77,6 +77,14 @@ INGOT_INLINE Floats power_of_two(Floats rounded) {
   return reinterpret<float>(shift_left(reinterpret<std::int32_t>(rounded), 23));
 }
 
+// e^x for x <= 0, where it is a weight beside one of 1. Its error is within 3 ulp of that, and from -88 on it
+// is 0.
+INGOT_INLINE Floats exp_as_weight(Floats x) {
+  x = larger(-88.0F, x);
+  const Floats rounded = fma(x, log2_e, rounder);
+  return exp_near_zero(fma(rounded - rounder, -ln2, x)) * power_of_two(rounded);
+}
+
 // (e^2x - 1) / (e^2x + 1), with the numerator computed as such so that it stays accurate near 0. Within 4
 // ulp.
 INGOT_INLINE Floats tanh(Floats x) {

@@ -25,9 +25,6 @@ struct Sparse {
   static constexpr Index outer_scratch = kernel_sizes::sparse_outer_scratch(slots);
 };
 
-// In the place of values that are all 1.
-struct Ones {};
-
 namespace detail {
 
 template <class Shape>
@@ -67,14 +64,14 @@ INGOT_INLINE const T* advance(const T* values, Index count) {
   return values + count;
 }
 
-INGOT_INLINE Ones advance(Ones ones, Index /*count*/) { return ones; }
+INGOT_INLINE Absent advance(Absent ones, Index /*count*/) { return ones; }
 
 // Rows that are listed and sorted together, so that their lists and their operands stay in cache.
 template <class Shape>
 inline constexpr Index sparse_stretch = most(1, least(256, (Index{1} << 30) / Shape::slots));
 
 template <class Values, Index Rows, Index Stride>
-using TermFor = std::conditional_t<std::is_same_v<Values, Ones>, ByOffset<Rows, Stride>, ByPosition>;
+using TermFor = std::conditional_t<std::is_same_v<Values, Absent>, ByOffset<Rows, Stride>, ByPosition>;
 
 template <class Table>
 using ElementOf = std::remove_cvref_t<decltype(*std::declval<Table>().data)>;
@@ -104,7 +101,7 @@ INGOT_INLINE void sum_rows(const std::int32_t* terms, Values values, const RowAt
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
       const Vec<T> part = load_panel<T, Readable, ColumnStride>(row, v);
-      if constexpr (std::is_same_v<Values, Ones>) {
+      if constexpr (std::is_same_v<Values, Absent>) {
         sums[v] = sums[v] + part;
       } else {
         sums[v] = fma(values[term], part, sums[v]);
@@ -190,7 +187,7 @@ struct SparseProductTask {
 };
 
 template <class Shape, class Values>
-using ValuesOf = std::conditional_t<std::is_same_v<Values, Ones>, Ones, const typename Shape::Element*>;
+using ValuesOf = std::conditional_t<std::is_same_v<Values, Absent>, Absent, const typename Shape::Element*>;
 
 }  // namespace detail
 

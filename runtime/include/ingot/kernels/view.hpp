@@ -62,6 +62,12 @@ struct View : Strided<Strides...> {
   T* data;
 };
 
+// In the place of an operand that a kernel can do without.
+struct Absent {};
+
+template <class Operand>
+inline constexpr bool is_given = !std::is_same_v<Operand, Absent>;
+
 // Reads as the offset that a view with these strides would read at, counted from `start`.
 template <class T, auto... Strides>
 struct Positions : Strided<Strides...> {

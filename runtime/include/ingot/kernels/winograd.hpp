@@ -10,19 +10,14 @@
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 
-// Zeros around a picture, which are never stored.
-template <Index Top, Index Left, Index Bottom, Index Right>
-struct Padding {
-  static constexpr Index top = Top, left = Left, bottom = Bottom, right = Right;
-};
-
 namespace detail {
 
-// A block of more tiles would leave the second-level cache, and one of fewer would wait for its filters.
-inline constexpr Index most_tiles_in_block = 30, fewest_tiles_in_block = 12;
+// A block of fewer tiles would wait for its filters.
+inline constexpr Index fewest_tiles_in_block = 12;
 
 // The tiles of all pictures in row-major order, and the scratch memory, which has a slot for each of some.
-template <class Shape, class Tile, class Pad>
+// With dilation, a tile's results lie as far apart as its taps, and as many tiles interleave.
+template <class Shape, class Tile, class Down, class Across>
 class TileGrid {
  public:
   static constexpr Index channels = Shape::Depth::extents[2].fixed();
@@ -36,13 +31,14 @@ class TileGrid {
   INGOT_INLINE explicit TileGrid(Sizes sizes)
       : height(resolve<Shape::Rows::extents[1]>(sizes)),
         width(resolve<Shape::Rows::extents[2]>(sizes)),
-        count(resolve<Shape::Rows::extents[0]>(sizes) * ceil_div(height, Tile::height) *
-              ceil_div(width, Tile::width)) {}
+        count(resolve<Shape::Rows::extents[0]>(sizes) * tiles_along<Tile::height, Down>(height) *
+              tiles_along<Tile::width, Across>(width)) {}
 
   [[nodiscard]] INGOT_INLINE Pixel corner(std::size_t tile) const {
-    const std::size_t across = ceil_div(width, Tile::width), down = ceil_div(height, Tile::height);
-    return {Index(tile / across / down), Index(tile / across % down * Tile::height),
-            Index(tile % across * Tile::width)};
+    const std::size_t across = tiles_along<Tile::width, Across>(width),
+                      down = tiles_along<Tile::height, Down>(height);
+    return {Index(tile / across / down), first_result<Tile::height, Down>(tile / across % down),
+            first_result<Tile::width, Across>(tile % across)};
   }
 
   // The threads that its products repay.
@@ -52,34 +48,38 @@ class TileGrid {
   }
 
   template <class Picture>
-  INGOT_INLINE void transform_data(Picture picture, Range tiles, float* to) const {
-    const Index rows = height + Shape::Depth::extents[0].fixed() - 1 - Pad::top - Pad::bottom;
-    const Index columns = width + Shape::Depth::extents[1].fixed() - 1 - Pad::left - Pad::right;
-    for (Index tile = tiles.begin; tile < tiles.end; ++tile, to += data_size) {
-      const auto [own, y, x] = corner(tile);
-      transform<DataAtPoints<Tile::height>, DataAtPoints<Tile::width>, channels>(
-          picture, {own, y - Pad::top, x - Pad::left}, rows, columns, to);
-    }
+  INGOT_INLINE void transform_data(const Picture& picture, Range tiles, float* to) const {
+    transform<DataAtPoints<Tile::points_down>, DataAtPoints<Tile::points_across>, channels>(picture, tiles,
+                                                                                            to, data_size);
   }
 
   template <class Picture>
-  INGOT_INLINE void transform_gradients(Picture picture, Range tiles, float* to) const {
-    for (Index tile = tiles.begin; tile < tiles.end; ++tile, to += results_size) {
-      transform<ValuesAtPoints<Tile::height, Tile::height>, ValuesAtPoints<Tile::width, Tile::width>,
-                filters>(picture, corner(tile), height, width, to);
-    }
+  INGOT_INLINE void transform_gradients(const Picture& picture, Range tiles, float* to) const {
+    transform<ValuesAtPoints<Tile::points_down, Tile::height>,
+              ValuesAtPoints<Tile::points_across, Tile::width>, filters>(picture, tiles, to, results_size);
   }
 
   Index height, width, count;
 
  private:
-  template <class Down, class Across, Index Channels, class Picture>
-  INGOT_INLINE static void transform(Picture picture, Pixel from, std::size_t rows, std::size_t columns,
-                                     float* to) {
-    static_assert(Channels >= lanes<float> && Picture::strides[Picture::rank - 1] == 1);
-    const float* pixels[Down::inputs * Across::inputs];
-    list_pixels<Down::inputs, Across::inputs, Channels>(picture, rows, columns, from, pixels);
-    transform_rows<Down, Across>(pixels, Channels, to, kernel_sizes::winograd_pitch(Channels));
+  template <int Length, class Along>
+  INGOT_INLINE static Index tiles_along(Index results) {
+    return ceil_div(results, Length * Along::dilation) * Along::dilation;
+  }
+
+  template <int Length, class Along>
+  INGOT_INLINE static Index first_result(std::size_t tile) {
+    return tile / Along::dilation * Along::dilation * Length + tile % Along::dilation;
+  }
+
+  template <class Columns, class Rows, Index Channels, class Picture>
+  INGOT_INLINE void transform(const Picture& picture, Range tiles, float* to, Index slot) const {
+    static_assert(Channels >= lanes<float>);
+    for (Index tile = tiles.begin; tile < tiles.end; ++tile, to += slot) {
+      const float* pixels[Columns::inputs * Rows::inputs];
+      picture.template list<Columns::inputs, Rows::inputs, Channels>(corner(tile), pixels);
+      transform_rows<Columns, Rows>(pixels, Channels, to, kernel_sizes::winograd_pitch(Channels));
+    }
   }
 };
 
@@ -98,9 +98,11 @@ INGOT_INLINE void each_block(Range tiles, Index room, Index step, const Visit& v
     visit(Range{first, least(first + size, tiles.end)});
 }
 
-template <class Shape, class Tile, class Pad, class Picture, class Epilogue>
+template <class Shape, class Tile, class Picture, class Epilogue>
 struct WinogradTask {
-  using Grid = TileGrid<Shape, Tile, Pad>;
+  using Down = typename Picture::Down;
+  using Across = typename Picture::Across;
+  using Grid = TileGrid<Shape, Tile, Down, Across>;
   using Layout = FilterLayout<Shape, Tile>;
   using Columns = ProductPanels<Shape>;
   using Sum = Vec<float>;
@@ -118,8 +120,8 @@ struct WinogradTask {
       const Index parts = most(1, least(threads, slots / tall));
       parallel(scope.threads, static_cast<int>(parts), [&](int part) {
         const Index slot = slots / parts * part;
-        each_block(share_of({0, grid.count}, part, parts), least(slots / parts, most_tiles_in_block), tall,
-                   [&](Range tiles) {
+        each_block(share_of({0, grid.count}, part, parts), least(slots / parts, kernel_sizes::winograd_block),
+                   tall, [&](Range tiles) {
                      transform(*this, sizes, tiles, scratch + slot * Grid::data_size);
                      convolve(*this, sizes, tiles, {0, Columns::count}, scratch + slot * Grid::data_size,
                               sums + slot * sums_pitch);
@@ -183,15 +185,16 @@ struct WinogradTask {
 
   INGOT_INLINE void finish(const Grid& grid, Pixel corner, Index panel, const Sum* sums) const {
     Sum results[Tile::height * Tile::width * Columns::vectors];
-    transform_vectors<FromPoints<Tile::height, Tile::height>, FromPoints<Tile::width, Tile::width>,
-                      Columns::vectors>(
+    transform_vectors<FromPoints<Tile::points_down, Tile::height>,
+                      FromPoints<Tile::points_across, Tile::width>, Columns::vectors>(
         sums, ceil_div(Columns::is_whole(panel) ? Columns::width : Columns::last_width, Sum::width), results);
-    const Index rows = least(Tile::height, grid.height - corner.y),
-                columns = least(Tile::width, grid.width - corner.x);
+    const Index rows = least(Tile::height, ceil_div(grid.height - corner.y, Down::dilation)),
+                columns = least(Tile::width, ceil_div(grid.width - corner.x, Across::dilation));
     for (Index y = 0; y < rows; ++y) {
       for (Index x = 0; x < columns; ++x) {
-        Columns::finish(site<Sum::width>(corner.picture, corner.y + y, corner.x + x, 0), panel,
-                        results + (y * Tile::width + x) * Columns::vectors, epilogue);
+        Columns::finish(site<Sum::width>(corner.picture, corner.y + y * Down::dilation,
+                                         corner.x + x * Across::dilation, 0),
+                        panel, results + (y * Tile::width + x) * Columns::vectors, epilogue);
       }
     }
   }
@@ -203,9 +206,9 @@ struct WinogradTask {
 };
 
 // At each point, the sum over the tiles of the outer product of their data and their results' gradients.
-template <class Shape, class Tile, class Pad>
+template <class Shape, class Tile, class Down, class Across>
 struct WinogradOuter {
-  using Grid = TileGrid<Shape, Tile, Pad>;
+  using Grid = TileGrid<Shape, Tile, Down, Across>;
   using Columns = ProductPanels<Shape>;
   using Steps = StridedSteps<Walk<1>{1, {batch}, {Grid::data_size}, {Grid::results_size}}, false>;
   using Height = Heights<Grid::channels, tallest_block(Columns::vectors, true), Columns::vectors>;
@@ -240,22 +243,29 @@ struct WinogradOuter {
 
 }  // namespace detail
 
-// Calls epilogue(at, sum) as `product` does. `picture` has strides for the rows and the depth, from its first
-// pixel that is no padding. `scratch` has kernel_sizes::winograd_slot floats for each of `Slots`.
-template <class Shape, class Tile, class Pad, auto Slots, class Picture, class Epilogue>
-inline void winograd(const Scope& scope, Picture picture, Packed<const float> filters, float* scratch,
+// Calls epilogue(at, sum) as `product` does. `Down` and `Across` are Slides of stride 1. `pixels` has strides
+// for (pictures, down, across). `scratch` has kernel_sizes::winograd_slot floats for each of `Slots`. The
+// scope may be a Strip.
+template <class Shape, class Tile, class Down, class Across, auto Slots, class Pixels, class Epilogue>
+inline void winograd(const auto& scope, Pixels pixels, Packed<const float> filters, float* scratch,
                      const Epilogue& epilogue) {
-  detail::WinogradTask<Shape, Tile, Pad, Picture, Epilogue>{picture, filters.data, scratch, epilogue}.run(
-      scope, resolve<Slots>(scope));
+  using Picture = detail::Pictures<Down, Across, Pixels>;
+  detail::WinogradTask<Shape, Tile, Picture, Epilogue>{
+      {pixels, scope, Tile::taps_down}, filters.data, scratch, epilogue}
+      .run(scope, resolve<Slots>(scope));
 }
 
-// Adds the filters' gradient to `sums`, at the points. `gradients` are the results', with strides (rows...,
+// Adds the filters' gradient to `sums`, at the points. `of_results` has strides (rows...,
 // 1).
-template <class Shape, class Tile, class Pad, auto Slots, class Picture, class Gradients>
-inline void winograd_outer(const Scope& scope, Picture picture, Gradients gradients, Packed<float> sums,
+template <class Shape, class Tile, class Down, class Across, auto Slots, class Pixels, class Gradients>
+inline void winograd_outer(const Scope& scope, Pixels pixels, Gradients of_results, Packed<float> sums,
                            float* scratch) {
   using namespace detail;
-  using Outer = WinogradOuter<Shape, Tile, Pad>;
+  const Pictures<Down, Across, Pixels> picture(pixels, scope);
+  const Pictures<Slide<Shape::Rows::extents[1], 0, 1, Down::dilation>,
+                 Slide<Shape::Rows::extents[2], 0, 1, Across::dilation>, Gradients>
+      gradients(of_results, scope);
+  using Outer = WinogradOuter<Shape, Tile, Down, Across>;
   using Grid = typename Outer::Grid;
   const Grid grid(scope);
   const Index threads = least(grid.threads(scope), Tile::points);

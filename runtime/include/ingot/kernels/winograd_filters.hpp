@@ -8,11 +8,13 @@
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 
-// The results that one tile of a convolution covers.
-template <int Height, int Width>
+// The results that one tile of a convolution covers, and its filters' taps.
+template <int Height, int Width, int TapsDown, int TapsAcross>
 struct Tiles {
-  static constexpr int height = Height, width = Width;
-  static constexpr int points = detail::points_for<Height> * detail::points_for<Width>;
+  static constexpr int height = Height, width = Width, taps_down = TapsDown, taps_across = TapsAcross;
+  static constexpr int points_down = kernel_sizes::winograd_points(Height, TapsDown),
+                       points_across = kernel_sizes::winograd_points(Width, TapsAcross),
+                       points = points_down * points_across;
 };
 
 namespace detail {
@@ -37,14 +39,20 @@ struct FilterVector {
 
 template <class Tile>
 struct FilterTransform {
-  static constexpr int taps_down = points_for<Tile::height> - Tile::height + 1;
-  static constexpr int taps_across = points_for<Tile::width> - Tile::width + 1;
+  static constexpr int taps_down = Tile::taps_down, taps_across = Tile::taps_across;
+  static constexpr int down = Tile::points_down, across = Tile::points_across;
 
-  INGOT_INLINE static Vec<float> divided(Vec<float> x, int point) {
-    constexpr int across = points_for<Tile::width>;
-    return x * static_cast<float>(
-                   1 / (divisor_at<Tile::height>(point / across) * divisor_at<Tile::width>(point % across)));
-  }
+  struct Reciprocals {
+    constexpr Reciprocals() {
+      for (int i = 0; i < Tile::points; ++i)
+        at[i] = static_cast<float>(1 / (divisor_at<down>(i / across) * divisor_at<across>(i % across)));
+    }
+
+    float at[Tile::points] = {};
+  };
+  static constexpr Reciprocals reciprocals{};
+
+  INGOT_INLINE static Vec<float> divided(Vec<float> x, int point) { return x * reciprocals.at[point]; }
 
   INGOT_INLINE static Index tap(const FilterVector& at, int i) {
     return i / taps_across * at.tap_strides[0] + i % taps_across * at.tap_strides[1];
@@ -55,7 +63,7 @@ struct FilterTransform {
 #pragma GCC unroll 1
     for (int i = 0; i < taps_down * taps_across; ++i)
       taps[i] = load_spaced<lanes<float>>(given + tap(at, i), at.lane_stride, at.live);
-    transform_both_ways<ValuesAtPoints<Tile::height, taps_down>, ValuesAtPoints<Tile::width, taps_across>>(
+    transform_both_ways<ValuesAtPoints<down, taps_down>, ValuesAtPoints<across, taps_across>>(
         [&](int i) INGOT_INLINE_LAMBDA { return taps[i]; },
         [&](int i, Vec<float> x)
             INGOT_INLINE_LAMBDA { store_lanes<lanes<float>>(packed + i * at.point_stride, divided(x, i)); });
@@ -64,7 +72,7 @@ struct FilterTransform {
   // The way back adds.
   INGOT_KERNEL static void apply(float* given, const float* packed, const FilterVector& at) {
     float taps[taps_down * taps_across][lanes<float>];
-    transform_both_ways<FromPoints<Tile::height, taps_down>, FromPoints<Tile::width, taps_across>>(
+    transform_both_ways<FromPoints<down, taps_down>, FromPoints<across, taps_across>>(
         [&](int i) INGOT_INLINE_LAMBDA {
           return divided(load_lanes<lanes<float>>(packed + i * at.point_stride), i);
         },

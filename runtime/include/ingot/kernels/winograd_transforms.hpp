@@ -1,98 +1,125 @@
-// The arithmetic of Winograd's convolution. Along one axis, a tile of 2 or 4 results of 3 taps takes only 4
-// or 6 products: those of the data and the filter as polynomials, at as many points. A tile of 1 has one tap.
+// The arithmetic of Winograd's convolution. Along one axis, a tile of m results of r taps takes only m + r -
+// 1 products: those of the data and the filter as polynomials, at as many points. A tile of 1 has one tap.
 #pragma once
 
-#include "ingot/kernel_sizes.hpp"
 #include "ingot/kernels/multiply_add.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-template <int Tile>
-inline constexpr int points_for = kernel_sizes::winograd_points(Tile);
-
-// The points are 0, then pairs of opposites, then infinity. With ±5/8 and ±3/2 the rounding errors are a
-// few times smaller than with the usual ±1 and ±2.
-template <int Tile>
+// The points are 0, then pairs of opposites, then infinity. These pairs gave the least rounding errors in a
+// search.
+template <int Points>
 constexpr float point_of_pair(int pair) {
-  return Tile == 2 ? 1.0F : pair == 0 ? 0.625F : 1.5F;
+  constexpr float pairs[][4] = {{1}, {0.625F, 1.5F}, {0.5F, 1, 2}, {0.375F, 0.875F, 1.25F, 2.25F}};
+  return pairs[Points / 2 - 2][pair];
 }
 
 // What interpolation divides a point's product by. The filters take it, as they are transformed least often.
-template <int Tile>
+template <int Points>
 constexpr double divisor_at(int point) {
-  if (point + 1 == points_for<Tile>) return 1;
-  const double own = point == 0 ? 0 : point_of_pair<Tile>((point - 1) / 2);
-  double divisor = point == 0 ? 1 : 2 * own * own;
-  for (int pair = 0; pair < Tile / 2; ++pair) {
-    const double other = point_of_pair<Tile>(pair);
-    if (other != own) divisor *= own * own - other * other;
+  if constexpr (Points == 1) {
+    return 1;
+  } else {
+    if (point + 1 == Points) return 1;
+    const double own = point == 0 ? 0 : point_of_pair<Points>((point - 1) / 2);
+    double divisor = point == 0 ? 1 : 2 * own * own;
+    for (int pair = 0; pair < Points / 2 - 1; ++pair) {
+      const double other = point_of_pair<Points>(pair);
+      if (other != own) divisor *= own * own - other * other;
+    }
+    return divisor;
   }
-  return divisor;
 }
 
-// Each transform along one axis says how many values it takes and gives.
-template <int Tile>
-struct DataAtPoints {
-  static constexpr int inputs = points_for<Tile>, outputs = inputs;
+// The product of (y - p^2) over the pairs' points p, apart from pair `Without`, from the constant coefficient
+// on.
+template <int Points, int Without>
+struct RootProduct {
+  constexpr RootProduct() {
+    for (int pair = 0; pair < Points / 2 - 1; ++pair) {
+      if (pair == Without) continue;
+      const double square = point_of_pair<Points>(pair) * point_of_pair<Points>(pair);
+      for (int i = ++degree; i >= 0; --i)
+        coefficients[i] = (i > 0 ? coefficients[i - 1] : 0) - square * coefficients[i];
+    }
+  }
 
+  // Every other value of `d`, times the coefficients. The last of those is 1.
+  INGOT_INLINE static Vec<float> weigh(const Vec<float>* d) {
+    constexpr RootProduct own;
+    Vec<float> sum = d[2 * own.degree];
+#pragma GCC unroll 4
+    for (int i = own.degree - 1; i >= 0; --i)
+      sum = fma(d[2 * i], static_cast<float>(own.coefficients[i]), sum);
+    return sum;
+  }
+
+  int degree = 0;
+  double coefficients[Points / 2] = {1};
+};
+
+// Each transform along one axis says how many values it takes and gives.
+template <int Points>
+struct DataAtPoints {
+  static constexpr int inputs = Points, outputs = Points;
+
+  template <int Pair = 0>
   INGOT_INLINE static void apply(const Vec<float>* d, Vec<float>* t) {
-    if constexpr (Tile == 1) {
+    if constexpr (Points == 1) {
       t[0] = d[0];
-    } else if constexpr (Tile == 2) {
-      t[0] = d[2] - d[0], t[1] = d[2] + d[1], t[2] = d[2] - d[1], t[3] = d[3] - d[1];
+    } else if constexpr (Pair == Points / 2 - 1) {
+      t[0] = RootProduct<Points, Pair>::weigh(d);
+      t[Points - 1] = RootProduct<Points, Pair>::weigh(d + 1);
     } else {
-      constexpr float a = point_of_pair<Tile>(0), b = point_of_pair<Tile>(1);
-      t[0] = fma(d[0], a * a * b * b, fma(d[2], -(a * a + b * b), d[4]));
-      t[5] = fma(d[1], a * a * b * b, fma(d[3], -(a * a + b * b), d[5]));
-#pragma GCC unroll 2
-      for (int pair = 0; pair < 2; ++pair) {
-        const float own = pair == 0 ? a : b, other = pair == 0 ? b : a;
-        const Vec<float> even = fma(d[2], -other * other, d[4]), odd = fma(d[1], -other * other, d[3]);
-        t[1 + 2 * pair] = fma(odd, own, even);
-        t[2 + 2 * pair] = fma(odd, -own, even);
-      }
+      const Vec<float> even = RootProduct<Points, Pair>::weigh(d + 2),
+                       odd = RootProduct<Points, Pair>::weigh(d + 1);
+      t[1 + 2 * Pair] = fma(odd, point_of_pair<Points>(Pair), even);
+      t[2 + 2 * Pair] = fma(odd, -point_of_pair<Points>(Pair), even);
+      apply<Pair + 1>(d, t);
     }
   }
 };
 
 // From the coefficients of a polynomial to its values: for filters, and for the gradients of results.
-template <int Tile, int Coefficients>
+template <int Points, int Coefficients>
 struct ValuesAtPoints {
-  static constexpr int inputs = Coefficients, outputs = points_for<Tile>;
+  static constexpr int inputs = Coefficients, outputs = Points;
 
   INGOT_INLINE static void apply(const Vec<float>* c, Vec<float>* values) {
     values[0] = c[0];
-    if constexpr (Tile > 1) {
+    if constexpr (Points > 1) {
       values[outputs - 1] = c[inputs - 1];
-#pragma GCC unroll 2
-      for (int pair = 0; pair < Tile / 2; ++pair) {
-        const float p = point_of_pair<Tile>(pair);
-        const Vec<float> even = inputs > 2 ? fma(c[2 % inputs], p * p, c[0]) : c[0];
-        const Vec<float> odd = inputs > 3 ? fma(c[3 % inputs], p * p, c[1]) : c[1];
-        values[1 + 2 * pair] = fma(odd, p, even);
-        values[2 + 2 * pair] = fma(odd, -p, even);
+#pragma GCC unroll 4
+      for (int pair = 0; pair < Points / 2 - 1; ++pair) {
+        const float p = point_of_pair<Points>(pair);
+        Vec<float> by_parity[2];
+#pragma GCC unroll 8
+        for (int i = inputs - 1; i >= 0; --i)
+          by_parity[i % 2] = i + 2 < inputs ? fma(by_parity[i % 2], p * p, c[i]) : c[i];
+        values[1 + 2 * pair] = fma(by_parity[1], p, by_parity[0]);
+        values[2 + 2 * pair] = fma(by_parity[1], -p, by_parity[0]);
       }
     }
   }
 };
 
 // The transpose of that: for results, and for the gradients of filters.
-template <int Tile, int Coefficients>
+template <int Points, int Coefficients>
 struct FromPoints {
-  static constexpr int inputs = points_for<Tile>, outputs = Coefficients;
+  static constexpr int inputs = Points, outputs = Coefficients;
 
   INGOT_INLINE static void apply(const Vec<float>* m, Vec<float>* c) {
     c[0] = m[0];
-    if constexpr (Tile > 1) {
+    if constexpr (Points > 1) {
       c[outputs - 1] = m[inputs - 1];
-#pragma GCC unroll 2
-      for (int pair = 0; pair < Tile / 2; ++pair) {
+#pragma GCC unroll 4
+      for (int pair = 0; pair < Points / 2 - 1; ++pair) {
         const Vec<float> by_parity[] = {m[1 + 2 * pair] + m[2 + 2 * pair], m[1 + 2 * pair] - m[2 + 2 * pair]};
         float power = 1;
-#pragma GCC unroll 4
-        for (int i = 0; i < outputs; ++i, power *= point_of_pair<Tile>(pair)) {
+#pragma GCC unroll 8
+        for (int i = 0; i < outputs; ++i, power *= point_of_pair<Points>(pair)) {
           const bool is_first_term = pair == 0 && 0 < i && i + 1 < outputs;
           c[i] = is_first_term ? by_parity[i % 2] * power
                  : power == 1  ? by_parity[i % 2] + c[i]
@@ -108,20 +135,20 @@ struct FromPoints {
 template <class Down, class Across, class Load, class Store>
 INGOT_INLINE void transform_both_ways(const Load& load, const Store& store) {
   Vec<float> half_way[Down::outputs][Across::inputs];
-#pragma GCC unroll 6
+#pragma GCC unroll 10
   for (int x = 0; x < Across::inputs; ++x) {
     Vec<float> in[Down::inputs], out[Down::outputs];
-#pragma GCC unroll 6
+#pragma GCC unroll 10
     for (int y = 0; y < Down::inputs; ++y) in[y] = load(y * Across::inputs + x);
     Down::apply(in, out);
-#pragma GCC unroll 6
+#pragma GCC unroll 10
     for (int y = 0; y < Down::outputs; ++y) half_way[y][x] = out[y];
   }
-#pragma GCC unroll 6
+#pragma GCC unroll 10
   for (int y = 0; y < Down::outputs; ++y) {
     Vec<float> out[Across::outputs];
     Across::apply(half_way[y], out);
-#pragma GCC unroll 6
+#pragma GCC unroll 10
     for (int x = 0; x < Across::outputs; ++x) store(y * Across::outputs + x, out[x]);
   }
 }
