@@ -122,6 +122,18 @@ struct Product {
   bool operator==(const Product&) const = default;
 };
 
+// A product of bytes over 3 × 3 windows, which some instruction sets take by Winograd's method. Its rows are
+// (pictures, height, width), and its depth is (3, 3, channels).
+struct ByteConvolution {
+  ProductShape shape;
+  PortId a, b, scratch;
+  Dim slots;  // the tiles that its scratch has room for
+
+  static std::string_view name() { return "byte_convolution"; }
+  [[nodiscard]] Ports operands() const { return {a, b, scratch}; }
+  bool operator==(const ByteConvolution&) const = default;
+};
+
 // All that it decodes is packed. A group is so many steps of depth, and a byte of nibbles holds two steps.
 struct DecodingProduct {
   ProductShape shape;
@@ -329,9 +341,9 @@ struct SparseUpdate {
 struct Kernel {
   enum class Linkage : std::uint8_t { out_of_line, may_inline, always_inline };
 
-  std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::DecodingProduct, cpu::Pack, cpu::UnpackColumns,
-               cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters, cpu::Depthwise,
-               cpu::Attention, cpu::AttentionGradient, cpu::RoutedProduct, cpu::RoutedOuter,
+  std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::ByteConvolution, cpu::DecodingProduct, cpu::Pack,
+               cpu::UnpackColumns, cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters,
+               cpu::Depthwise, cpu::Attention, cpu::AttentionGradient, cpu::RoutedProduct, cpu::RoutedOuter,
                cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate>
       kind{};
   std::vector<Port> ports{};

@@ -39,6 +39,12 @@ AxisList<T, Meaning> permuted(const AxisList<T, Meaning>& list, const Axes& axes
   return result;
 }
 
+template <class T, class Meaning>
+AxisList<T, Meaning> joined(AxisList<T, Meaning> list, const AxisList<T, Meaning>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+  return list;
+}
+
 inline Shape with_size(Shape shape, Index axis, const Dim& size) {
   shape[axis] = size;
   return shape;

@@ -12,14 +12,11 @@ class AttentionBuilder {
 
   // Without the ports of the result and the totals.
   cpu::Attention with_operands(const attr::Attention& rules) {
-    const auto read = [&](Value x, GroupMask along) {
-      return rows(s_.placement.with_dense_rows(x), Port::reads, along);
-    };
     return {{},
             rules,
-            read(x_.q, AttentionAxes::by_queries),
-            read(x_.k, AttentionAxes::by_keys),
-            read(x_.v, AttentionAxes::by_keys),
+            rows(s_.placement.with_dense_rows(x_.q), Port::reads, AttentionAxes::by_queries),
+            by_keys(x_.k),
+            by_keys(x_.v),
             mask(x_.keep),
             mask(x_.bias),
             no_port,
@@ -70,6 +67,17 @@ class AttentionBuilder {
   }
 
  private:
+  // Each panel of queries reads all rows again. Where other heads lie between them, they crowd a few sets of
+  // the cache.
+  PortId by_keys(Value x) {
+    const Access place = s_.placement.with_dense_rows(x);
+    const Dim queries = x_.q.size(-2);
+    const bool repays_copy =
+        (queries == x.size(-2) ? queries.max() : queries.min()) >= s_.draft.target.queries_to_copy_keys &&
+        place.layout.strides.end()[-2] != x.size(-1);
+    return rows(repays_copy ? s_.placement.dense(x) : place, Port::reads, AttentionAxes::by_keys);
+  }
+
   // One that differs between queries is read in whole vectors along them.
   PortId mask(Value x) {
     if (!x) return no_port;

@@ -6,12 +6,6 @@
 
 namespace ingot::passes {
 
-template <class List>
-List joined(List first, const List& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 // The leading axes, along which the kernel's work is independent. Empty for kinds that do not go by bands.
 Shape leading_axes(const Kernel& kernel);
 // Puts others in their place. A product's stack is then empty.

@@ -1,4 +1,5 @@
-// The convolutions that have kernels of their own: Winograd's with its filters' gradient, and depthwise ones.
+// The convolutions that have kernels of their own: Winograd's with its filters' gradient, depthwise ones, and
+// those of bytes.
 #include "passes/cpu/selection.hpp"
 
 namespace ingot::passes {
@@ -25,6 +26,25 @@ cpu::Convolution sliding_over(Value picture, const attr::Convolution& how, Kerne
           builder.add_port(s.placement.with_dense_rows(picture), Port::reads, ProductAxes::by_rows)};
 }
 
+struct TileScratch {
+  Dim slots;
+  PortId port;
+};
+
+// Room for `copies` of each tile of the results' `pixels`, up to a bound. Each thread of a tile loop needs
+// scratch of its own, so each row of the batch has some.
+TileScratch add_scratch(KernelBuilder& builder, Value x, const Shape& pixels, cpu::DownAndAcross tile,
+                        Index copies, const Type& slot, Selection& s) {
+  Index each = is_batched(pixels) ? copies : copies * pixels[0].max();
+  for (const Index axis : {0, 1})
+    each = std::clamp<Index>(each * ((pixels[1 + axis].max() + tile[axis] - 1) / tile[axis]), 1,
+                             s.draft.target.winograd_slots);
+  const Dim rows = is_batched(pixels) ? pixels[0] : 1, size = each * count(slot.shape);
+  const Access scratch = s.draft.new_buffer({slot.dtype, {rows, size}}, name_of(x) + ".tiles");
+  return {rows * each,
+          builder.add_pointer(with_strides(scratch, {is_batched(pixels) ? size : 0}), Port::scratch)};
+}
+
 // What Winograd's two kernels share. Their axes are (picture, down, across, taps down, taps across, channel,
 // filter).
 struct WinogradKernel {
@@ -34,19 +54,11 @@ struct WinogradKernel {
                 x.node().origin, s.draft) {
     const auto& how = x.as<attr::Convolution>();
     const cpu::DownAndAcross tile{how.tile[0], how.tile[1]};
-    Index count = result.is_batched() ? 1 : result.size(0).max();
-    for (const Index axis : {0, 1})
-      count = std::clamp<Index>(count * ((result.size(1 + axis).max() + tile[axis] - 1) / tile[axis]), 1,
-                                s.draft.target.winograd_slots);
     const cpu::Convolution sliding = sliding_over(picture, how, builder, s);
-
-    // Each thread of a tile loop needs scratch of its own, so each row of the batch has some.
-    const Dim rows = result.is_batched() ? result.size(0) : 1;
-    const Index each = count * kernel_sizes::winograd_slot(winograd_points(filters, tile),
-                                                           filters.size(2).fixed(), filters.size(3).fixed());
-    const Access scratch = s.draft.new_buffer({DType::f32, {rows, each}}, name_of(x) + ".tiles");
-    tiles = {sliding, tile, rows * count,
-             builder.add_pointer(with_strides(scratch, {result.is_batched() ? each : 0}), Port::scratch)};
+    const Index slot = kernel_sizes::winograd_slot(winograd_points(filters, tile), filters.size(2).fixed(),
+                                                   filters.size(3).fixed());
+    const auto [slots, scratch] = add_scratch(builder, x, result.shape(), tile, 1, {DType::f32, {slot}}, s);
+    tiles = {sliding, tile, slots, scratch};
   }
 
   cpu::WinogradTiles with_shape() {
@@ -105,6 +117,36 @@ void select(const kernels::Depthwise& convolution, Selection& s) {
   bind_epilogue(body, x, builder, s);
   sliding.shape = builder.shape(all_in_f32, {.rows = {0, 1, 2}, .depth = {3, 4}, .columns = {5}}, all_groups);
   s.draft.emit(builder.finish(cpu::Depthwise{sliding, filters_port}), x);
+}
+
+bool is_byte_convolution(const Strides& left, const SortedAxes& sorted, const std::array<DType, 3>& types,
+                         const Target& target) {
+  const auto& [stack, rows, depth, columns] = sorted.groups;
+  if (!is_byte(types[0]) || !is_byte(types[1]) || types[0] == types[1] || types[2] != DType::i32 ||
+      !stack.empty() || rows.size() < 2 || rows.size() > 3 || depth.size() != 3)
+    return false;
+  const auto slides = [&](Index pixels, Index taps) {
+    const Dim& side = sorted.extents[pixels];
+    return sorted.extents[taps] == 3 && left[taps] == left[pixels] && !side.depends_on_batch() &&
+           side.max() > kernel_sizes::byte_winograd_tile;
+  };
+  const Index channels = sorted.extents[depth[2]].fixed();
+  return slides(rows.end()[-2], depth[0]) && slides(rows.back(), depth[1]) && left[depth[2]] == 1 &&
+         channels % 4 == 0 && channels >= target.byte_winograd_channels;
+}
+
+Kernel finish_byte_convolution(KernelBuilder& builder, std::array<PortId, 2> operands,
+                               const std::array<DType, 3>& types, const SortedAxes& sorted, Value x,
+                               Selection& s) {
+  ProductAxes axes = sorted.groups;
+  if (axes.rows.size() == 2) axes.rows.insert(axes.rows.begin(), builder.rank() - 1);
+  constexpr Index tile = kernel_sizes::byte_winograd_tile;
+  const Index slot = kernel_sizes::byte_winograd_slot(sorted.extents[axes.depth[2]].fixed());
+  const auto [slots, scratch] =
+      add_scratch(builder, x, permuted(joined(sorted.extents, {1}), axes.rows), {tile, tile},
+                  s.draft.target.threads_on_same_tiles, {DType::u8, {slot}}, s);
+  return builder.finish(
+      cpu::ByteConvolution{builder.shape(types, axes, all_groups), operands[0], operands[1], scratch, slots});
 }
 
 }  // namespace ingot::passes

@@ -78,7 +78,9 @@ Access Packer::matrix(Value b, const Access& source, Shape extents, const Produc
   shape.push_back(
       !columns.is_fixed() ? depth * rounded_up(columns, kernel_sizes::widest_panel / element_bytes(b.dtype()))
       : is_real(b.dtype()) ? kernel_sizes::packed_matrix(depth, columns.fixed(), element_bytes(b.dtype()))
-                           : kernel_sizes::packed_integer_matrix(depth, columns.fixed()));
+      : types == std::array{DType::u8, DType::i8, DType::i32}
+          ? kernel_sizes::packed_signed_bytes(depth, columns.fixed())
+          : kernel_sizes::packed_integer_matrix(depth, columns.fixed()));
   // The packing has rows only where each row of the batch has a matrix of its own.
   for (const Index axis : axes.rows) extents[axis] = extents[axis].is_fixed() ? extents[axis] : 1;
   Access result{no_buffer, {0, {is_batched(shape) ? row_size(shape) : 0}}};

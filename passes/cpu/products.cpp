@@ -69,8 +69,8 @@ void select(const kernels::Contraction& product, Selection& s) {
   const Index column = column_axis(product, s);
   const auto [b, summed, b_column, types] = right_operand(product, column);
   const Value a = product.a.size(column) == 1 ? product.a : product.b;
-  const auto [joint, extents, axes, result_axes, result_column] =
-      SortedAxes(a.shape(), b.shape(), summed, column);
+  const SortedAxes sorted(a.shape(), b.shape(), summed, column);
+  const auto& [joint, extents, axes, result_axes, result_column] = sorted;
 
   // Packing pays once a panel is read by many rows, and is free where `prepare` does it.
   Access right = s.placement.in_memory(b);
@@ -90,12 +90,16 @@ void select(const kernels::Contraction& product, Selection& s) {
   right = without_unit_axes(right, joint);
   if (packs) right = s.packer.matrix(b, right, extents, axes, types);
 
-  KernelBuilder builder(extents, nullptr, s.draft);
-  const PortId left_port =
-      builder.add_port(without_unit_axes(s.placement.in_memory(a), joint), Port::reads, left_groups);
+  const Access left = without_unit_axes(s.placement.in_memory(a), joint);
+  const bool convolves_bytes =
+      packs && !sums_batch && is_byte_convolution(left.layout.strides, sorted, types, target);
+  KernelBuilder builder(convolves_bytes ? joined(extents, {1}) : extents, nullptr, s.draft);
+  const PortId left_port = builder.add_port(left, Port::reads, left_groups);
   const PortId right_port =
       builder.add_port(right, Port::reads, right_groups, packs ? Port::packed : Port::view);
   BodyBinder(product.body, s, builder, result_axes, result_groups).bind_stores(result_column);
+  if (convolves_bytes)
+    return s.draft.emit(finish_byte_convolution(builder, {left_port, right_port}, types, sorted, x, s), x);
   Kernel kernel = builder.finish(cpu::Product{
       with_ranges(builder.shape(types, axes, ProductAxes::by_stack), a, b), left_port, right_port});
 

@@ -28,6 +28,14 @@ void select(const kernels::RoutedOuter& outer, Selection& s);
 void select(const kernels::Convolution& convolution, Selection& s);
 void select(const kernels::ConvolutionOuter& outer, Selection& s);
 void select(const kernels::Depthwise& convolution, Selection& s);
+// Whether a product's left operand has the strides of 3 × 3 windows of bytes, over pictures that repay
+// Winograd's tiles.
+bool is_byte_convolution(const Strides& left, const SortedAxes& sorted, const std::array<DType, 3>& types,
+                         const Target& target);
+// The builder has a further axis of size 1, which stands for the pictures where there is only one.
+Kernel finish_byte_convolution(KernelBuilder& builder, std::array<PortId, 2> operands,
+                               const std::array<DType, 3>& types, const SortedAxes& sorted, Value x,
+                               Selection& s);
 // In attention_kernels.cpp.
 void select(const kernels::Attention& attention, Selection& s);
 void select(const kernels::AttentionGradient& gradient, Selection& s);

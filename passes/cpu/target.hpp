@@ -47,17 +47,20 @@ struct Target {
   Index large_gradient_operands = 8;  // unless its operands would take over this many times its room
 
   Index attending_queries = lanes / 2;  // the fewest for attention's kernel, whose vectors run along them
+  Index queries_to_copy_keys = 512;     // repay a copy that has each head's keys or values together
 
   // Winograd's convolution. Costs count multiply-adds of one register, as the direct form would take them.
-  Index winograd_channels = lanes;  // the fewest on either side
-  Index winograd_points = 36;       // the most, as rounding errors grow with them
-  Index winograd_slots = 96;        // tiles of one picture in scratch: a block for each of several threads
-  double winograd_point_cost = 7;   // of taking one register to a point, or back from one
-  double winograd_tile_cost = 150;  // of finding its pixels and its results
-  double filter_reading_cost = 8;   // of one register from beyond the cache
-  double filter_packing_cost = 24;  // of one register at a point, where each call packs the filters
-  double winograd_gain = 1.15;      // that is worth its larger filters and rounding errors
-  Index training_batch = 8;         // that costs are weighed at; inference is weighed at one picture
+  Index winograd_channels = lanes;    // the fewest on either side
+  Index winograd_points = 36;         // the most, as rounding errors grow with them
+  Index winograd_slots = 96;          // tiles of one picture in scratch: a block for each of several threads
+  double winograd_point_cost = 7;     // of taking one register to a point, or back from one
+  double winograd_tile_cost = 150;    // of finding its pixels and its results
+  double filter_reading_cost = 8;     // of one register from beyond the cache
+  double filter_packing_cost = 24;    // of one register at a point, where each call packs the filters
+  double winograd_gain = 1.15;        // that is worth its larger filters and rounding errors
+  Index training_batch = 8;           // that costs are weighed at; inference is weighed at one picture
+  Index byte_winograd_channels = 32;  // a register of AVX2
+  Index threads_on_same_tiles = 4;    // of a small picture of bytes; each needs scratch for them
 
   Index depthwise_taps = 7;  // each way, at most: a row of them stays in registers
 

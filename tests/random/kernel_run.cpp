@@ -226,6 +226,8 @@ class KernelRun {
     each(0, [&] { each(1, [&] { dense_row(k.a, {0, 1, 2}, k.b); }); });
   }
 
+  void run(const cpu::ByteConvolution& k) { run(cpu::Product{k.shape, k.a, k.b}); }
+
   // The present element of a packed operand, in which `run` steps of the depth share one.
   [[nodiscard]] float in_runs(PortId port, Index run) const {
     const Index position = matrix_position(port) - (place_[2] - place_[2] / run) * extent(3);

@@ -15,7 +15,7 @@ class Layers {
     const Index columns = dice_.pick({1, 5, 16, 33, 64, 70, 150});
     const Named weights = matrix(columns, groups, group);
     Shape shape =
-        dice_.pick<Shape>({{}, {1}, {g_.batch()}, {g_.batch()}, {g_.batch(), 3}, {7}, {g_.extent()}});
+        dice_.pick<Shape>({{}, {1}, {g_.batch()}, {g_.batch()}, {g_.batch(), 3}, {7}, {40}, {g_.extent()}});
     shape.emplace_back(groups * group);
     Named x = dice_.percent(40) ? activations(shape) : g_.fresh({DType::f32, shape});
     if (dice_.percent(25)) {  // a tied table
@@ -43,6 +43,16 @@ class Layers {
     std::string attributes = attribute("groups", groups) + attribute("padding", dice_.between(0, 2));
     for (const char* key : {"stride", "dilation"}) attributes += attribute(key, dice_.pick({1, 1, 1, 2}));
     g_.add("conv", {x, weights}, attributes);
+  }
+
+  void byte_convolution() {
+    const Index channels = dice_.pick({32, 36, 70, 132}), filters = dice_.pick({8, 32, 37});
+    const auto side = [&] {
+      return g_.has_dims() && dice_.percent(40) ? g_.extent() + 3 : dice_.between(3, 9);
+    };
+    const Named x = activations({dice_.pick<ir::Dim>({g_.batch(), 1, 2}), channels, side(), side()});
+    const Named weights = decoded(bytes({filters, channels, 3, 3}), {filters, 1, 1, 1});
+    g_.add("conv", {x, weights}, attribute("padding", dice_.pick({1, 1, 0})));
   }
 
   void float_convolution() {
@@ -223,10 +233,11 @@ class Layers {
 }  // namespace
 
 void add_layer(Generator& g) {
-  const auto layer = g.dice.pick(
-      {&Layers::product, &Layers::product, &Layers::product, &Layers::convolution, &Layers::convolution,
-       &Layers::float_convolution, &Layers::float_convolution, &Layers::depthwise, &Layers::pooling,
-       &Layers::integer_product, &Layers::attention, &Layers::attention, &Layers::block, &Layers::block});
+  const auto layer =
+      g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
+                   &Layers::convolution, &Layers::byte_convolution, &Layers::float_convolution,
+                   &Layers::float_convolution, &Layers::depthwise, &Layers::pooling, &Layers::integer_product,
+                   &Layers::attention, &Layers::attention, &Layers::block, &Layers::block});
   (Layers(g).*layer)();
 }
 

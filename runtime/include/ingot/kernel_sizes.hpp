@@ -18,6 +18,14 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
   return packed_matrix(rounded_up(depth, 4), columns, 1);
 }
 
+// Signed bytes that multiply unsigned ones are followed by lists of their large pairs. Those have room for
+// one vector in so many, and a length, for each panel of at least 16 columns.
+inline constexpr Index vectors_for_large_pair = 8;
+constexpr Index packed_signed_bytes(Index depth, Index columns) {
+  const Index list = 4 * (1 + 2 * (rounded_up(depth, 4) / 4) / vectors_for_large_pair);
+  return packed_integer_matrix(depth, columns) + rounded_up(rounded_up(columns, 64) / 16 * list, 64);
+}
+
 // Packed four-bit codes fill each 32-bit lane with neighbouring steps of one column.
 inline constexpr int nibbles_in_lane = 8;
 
@@ -37,6 +45,15 @@ constexpr Index winograd_pitch(Index channels) { return rounded_up(channels, 16)
 // In floats, for one tile's data and results.
 constexpr Index winograd_slot(Index points, Index channels, Index filters) {
   return (points + 1) * (winograd_pitch(channels) + winograd_pitch(rounded_up(filters, 64)));
+}
+
+// The same for bytes: tiles of 4 x 4 results, and in bytes what one takes for its data and its sums.
+inline constexpr Index byte_winograd_tile = 4, byte_winograd_points = 36;
+inline constexpr Index byte_winograd_panel = 64;  // the sums of one point or pixel that it keeps at a time
+constexpr Index byte_winograd_pitch(Index channels) { return rounded_up(2 * channels, 64) | 64; }
+constexpr Index byte_winograd_slot(Index channels) {
+  return (byte_winograd_points + 1) * (byte_winograd_pitch(channels) + byte_winograd_panel) +
+         byte_winograd_tile * byte_winograd_tile * byte_winograd_panel;
 }
 
 // In 32-bit integers, for each row.

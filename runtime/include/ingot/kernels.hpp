@@ -5,6 +5,7 @@
 #include "ingot/kernels/attention.hpp"
 #include "ingot/kernels/attention_gradient.hpp"
 #include "ingot/kernels/bands.hpp"
+#include "ingot/kernels/byte_winograd.hpp"
 #include "ingot/kernels/cpu.hpp"
 #include "ingot/kernels/decoding.hpp"
 #include "ingot/kernels/depthwise.hpp"

@@ -1,6 +1,7 @@
 // The loops around the microkernel: blocks of rows for the registers, and blocks of depth for the caches.
 #pragma once
 
+#include "ingot/kernels/large_pairs.hpp"
 #include "ingot/kernels/microkernel.hpp"
 
 namespace ingot::rt {
@@ -47,16 +48,19 @@ class StridedDepth {
   static constexpr auto outer = Loops.slice(0, axis);
 
   static constexpr auto inner(Index scale) {
-    auto loops = Loops.slice(axis, Loops.rank);
-    loops.extent[0] = extent > 0 && extent % length == 0 ? Size(length) : batch;
-    for (Size& stride : loops.b) stride = stride * scale;
-    return loops;
+    auto own = Loops.slice(axis, Loops.rank);
+    own.extent[0] = extent > 0 && extent % length == 0 ? Size(length) : batch;
+    for (Size& stride : own.b) stride = stride * scale;
+    return own;
   }
 
  public:
+  static constexpr auto loops = Loops;
   static constexpr bool blocked = axis > 0 || size.most() == 0 || size.most() > length;
 
   INGOT_INLINE explicit StridedDepth(Sizes sizes) : sizes_(sizes) {}
+
+  [[nodiscard]] INGOT_INLINE Sizes sizes() const { return sizes_; }
 
   // An empty depth has one block of no steps, which gives zeros.
   [[nodiscard]] INGOT_INLINE Index blocks() const {
@@ -95,10 +99,12 @@ struct Sweep {
   Index panel;
   Index block;
   Index turn;  // counts the passes over that block
+  Index pace;  // at which they fetch the next
 };
 
-// B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors.
-template <class TB, class Columns, Index PackedDepth>
+// B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors. One step takes
+// `StepBytes` of each column.
+template <class TB, class Columns, Index PackedDepth, Index StepBytes = sizeof(TB)>
 struct PanelsOfB {
   static constexpr bool decodes = false;
   // The partial sums that wait on the stack between blocks of depth.
@@ -129,20 +135,20 @@ struct PanelsOfB {
     return (*this)[panel] + first_step * step;
   }
 
-  // The share of the next block that a sweep is to fetch.
+  // What follows a block of `steps` from `first_step`, and its bytes for each of them.
+  static constexpr Index bytes_per_step = Columns::width * StepBytes;
   template <int Width>
-  [[nodiscard]] INGOT_INLINE std::uintptr_t to_fetch(Sweep sweep, Index first_step, Index blocks) const {
-    constexpr std::size_t shares = most(1, Columns::vectors * register_bytes / line_bytes);
-    return reinterpret_cast<std::uintptr_t>(block<Width>(sweep.panel, first_step)) +
-           bytes_per_panel / blocks * (shares + sweep.turn % shares) / shares;
+  [[nodiscard]] INGOT_INLINE std::uintptr_t next_block(Index panel, Index first_step, Index steps) const {
+    return reinterpret_cast<std::uintptr_t>(block<Width>(panel, first_step)) +
+           steps * scale(Width) * StepBytes;
   }
 
   const TB* data;
 };
 
 // Computes a range of rows and panels of one matrix product. `Rows` says where A's rows and their results
-// lie.
-template <class Terms, class Columns, class Rows, class Depth, class B>
+// lie. `Pairs` are B's LargePairs, if it has them listed.
+template <class Terms, class Columns, class Rows, class Depth, class B, class Pairs = void>
 struct BlockedProduct {
   using Sum = typename Terms::Sum;
   using Height = typename Rows::Height;
@@ -161,6 +167,8 @@ struct BlockedProduct {
     }
     for (Index first = row_range.begin; first < row_range.end; first += chunk) {
       const Index end = least(first + chunk, row_range.end);
+      const Index pace =
+          B::streams() ? Fetching::pace_for(B::bytes_per_step, (end - first) / Height::tall) : 0;
       for (Index panel = panels.begin; panel < panels.end; ++panel) {
         for (Index block = 0; block < blocks; ++block) {
           if constexpr (B::decodes) decode(panel, block);
@@ -168,8 +176,8 @@ struct BlockedProduct {
             Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
             const int height =
                 columns.is_whole(panel)
-                    ? multiply_next<Columns::width>({row, end}, {panel, block, turn}, sums)
-                    : multiply_next<Columns::last_width>({row, end}, {panel, block, turn}, sums);
+                    ? multiply_next<Columns::width>({row, end}, {panel, block, turn, pace}, sums)
+                    : multiply_next<Columns::last_width>({row, end}, {panel, block, turn, pace}, sums);
             if (block + 1 == blocks) {
               rows.each_site(row, height, [&](auto at, int i) INGOT_INLINE_LAMBDA {
                 columns.finish(at, panel, sums + i * Columns::vectors, epilogue);
@@ -229,24 +237,42 @@ struct BlockedProduct {
 
   template <int Width, int Count>
   INGOT_INLINE int multiply(Index row, Sweep sweep, Sum* sums) const {
+    if constexpr (!std::is_void_v<Pairs> && Count > 1) {
+      if (Pairs::are_few(b.data, sweep.panel)) {
+        multiply_by<GroupedTerms<std::uint8_t, std::int8_t, true>, Width, Count>(row, sweep, sums);
+        if (sweep.block + 1 == depth.blocks()) {
+          Pairs::template mend<Depth::loops, ceil_div(Width, Sum::width)>(
+              rows.template block<Count>(row, 0), b.data, sweep.panel, depth.sizes(), sums);
+        }
+        return Count;
+      }
+    }
+    multiply_by<Terms, Width, Count>(row, sweep, sums);
+    return Count;
+  }
+
+  template <class Own, int Width, int Count>
+  INGOT_INLINE void multiply_by(Index row, Sweep sweep, Sum* sums) const {
     const bool accumulate = Depth::blocked && sweep.block > 0;
     const Offsets origin = depth.origin(sweep.block);
     auto left = rows.template block<Count>(row, origin.a);
     const auto* right = b.template block<Width>(sweep.panel, origin.b);
     auto steps = depth.template steps<B::scale(Width)>(sweep.block);
     if constexpr (Height::tall == 1) {  // a call would be much of its time
-      multiply_block<Terms, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
+      multiply_block<Own, B::readable(Width), Columns::vectors>(left, right, steps, sums, accumulate);
     } else if constexpr (B::streams() && Count > 1) {
       // Only the first sweep would wait for memory, which would then stand idle. So each fetches a share of
       // the next block. A single row is bound by its loads, and has no time to spare for that.
-      const std::uintptr_t ahead = b.template to_fetch<Width>(sweep, origin.b, depth.blocks());
-      call_multiply_block<Terms, B::readable(Width), Columns::vectors, decltype(left)>(
+      const Index length = depth.steps_in(sweep.block);
+      const Fetching ahead{
+          b.template next_block<Width>(sweep.panel, origin.b, length) + sweep.turn * length * sweep.pace,
+          sweep.pace};
+      call_multiply_block<Own, B::readable(Width), Columns::vectors, decltype(left)>(
           left, right, FetchingSteps<decltype(steps)>{steps, ahead}, sums, accumulate);
     } else {
-      call_multiply_block<Terms, B::readable(Width), Columns::vectors, decltype(left)>(left, right, steps,
-                                                                                       sums, accumulate);
+      call_multiply_block<Own, B::readable(Width), Columns::vectors, decltype(left)>(left, right, steps, sums,
+                                                                                     accumulate);
     }
-    return Count;
   }
 
   Rows rows;
@@ -286,10 +312,14 @@ struct DepthPlan {
   using Depth =
       StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes + shared_rows * sizeof(TA)),
                    Loops.has_varying_strides()>;
-  using B = PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume().fixed(), group) : 0>;
+  using B =
+      PanelsOfB<TB, Columns, IsPacked ? round_up(Loops.volume().fixed(), group) : 0, group * sizeof(TB)>;
+
+  using Pairs = std::conditional_t<lists_large_pairs<Shape> && IsPacked && !gathered && !Shape::pairs_fit,
+                                   LargePairs<Columns, Loops.volume().fixed()>, void>;
 
   template <class Rows>
-  using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B>;
+  using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B, Pairs>;
 };
 
 }  // namespace detail

@@ -43,9 +43,15 @@ INGOT_INLINE Vec<float> nibbles_as_floats(const T* words, int position) {
       generate<float, 16>([](int code) { return std::is_signed_v<T> && code >= 8 ? code - 16 : code; });
   return Vec<float>(Batch<float>(_mm512_permutexvar_ps(__m512i(bits >> (4 * position)), values.part[0])));
 #else
-  const auto codes = std::is_signed_v<T> ? Native<std::int32_t>(bits << (28 - 4 * position)) >> 28
-                                         : Native<std::int32_t>((bits >> (4 * position)) & 15U);
-  return convert<float>(Vec<std::int32_t>(to_batch<std::int32_t>(codes)));
+  // Under the right exponent, a nibble is a float's last whole digits where it lies. So it takes only a mask
+  // and a subtraction, once half a lane has ones above it. `rounded` keeps the C++ compiler from setting
+  // those each time.
+  const unsigned place = position % 4 * 4;
+  const auto half = (std::is_signed_v<T> ? bits ^ 0x88888888U : bits) >> (position / 4 * 16);
+  const auto under_ones = Native<std::uint32_t>(rounded(to_batch<float>(half | 0xFFFF0000U)).data);
+  const std::uint32_t power = (127 + 23 - place) << 23U;
+  return Vec<float>(to_batch<float>(under_ones & (power | 15U << place))) -
+         (__builtin_bit_cast(float, power) + (std::is_signed_v<T> ? 8 : 0));
 #endif
 }
 
@@ -61,6 +67,7 @@ class EncodedMatrix {
  public:
   static constexpr Index depth = Shape::Depth::extent.fixed();
   static constexpr Index group = Form::group;
+  static constexpr int code_bits = Form::nibbles ? 4 : 8 * sizeof(T);
   static constexpr Index groups = ceil_div(depth, group);
   // The steps that share a word, if there are nibbles. For other codes it is how far their loop is unrolled.
   static constexpr int stretch = Form::nibbles ? kernel_sizes::nibbles_in_lane : 2;

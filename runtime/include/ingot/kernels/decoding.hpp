@@ -47,12 +47,10 @@ struct DecodedPanels {
     return decoded;
   }
 
-  // The block of codes that follows has at most two lines for each step of this one.
+  static constexpr Index bytes_per_step = ceil_div(Columns::width * Matrix::code_bits, 8);
   template <int Width>
-  [[nodiscard]] INGOT_INLINE std::uintptr_t to_fetch(Sweep sweep, Index first_step, Index blocks) const {
-    const Index length = ceil_div(Matrix::depth, blocks);
-    const auto* codes = matrix.template codes_at<Width>(sweep.panel, first_step + length);
-    return reinterpret_cast<std::uintptr_t>(codes) + sweep.turn % 2 * length * line_bytes;
+  [[nodiscard]] INGOT_INLINE std::uintptr_t next_block(Index panel, Index first_step, Index steps) const {
+    return reinterpret_cast<std::uintptr_t>(matrix.template codes_at<Width>(panel, first_step + steps));
   }
 
   Matrix matrix;
@@ -64,9 +62,11 @@ template <class Matrix, class Columns, Size Stride>
 struct SingleRowProduct {
   using Sum = Vec<float>;
 
-  // Several panels at once give enough independent sums, and as many streams from memory.
+  // Several panels at once give enough independent sums, and as many streams from memory. Nibbles take a
+  // second register for each sum.
+  static constexpr int sums_wanted = Matrix::code_bits == 4 ? vector_registers / 4 : chains_wanted;
   static constexpr int together =
-      least(Columns::columns / Columns::width, most(1, chains_wanted / Columns::vectors));
+      least(Columns::columns / Columns::width, most(1, sums_wanted / Columns::vectors));
 
   template <class Finish>
   INGOT_INLINE void run(Range panels, const Finish& finish) const {
@@ -126,7 +126,7 @@ struct SingleRowProduct {
   // What comes after the end of these panels is the start of as many more.
   template <int Width, int Count>
   INGOT_INLINE void fetch_ahead(Index panel, Index first) const {
-    constexpr Index distance = 4096;
+    constexpr Index distance = 64 * Columns::vectors * Sum::width;  // wider panels make fewer streams
     const auto address = [&](Index own, Index step) INGOT_INLINE_LAMBDA {
       return reinterpret_cast<std::uintptr_t>(matrix.template codes_at<Width>(own, step));
     };

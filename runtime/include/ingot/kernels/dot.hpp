@@ -1,7 +1,7 @@
 // Integer dot products within 32-bit lanes: intrinsics where a set has them, beside a portable version.
 #pragma once
 
-#include "ingot/kernels/simd.hpp"
+#include "ingot/kernels/intrinsics.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -20,6 +20,31 @@ INGOT_INLINE Native<std::make_unsigned_t<Lane>> field(Batch<std::int32_t> x) {
   constexpr int spare = 8 * (sizeof(Lane) - sizeof(T));
   if constexpr (std::is_unsigned_v<T> && Position == 0) return Bits(x.data) & std::numeric_limits<T>::max();
   return Bits(Extended(Bits(x.data) << (spare - 8 * sizeof(T) * Position)) >> spare);
+}
+
+// Narrow integers as the 32-bit lanes that they fill: a register of them, its first lanes, or one lane's in
+// all.
+template <class T>
+INGOT_INLINE Batch<std::int32_t> load_words(const T* from) {
+  return to_batch<std::int32_t>(Batch<T>::load_unaligned(from).data);
+}
+
+template <class T>
+INGOT_INLINE Batch<std::int32_t> load_first_words(const T* from, int count) {
+#if INGOT_AVX512 || (defined(__AVX2__) && !defined(__AVX512F__))
+  return load_first(reinterpret_cast<const std::int32_t*>(from), count);  // a masked load, at any alignment
+#else
+  Batch<std::int32_t> words = broadcast(std::int32_t{0});
+  __builtin_memcpy(&words.data, from, count * sizeof(std::int32_t));
+  return words;
+#endif
+}
+
+template <class T>
+INGOT_INLINE Batch<std::int32_t> repeated_word(const T* from) {
+  std::int32_t word = 0;
+  __builtin_memcpy(&word, from, sizeof word);
+  return broadcast(word);
 }
 
 // The even or the odd bytes of each lane, as 16-bit integers.

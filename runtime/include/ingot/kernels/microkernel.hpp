@@ -39,14 +39,12 @@ struct GroupedTerms {
   static constexpr bool widens_bytes = sizeof(TA) == 1 && !ByteDot<TA, TB, PairsFit>::takes;
 
   INGOT_INLINE static Sum from_a(const TA* row, Index offset, Sizes /*sizes*/) {
-    std::int32_t group = 0;
-    __builtin_memcpy(&group, row + offset, sizeof group);
-    return group;
+    return Sum(repeated_word(row + offset));
   }
 
   template <int Live>
   INGOT_INLINE static Sum from_b(const TB* step, int vector) {
-    return Sum(to_batch<std::int32_t>(Batch<TB>::load_unaligned(step + vector * lanes<TB>).data));
+    return Sum(load_words(step + vector * lanes<TB>));
   }
 
   INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) {
@@ -143,8 +141,8 @@ INGOT_INLINE void add_widened_terms(Vec<std::int32_t>* sums, const Rows& a, cons
     alignas(Sum) std::int32_t pairs[2][Rows::height][Sum::width];
 #pragma GCC unroll 16
     for (int row = 0; row < Rows::height; ++row) {
-      Batch<std::int32_t> bytes = broadcast(std::int32_t{0});
-      __builtin_memcpy(&bytes.data, a[row] + at.a, count * sizeof(std::int32_t));
+      const Batch<std::int32_t> bytes =
+          count == Sum::width ? load_words(a[row] + at.a) : load_first_words(a[row] + at.a, count);
       widened_bytes<TA, 0>(bytes).store_aligned(pairs[0][row]);
       widened_bytes<TA, 1>(bytes).store_aligned(pairs[1][row]);
     }

@@ -1,7 +1,7 @@
 // Copies a matrix into panels, each of which a product then reads from start to end.
 #pragma once
 
-#include "ingot/kernels/dot.hpp"
+#include "ingot/kernels/large_pairs.hpp"
 #include "ingot/kernels/transpose.hpp"
 
 namespace ingot::rt {
@@ -33,7 +33,8 @@ INGOT_KERNEL void transpose_square(const T* from, Index column_stride, int colum
 
 // A panel holds, for each `Group` steps of depth, each column's elements side by side, in whole vectors of
 // sums. Stack and Depth are loops whose `a` strides are the source's.
-template <class T, class Columns, int Group, auto Stack, auto Depth, Size ColumnStride>
+template <class T, class Columns, int Group, auto Stack, auto Depth, Size ColumnStride,
+          bool ListsPairs = false>
 struct PackTask {
   static constexpr int vector = Columns::Sum::width;
   static constexpr Index depth = Depth.volume().fixed();
@@ -90,6 +91,10 @@ struct PackTask {
         } else {
           pack_panel<Columns::last_width>(from, to, columns_left, sizes);
         }
+        if constexpr (ListsPairs) {
+          LargePairs<Columns, depth>::list(task.packed + matrix * task.matrix_size, panel,
+                                           ceil_div(least(columns_left, Columns::width), vector));
+        }
       }
     }
   }
@@ -132,7 +137,7 @@ inline void pack(const Scope& scope, B b, Packed<typename Shape::B> packed) {
   static_assert(B::rank == Stack::rank + Depth::rank + 1, "B has strides for the stack, depth and columns");
   PackTask<typename Shape::B, ProductPanels<Shape>,
            dot_group<typename Shape::A, typename Shape::B, typename Shape::C>, walk_of<Stack>(B::strides),
-           walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1]>{
+           walk_of<Depth>(B::strides + Stack::rank), B::strides[B::rank - 1], lists_large_pairs<Shape>>{
       b.data, packed.data, packed_size<Shape>(scope)}(scope);
 }
 

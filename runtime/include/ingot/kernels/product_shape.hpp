@@ -136,6 +136,10 @@ using ProductPanels =
                        VaryingPanels<typename Shape::C, Shape::columns, vector_registers / 8>,
                        Panels<typename Shape::C, Shape::columns.fixed(), vector_registers / 8>>;
 
+template <class Shape>
+inline constexpr bool multiplies_by_signed_bytes = std::is_same_v<typename Shape::A, std::uint8_t>&&
+    std::is_same_v<typename Shape::B, std::int8_t>&& std::is_same_v<typename Shape::C, std::int32_t>;
+
 // The elements that a packed B takes for each element of the stack.
 template <class Shape>
 INGOT_INLINE Index packed_size(Sizes sizes) {
@@ -144,6 +148,7 @@ INGOT_INLINE Index packed_size(Sizes sizes) {
   const Index columns = resolve<Shape::columns>(sizes);
   if constexpr (Shape::columns.varies())
     return depth * round_up(columns, kernel_sizes::widest_panel / sizeof(B));
+  if constexpr (multiplies_by_signed_bytes<Shape>) return kernel_sizes::packed_signed_bytes(depth, columns);
   return std::is_floating_point_v<B> ? kernel_sizes::packed_matrix(depth, columns, sizeof(B))
                                      : kernel_sizes::packed_integer_matrix(depth, columns);
 }

@@ -98,32 +98,46 @@ struct ListedSteps {
   [[no_unique_address]] NoSizes sizes{};
 };
 
-// The same steps, each of which also fetches one line of memory into the second-level cache. The lines may
-// lie outside any object, so no pointer to them is computed.
+// Memory that a sweep fetches into the second-level cache, `pace` bytes further at each step. It may lie
+// outside any object, so no pointer to it is computed.
+struct Fetching {
+  // All sweeps share the work. A burst would fill the processor's queue of misses, and stall its loads.
+  INGOT_INLINE static Index pace_for(Index bytes_per_step, Index sweeps) {
+    return least(line_bytes, ceil_div(bytes_per_step, most(sweeps, 1)));
+  }
+
+  INGOT_INLINE void step() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    next += pace;
+  }
+
+  std::uintptr_t next;
+  Index pace = line_bytes;
+};
+
+// The same steps, which also fetch.
 template <class Steps>
 struct FetchingSteps : Steps {
   template <int Chains, class Skips, class Visit>
   INGOT_INLINE void each(const Skips& skips, const Visit& visit) const {
-    std::uintptr_t line = first_line;
+    Fetching own = fetching;
     Steps::template each<Chains>(skips, [&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
-      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
-      line += line_bytes;
+      own.step();
       visit(chain, at);
     });
   }
 
   template <int Length, class Skips, class Visit>
   INGOT_INLINE void each_run(const Skips& skips, const Visit& visit) const {
-    std::uintptr_t line = first_line;
+    Fetching own = fetching;
     Steps::template each_run<Length>(skips, [&](Offsets at, Index count) INGOT_INLINE_LAMBDA {
 #pragma GCC unroll 16
-      for (Index i = 0; i < count; ++i, line += line_bytes)
-        __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+      for (Index i = 0; i < count; ++i) own.step();
       visit(at, count);
     });
   }
 
-  std::uintptr_t first_line;
+  Fetching fetching;
 };
 
 }  // namespace detail

@@ -151,10 +151,12 @@ struct WinogradTask {
     const Grid grid(sizes);
     for (Index panel = panels.begin; panel < panels.end; ++panel) {
       Columns::each({panel, panel + 1}, [&]<int Width>(Index /*first*/) {
+        const Index pace =
+            Fetching::pace_for(round_up(Width, Sum::width) * sizeof(float), tiles.end - tiles.begin);
         for (int point = 0; point < Tile::points; ++point) {
           multiply<round_up(Width, Sum::width)>(data + point * Grid::data_pitch, tiles.end - tiles.begin,
                                                 task.filters + Layout::template offset<Width>(panel, point),
-                                                sums + point * Columns::vectors);
+                                                pace, sums + point * Columns::vectors);
         }
       });
       for (Index tile = tiles.begin; tile < tiles.end; ++tile)
@@ -162,18 +164,19 @@ struct WinogradTask {
     }
   }
 
-  // At one point. Each block of rows fetches a share of the next point's filters.
+  // At one point. Each row fetches a share of the next point's filters.
   template <int Width>
-  INGOT_INLINE static void multiply(const float* data, Index tiles, const float* filters, Sum* sums) {
+  INGOT_INLINE static void multiply(const float* data, Index tiles, const float* filters, Index pace,
+                                    Sum* sums) {
     using Steps = StridedSteps<Walk<1>{1, {Grid::channels}, {1}, {Width}}, false>;
-    constexpr std::size_t bytes = Grid::channels * Width * sizeof(float);
+    constexpr Index step_bytes = Width * sizeof(float);
+    Fetching ahead{reinterpret_cast<std::uintptr_t>(filters) + Grid::channels * step_bytes};
     Index row = 0;
-    std::size_t fetched = 0;
     const auto blocks_of = [&]<int Height>() INGOT_INLINE_LAMBDA {
       using Rows = EvenRows<float, Height, Grid::data_size>;
-      for (; row + Height <= tiles; row += Height, fetched += Grid::channels * line_bytes) {
-        const FetchingSteps<Steps> steps{{Grid::channels, {}},
-                                         reinterpret_cast<std::uintptr_t>(filters) + bytes + fetched % bytes};
+      for (; row + Height <= tiles; row += Height, ahead.next += Grid::channels * ahead.pace) {
+        ahead.pace = least(line_bytes, Height * pace);
+        const FetchingSteps<Steps> steps{{Grid::channels, {}}, ahead};
         call_multiply_block<SingleTerms<float, float, float>, Width, sums_pitch, Rows>(
             {data + row * Grid::data_size}, filters, steps, sums + row * sums_pitch, false);
       }
@@ -229,7 +232,7 @@ struct WinogradOuter {
               {data + point * Grid::data_pitch + channel},
               gradients + point * kernel_sizes::winograd_pitch(Grid::filters) + first,
               FetchingSteps<Steps>{{tiles, {}},
-                                   reinterpret_cast<std::uintptr_t>(own + (channel + Rows) * vectors)},
+                                   {reinterpret_cast<std::uintptr_t>(own + (channel + Rows) * vectors)}},
               own + channel * vectors, true);
         };
         constexpr Index whole = round_down(Grid::channels, Height::tall);

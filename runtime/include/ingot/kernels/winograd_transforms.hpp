@@ -134,10 +134,11 @@ struct FromPoints {
 // store(i, value) count in row-major order.
 template <class Down, class Across, class Load, class Store>
 INGOT_INLINE void transform_both_ways(const Load& load, const Store& store) {
-  Vec<float> half_way[Down::outputs][Across::inputs];
+  using V = decltype(load(0));
+  V half_way[Down::outputs][Across::inputs];
 #pragma GCC unroll 10
   for (int x = 0; x < Across::inputs; ++x) {
-    Vec<float> in[Down::inputs], out[Down::outputs];
+    V in[Down::inputs], out[Down::outputs];
 #pragma GCC unroll 10
     for (int y = 0; y < Down::inputs; ++y) in[y] = load(y * Across::inputs + x);
     Down::apply(in, out);
@@ -146,7 +147,7 @@ INGOT_INLINE void transform_both_ways(const Load& load, const Store& store) {
   }
 #pragma GCC unroll 10
   for (int y = 0; y < Down::outputs; ++y) {
-    Vec<float> out[Across::outputs];
+    V out[Across::outputs];
     Across::apply(half_way[y], out);
 #pragma GCC unroll 10
     for (int x = 0; x < Across::outputs; ++x) store(y * Across::outputs + x, out[x]);
