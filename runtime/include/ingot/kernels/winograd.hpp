@@ -41,10 +41,11 @@ class TileGrid {
             first_result<Tile::width, Across>(tile % across)};
   }
 
-  // The threads that its products repay.
+  // The threads that its products repay. Pixels and results move between their caches too, so each wants more
+  // work.
   [[nodiscard]] INGOT_INLINE Index threads(const Scope& scope) const {
     return most(1, least(scope.threads.count,
-                         count * Tile::points * channels * filters / lanes<float> / steps_per_thread));
+                         count * Tile::points * channels * filters / lanes<float> / (4 * steps_per_thread)));
   }
 
   template <class Picture>
