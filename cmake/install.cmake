@@ -3,10 +3,11 @@ include(CMakePackageConfigHelpers)
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/ingot")
 
-set(targets ingot_kernels)
+set(targets ingot_kernels ingot_c)
+set_target_properties(ingot_c PROPERTIES EXPORT_NAME c)
 set_target_properties(ingot_kernels PROPERTIES EXPORT_NAME kernels)
 if(INGOT_BUILD_LIBRARIES)
-  list(APPEND targets ingot_files ingot_training)
+  list(APPEND targets ingot_files ingot_training ingot_training_without_openmp)
 endif()
 if(NOT INGOT_EXECUTABLE)
   list(APPEND targets ingot)

@@ -8,6 +8,11 @@ target_include_directories(ingot_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CUR
 target_compile_features(ingot_kernels INTERFACE cxx_std_20)
 target_link_libraries(ingot_kernels INTERFACE xsimd)
 
+# What a program in C needs: ingot/model.h.
+add_library(ingot_c INTERFACE)
+add_library(ingot::c ALIAS ingot_c)
+target_include_directories(ingot_c INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+
 if(INGOT_BUILD_LIBRARIES)
   add_subdirectory(src)
 endif()

@@ -1,5 +1,7 @@
 #include "codegen/api/dispatch.hpp"
 
+#include "codegen/api/interface.hpp"
+
 namespace ingot::codegen {
 namespace {
 
@@ -11,8 +13,7 @@ std::vector<std::string> with_first(std::string first, std::vector<std::string> 
 std::vector<std::string> arguments_for(const std::vector<std::string>& parameters) {
   std::vector<std::string> arguments;
   arguments.reserve(parameters.size());
-  for (const std::string& parameter : parameters)
-    arguments.push_back(parameter.substr(parameter.rfind(' ') + 1));
+  std::ranges::transform(parameters, std::back_inserter(arguments), name_in);
   return arguments;
 }
 

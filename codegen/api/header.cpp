@@ -156,12 +156,9 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
     text.blank();
   }
   if (!entry.compiled.accumulators.types.empty()) declare_accumulators(text, entry);
-  for (const ir::Program& program : entry.compiled.programs) {
-    for (const ir::Function& function : program.functions) {
-      if (!function.takes_workspace) continue;
-      text.line("// {}", summary_of(function));
-      text.list(fmt::format("ingot::Status {}(", public_name(function)), entry.parameters(function), ");");
-    }
+  for (const ir::Function* function : entry.public_functions()) {
+    text.line("// {}", summary_of(*function));
+    text.list(fmt::format("ingot::Status {}(", public_name(*function)), entry.parameters(*function), ");");
   }
   text.blank();
   if (!entry.name_space.empty()) text.line("}}  // namespace {}", entry.name_space);

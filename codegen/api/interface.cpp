@@ -116,11 +116,27 @@ std::vector<std::string> EntryInterface::parameters(const ir::Function& function
   return list;
 }
 
+std::vector<const ir::Function*> EntryInterface::public_functions() const {
+  std::vector<const ir::Function*> functions;
+  for (const ir::Program& program : compiled.programs) {
+    for (const ir::Function& function : program.functions) {
+      if (function.takes_workspace) functions.push_back(&function);
+    }
+  }
+  return functions;
+}
+
 bool takes_accumulators(const ir::Function& function) { return function.name == ir::Accumulators::infer; }
 
 std::string_view public_name(const ir::Function& function) {
   return function.kind == ir::Function::infer ? "infer" : std::string_view(function.name);
 }
+
+std::string_view name_in_c(const ir::Function& function) {
+  return takes_accumulators(function) ? ir::Accumulators::infer : public_name(function);
+}
+
+std::string name_in(const std::string& parameter) { return parameter.substr(parameter.rfind(' ') + 1); }
 
 std::string_view service_of(const ir::Program& program) {
   const ir::Function::Kind first = program.functions[0].kind;

@@ -50,6 +50,8 @@ struct EntryInterface {
   [[nodiscard]] const Record& record_of(ir::Role role) const;
   [[nodiscard]] bool takes_seed(const ir::Function& function) const;
   [[nodiscard]] std::vector<std::string> parameters(const ir::Function& function) const;
+  // Those that take a workspace.
+  [[nodiscard]] std::vector<const ir::Function*> public_functions() const;
 };
 
 // Those that have any programs.
@@ -58,6 +60,10 @@ std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const
 bool takes_accumulators(const ir::Function& function);
 // Both forms of `infer` go by that name.
 std::string_view public_name(const ir::Function& function);
+// C has no overloads.
+std::string_view name_in_c(const ir::Function& function);
+// The variable that a parameter declares.
+std::string name_in(const std::string& parameter);
 
 // The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
 std::string_view service_of(const ir::Program& program);

@@ -71,7 +71,7 @@ void define_preparing(Text& text, Text& once, const GraphInterface& graph, Defin
   const auto is_temporary = [&](ir::BufferId id) { return program.buffers[id].home == ir::Home::temporary; };
   if (std::ranges::any_of(ir::Footprint(program.functions[0].body).all(), is_temporary)) {
     text.line("rt::Temporaries<{}> temporaries;", program.temporary_bytes);
-    text.line("if (!temporaries) return ingot::Status::failure({});",
+    text.line("if (!temporaries) return ingot::Status::failure({}, ingot::Status::Code::no_memory);",
               string_literal(fmt::format("prepare cannot allocate its {} bytes of temporaries",
                                          program.temporary_bytes)));
   }

@@ -1,6 +1,7 @@
 #include "codegen/cpp/names.hpp"
 
 #include <array>
+#include <locale>
 
 #include "codegen/cpp/reserved.hpp"
 
@@ -93,6 +94,20 @@ std::string file_stem(std::string_view name) {
   return !name.empty() && name[0] != '-' && name[0] != '.' && std::ranges::all_of(name, is_plain)
              ? std::string(name)
              : identifier(name);
+}
+
+std::string in_capitals(std::string_view text) {
+  std::string result(text);
+  std::use_facet<std::ctype<char>>(std::locale::classic())
+      .toupper(result.data(), result.data() + result.size());
+  return result;
+}
+
+std::string in_small_letters(std::string_view text) {
+  std::string result(text);
+  std::use_facet<std::ctype<char>>(std::locale::classic())
+      .tolower(result.data(), result.data() + result.size());
+  return result;
 }
 
 std::string string_literal(std::string_view text) {

@@ -36,7 +36,7 @@ class StatementWriter {
       text_.open("static constexpr const char* messages[] = {{");
       for (const std::string& message : program_.faults) text_.line("{},", string_literal(message));
       text_.close("};");
-      text_.line("return ingot::Status::failure(messages[fault]);");
+      text_.line("return ingot::Status::failure(messages[fault], ingot::Status::Code::bad_data);");
       text_.close();
     }
     write(function.commit);

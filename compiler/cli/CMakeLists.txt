@@ -28,7 +28,7 @@ add_library(ingot_commands STATIC
   commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
   commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
-  native/cache.cpp native/driver.cpp native/native.cpp native/process.cpp native/process_group.cpp
+  native/cache.cpp native/native.cpp native/process.cpp native/process_group.cpp
   native/toolchain.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp" "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp"
   "${CMAKE_CURRENT_BINARY_DIR}/starter_files.cpp")

@@ -2,8 +2,8 @@ find_package(nlohmann_json REQUIRED)
 set(CMAKE_UNITY_BUILD OFF)  # each file format has a Header of its own
 
 # A compiled part of the runtime. Its own flags come last, so they hold inside a consumer's build too.
-function(ingot_add_runtime_library name)
-  add_library(ingot_${name} STATIC ${ARGN})
+function(ingot_add_runtime_library name type)
+  add_library(ingot_${name} ${type} ${ARGN})
   add_library(ingot::${name} ALIAS ingot_${name})
   set_target_properties(ingot_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})
   target_include_directories(ingot_${name}
@@ -13,20 +13,26 @@ function(ingot_add_runtime_library name)
   target_compile_options(ingot_${name} PRIVATE -fexceptions -fno-fast-math)
 endfunction()
 
-ingot_add_runtime_library(files
+ingot_add_runtime_library(files STATIC
   files/atomic_file.cpp files/load_prepared.cpp files/npy.cpp files/pages.cpp files/safetensors.cpp files/shards.cpp
   files/snapshot_cache.cpp files/stored.cpp files/tensor.cpp files/weights.cpp files/weights_file.cpp)
 target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-ingot_add_runtime_library(training
-  training/methods.cpp training/optimiser.cpp training/schedule.cpp training/selection.cpp training/update.cpp)
-target_link_libraries(ingot_training PUBLIC ingot_files)
-# Debian's xsimd target also names a library that does not exist, so take only its headers.
-target_include_directories(ingot_training SYSTEM PRIVATE $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+# Only the optimiser itself starts threads, so it is built twice, and all else once.
+ingot_add_runtime_library(training_parts OBJECT
+  training/methods.cpp training/schedule.cpp training/selection.cpp training/update.cpp)
+foreach(name training training_without_openmp)
+  ingot_add_runtime_library(${name} STATIC training/optimiser.cpp $<TARGET_OBJECTS:ingot_training_parts>)
+  target_link_libraries(ingot_${name} PUBLIC ingot_files)
+endforeach()
+foreach(name training_parts training training_without_openmp)
+  # Debian's xsimd target also names a library that does not exist, so take only its headers.
+  target_include_directories(ingot_${name} SYSTEM PRIVATE $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
 
 # The vector loops are optimised and inlined in every configuration, and the CPU picks one build of them at run time.
 function(ingot_add_optimiser_loops name)
-  target_sources(ingot_training PRIVATE training/loops_${name}.cpp)
+  target_sources(ingot_training_parts PRIVATE training/loops_${name}.cpp)
   set_property(SOURCE training/loops_${name}.cpp
     PROPERTY COMPILE_OPTIONS -O2 -finline -finline-functions -fno-math-errno -ffp-contract=off ${ARGN})
 endfunction()
@@ -46,7 +52,7 @@ endif()
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 if(MPI_CXX_FOUND)
-  ingot_add_runtime_library(mpi mpi/session.cpp mpi/world.cpp)
+  ingot_add_runtime_library(mpi STATIC mpi/session.cpp mpi/world.cpp)
   target_link_libraries(ingot_mpi PUBLIC ingot_training PRIVATE MPI::MPI_CXX)
   set_source_files_properties(mpi/world.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()

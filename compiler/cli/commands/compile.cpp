@@ -1,5 +1,6 @@
 #include <list>
 
+#include "codegen/c/emit.hpp"
 #include "codegen/emit.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/data.hpp"
@@ -45,9 +46,11 @@ void execute(const CompileCommand& command) {
   }
   if (!command.name.empty()) module.name = command.name;
   const bool trains = !command.inference_only;
+  const ir::Compiled compiled =
+      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled;
   const codegen::Generated generated = codegen::emit(
-      compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled,
-      {.embedded = command.embed_weights ? &weights : nullptr, .portable = command.portable});
+      compiled, {.embedded = command.embed_weights ? &weights : nullptr, .portable = command.portable});
+  const codegen::GeneratedC for_c = codegen::emit_c(compiled, command.embed_weights);
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");
@@ -63,6 +66,8 @@ void execute(const CompileCommand& command) {
   };
   stage(source, generated.source);
   stage(header, generated.header);
+  stage(command.directory / (generated.stem + "_c.h"), for_c.header);
+  stage(command.directory / (generated.stem + "_c.cc"), for_c.source);
   if (command.embed_weights) stage(fs::path(source) += ".bin", generated.embedded);
   if (!command.depfile.empty())
     stage(command.depfile, depfile_rule({source, header}, module.files, command.depfile_reader));

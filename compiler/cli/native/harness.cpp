@@ -8,18 +8,30 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <new>
+#include <span>
 #include <string>
 #include <vector>
+
+#include "ingot/model.h"
+#include "ingot/scalar.hpp"
 
 namespace ingot::harness {
 namespace {
 
 constexpr std::align_val_t alignment{64};
 
-struct Record {
-  std::string name;
-  Bytes bytes;
+using Bytes = std::span<std::byte>;
+
+// It is thrown for a failed call.
+struct Failure {
+  const char* message;
 };
+
+void require(ingot_status status) {
+  if (status.code != INGOT_OK) throw Failure{status.message};
+}
 
 void write_sized(const void* data, std::uint64_t size) {
   std::fwrite(&size, sizeof size, 1, stdout);
@@ -58,35 +70,194 @@ class Sampler {
   static inline std::atomic<std::atomic<long>*> counts_;
 };
 
-// The step is in another translation unit, so the compiler cannot hoist or drop any of its calls.
+// Each tensor is an allocation of its own, so that a sanitizer sees an access past its end.
+class Memory {
+ public:
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() {
+    for (void* block : blocks_) operator delete(block, alignment);
+  }
+
+  // All its bits are set, so a float that is read too early is NaN.
+  Bytes allocate(std::size_t size) {
+    blocks_.push_back(operator new(size, alignment));
+    return {static_cast<std::byte*>(std::memset(blocks_.back(), 0xFF, size)), size};
+  }
+
+ private:
+  std::vector<void*> blocks_;
+};
+
+std::span<const ingot_tensor> all(ingot_tensors tensors) { return {tensors.items, tensors.count}; }
+
+std::string name_of(std::string_view prefix, const ingot_tensor& tensor) {
+  return std::string(prefix).append(tensor.name, tensor.name_length);
+}
+
+std::size_t element_bytes(const ingot_tensor& tensor) { return size_of(static_cast<DType>(tensor.dtype)); }
+
+// Without dims, at its largest.
+std::size_t elements_of(const ingot_tensor& tensor, const std::ptrdiff_t* dims = nullptr) {
+  std::ptrdiff_t shape[INGOT_MAX_RANK];
+  std::copy_n(tensor.largest_shape, tensor.rank, shape);
+  if (dims != nullptr && tensor.shape_at != nullptr) tensor.shape_at(dims, shape);
+  std::size_t count = 1;
+  for (int axis = 0; axis < tensor.rank; ++axis) count *= static_cast<std::size_t>(shape[axis]);
+  return count;
+}
+
+// One call of the model's only entry, on the records of standard input.
+class Step {
+ public:
+  Step(std::string_view mode, int threads, std::uint64_t seed) {
+    for (Bytes name, bytes; read_sized(name) && read_sized(bytes);)
+      records_[{reinterpret_cast<char*>(name.data()), name.size()}] = bytes;
+    dims_ = reinterpret_cast<const std::ptrdiff_t*>(records_[std::string(all_dims)].data());
+    for (const std::ptrdiff_t size : std::span(dims_, model_.dim_count))
+      given_dims_.push_back(size == 0 ? INGOT_ZERO_DIM : size);
+    call_.dims = given_dims_.data();
+    call_.seed = seed;
+    load_weights();
+    list_spans();
+    ingot_workspace_options options{};
+    options.threads = threads;
+    options.serves = mode == "infer"   ? INGOT_SERVES_INFER
+                     : mode == "fused" ? INGOT_SERVES_FORWARD_BACKWARD
+                                       : INGOT_SERVES_FORWARD_AND_BACKWARD;
+    const Bytes scratch = memory_.allocate(entry_.workspace_bytes(&options, call_.dims));
+    call_.workspace = entry_.make_workspace(scratch.data(), scratch.size(), &options, call_.dims);
+    first_ = mode == "infer" ? entry_.infer : mode == "fused" ? entry_.forward_backward : entry_.forward;
+    second_ = mode == "train" ? entry_.backward : nullptr;
+    mode == "infer" ? prepare() : list_gradients();
+  }
+
+  // State that grows goes back to its first length, so that each timed step does the same work.
+  void operator()() const {
+    for (const auto& [place, size] : dims_in_state_) *place = size;
+    if (call_.grads != nullptr) require(entry_.zero_grads(call_.grads));
+    require(first_(&call_));
+    if (second_ != nullptr) require(second_(&call_));
+  }
+
+  void write_results() const {
+    for (const auto& [name, bytes] : results_) write_record(name, bytes.data(), bytes.size());
+  }
+
+ private:
+  bool read_sized(Bytes& bytes) {
+    std::uint64_t size = 0;
+    if (std::fread(&size, sizeof size, 1, stdin) != 1) return false;
+    bytes = memory_.allocate(size);
+    return std::fread(bytes.data(), 1, size, stdin) == size;
+  }
+
+  void load(ingot_tensors tensors, Bytes object) {
+    for (const ingot_tensor& tensor : all(tensors))
+      std::ranges::copy(records_[name_of(given, tensor)], object.data() + tensor.offset);
+  }
+
+  void give(std::string_view prefix, ingot_tensors tensors, Bytes object) {
+    for (const ingot_tensor& tensor : all(tensors))
+      results_[name_of(prefix, tensor)] =
+          object.subspan(tensor.offset, elements_of(tensor) * element_bytes(tensor));
+  }
+
+  ingot_output_span result(std::string_view prefix, const ingot_tensor& tensor) {
+    const std::size_t size = elements_of(tensor, dims_);
+    return {(results_[name_of(prefix, tensor)] = memory_.allocate(size * element_bytes(tensor))).data(),
+            size};
+  }
+
+  void load_weights() {
+    const Bytes params = memory_.allocate(model_.params_bytes);
+    require(model_.init_params(params.data(), call_.seed));
+    load(model_.params, params);
+    call_.params = params.data();
+    if (model_.reset_state == nullptr) return;
+    const Bytes kept = memory_.allocate(model_.state_bytes);
+    require(model_.reset_state(kept.data()));
+    load(model_.state, kept);
+    give(state, model_.state, kept);
+    call_.state = kept.data();
+    for (std::size_t i = 0; i < model_.dim_count; ++i) {
+      const std::ptrdiff_t offset = model_.dims[i].offset_in_state;
+      if (offset >= 0)
+        dims_in_state_.emplace_back(reinterpret_cast<std::ptrdiff_t*>(kept.data() + offset), dims_[i]);
+    }
+  }
+
+  void list_spans() {
+    for (const ingot_tensor& input : all(entry_.inputs)) {
+      const Bytes bytes = records_[name_of(given, input)];
+      inputs_.push_back({bytes.data(), bytes.size() / element_bytes(input)});
+    }
+    for (const ingot_tensor& tensor : all(entry_.outputs))
+      outputs_.push_back(records_.contains(name_of(wanted, tensor)) ? result(output, tensor)
+                                                                    : ingot_output_span{});
+    call_.inputs = inputs_.data();
+    call_.outputs = outputs_.data();
+  }
+
+  void prepare() {
+    void* const prepared = memory_.allocate(model_.prepared_bytes).data();
+    require(model_.prepare(call_.params, prepared));
+    call_.prepared = prepared;
+  }
+
+  void list_gradients() {
+    const Bytes grads = memory_.allocate(model_.grads_bytes);
+    give(param_grad, model_.grads, grads);
+    call_.grads = grads.data();
+    for (const ingot_tensor& input : all(entry_.input_grads))
+      input_grads_.push_back(result(input_grad, input));
+    call_.input_grads = input_grads_.data();
+  }
+
+  const ingot_model& model_ = *ingot_get_model();
+  const ingot_entry& entry_ = model_.entries[0];
+  Memory memory_;
+  std::map<std::string, Bytes> records_, results_;
+  const std::ptrdiff_t* dims_ = nullptr;
+  std::vector<std::ptrdiff_t> given_dims_;
+  std::vector<std::pair<std::ptrdiff_t*, std::ptrdiff_t>> dims_in_state_;
+  std::vector<ingot_input_span> inputs_;
+  std::vector<ingot_output_span> outputs_, input_grads_;
+  ingot_call call_{};
+  ingot_status (*first_)(const ingot_call*) = nullptr;
+  ingot_status (*second_)(const ingot_call*) = nullptr;
+};
+
+// The graph is in another translation unit, so the compiler cannot hoist or drop any of its calls.
 class Timer {
  public:
-  Timer(Status (*step)(void*), void* context) : step_(step), context_(context) {}
+  explicit Timer(const Step& step) : step_(step) {}
 
   // Reading the clock takes tens of nanoseconds, so short steps are timed in groups. A group would hide one
   // slow step, so they are then timed one by one as well.
-  Status measure(double seconds) {
+  void measure(double seconds) {
     constexpr double shortest_group = 20e-6;
     const std::vector<double> warm_up = sample(1, seconds / 10, 2);
     const double fastest = std::max(*std::min_element(warm_up.begin(), warm_up.end()), 1e-8);
     group_ = 1 + static_cast<int>(shortest_group / fastest);
     const std::vector<double> groups = sample(group_, group_ == 1 ? seconds : seconds / 2, 5);
-    const std::vector<double> singles = group_ == 1 ? groups : sample(1, seconds / 2, 5);
-    if (status_) write_record(group_times, groups.data(), groups.size() * sizeof(double));
-    if (status_) write_record(single_times, singles.data(), singles.size() * sizeof(double));
-    return status_;
+    results_ = {{group_times, groups}, {single_times, group_ == 1 ? groups : sample(1, seconds / 2, 5)}};
   }
 
   // After `measure`, since the interruptions slow the step down.
-  Status profile(double seconds, std::size_t sites) {
+  void profile(double seconds, std::size_t sites) {
     std::vector<std::atomic<long>> counts(sites);
     {
       const Sampler sampler(counts);
       sample(group_, seconds, 1);
     }
-    const std::vector<double> samples(counts.begin(), counts.end());
-    if (status_) write_record(site_samples, samples.data(), samples.size() * sizeof(double));
-    return status_;
+    results_[site_samples] = {counts.begin(), counts.end()};
+  }
+
+  void write_results() const {
+    for (const auto& [name, numbers] : results_)
+      write_record(name, numbers.data(), numbers.size() * sizeof(double));
   }
 
  private:
@@ -95,9 +266,9 @@ class Timer {
     constexpr std::size_t most = 1'000'000;
     std::vector<double> times;
     times.reserve(most);
-    for (double total = 0; times.size() < fewest || (status_ && total < seconds && times.size() < most);) {
+    for (double total = 0; times.size() < fewest || (total < seconds && times.size() < most);) {
       const auto start = Clock::now();
-      for (int i = 0; i < group && status_; ++i) status_ = step_(context_);
+      for (int i = 0; i < group; ++i) step_();
       const std::chrono::duration<double> elapsed = Clock::now() - start;
       total += elapsed.count();
       times.push_back(elapsed.count() / group);
@@ -105,92 +276,34 @@ class Timer {
     return times;
   }
 
-  Status (*step_)(void*);
-  void* context_;
-  Status status_;
+  const Step& step_;
   int group_ = 1;
+  std::map<std::string_view, std::vector<double>> results_;
 };
 
-// Each tensor is an allocation of its own, so that a sanitizer sees an access past its end.
-class StandardStreams final : public Session {
- public:
-  StandardStreams(double seconds, std::size_t sites) : seconds_(seconds), sites_(sites) {
-    for (Bytes name, bytes; read_sized(name) && read_sized(bytes);) {
-      arguments_.push_back({{reinterpret_cast<char*>(name.data), name.size}, bytes});
-    }
+void serve(char** words) {
+  const Step step(words[1], static_cast<int>(std::strtol(words[2], nullptr, 10)),
+                  std::strtoull(words[3], nullptr, 10));
+  const double seconds = std::strtod(words[4], nullptr);
+  if (seconds == 0) {
+    step();
+    return step.write_results();
   }
-  StandardStreams(const StandardStreams&) = delete;
-  StandardStreams& operator=(const StandardStreams&) = delete;
-  ~StandardStreams() {
-    for (void* block : blocks_) operator delete(block, alignment);
-  }
+  Timer timer(step);
+  timer.measure(seconds);
+  if (const std::size_t sites = std::strtoul(words[5], nullptr, 10); sites > 0) timer.profile(seconds, sites);
+  timer.write_results();
+}
 
-  Bytes allocate(std::size_t size) override {
-    blocks_.push_back(operator new(size, alignment));
-    return {static_cast<std::byte*>(std::memset(blocks_.back(), 0xFF, size)), size};
-  }
-
-  Bytes argument(std::string_view name) override {
-    for (const Record& record : arguments_) {
-      if (record.name == name) return record.bytes;
-    }
-    return {};
-  }
-
-  Bytes result(std::string_view name, std::size_t size) override {
-    results_.push_back({std::string(name), allocate(size)});
-    return results_.back().bytes;
-  }
-
-  void load(void* object, std::span<const TensorInfo> members) override {
-    for (const TensorInfo& member : members) {
-      const Bytes given = argument(member.name);
-      std::copy_n(given.data, given.size, static_cast<std::byte*>(object) + member.offset);
-    }
-  }
-
-  void results(std::string_view prefix, void* object, std::span<const TensorInfo> members) override {
-    for (const TensorInfo& member : members) {
-      results_.push_back({std::string(prefix).append(member.name),
-                          {static_cast<std::byte*>(object) + member.offset, member.bytes()}});
-    }
-  }
-
- private:
-  Status run_erased(Status (*step)(void*), void* context) override {
-    if (seconds_ > 0) {
-      Timer timer(step, context);
-      const Status status = timer.measure(seconds_);
-      return status && sites_ > 0 ? timer.profile(seconds_, sites_) : status;
-    }
-    if (const Status status = step(context); !status) return status;
-    for (const Record& record : results_) write_record(record.name, record.bytes.data, record.bytes.size);
-    return {};
-  }
-
-  bool read_sized(Bytes& bytes) {
-    std::uint64_t size = 0;
-    if (std::fread(&size, sizeof size, 1, stdin) != 1) return false;
-    bytes = allocate(size);
-    return std::fread(bytes.data, 1, size, stdin) == size;
-  }
-
-  double seconds_;
-  std::size_t sites_;
-  std::vector<void*> blocks_;
-  std::vector<Record> arguments_;
-  std::vector<Record> results_;
-};
-
-Status serve(char** words) {
+// Null after a success.
+const char* failure_of_serving(char** words) {
   try {
-    StandardStreams session(std::strtod(words[4], nullptr), std::strtoul(words[5], nullptr, 10));
-    session.batch = std::strtol(words[1], nullptr, 10);
-    session.threads = static_cast<int>(std::strtol(words[2], nullptr, 10));
-    session.seed = std::strtoull(words[3], nullptr, 10);
-    return drive(session);
+    serve(words);
+    return nullptr;
+  } catch (const Failure& failure) {
+    return failure.message;
   } catch (const std::bad_alloc&) {
-    return Status::failure("there is not enough memory to run the graph");
+    return "there is not enough memory to run the graph";
   }
 }
 
@@ -199,8 +312,8 @@ Status serve(char** words) {
 
 int main(int count, char** words) {
   if (count != 6) return EXIT_FAILURE;
-  if (const ingot::Status status = ingot::harness::serve(words); !status) {
-    std::fputs(status.message(), stdout);
+  if (const char* message = ingot::harness::failure_of_serving(words)) {
+    std::fputs(message, stdout);
     return ingot::harness::call_failed;
   }
   return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -3,9 +3,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "codegen/api/dims.hpp"
+#include "codegen/c/emit.hpp"
 #include "compiler/cli/data_dims.hpp"
-#include "compiler/cli/native/driver.hpp"
 #include "compiler/cli/native/harness.hpp"
 #include "compiler/cli/native/process.hpp"
 #include "compiler/cli/native/toolchain.hpp"
@@ -21,12 +20,12 @@ ir::Compiled compile(const Job& job) {
                                       .separate = mode == Mode::train,
                                       .fused = mode == Mode::fused,
                                       .only_entry = job.entry.name};
-  std::erase(options.derivations, &passes::derive_accumulators);  // which the driver never calls
+  std::erase(options.derivations, &passes::derive_accumulators);  // which the harness never calls
   return compiler::compile(job.model.module, options).compiled;
 }
 
-std::filesystem::path build(const Job& job, const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
-  return build_program(codegen::emit(compiled, {.probe = probe}), driver_source(job, compiled));
+std::filesystem::path build(const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
+  return build_program(codegen::emit(compiled, {.probe = probe}), codegen::emit_descriptor(compiled, false));
 }
 
 void write_sized(std::FILE* file, const void* data, std::uint64_t size) {
@@ -49,33 +48,39 @@ std::vector<Index> shape_in_memory(const ir::Declaration& state) {
   return sizes_at(capacity_of(state.type.stored().shape), {});
 }
 
+std::string prefix_of(ir::Role role) {
+  if (role == ir::Role::param_grad) return std::string(harness::param_grad);
+  if (role == ir::Role::input_grad) return std::string(harness::input_grad);
+  return std::string(role == ir::Role::update ? harness::state : harness::output);
+}
+
 void write_arguments(std::FILE* file, const Job& job, const Arguments& arguments) {
   const auto write = [&](std::string_view name, std::span<const std::byte> bytes) {
     write_sized(file, name.data(), name.size());
     write_sized(file, bytes.data(), bytes.size());
   };
   const ir::Module& module = job.model.module;
-  std::vector<Index> numbers;
-  for (const ir::Symbol& range : module.ranges) {
-    numbers.push_back(arguments.dims.at(range.name));
-    if (module.is_held_by_state(range))
-      write(codegen::stored_dim_name(range.name), std::as_bytes(std::span(numbers).last(1)));
+  std::vector<Index> dims;
+  dims.reserve(module.ranges.size());
+  for (const ir::Symbol& range : module.ranges) dims.push_back(arguments.dims.at(range.name));
+  write(harness::all_dims, std::as_bytes(std::span(dims)));
+  for (const JobResult& result : job.results) {
+    if (prefix_of(result.role) == harness::output) write(std::string(harness::wanted) + result.name, {});
   }
-  for (const JobResult& result : job.results) numbers.push_back(result.type.bytes().at(arguments.dims));
-  write("", std::as_bytes(std::span(numbers)));
   for (const auto& [name, tensor] : arguments.tensors) {
     const ir::Declaration* state = ir::find(module.state, name);
-    if (state == nullptr) write(name, tensor.data);
-    if (state != nullptr) write(name, resized(tensor, shape_in_memory(*state)).data);
+    const std::string record = std::string(harness::given) + name;
+    if (state == nullptr) write(record, tensor.data);
+    if (state != nullptr) write(record, resized(tensor, shape_in_memory(*state)).data);
   }
 }
 
 Records exchange(const std::filesystem::path& program, const Job& job, const Arguments& arguments,
                  double seconds = 0, std::size_t sites = 0) {
   Words command = command_to_run(program);
-  command.insert(command.end(),
-                 {std::to_string(arguments.batch()), std::to_string(job.options.threads),
-                  std::to_string(job.options.seed), fmt::format("{}", seconds), std::to_string(sites)});
+  command.insert(command.end(), {std::string(mode_names.at(static_cast<std::size_t>(job.options.mode))),
+                                 std::to_string(job.options.threads), std::to_string(job.options.seed),
+                                 fmt::format("{}", seconds), std::to_string(sites)});
   const File input = temporary_file();
   write_arguments(input.get(), job, arguments);
   const Finished finished = run_process(command, Errors::shown, input.get());
@@ -109,7 +114,7 @@ Timings timings_in(const Records& records) {
 }  // namespace
 
 std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
-  Records records = exchange(build(job, compile(job)), job, arguments);
+  Records records = exchange(build(compile(job)), job, arguments);
   std::vector<Tensor> results;
   for (const JobResult& result : job.results) {
     Tensor& tensor = results.emplace_back(result.zeros(arguments.dims));
@@ -117,15 +122,15 @@ std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
     if (result.role == ir::Role::update)
       tensor = resized(tensor, shape_in_memory(*ir::find(job.model.module.state, result.name)));
     // The gradient of an input that nothing reads does not come, and stays zero.
-    records[record_name(result.role, result.name)].copy(reinterpret_cast<char*>(tensor.data.data()),
-                                                        tensor.data.size());
+    records[prefix_of(result.role) + result.name].copy(reinterpret_cast<char*>(tensor.data.data()),
+                                                       tensor.data.size());
     if (tensor.shape != shape) tensor = resized(tensor, shape);
   }
   return results;
 }
 
 Timings time_native(const Job& job, const Arguments& arguments, double seconds) {
-  return timings_in(exchange(build(job, compile(job)), job, arguments, seconds));
+  return timings_in(exchange(build(compile(job)), job, arguments, seconds));
 }
 
 Profile profile_native(const Job& job, const Arguments& arguments, double seconds) {
@@ -145,7 +150,7 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
     return fmt::format("const ingot::harness::InSite ingot_site({});", sites[&kernel]);
   };
   const Records records =
-      exchange(build(job, compiled, probe), job, arguments, seconds, profile.kernels.size() + 1);
+      exchange(build(compiled, probe), job, arguments, seconds, profile.kernels.size() + 1);
 
   const std::vector<double> samples = numbers(records, harness::site_samples);
   const double total = std::max(std::reduce(samples.begin(), samples.end()), 1.0);

@@ -93,7 +93,7 @@ class Toolchain {
     require(write_atomically(folder / "harness.cpp", harness_source));
     require(write_atomically(folder / "prelude.hpp",
                              "#include \"compiler/cli/native/harness.hpp\"\n"
-                             "#include \"ingot/generated.hpp\"\n#include \"ingot/kernels.hpp\"\n"));
+                             "#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"));
     run(command_ + Words{"-I", folder, "-c", folder / "harness.cpp", "-o", folder / "harness.o"});
     run(command_ + Words{"-c", "-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
   }
@@ -131,11 +131,14 @@ std::vector<fs::path> include_directories() { return {runtime_headers(), INGOT_X
 
 Words command_to_run(const fs::path& program) { return split(variable("INGOT_EMULATOR")) + Words{program}; }
 
-fs::path build_program(const codegen::Generated& generated, std::string_view driver) {
+fs::path build_program(const codegen::Generated& generated, std::string_view descriptor) {
   const Toolchain toolchain;
   const fs::path common = cached(cache_root(), toolchain.identity(), toolchains_kept,
                                  [&](const fs::path& folder) { toolchain.build_common(folder); });
-  const std::string source = generated.source + std::string(driver);
+  const std::string source = fmt::format(
+      "{}\n#define INGOT_WITHOUT_LIBRARIES\n{}\nconst ingot_model* ingot_get_model() {{ return "
+      "&ingot::c::model; }}\n",
+      generated.source, descriptor);
   const auto build = [&](const fs::path& folder) {
     require(write_atomically(folder / (generated.stem + ".hpp"), generated.header));
     require(write_atomically(folder / "program.cpp", source));

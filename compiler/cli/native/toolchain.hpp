@@ -15,8 +15,8 @@ extern const std::string_view harness_source;
 // Where the headers are that generated code includes.
 std::vector<std::filesystem::path> include_directories();
 
-// Gives a program made of `generated`, the harness, and `driver`, which defines harness::drive.
-std::filesystem::path build_program(const codegen::Generated& generated, std::string_view driver);
+// Gives a program made of `generated`, its descriptor and the harness.
+std::filesystem::path build_program(const codegen::Generated& generated, std::string_view descriptor);
 
 // The program, after the emulator that a cross-compiled one needs.
 Words command_to_run(const std::filesystem::path& program);

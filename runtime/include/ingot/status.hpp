@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
@@ -8,10 +9,14 @@ namespace ingot {
 // What a generated call returns. It owns nothing: the message has static storage.
 class [[nodiscard]] Status {
  public:
+  // A call that is refused has written nothing.
+  enum class Code : std::uint8_t { ok, refused, bad_data, old_cpu, no_memory };
+
   constexpr Status() = default;
-  static constexpr Status failure(const char* message) { return Status(message); }
+  static constexpr Status failure(const char* message, Code code = Code::refused) { return {message, code}; }
 
   constexpr explicit operator bool() const { return message_ == nullptr; }
+  [[nodiscard]] constexpr Code code() const { return code_; }
   [[nodiscard]] constexpr const char* message() const { return message_ == nullptr ? "ok" : message_; }
 
   // For programs with nothing better to do on a failure: prints it, and exits with status 1.
@@ -22,9 +27,10 @@ class [[nodiscard]] Status {
   }
 
  private:
-  constexpr explicit Status(const char* message) : message_(message) {}
+  constexpr Status(const char* message, Code code) : message_(message), code_(code) {}
 
   const char* message_ = nullptr;
+  Code code_ = Code::ok;
 };
 
 }  // namespace ingot

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <type_traits>
+#include <vector>
 
 #include "ingot/members.hpp"
 #include "ingot/result.hpp"
@@ -14,9 +14,8 @@ namespace detail {
 enum class Contents { weights, some_weights, checkpoint };
 
 Result save_members(const std::filesystem::path& path, Contents contents,
-                    std::initializer_list<ConstMembers> parts);
-Result load_members(const std::filesystem::path& path, Contents contents,
-                    std::initializer_list<Members> parts);
+                    const std::vector<ConstMembers>& parts);
+Result load_members(const std::filesystem::path& path, Contents contents, const std::vector<Members>& parts);
 
 // An optimiser with bad settings has no state to save or load, and must say why.
 template <class... Parts>

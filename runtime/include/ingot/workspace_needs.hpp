@@ -17,6 +17,7 @@ struct WorkspaceNeeds {
   Index rows = unset;            // of every call, where the function has no batch and tiles another axis
 
   static constexpr Index alignment = 64;
+  static constexpr Index header_in_c = 1024;  // where the Workspace itself lies in the caller's memory too
   static constexpr Index aligned(Index bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
   [[nodiscard]] constexpr Index shared_bytes(Index batch) const { return aligned(fixed + per_row * batch); }

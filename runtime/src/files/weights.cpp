@@ -13,7 +13,7 @@ bool is_batch_count(std::string_view name) {
 }
 
 Result save_members(const std::filesystem::path& path, Contents contents,
-                    std::initializer_list<ConstMembers> parts) {
+                    const std::vector<ConstMembers>& parts) {
   std::vector<TensorView> views;
   Result listed = files::attempt(path, [&] {
     for (const auto& member : files::flatten<const std::byte>(parts))
@@ -26,8 +26,7 @@ Result save_members(const std::filesystem::path& path, Contents contents,
   return write_safetensors(path, views, metadata);
 }
 
-Result load_members(const std::filesystem::path& path, Contents contents,
-                    std::initializer_list<Members> parts) {
+Result load_members(const std::filesystem::path& path, Contents contents, const std::vector<Members>& parts) {
   return files::attempt(path, [&] {
     files::WeightsFile file(path, contents, parts);
     file.read_members();

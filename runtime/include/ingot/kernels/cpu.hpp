@@ -32,7 +32,8 @@ struct Feature {
                             ? nullptr                                                           \
                             : "this CPU lacks " name                                            \
                               ", an instruction set that the graph was built for; build it on " \
-                              "this machine, or with ARCH portable")                            \
+                              "this machine, or with ARCH portable",                            \
+                        Status::Code::old_cpu)                                                  \
   }
 
 #if defined(__x86_64__)

@@ -40,7 +40,8 @@ static inline Status saturation_failure(std::span<const Saturation> found) {
   }
   append(" keep them in range or, if clipping is meant, clamp them before the cast");
   const char* message = lasting_copy({text.data(), size});
-  return Status::failure(message != nullptr ? message : "weights saturate: `saturated` names them");
+  return Status::failure(message != nullptr ? message : "weights saturate: `saturated` names them",
+                         Status::Code::bad_data);
 }
 
 }  // namespace ingot::rt

@@ -1,0 +1,18 @@
+// A graph's API in C: a descriptor over the C++ functions, and typed functions over that.
+#pragma once
+
+#include "ir/program/compiled.hpp"
+
+namespace ingot::codegen {
+
+struct GeneratedC {
+  std::string header;  // STEM_c.h
+  std::string source;  // STEM_c.cc, which no `*.cpp` matches, and which no other graph's source can be
+};
+
+GeneratedC emit_c(const ir::Compiled& compiled, bool embeds);
+
+// C++ that defines `ingot::c::model`, after the graph's header.
+std::string emit_descriptor(const ir::Compiled& compiled, bool embeds);
+
+}  // namespace ingot::codegen

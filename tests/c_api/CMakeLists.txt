@@ -1,0 +1,25 @@
+# C99, as strictly as GCC and Clang know it.
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_UNITY_BUILD OFF)
+
+ingot_add_graph(test_c_net GRAPH net.json NAME net C_API STATIC)
+ingot_add_graph(test_c_plugin GRAPH plugin.json NAME Plug-in C_API SHARED NO_OPENMP)
+
+add_executable(test_c_program program.c)
+target_link_libraries(test_c_program PRIVATE test_c_net)
+add_executable(test_c_host host.c)
+target_link_libraries(test_c_host PRIVATE ingot::c ${CMAKE_DL_LIBS})
+add_executable(test_c_from_cpp17 from_cpp17.cpp)
+target_link_libraries(test_c_from_cpp17 PRIVATE test_c_plugin)
+set_target_properties(test_c_from_cpp17 PROPERTIES CXX_STANDARD 17)
+foreach(program test_c_program test_c_host test_c_from_cpp17)
+  target_compile_options(${program} PRIVATE -Werror)
+endforeach()
+
+add_test(NAME c_api.program COMMAND test_c_program)
+add_test(NAME c_api.host COMMAND test_c_host $<TARGET_FILE:test_c_plugin>)
+add_test(NAME c_api.from_cpp17 COMMAND test_c_from_cpp17)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  add_test(NAME c_api.exports COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" $<TARGET_FILE:test_c_plugin> plug_in_)
+endif()
