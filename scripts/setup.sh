@@ -14,7 +14,7 @@ test_packages=(
   git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema
   graphviz chromium chromium-driver python3-selenium
   dataset-fashion-mnist libonnx-testdata stockfish
-  qemu-user g++-aarch64-linux-gnu
+  qemu-user g++-aarch64-linux-gnu emscripten
 )
 
 # Installs those of the named packages that are missing, and says which.

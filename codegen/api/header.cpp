@@ -67,7 +67,7 @@ void write_arrays(Text& text, const Record& record, const GraphInterface& graph,
               ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name));
   }
   for (const ir::Symbol& range : ranges) {
-    text.line("{{{}, ingot::DType::i64, 0, {{}}, offsetof(State, {}.{})}},",
+    text.line("{{{}, ingot::index_dtype, 0, {{}}, offsetof(State, {}.{})}},",
               string_literal(stored_dim_name(range.name)), record.dims_member(),
               graph.sizes.member(range.name));
   }

@@ -1,4 +1,4 @@
-# These run under qemu-user, and are written for an x86-64 host.
+# These run under qemu-user or Node, and are written for an x86-64 host.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_test(NAME platforms_portable
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/portable.sh" "${PROJECT_BINARY_DIR}")
@@ -16,4 +16,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/aarch64_cases.sh" $<TARGET_FILE:ingot> ${cases})
   set_tests_properties(platforms_aarch64_cases PROPERTIES
     PROCESSORS 2 ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/aarch64_cache;INGOT_CXXFLAGS=-O0")
+
+  # Emscripten 3.1.6 cannot load a separate .wasm file under Node 18 or later.
+  add_test(NAME platforms_wasm
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cross.sh" $<TARGET_FILE:ingot> wasm32-emscripten -DINGOT_BUILD_LIBRARIES=OFF)
+  set_tests_properties(platforms_wasm PROPERTIES ENVIRONMENT "LDFLAGS=-sSINGLE_FILE;NODE_PATH=/usr/share/nodejs")
 endif()

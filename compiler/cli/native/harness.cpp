@@ -114,9 +114,9 @@ class Step {
   Step(std::string_view mode, int threads, std::uint64_t seed) {
     for (Bytes name, bytes; read_sized(name) && read_sized(bytes);)
       records_[{reinterpret_cast<char*>(name.data()), name.size()}] = bytes;
-    dims_ = reinterpret_cast<const std::ptrdiff_t*>(records_[std::string(all_dims)].data());
-    for (const std::ptrdiff_t size : std::span(dims_, model_.dim_count))
-      given_dims_.push_back(size == 0 ? INGOT_ZERO_DIM : size);
+    std::copy_n(reinterpret_cast<const std::int64_t*>(records_[std::string(all_dims)].data()),
+                model_.dim_count, std::back_inserter(dims_));
+    for (const std::ptrdiff_t size : dims_) given_dims_.push_back(size == 0 ? INGOT_ZERO_DIM : size);
     call_.dims = given_dims_.data();
     call_.seed = seed;
     load_weights();
@@ -154,8 +154,10 @@ class Step {
   }
 
   void load(ingot_tensors tensors, Bytes object) {
-    for (const ingot_tensor& tensor : all(tensors))
-      std::ranges::copy(records_[name_of(given, tensor)], object.data() + tensor.offset);
+    for (const ingot_tensor& tensor : all(tensors)) {
+      const Bytes bytes = records_[name_of(given, tensor)];
+      std::copy_n(bytes.data(), bytes.size(), object.data() + tensor.offset);
+    }
   }
 
   void give(std::string_view prefix, ingot_tensors tensors, Bytes object) {
@@ -165,7 +167,7 @@ class Step {
   }
 
   ingot_output_span result(std::string_view prefix, const ingot_tensor& tensor) {
-    const std::size_t size = elements_of(tensor, dims_);
+    const std::size_t size = elements_of(tensor, dims_.data());
     return {(results_[name_of(prefix, tensor)] = memory_.allocate(size * element_bytes(tensor))).data(),
             size};
   }
@@ -219,8 +221,7 @@ class Step {
   const ingot_entry& entry_ = model_.entries[0];
   Memory memory_;
   std::map<std::string, Bytes> records_, results_;
-  const std::ptrdiff_t* dims_ = nullptr;
-  std::vector<std::ptrdiff_t> given_dims_;
+  std::vector<std::ptrdiff_t> dims_, given_dims_;
   std::vector<std::pair<std::ptrdiff_t*, std::ptrdiff_t>> dims_in_state_;
   std::vector<ingot_input_span> inputs_;
   std::vector<ingot_output_span> outputs_, input_grads_;

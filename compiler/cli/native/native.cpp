@@ -60,7 +60,7 @@ void write_arguments(std::FILE* file, const Job& job, const Arguments& arguments
     write_sized(file, bytes.data(), bytes.size());
   };
   const ir::Module& module = job.model.module;
-  std::vector<Index> dims;
+  std::vector<std::int64_t> dims;
   dims.reserve(module.ranges.size());
   for (const ir::Symbol& range : module.ranges) dims.push_back(arguments.dims.at(range.name));
   write(harness::all_dims, std::as_bytes(std::span(dims)));

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 
 #include "ingot/tensor_info.hpp"
 #include "ingot/workspace_needs.hpp"
@@ -21,9 +20,10 @@ namespace detail {
 template <class Dims>
 using DimArray = std::array<Index, sizeof(Dims) / sizeof(Index)>;
 
+// Emscripten 3.1 has no std::bit_cast.
 template <class Dims>
 constexpr DimArray<Dims> values_of(const Dims& dims) {
-  return std::bit_cast<DimArray<Dims>>(dims);
+  return __builtin_bit_cast(DimArray<Dims>, dims);
 }
 
 }  // namespace detail

@@ -20,24 +20,35 @@
 
 #if defined(__APPLE__)
 #define INGOT_EMBED_BEGIN(label) ".pushsection __TEXT,__const\n.private_extern " label
-#define INGOT_EMBED_END ".popsection"
+#define INGOT_EMBED_END(label, bytes) ".popsection"
 #define INGOT_EMBED_HIDDEN __attribute__((visibility("hidden")))
 #elif defined(_WIN32)
 #define INGOT_EMBED_BEGIN(label) ".section .rdata,\"dr\""
-#define INGOT_EMBED_END ".text"
+#define INGOT_EMBED_END(label, bytes) ".text"
 #define INGOT_EMBED_HIDDEN
+#elif defined(__wasm__)
+#define INGOT_EMBED_BEGIN(label) ".section .rodata." label ",\"\",@\n.type " label ",@object\n.hidden " label
+#define INGOT_EMBED_END(label, bytes) ".size " label ", " bytes
+#define INGOT_EMBED_HIDDEN __attribute__((visibility("hidden")))
 #else
 #define INGOT_EMBED_BEGIN(label) ".pushsection .rodata." label ",\"a\"\n.hidden " label
-#define INGOT_EMBED_END ".popsection"
+#define INGOT_EMBED_END(label, bytes) ".popsection"
 #define INGOT_EMBED_HIDDEN __attribute__((visibility("hidden")))
 #endif
 
+// WebAssembly's assembler cannot test a distance, but it refuses to move backwards.
+#ifdef __wasm__
+#define INGOT_EMBED_CHECK(label, bytes) ".L" label ":\n.org 2 * (.L" label " - " label ") - " bytes "\n"
+#else
+#define INGOT_EMBED_CHECK(label, bytes) \
+  ".if . - " label " - " bytes "\n.error \"the file of embedded weights is cut short\"\n.endif\n"
+#endif
+
 // Defines the array `name`. A file with fewer than `bytes` stops the build.
-#define INGOT_EMBED_FILE(name, label, bytes)                                                               \
-  __asm__(INGOT_EMBED_BEGIN(                                                                               \
-      label) "\n.globl " label "\n.balign 64\n" label ":\n.incbin \"" INGOT_EMBEDDED_FILE "\", 0, " #bytes \
-             "\n.if . - " label " - " #bytes                                                               \
-             "\n.error \"the file of embedded weights is cut short\"\n.endif\n" INGOT_EMBED_END);          \
+#define INGOT_EMBED_FILE(name, label, bytes)                                                              \
+  __asm__(INGOT_EMBED_BEGIN(label) "\n.globl " label "\n.balign 64\n" label                               \
+                                   ":\n.incbin \"" INGOT_EMBEDDED_FILE "\", 0, " #bytes                   \
+                                   "\n" INGOT_EMBED_CHECK(label, #bytes) INGOT_EMBED_END(label, #bytes)); \
   INGOT_EMBED_HIDDEN extern const char name[] __asm__(label)
 
 namespace ingot::rt {

@@ -20,7 +20,7 @@ struct FeatureChange {
 struct Saturation {
   std::string_view parameter{};  // with commas between them, where the node reads several
   std::string_view node{};
-  Index count = 0;
+  std::int64_t count = 0;
 
   bool operator==(const Saturation&) const = default;
 };

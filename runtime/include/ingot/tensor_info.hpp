@@ -11,6 +11,8 @@ namespace ingot {
 inline constexpr int max_rank = 8;
 inline constexpr int max_ranges = 32;  // of sizes that vary in one graph
 
+inline constexpr DType index_dtype = sizeof(Index) == 8 ? DType::i64 : DType::i32;
+
 // One member of a generated Params, Grads or State. Each has `static constexpr tensors()`, an array of these.
 struct TensorInfo {
   std::string_view name;  // as in the graph and in tensor files

@@ -124,7 +124,7 @@ class Workspace {
         if (given != unset && given < most[dim]) most[dim] = given < least[dim] ? least[dim] : given;
         ++dim;
       }
-      options.dims = std::bit_cast<decltype(options.dims)>(most);
+      options.dims = __builtin_bit_cast(decltype(options.dims), most);
       options.batch = most[0];
     }
     return options;

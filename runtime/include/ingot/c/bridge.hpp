@@ -106,7 +106,7 @@ static Dims dims_from(const std::ptrdiff_t* given) {
   detail::DimArray<Dims> values{};
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] = given == nullptr || given[i] == 0 ? unset : given[i] == INGOT_ZERO_DIM ? 0 : given[i];
-  return std::bit_cast<Dims>(values);
+  return __builtin_bit_cast(Dims, values);
 }
 
 // The elements of a tensor at these dims, all of which are given.

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#if defined(__SSE2__)
+// WebAssembly borrows the names of SSE, but has no such mode.
+#if defined(__SSE2__) && !defined(__wasm__)
 #include <xmmintrin.h>
 #endif
 
@@ -13,7 +14,7 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 
 // The calling thread's floating-point control register, and its bits that flush denormals.
-#if defined(__SSE2__)
+#if defined(__SSE2__) && !defined(__wasm__)
 inline constexpr std::uint64_t flush_denormal_bits = 0x8040;
 INGOT_INLINE std::uint64_t float_control() { return _mm_getcsr(); }
 INGOT_INLINE void set_float_control(std::uint64_t bits) { _mm_setcsr(static_cast<unsigned>(bits)); }

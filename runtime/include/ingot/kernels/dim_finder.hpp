@@ -65,7 +65,7 @@ class DimFinder {
     return error_ == nullptr ? Status{} : Status::failure(error_);
   }
 
-  [[nodiscard]] Dims dims() const { return std::bit_cast<Dims>(values_); }
+  [[nodiscard]] Dims dims() const { return __builtin_bit_cast(Dims, values_); }
 
  private:
   void fail(const char* message) { error_ = error_ == nullptr ? message : error_; }
@@ -123,7 +123,7 @@ template <class Dims>
 Dims dims_of_forward(const WorkspaceState& workspace) {
   ingot::detail::DimArray<Dims> values;
   __builtin_memcpy(values.data(), workspace.forward_dims.data(), sizeof values);
-  return std::bit_cast<Dims>(values);
+  return __builtin_bit_cast(Dims, values);
 }
 
 }  // namespace INGOT_ISA

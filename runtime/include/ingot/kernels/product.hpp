@@ -15,7 +15,7 @@ struct StridedRows {
   using Columns = ProductPanels<Shape>;
   using At = Site<Columns::Sum::width, Columns::Sum::width, Shape::Stack::rank + Extents::rank + 1>;
 
-  static constexpr Index most_rows = Extents::extent.varies() ? INT64_MAX : Extents::extent.fixed();
+  static constexpr Index most_rows = Extents::extent.varies() ? PTRDIFF_MAX : Extents::extent.fixed();
   static constexpr Size line = Loops.extent[Loops.rank - 1];
   static constexpr Size stride = Loops.a[Loops.rank - 1];
   static constexpr int tallest = tallest_block(Columns::vectors, Loops.rank == 1 && stride == 1);

@@ -28,7 +28,7 @@ template <class Shape, Index Stride>
 struct RoutedRows {
   using Columns = ProductPanels<Shape>;
   using Height = Heights<batch, tallest_block(Columns::vectors, false), Columns::vectors>;
-  static constexpr Index most_rows = INT64_MAX;
+  static constexpr Index most_rows = PTRDIFF_MAX;
 
   template <int Count>
   [[nodiscard]] INGOT_INLINE auto block(Index row, Index offset) const {

@@ -77,7 +77,7 @@ struct ByOffset {
 
   template <Index PanelStride>
   INGOT_INLINE static Index offset(std::uint32_t term) {
-    return PanelStride == scale ? Index{term} : Index{term / scale} * PanelStride;
+    return PanelStride == scale ? static_cast<Index>(term) : static_cast<Index>(term / scale) * PanelStride;
   }
 };
 
