@@ -5,21 +5,23 @@
 namespace ingot::cli {
 namespace {
 
-// `around` tells the loops that enclose the block.
+// `around` tells the loops that enclose the block. The bands of the nearest count as equally high.
 void append(const ir::Program& program, const ir::Block& block, const ir::DimValues& dims,
-            const KernelSummary& around, std::vector<ListedKernel>& list) {
+            const KernelSummary& around, std::vector<ListedKernel>& list, Index bands = 1) {
   for (const ir::Statement& statement : block) {
     KernelSummary summary = around;
     if (statement.as<ir::TileLoop>() != nullptr) summary.tiled = true;
     if (const auto* loop = statement.as<ir::StepLoop>()) summary.steps *= loop->steps.at(dims);
     ir::DimValues within = dims;
+    Index own_bands = bands;
     if (const auto* loop = statement.as<ir::BandLoop>()) {
-      // The bands count as equally high.
-      const Index bands = rounded_up(loop->rows, loop->height).at(dims) / loop->height;
-      summary.steps *= count(loop->stack).at(dims) * bands;
-      within.emplace(ir::band_name, loop->rows.at(dims) / std::max<Index>(bands, 1));
+      own_bands = std::max<Index>(rounded_up(loop->rows, loop->height).at(dims) / loop->height, 1);
+      summary.steps *= count(loop->stack).at(dims) * own_bands;
+      within[std::string(ir::band_name)] = loop->rows.at(dims) / own_bands;
     }
-    append(program, statement.body, within, summary, list);
+    if (const auto* strip = statement.as<ir::Strip>())
+      within[std::string(ir::band_name)] = strip->rows.at(dims) / bands;
+    append(program, statement.body, within, summary, list, own_bands);
     if (statement.as<ir::Kernel>() == nullptr) continue;
 
     const ir::Kernel& kernel = *statement.as<ir::Kernel>();

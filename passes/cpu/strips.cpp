@@ -32,6 +32,10 @@ struct Layer {
     return slides_over(id) ? Shape{pixels[0], window()->slides[0].pixels, window()->slides[1].pixels}
                            : pixels;
   }
+  // Of the picture that its window slides over.
+  [[nodiscard]] Dim channels() const {
+    return kernel->is<cpu::Depthwise>() ? window()->shape.columns[0] : window()->shape.depth[2];
+  }
   [[nodiscard]] cpu::Slide slide_at(PortId id) const {
     return slides_over(id) ? window()->slides[0] : cpu::Slide{};
   }
@@ -135,12 +139,8 @@ class PictureChain {
     const Port& port = layer.kernel->ports[id];
     const auto& [along, within, moves] = layer.ports[id];
     const Shape pixels = layer.pixels_at(id);
-    const Dim channels = layer.slides_over(id) ? layer.window()->shape.depth.size() > 2
-                                                     ? layer.window()->shape.depth[2]
-                                                     : layer.window()->shape.columns[0]
-                                               : 1;
     const std::optional<Dim> reach = !moves                  ? std::nullopt
-                                     : layer.slides_over(id) ? channels
+                                     : layer.slides_over(id) ? layer.channels()
                                                              : reach_of(*layer.kernel, id, within);
     return reach && along[2].min() >= 0 && port.access.layout.offset.min() >= 0 &&
            never_exceeds(port.access.layout.offset + (pixels[2] - 1) * along[2] + *reach, along[1]) &&
@@ -275,8 +275,8 @@ class PictureChain {
 };
 
 int gather_strips(const Banding& banding, Block& block) {
-  constexpr Index longest_chain =
-      12;  // which keeps the search linear, and the rows that a thread starts with few
+  // This keeps the search linear, and the rows that a thread starts with few.
+  constexpr Index longest_chain = 12;
   int loops = 0;
   for (auto first = block.begin(); first != block.end(); ++first) {
     auto end = first;

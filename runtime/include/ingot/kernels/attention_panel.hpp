@@ -11,8 +11,8 @@ inline namespace INGOT_ISA {
 
 inline constexpr Index not_causal = -1;
 
-// A stack of heads. `Width` is that of a query or a key. With a `Lead`, query i sees only the keys up to i +
-// Lead.
+// A stack of heads. `Width` is that of a query or a key. With a `Lead`, query i sees only the keys up to
+// i + Lead.
 template <class T, class StackAxes, auto Queries, auto Keys, Index Width, Index ValueWidth,
           auto Lead = not_causal>
 struct Attention {

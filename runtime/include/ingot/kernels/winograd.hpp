@@ -259,8 +259,7 @@ inline void winograd(const auto& scope, Pixels pixels, Packed<const float> filte
       .run(scope, resolve<Slots>(scope));
 }
 
-// Adds the filters' gradient to `sums`, at the points. `of_results` has strides (rows...,
-// 1).
+// Adds the filters' gradient to `sums`, at the points. `of_results` has strides (rows..., 1).
 template <class Shape, class Tile, class Down, class Across, auto Slots, class Pixels, class Gradients>
 inline void winograd_outer(const Scope& scope, Pixels pixels, Gradients of_results, Packed<float> sums,
                            float* scratch) {

@@ -1,5 +1,5 @@
-// The arithmetic of Winograd's convolution. Along one axis, a tile of m results of r taps takes only m + r -
-// 1 products: those of the data and the filter as polynomials, at as many points. A tile of 1 has one tap.
+// The arithmetic of Winograd's convolution. Along one axis, m results of r taps take only m + r - 1 products:
+// those of the data and the filter as polynomials, at as many points. A tile of 1 has one tap.
 #pragma once
 
 #include "ingot/kernels/multiply_add.hpp"
