@@ -173,7 +173,7 @@ bool is_sound_attention(Value x) {
   const auto& [q, k, v, keep, bias] = own;
   const Values list = own.list();
   const auto is_alike = [&](Value y) {
-    return y.rank() == x.rank() && (y == keep || y.dtype() == x.dtype());
+    return y.rank() == x.rank() && (y == own.keep || y.dtype() == x.dtype());
   };
   if (std::ssize(list) != given || !std::ranges::all_of(list, is_alike)) return false;
   const Index rows = x.rank() - 2;

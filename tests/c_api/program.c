@@ -39,7 +39,7 @@ static void test_training(net_workspace* workspace) {
   train(&params, first, workspace, 300);
   train(&resumed, second, workspace, 300);
   CHECK(is_near(params.w[0], 2) && is_near(params.w[1], -3));
-  CHECK(memcmp(params.w, resumed.w, sizeof params.w) == 0);
+  CHECK(params.w[0] == resumed.w[0] && params.w[1] == resumed.w[1]);
 
   grads.w[0] = strtof("nan", NULL);
   CHECK(says(net_step(first), INGOT_BAD_DATA, "finite"));

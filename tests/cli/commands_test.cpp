@@ -76,6 +76,16 @@ TEST_CASE_METHOD(Sandbox, "check lists what a graph takes and gives") {
   expect(ingot({"check", "absent.json"}), 1, {"absent.json", "error:"});
 }
 
+TEST_CASE_METHOD(Sandbox, "compile replaces its own files for C, and nobody else's") {
+  expect(ingot({"compile", "net.json", "-o", "."}), 0);
+  expect(ingot({"compile", "net.json", "-o", ".", "--inference-only"}), 0);
+  CHECK(read("net_c.h").find("net_infer(") != std::string::npos);
+  CHECK(read("net_c.h").find("net_backward(") == std::string::npos);
+  write("net_c.h", "float predict(float x);\n");
+  expect(ingot({"compile", "net.json", "-o", "."}), 0, {"net_c.h", "did not write"});
+  CHECK(read("net_c.h") == "float predict(float x);\n");
+}
+
 TEST_CASE_METHOD(Sandbox, "compile writes the same bytes from anywhere, and a depfile") {
   fs::create_directory("a $b");
   fs::copy("net.json", "a $b/net.json");

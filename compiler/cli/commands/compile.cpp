@@ -1,3 +1,4 @@
+#include <fstream>
 #include <list>
 
 #include "codegen/c/emit.hpp"
@@ -27,6 +28,18 @@ void check_weights_file(const Model& model, const fs::path& file) {
         "--save-weights another name",
         file.string());
   }
+}
+
+// People who wrapped a graph for C by hand may well have chosen the same names.
+bool is_someones_own(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  std::string first_line;
+  std::getline(std::ifstream(file), first_line);
+  if (first_line.empty() ? fs::is_empty(file) : first_line.find(codegen::generated_mark) != std::string::npos)
+    return false;
+  warn(file.string(),
+       "Ingot did not write this file, so it stays, and the C API is left out; move it to get that");
+  return true;
 }
 
 }  // namespace
@@ -66,8 +79,12 @@ void execute(const CompileCommand& command) {
   };
   stage(source, generated.source);
   stage(header, generated.header);
-  stage(command.directory / (generated.stem + "_c.h"), for_c.header);
-  stage(command.directory / (generated.stem + "_c.cc"), for_c.source);
+  const fs::path c_header = command.directory / (generated.stem + "_c.h");
+  const fs::path c_source = command.directory / (generated.stem + "_c.cc");
+  if (!is_someones_own(c_header) && !is_someones_own(c_source)) {
+    stage(c_header, for_c.header);
+    stage(c_source, for_c.source);
+  }
   if (command.embed_weights) stage(fs::path(source) += ".bin", generated.embedded);
   if (!command.depfile.empty())
     stage(command.depfile, depfile_rule({source, header}, module.files, command.depfile_reader));
