@@ -102,7 +102,8 @@ TEST_CASE("tensors that are too large are refused, also where their size overflo
       {"x: f32[1,1000000]; h: f32[1000000]; s = scan(h, x, function=f); def f(h, x) -> h r { r = neg(h); }",
        "256 GiB"},
       {repeated("p{0}: f32[2147483647,32];", 5) + "y = neg(p1)", "declares more than the limit of 1024 GiB"},
-      {"x: f32[1000000,8]; y = matmul(softmax(matmul(x, transpose(x)), axis=0), x)", "limit of 256 GiB"},
+      // Its heads are too wide for the kernel that stores no scores.
+      {"x: f32[1000000,1024]; y = attention(x, x, x)", "limit of 256 GiB"},
       {"x0: f32[200000,200000];" + repeated("x{0} = matmul(x{1}, x0);", 10) + "loss = sum(x10)",
        "the intermediates together"},
   }));
