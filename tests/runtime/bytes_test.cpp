@@ -1,5 +1,7 @@
 // The two ways around an instruction that saturates, on the weights and pixels that come nearest to overflow.
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <vector>
 
@@ -63,6 +65,21 @@ TEST_CASE("bytes are exact where no pair of weights is large, a few are, or all"
   check_windows<std::uint8_t, std::int8_t, 100, 20>(
       [](Index i) { return any_byte(i) | 0xE0; },
       [=](Index i) { return (i / 40 * 20 + i % 20 + 1) % rarity == 0 ? large : any_byte(i) / 2 - 64; }, 3);
+}
+
+TEST_CASE("a damaged list of large pairs leads nowhere outside the operands") {
+  constexpr Index depth = 64, columns = 64;
+  using Shape =
+      rt::Product<std::uint8_t, std::int8_t, std::int32_t, rt::Axes<>, rt::Axes<2>, rt::Axes<depth>, columns>;
+  const std::vector<std::uint8_t> x(2 * depth, 255);
+  std::vector<std::int8_t> packed(rt::detail::packed_size<Shape>({}));
+  const std::array<std::int32_t, 3> list{2, INT32_MAX, INT32_MIN};
+  std::memcpy(&packed[depth * columns], list.data(), sizeof list);
+  std::vector<std::int32_t> y(2 * columns, 1);
+  const rt::View<std::int32_t, columns, 1> out = y.data();
+  rt::product<Shape>({}, rt::View<const std::uint8_t, depth, 1>(x.data()), packed.data(),
+                     [=](auto at, auto sum) { at.store(out, sum); });
+  CHECK(y == std::vector<std::int32_t>(2 * columns));
 }
 
 TEST_CASE("Winograd's method is exact on the largest bytes, in any pattern of signs") {

@@ -44,7 +44,8 @@ class LargePairs {
     using Sum = Batch<std::int32_t>;
     const Sum zero = broadcast(std::int32_t{0});
     for (Index i = entry(matrix, panel, 0); i > 0; --i) {
-      const std::size_t vector = entry(matrix, panel, i);
+      // A cache's checksum does not cover the lists, so a damaged one must not lead outside the panel.
+      const std::size_t vector = most(0, least(entry(matrix, panel, i), steps * Vectors - 1));
       const Index offset = locate<Loops>(vector / Vectors, sizes).a;
       const Sum b = load_words(matrix + panel * panel_size + vector * register_bytes);
 #pragma GCC unroll 8
