@@ -5,10 +5,6 @@
 namespace ingot::codegen {
 namespace {
 
-Index number_of(const ir::Module& module, const std::string& range) {
-  return std::ranges::find(module.ranges, range, &ir::Symbol::name) - module.ranges.begin();
-}
-
 // What the size of a span says about the dims. Empty where that is nothing, or no plain product of them.
 std::string clue(const ir::Module& module, const std::string& span, const ir::Shape& shape, bool optional) {
   const std::vector<ir::Term> terms = count(shape).terms();
@@ -53,6 +49,10 @@ void write_refusal(Text& text, const std::string& condition, const std::string& 
 }
 
 }  // namespace
+
+Index number_of(const ir::Module& module, const std::string& range) {
+  return std::ranges::find(module.ranges, range, &ir::Symbol::name) - module.ranges.begin();
+}
 
 std::string stored_dim_name(std::string_view range) { return fmt::format("ingot/dims.{}", range); }
 

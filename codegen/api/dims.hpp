@@ -5,6 +5,8 @@
 
 namespace ingot::codegen {
 
+// A range's place among the module's, and so in `Dims`.
+Index number_of(const ir::Module& module, const std::string& range);
 // The name in tensor files of a range's value that a State holds.
 std::string stored_dim_name(std::string_view range);
 // The ranges whose values are in the State.

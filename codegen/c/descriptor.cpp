@@ -47,22 +47,17 @@ class DescriptorWriter {
     return fmt::format("{}, {}", name, items.size());
   }
 
-  [[nodiscard]] Index place_of_range(std::string_view name) const {
-    const std::vector<ir::Symbol>& ranges = graph_.module.ranges;
-    return std::ranges::find(ranges, name, &ir::Symbol::name) - ranges.begin();
-  }
-
   [[nodiscard]] std::string dim_of(const ir::Dim& size) const {
     if (size.is_fixed()) return "INGOT_FIXED_AXIS";
     const ir::Symbol* range = size.symbol();
     if (range != nullptr && range->stands_for) return dim_of(*range->stands_for);
-    return range != nullptr ? std::to_string(place_of_range(range->name)) : "INGOT_COMPUTED_AXIS";
+    return range != nullptr ? std::to_string(number_of(graph_.module, range->name)) : "INGOT_COMPUTED_AXIS";
   }
 
   [[nodiscard]] std::string shape_function(const ir::Shape& shape) const {
     if (is_fixed(shape)) return "nullptr";
     const auto element = [&](const ir::Symbol& range) {
-      return fmt::format("dims[{}]", place_of_range(range.name));
+      return fmt::format("dims[{}]", number_of(graph_.module, range.name));
     };
     const auto spell = [&](const ir::Symbol& range) {
       return range.stands_for ? '(' + to_string(*range.stands_for, element) + ')' : element(range);
