@@ -22,6 +22,9 @@ dependencies:
   - libsndfile
   - python
   - jsonschema
+  - numpy
+  - safetensors
+  - pytest
 variables:
   CC: clang
   CXX: clang++

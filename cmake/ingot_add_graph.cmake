@@ -79,14 +79,14 @@ function(_ingot_export_only_c target folder)
   endif()
 endfunction()
 
-# ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY] [EMBED_WEIGHTS]
-#                 [WEIGHTS <f16|bf16|i8|i4>] [C_API <STATIC|SHARED>] [NO_OPENMP]
+# ingot_add_graph(<target> GRAPH <file> [NAME <name>] [ARCH <arch>] [INFERENCE_ONLY]
+#                 [EMBED_WEIGHTS | EMBED_SNAPSHOT] [WEIGHTS <f16|bf16|i8|i4>] [C_API <STATIC|SHARED>] [NO_OPENMP]
 #                 [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <name[=value]>...] [OPTIONS <option>...])
 #
 # Makes a library of a graph, with the header NAME.hpp or NAME_c.h. See docs/cmake.md.
 function(ingot_add_graph target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY;EMBED_WEIGHTS;NO_OPENMP" "GRAPH;NAME;ARCH;WEIGHTS;C_API"
-    "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INFERENCE_ONLY;EMBED_WEIGHTS;EMBED_SNAPSHOT;NO_OPENMP"
+    "GRAPH;NAME;ARCH;WEIGHTS;C_API" "INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "ingot_add_graph(${target}): unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -130,6 +130,11 @@ function(ingot_add_graph target)
   set(further_outputs "${folder}/${arg_NAME}_c.h" "${folder}/${arg_NAME}_c.cc")
   if(arg_EMBED_WEIGHTS)
     list(APPEND options --embed-weights)
+  endif()
+  if(arg_EMBED_SNAPSHOT)
+    list(APPEND options --embed-snapshot)
+  endif()
+  if(arg_EMBED_WEIGHTS OR arg_EMBED_SNAPSHOT)
     list(APPEND further_outputs "${source}.bin")
   endif()
   set(weights_file "")
@@ -167,7 +172,12 @@ function(ingot_add_graph target)
     add_library(${target} STATIC "${source}" "${header}")
     _ingot_follow_visibility(${target})
   endif()
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${header}" CXX_CLANG_TIDY "")
+  set_target_properties(${target} PROPERTIES PUBLIC_HEADER "${header}" CXX_CLANG_TIDY "")
+  if(CMAKE_SYSTEM_NAME STREQUAL "Generic")  # no operating system, so no shared libraries and no threads
+    set(arg_NO_OPENMP TRUE)
+  else()
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  endif()
   if(weights_file)
     set_target_properties(${target} PROPERTIES INGOT_WEIGHTS_FILE "${weights_file}")
   endif()
@@ -184,7 +194,7 @@ function(ingot_add_graph target)
   # A source's own options come last, after those of the configuration, the directory and the target.
   _ingot_graph_options(compile_options "${march}")
   set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS "${compile_options}")
-  if(arg_EMBED_WEIGHTS)
+  if(arg_EMBED_WEIGHTS OR arg_EMBED_SNAPSHOT)
     # The assembler finds the weights through -I, which a link-time build would not give it.
     set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS "INGOT_EMBEDDED_FILE=\"${arg_NAME}.cpp.bin\"")
     set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -fno-lto)

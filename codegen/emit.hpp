@@ -19,7 +19,7 @@ struct Generated {
   std::string stem;
   std::string header;  // STEM.hpp
   std::string source;  // STEM.cpp
-  Pieces embedded;     // STEM.cpp.bin, if there are any. They point into the options' weights.
+  Pieces embedded;     // STEM.cpp.bin, if there are any. They point into the options' bytes.
 };
 
 // For instruments: gives a C++ declaration that is in scope for exactly the kernel's call.
@@ -28,9 +28,18 @@ using Probe = std::function<std::string(const ir::Kernel&)>;
 // The bytes of every parameter and all learned state, and of any other state.
 using Weights = std::map<std::string, std::span<const std::byte>>;
 
+// What the program holds in its read-only data, beside state.
+enum class Embeds : std::uint8_t { nothing, params, snapshot };
+
+struct Embedded {
+  Embeds what = Embeds::nothing;
+  Weights weights{};
+  std::span<const std::byte> snapshot{};  // as `prepare` fills it on a CPU without vectors
+};
+
 struct Options {
   Probe probe{};
-  const Weights* embedded = nullptr;
+  Embedded embedded{};
   bool portable = false;  // the source is compiled once for each instruction set, and picks one as it runs
 };
 

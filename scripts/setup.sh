@@ -8,13 +8,14 @@ build_packages=(
   libxsimd-dev nlohmann-json3-dev libcli11-dev libfmt-dev zlib1g-dev
   libclang-dev libclang-cpp-dev llvm-dev
   libonnx-dev libprotobuf-dev
-  libopenmpi-dev libsndfile1-dev
+  libopenmpi-dev libsndfile1-dev python3-dev
 )
 test_packages=(
   git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema
   graphviz chromium chromium-driver python3-selenium
   dataset-fashion-mnist libonnx-testdata stockfish
   qemu-user g++-aarch64-linux-gnu emscripten
+  qemu-system-arm gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
 )
 
 # Installs those of the named packages that are missing, and says which.
@@ -34,6 +35,15 @@ install_packages() {
   # One unreachable source of other software is no reason to stop.
   "${as_root[@]}" apt-get update || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Makes a Python environment with the linters, and with what the package's tests need.
+python_tools=build/python-tools
+install_python_tools() {
+  install_packages python3-venv
+  [[ -x $python_tools/bin/pip ]] || /usr/bin/python3 -m venv $python_tools
+  $python_tools/bin/pip install --quiet --disable-pip-version-check \
+    ruff==0.6.9 mypy==1.11.2 pytest==8.3.3 numpy==2.1.3 safetensors==0.4.5
 }
 
 # Builds the named target, or everything.

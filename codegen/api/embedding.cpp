@@ -6,10 +6,15 @@ namespace ingot::codegen {
 namespace {
 
 struct Image {
-  Image(const GraphInterface& graph, const Weights& weights) {
-    if (graph.params.declarations.empty()) pad(1);
-    for (const ir::Declaration& param : graph.params.declarations) add(weights.at(param.name));
-    params_bytes = bytes;
+  Image(const GraphInterface& graph, const Embedded& embedded) {
+    const Weights& weights = embedded.weights;
+    if (embedded.what == Embeds::snapshot) {
+      add_prepared(graph, embedded.snapshot);
+    } else {
+      if (graph.params.declarations.empty()) pad(1);
+      for (const ir::Declaration& param : graph.params.declarations) add(weights.at(param.name));
+    }
+    struct_bytes = bytes;
     for (const ir::Declaration& state : graph.state.declarations) {
       const auto found = weights.find(state.name);
       if (found == weights.end() || found->second.empty()) continue;
@@ -20,7 +25,7 @@ struct Image {
 
   Pieces pieces;
   std::size_t bytes = 0;
-  std::size_t params_bytes = 0;
+  std::size_t struct_bytes = 0;
   std::map<std::string, std::size_t> state_offsets;
 
  private:
@@ -32,11 +37,49 @@ struct Image {
     pad(member.empty() ? member_alignment : (0 - member.size()) % member_alignment);
   }
 
+  // After the snapshot comes `ready`, and then an empty log of casts, whose size depends on the target.
+  void add_prepared(const GraphInterface& graph, std::span<const std::byte> snapshot) {
+    static constexpr std::array ready{std::byte{1}};
+    bytes += pieces.emplace_back(snapshot).size();
+    bytes += pieces.emplace_back(ready).size();
+    pad((0 - bytes) % member_alignment);
+    for (std::size_t i = 0; i <= graph.weight_casts.size(); ++i) pad(member_alignment);
+  }
+
   void pad(std::size_t count) {
     static constexpr std::array<std::byte, member_alignment> zeros{};
     bytes += pieces.emplace_back(zeros.data(), count).size();
   }
 };
+
+void define_embedded_params(Text& text, const GraphInterface& graph, const Image& image) {
+  text.open("INGOT_ANY_CPU const Params& embedded_params() {{");
+  text.line("static_assert(sizeof(Params) == {} && std::endian::native == std::endian::little);",
+            image.struct_bytes);
+  text.line("return *reinterpret_cast<const Params*>(embedded::file);");
+  text.close();
+  text.blank();
+  if (graph.infers) {
+    text.open("INGOT_ANY_CPU ingot::Status prepare_embedded(Prepared& prepared) {{");
+    text.line("return prepare_from({{embedded::file, rt::lend_member, rt::page_out_member}}, prepared);");
+    text.close();
+    text.blank();
+  }
+}
+
+void define_embedded_snapshot(Text& text, const GraphInterface& graph, const Image& image) {
+  text.open("const Prepared& embedded_prepared() {{");
+  text.line(
+      "static_assert(!INGOT_HAS_VECTORS, \"an embedded snapshot is for a CPU without vector instructions; "
+      "\"");
+  text.line("                                  \"for this one, embed the weights instead\");");
+  text.line("static_assert(offsetof(Prepared, ready) == {} && sizeof(Prepared) <= {});",
+            std::max<Index>(graph.preparation.snapshot_bytes, 1), image.struct_bytes);
+  text.line("static_assert(std::endian::native == std::endian::little);");
+  text.line("return *reinterpret_cast<const Prepared*>(embedded::file);");
+  text.close();
+  text.blank();
+}
 
 void define_embedded_state(Text& text, const Record& state, const Image& image, const Weights& weights) {
   text.open("INGOT_ANY_CPU void load_embedded_state([[maybe_unused]] State& state) {{");
@@ -65,9 +108,13 @@ void declare_embedded_state(Text& text, const Record& state) {
   text.line("}}  // namespace embedded\n");
 }
 
-void declare_embedded(Text& text, const GraphInterface& graph) {
-  text.line("const Params& embedded_params();  // the weights, in the program's read-only data");
-  if (graph.infers) {
+void declare_embedded(Text& text, const GraphInterface& graph, Embeds embeds) {
+  if (embeds == Embeds::snapshot) {
+    text.line("const Prepared& embedded_prepared();  // the snapshot, in the program's read-only data");
+  } else {
+    text.line("const Params& embedded_params();  // the weights, in the program's read-only data");
+  }
+  if (embeds == Embeds::params && graph.infers) {
     text.line("// As `prepare` on those, but their pages leave memory as soon as it has read them.");
     text.line("ingot::Status prepare_embedded(Prepared& prepared);");
   }
@@ -75,8 +122,8 @@ void declare_embedded(Text& text, const GraphInterface& graph) {
     text.line("void load_embedded_state(State& state);  // sets the members that the weights hold");
 }
 
-void define_embedded(Text& text, const GraphInterface& graph, const Weights& weights) {
-  const Image image(graph, weights);
+void define_embedded(Text& text, const GraphInterface& graph, const Embedded& embedded) {
+  const Image image(graph, embedded);
   detail::Checksum checksum;
   for (const auto piece : image.pieces) checksum.add(piece);
   text.line("namespace embedded {{");
@@ -89,23 +136,12 @@ void define_embedded(Text& text, const GraphInterface& graph, const Weights& wei
               image.state_offsets.at(member.name));
   }
   text.line("}}  // namespace embedded\n");
-  text.open("INGOT_ANY_CPU const Params& embedded_params() {{");
-  text.line("static_assert(sizeof(Params) == {} && std::endian::native == std::endian::little);",
-            image.params_bytes);
-  text.line("return *reinterpret_cast<const Params*>(embedded::file);");
-  text.close();
-  text.blank();
-  if (graph.infers) {
-    text.open("INGOT_ANY_CPU ingot::Status prepare_embedded(Prepared& prepared) {{");
-    text.line("return prepare_from({{embedded::file, rt::lend_member, rt::page_out_member}}, prepared);");
-    text.close();
-    text.blank();
-  }
-  if (!graph.state.declarations.empty()) define_embedded_state(text, graph.state, image, weights);
+  (embedded.what == Embeds::snapshot ? define_embedded_snapshot : define_embedded_params)(text, graph, image);
+  if (!graph.state.declarations.empty()) define_embedded_state(text, graph.state, image, embedded.weights);
 }
 
-Pieces embedded_file(const GraphInterface& graph, const Weights& weights) {
-  return Image(graph, weights).pieces;
+Pieces embedded_file(const GraphInterface& graph, const Embedded& embedded) {
+  return Image(graph, embedded).pieces;
 }
 
 }  // namespace ingot::codegen

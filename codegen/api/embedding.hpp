@@ -14,9 +14,9 @@ bool starts_embedded(const ir::Declaration& state);
 std::string embedded_bytes(const Record& state, const ir::Declaration& member);
 void declare_embedded_state(Text& text, const Record& state);
 
-void declare_embedded(Text& text, const GraphInterface& graph);
-void define_embedded(Text& text, const GraphInterface& graph, const Weights& weights);
-// The contents of that file: a Params as it lies in memory, and then members of State.
-Pieces embedded_file(const GraphInterface& graph, const Weights& weights);
+void declare_embedded(Text& text, const GraphInterface& graph, Embeds embeds);
+void define_embedded(Text& text, const GraphInterface& graph, const Embedded& embedded);
+// The contents of that file: a Params or a Prepared as it lies in memory, and then members of State.
+Pieces embedded_file(const GraphInterface& graph, const Embedded& embedded);
 
 }  // namespace ingot::codegen

@@ -175,7 +175,7 @@ bool has_complex(const ir::Module& module) {
 
 }  // namespace
 
-std::string emit_header(const ir::Compiled& compiled, bool embeds) {
+std::string emit_header(const ir::Compiled& compiled, Embeds embeds) {
   const ir::Module& module = compiled.module;
   const GraphInterface graph(compiled);
   Text text;
@@ -193,15 +193,15 @@ std::string emit_header(const ir::Compiled& compiled, bool embeds) {
   write_arrays(text, graph.params, graph);
   if (graph.trains) write_arrays(text, graph.grads, graph);
   if (!module.state.empty()) {
-    if (embeds) declare_embedded_state(text, graph.state);
+    if (embeds != Embeds::nothing) declare_embedded_state(text, graph.state);
     text.line("// A call updates it in place. `state = {{}}` resets it.");
-    write_arrays(text, graph.state, graph, embeds ? Start::embedded : Start::init);
+    write_arrays(text, graph.state, graph, embeds != Embeds::nothing ? Start::embedded : Start::init);
   }
   if (graph.infers) declare_prepared(text, graph);
   text.line("void init(Params& params, std::uint64_t seed);");
   if (graph.trains) text.line("void zero_grads(Grads& grads);");
   if (graph.infers) declare_preparing(text, graph);
-  if (embeds) declare_embedded(text, graph);
+  if (embeds != Embeds::nothing) declare_embedded(text, graph, embeds);
   text.blank();
   for (const EntryInterface& entry : entry_interfaces(compiled, graph))
     write_entry(text, entry, module.max_batch);

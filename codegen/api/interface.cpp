@@ -153,10 +153,10 @@ std::string banner(const ir::Module& module) {
 }
 
 Generated emit(const ir::Compiled& compiled, const Options& options) {
-  return {
-      file_stem(compiled.module.name), emit_header(compiled, options.embedded != nullptr),
-      emit_source(compiled, options),
-      options.embedded != nullptr ? embedded_file(GraphInterface(compiled), *options.embedded) : Pieces{}};
+  return {file_stem(compiled.module.name), emit_header(compiled, options.embedded.what),
+          emit_source(compiled, options),
+          options.embedded.what != Embeds::nothing ? embedded_file(GraphInterface(compiled), options.embedded)
+                                                   : Pieces{}};
 }
 
 }  // namespace ingot::codegen

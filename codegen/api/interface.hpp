@@ -71,7 +71,7 @@ std::string_view service_of(const ir::Program& program);
 // The member that `object = {}` calls.
 void write_reset(Text& text, std::string_view type);
 
-std::string emit_header(const ir::Compiled& compiled, bool embeds);
+std::string emit_header(const ir::Compiled& compiled, Embeds embeds);
 std::string emit_source(const ir::Compiled& compiled, const Options& options);
 std::string banner(const ir::Module& module);
 

@@ -39,9 +39,9 @@ void declare_prepared(Text& text, const GraphInterface& graph) {
   text.line("using Source = Params;");
   text.line("alignas(64) std::array<std::byte, {}> bytes{{}};",
             std::max<Index>(graph.preparation.snapshot_bytes, 1));
+  text.line("bool ready = false;");
   if (!graph.weight_casts.empty())
     text.line("ingot::SaturationLog<{}> saturation{{}};", graph.weight_casts.size());
-  text.line("bool ready = false;");
   write_reset(text, "Prepared");
   text.close("};");
   text.blank();

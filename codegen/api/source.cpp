@@ -83,7 +83,7 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   const Enclosure enclosure = options.portable ? portable_enclosure(compiled) : Enclosure{};
   text.line("{}\n{}#include \"{}.hpp\"\n", banner(compiled.module), enclosure.opening,
             file_stem(compiled.module.name));
-  if (options.embedded != nullptr) text.line("#include \"ingot/embedded.hpp\"");
+  if (options.embedded.what != Embeds::nothing) text.line("#include \"ingot/embedded.hpp\"");
   text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
@@ -98,10 +98,10 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
             definitions.kernels.text().str());
   text.append(functions);
   if (graph.infers)
-    define_snapshot_format(text, graph, emit_header(compiled, false) + text.str(), dispatchers);
+    define_snapshot_format(text, graph, emit_header(compiled, Embeds::nothing) + text.str(), dispatchers);
   if (options.portable) text.line("#ifdef INGOT_FOR_SSE2\n");
   text.append(baseline);
-  if (options.embedded != nullptr) define_embedded(text, graph, *options.embedded);
+  if (options.embedded.what != Embeds::nothing) define_embedded(text, graph, options.embedded);
   if (options.portable) text.line("#endif\n");
   text.line("}}  // namespace {}\n}}  // namespace ingot_graphs", graph.name_space);
   return text.str() + std::string(enclosure.closing);

@@ -15,7 +15,7 @@ Index place_of(const std::vector<ir::Declaration>& list, const std::string& name
 
 class DescriptorWriter {
  public:
-  DescriptorWriter(const ir::Compiled& compiled, bool embeds)
+  DescriptorWriter(const ir::Compiled& compiled, Embeds embeds)
       : graph_(compiled), entries_(entry_interfaces(compiled, graph_)), embeds_(embeds) {}
 
   std::string write() {
@@ -243,10 +243,12 @@ class DescriptorWriter {
               "need_prepared(prepared)},\n"
               "          [=] { return graph::prepare(as<graph::Params>(params), *::new (prepared) "
               "graph::Prepared); });\n    }"),
-         when(embeds_, "[]() -> const void* { return &graph::embedded_params(); }"),
-         when(embeds_ && graph_.infers,
+         when(embeds_ == Embeds::params, "[]() -> const void* { return &graph::embedded_params(); }"),
+         when(embeds_ == Embeds::snapshot, "[]() -> const void* { return &graph::embedded_prepared(); }"),
+         when(embeds_ == Embeds::params && graph_.infers,
               on_one("prepared", "return graph::prepare_embedded(*::new (prepared) graph::Prepared)")),
-         when(embeds_ && has_state, on_one("state", "graph::load_embedded_state(as<graph::State>(state))"))});
+         when(embeds_ != Embeds::nothing && has_state,
+              on_one("state", "graph::load_embedded_state(as<graph::State>(state))"))});
     const std::string state = when(has_state, "graph::State", "void");
     text_.line("#ifdef INGOT_WITHOUT_LIBRARIES\n    nullptr, nullptr,\n#else");
     text_.line("    &WeightFiles<graph::Params, {}>::functions{},", state,
@@ -258,13 +260,13 @@ class DescriptorWriter {
 
   GraphInterface graph_;
   std::vector<EntryInterface> entries_;
-  bool embeds_;
+  Embeds embeds_;
   Text text_;
 };
 
 }  // namespace
 
-std::string emit_descriptor(const ir::Compiled& compiled, bool embeds) {
+std::string emit_descriptor(const ir::Compiled& compiled, Embeds embeds) {
   return DescriptorWriter(compiled, embeds).write();
 }
 

@@ -24,7 +24,7 @@ std::string c_member(const std::string& member) {
 
 class TypedWriter {
  public:
-  TypedWriter(const ir::Compiled& compiled, bool embeds)
+  TypedWriter(const ir::Compiled& compiled, Embeds embeds)
       : graph_(compiled), entries_(entry_interfaces(compiled, graph_)), embeds_(embeds) {}
 
   void write() {
@@ -131,10 +131,11 @@ class TypedWriter {
     if (graph_.infers)
       checked(name("prepare"), {pointer("params", "const "), pointer("prepared")},
               "ingot::c::model.prepare(params, prepared)");
-    if (!embeds_) return;
-    function(fmt::format("const {}*", name("params")), name("embedded params"), {},
-             fmt::format("static_cast<const {}*>(ingot::c::model.embedded_params())", name("params")));
-    if (graph_.infers)
+    if (embeds_ == Embeds::nothing) return;
+    const std::string held = embeds_ == Embeds::snapshot ? "prepared" : "params";
+    function(fmt::format("const {}*", name(held)), name("embedded " + held), {},
+             fmt::format("static_cast<const {}*>(ingot::c::model.embedded_{}())", name(held), held));
+    if (embeds_ == Embeds::params && graph_.infers)
       checked(name("prepare embedded"), {pointer("prepared")}, "ingot::c::model.prepare_embedded(prepared)");
     if (has_state_)
       checked(name("load embedded state"), {pointer("state")}, "ingot::c::model.load_embedded_state(state)");
@@ -182,13 +183,14 @@ class TypedWriter {
     function("void", name("free optimiser"), {optimiser}, training + "free_optimiser(optimiser)");
     checked(name("step"), {optimiser}, training + "step(optimiser)");
     function("int64_t", name("steps taken"), {"const " + optimiser}, training + "steps_taken(optimiser)");
+    function("double", name("grad norm"), {"const " + optimiser}, training + "grad_norm(optimiser)");
     checked(name("set learning rate"), {optimiser, "double rate"},
             training + "set_learning_rate(optimiser, rate)");
     for (const auto& [verb, qualifier] : {std::pair{"save", "const "}, {"load", ""}}) {
       checked(name(fmt::format("{} checkpoint", verb)),
               {"const char* path", pointer("params", qualifier), pointer("state", qualifier),
-               "ingot_optimiser* const* optimisers", "size_t count"},
-              fmt::format("{}{}_checkpoint(path, params, {}, optimisers, count)", training, verb, state_));
+               "const ingot_progress* progress"},
+              fmt::format("{}{}_checkpoint(path, params, {}, progress)", training, verb, state_));
     }
   }
 
@@ -352,7 +354,7 @@ class TypedWriter {
 
   GraphInterface graph_;
   std::vector<EntryInterface> entries_;
-  bool embeds_;
+  Embeds embeds_;
   bool has_state_ = !graph_.state.declarations.empty();
   std::string state_ = has_state_ ? "state" : "nullptr";
   // Names that start with `ingot_` are those of ingot/model.h.
@@ -365,7 +367,7 @@ class TypedWriter {
 
 }  // namespace
 
-GeneratedC emit_c(const ir::Compiled& compiled, bool embeds) {
+GeneratedC emit_c(const ir::Compiled& compiled, Embeds embeds) {
   TypedWriter writer(compiled, embeds);
   writer.write();
   const std::string first_line = banner(compiled.module), stem = file_stem(compiled.module.name);

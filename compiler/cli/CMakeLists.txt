@@ -24,15 +24,16 @@ configure_file(starter/files.cpp.in starter_files.cpp @ONLY)
 
 add_library(ingot_commands STATIC
   data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
-  comparison.cpp data_checks.cpp data_dims.cpp depfile.cpp narrowed.cpp provenance.cpp
-  commands/bench.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp commands/import.cpp
-  commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
+  comparison.cpp data_checks.cpp data_dims.cpp depfile.cpp narrowed.cpp provenance.cpp python_ops.cpp
+  commands/bench.cpp commands/build.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp
+  commands/import.cpp commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
   native/cache.cpp native/native.cpp native/process.cpp native/process_group.cpp
-  native/toolchain.cpp
+  native/snapshot.cpp native/toolchain.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/harness_text.cpp" "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp"
   "${CMAKE_CURRENT_BINARY_DIR}/starter_files.cpp")
-target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files
+  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_executable(ingot main.cpp)
 add_executable(ingot::ingot ALIAS ingot)
@@ -42,18 +43,24 @@ target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 # standard library's templates to the whole compiler.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-# `ingot run` finds the runtime's headers relative to itself, so the build tree mirrors an installed prefix.
+# `ingot` finds the runtime's headers and libraries relative to itself, so the build tree mirrors an installed prefix.
 file(RELATIVE_PATH bin_to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 add_custom_command(TARGET ingot POST_BUILD VERBATIM
   COMMAND "${CMAKE_COMMAND}" -E make_directory "$<TARGET_FILE_DIR:ingot>/${bin_to_include}"
   COMMAND "${CMAKE_COMMAND}" -E create_symlink "${PROJECT_SOURCE_DIR}/runtime/include/ingot"
           "$<TARGET_FILE_DIR:ingot>/${bin_to_include}/ingot")
+add_dependencies(ingot ingot_training)
+foreach(library ingot_files ingot_training)
+  set_target_properties(${library} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_lib}")
+endforeach()
 
 get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
-_ingot_graph_options(graph_options native)
+_ingot_graph_options(graph_options "")
 list(JOIN graph_options " " graph_options)
 set_property(SOURCE native/toolchain.cpp PROPERTY COMPILE_DEFINITIONS
   INGOT_BIN_TO_INCLUDE="${bin_to_include}"
+  INGOT_BIN_TO_LIB="${bin_to_lib}"
   INGOT_XSIMD_INCLUDE="${xsimd_include}"
-  INGOT_GENERATED_FLAGS="-std=c++20 ${graph_options} -fopenmp")
+  INGOT_GENERATED_FLAGS="-std=c++20 ${graph_options}")

@@ -1,6 +1,7 @@
 // The commands, and what the command line tells each. A command prints its results, and throws its faults.
 #pragma once
 
+#include "codegen/emit.hpp"
 #include "compiler/cli/depfile.hpp"
 #include "compiler/cli/job.hpp"
 #include "compiler/cli/model.hpp"
@@ -16,9 +17,16 @@ struct CompileCommand {
   std::filesystem::path depfile{};
   DepfileReader depfile_reader = DepfileReader::make;
   bool inference_only = false;
-  bool embed_weights = false;
+  codegen::Embeds embeds = codegen::Embeds::nothing;
   bool portable = false;
   bool verify = false;
+};
+
+struct BuildCommand {
+  ModelOptions model{};
+  passes::Options passes{};
+  std::filesystem::path weights_file{};
+  bool inference_only = false;
 };
 
 struct CheckCommand {
@@ -79,9 +87,11 @@ struct OpsCommand {
   std::string name{};
   bool markdown = false;
   bool schema = false;
+  bool python = false;
 };
 
 void execute(const CompileCommand& command);
+void execute(const BuildCommand& command);
 void execute(const CheckCommand& command);
 void execute(const RunCommand& command);
 void execute(const BenchCommand& command);

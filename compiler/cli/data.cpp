@@ -180,7 +180,7 @@ Arguments arguments_to_run(const Job& job, Data data) {
   return arguments;
 }
 
-TensorMap weights_to_embed(const Model& model) {
+TensorMap own_weights(const Model& model) {
   const ir::Module& module = model.module;
   Data data;
   add_weights(data, model);
@@ -196,7 +196,7 @@ TensorMap weights_to_embed(const Model& model) {
            "there are no weights to embed; name a safetensors file in the graph's 'weights'");
   if (!missing.empty())
     refuse(module.weights.string(),
-           "the weights to embed lack '{}'; save every parameter and running statistic in them",
+           "the graph's weights lack '{}'; save every parameter and running statistic in them",
            fmt::join(missing, "', '"));
 
   TensorMap weights;

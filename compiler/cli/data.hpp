@@ -33,7 +33,7 @@ Arguments arguments_to_run(const Job& job, Data data);
 
 // Every parameter, all learned state and any other state from the model's own weights, in the declared
 // dtypes.
-TensorMap weights_to_embed(const Model& model);
+TensorMap own_weights(const Model& model);
 
 // Takes as much of the data as `wanted` says, and by default as much as fits. Missing inputs are made up.
 Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted);

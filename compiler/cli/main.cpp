@@ -191,12 +191,26 @@ void add_options(CLI::App& app, CompileCommand& command) {
              command.depfile_reader = static_cast<DepfileReader>(choose("reader", word, {"make", "ninja"}));
            });
   app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
-  app.add_flag("--embed-weights", command.embed_weights, "Put the graph's weights into the program");
+  auto* embed = app.add_flag_callback(
+      "--embed-weights", [&] { command.embeds = codegen::Embeds::params; },
+      "Put the graph's weights into the program");
+  app.add_flag_callback(
+         "--embed-snapshot", [&] { command.embeds = codegen::Embeds::snapshot; },
+         "Put them there as `prepare` leaves them, for a CPU without vectors")
+      ->excludes(embed);
   add_word(app, "--save-weights", "FILE", "Write an ONNX model's weights as safetensors",
            into(command.weights_file));
   app.add_flag("--portable", command.portable,
                "Write a source to be built for SSE2, AVX2 and AVX-512 at once");
   app.add_flag("--verify", command.verify, "Also parse the generated source with Clang");
+  add_pass_options(app, command.passes);
+  add_model_options(app, command.model);
+}
+
+void add_options(CLI::App& app, BuildCommand& command) {
+  app.add_flag("--inference-only", command.inference_only, "Leave out the training functions");
+  add_word(app, "--save-weights", "FILE",
+           "Write the weights that the graph comes with, if any, to a new file", into(command.weights_file));
   add_pass_options(app, command.passes);
   add_model_options(app, command.model);
 }
@@ -276,8 +290,10 @@ void add_options(CLI::App& app, OpsCommand& command) {
   auto* name =
       add_word(app, "NAME", "", "The op to describe; without it, all are listed", into(command.name));
   auto* markdown = app.add_flag("--markdown", command.markdown, "Print the whole reference")->excludes(name);
-  app.add_flag("--schema", command.schema, "Print a JSON Schema of the graph format")
-      ->excludes(name, markdown);
+  auto* schema = app.add_flag("--schema", command.schema, "Print a JSON Schema of the graph format")
+                     ->excludes(name, markdown);
+  app.add_flag("--python", command.python, "Print the Python package's function for each op")
+      ->excludes(name, markdown, schema);
 }
 
 // Without -o, --output is its long form. Beside it, --output names a tensor.
@@ -331,6 +347,9 @@ void add_command(CLI::App& parent, const std::string& name, const std::string& s
 void add_commands(CLI::App& app) {
   add_command<InitCommand>(app, "init", "Write a small project that trains a net", "ingot init hello");
   add_command<CompileCommand>(app, "compile", "Write a graph as C++", "ingot compile mlp.json -o generated");
+  add_command<BuildCommand>(app, "build",
+                            "Build a graph as a shared library in the cache, and print its path",
+                            "ingot build mlp.json");
   add_command<CheckCommand>(app, "check", "Validate a graph, and show what it takes and gives",
                             "ingot check mlp.json");
   add_command<RunCommand>(

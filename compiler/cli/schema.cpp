@@ -96,8 +96,8 @@ constexpr std::string_view frame = R"json({
 
 std::string_view definition_of(Rule::Kind kind) {
   constexpr std::array names = {"integer", "integers", "per_axis", "number",    "numbers", "tensor",
-                                "flag",    "dtype",    "shape",    "new_shape", "text"};
-  static_assert(names.size() == Rule::text + 1);
+                                "flag",    "dtype",    "shape",    "new_shape", "text",    "text"};
+  static_assert(names.size() == Rule::function + 1);
   return names.at(kind);
 }
 

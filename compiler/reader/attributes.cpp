@@ -100,6 +100,7 @@ ir::Attribute parse_attribute(const Json& json, Rule::Kind kind, const DimTable&
       }
       break;
     case Rule::text:
+    case Rule::function:
       break;
   }
   return {.text = json.name()};

@@ -25,6 +25,8 @@ struct Extent {
 
 Extent of_name(const std::string& name) { return {.nodes = 1, .name_bytes = std::ssize(name)}; }
 
+const std::vector<ir::AttributeRule> no_rules;
+
 class CallChecker {
  public:
   explicit CallChecker(const GraphSyntax& graph) : graph_(graph) {}
@@ -68,8 +70,9 @@ class CallChecker {
     for (const auto& [key, attribute] : node.attributes) extent.list_items += std::ssize(attribute.numbers);
     if (level <= ir::limits::nesting) {
       for (const Expression& argument : node.arguments) extent.include(of_expression(argument, level + 1));
-      if (node.attributes.contains("function") && node.op->declares) {
-        extent.include(of_function(node.attributes.at("function").text, node.place, level + 1));
+      for (const ir::AttributeRule& rule : node.op != nullptr ? node.op->attributes : no_rules) {
+        if (rule.kind == ir::AttributeRule::function)
+          extent.include(of_function(node.attributes.at(rule.name).text, node.place, level + 1));
       }
     }
     if (level + extent.depth++ > ir::limits::nesting) {

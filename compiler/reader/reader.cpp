@@ -147,16 +147,32 @@ ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& sy
   return entry;
 }
 
+Elaboration start_elaboration(const GraphSyntax& syntax, const fs::path& file, const ReadOptions& options) {
+  check_calls(syntax);
+  custom::Headers headers{{}, options.include_directories, options.definitions};
+  for (const std::string& header : syntax.includes) headers.files.push_back(file.parent_path() / header);
+  return {syntax, std::move(headers)};
+}
+
 }  // namespace
+
+Outline outline_of(std::string_view text, const fs::path& file) {
+  const std::string file_name = file.string();
+  const GraphSyntax syntax = parse_syntax(parse_json(text, file_name), {});
+  Elaboration elaboration = start_elaboration(syntax, file, {});
+  const Scope top(elaboration);
+  Outline outline;
+  for (const DimTable::Named& dim : syntax.dims.all()) outline.dims[dim.name] = dim.size;
+  for (const auto& [name, value] : top.values()) outline.types[name] = value.type();
+  for (const auto& [name, declared] : elaboration.declared) outline.types[name] = declared.value.type();
+  return outline;
+}
 
 ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOptions& options) {
   const std::string file_name = file.string();
   const GraphSyntax syntax = parse_syntax(parse_json(text, file_name), options.dims);
-  check_calls(syntax);
 
-  Elaboration elaboration{syntax, {{}, options.include_directories, options.definitions}};
-  for (const std::string& header : syntax.includes)
-    elaboration.headers.files.push_back(file.parent_path() / header);
+  Elaboration elaboration = start_elaboration(syntax, file, options);
   const Scope top(elaboration);
 
   ir::Module module{syntax.name.empty() ? file.stem().string() : syntax.name, syntax.max_batch};

@@ -27,6 +27,14 @@ ir::Module read_graph(const std::filesystem::path& file, const ReadOptions& opti
 ir::Module parse_graph(std::string_view text, const std::filesystem::path& file,
                        const ReadOptions& options = {});
 
+// What a graph's names stand for. The graph need not be whole: it may lack entries, and inputs for its
+// ranges.
+struct Outline {
+  std::map<std::string, ir::Dim> dims{};
+  std::map<std::string, ir::Type> types{};  // of the top level's values, and of all that is declared
+};
+Outline outline_of(std::string_view text, const std::filesystem::path& file);
+
 // "; did you mean 'x'?" for the candidate nearest to `word`, or nothing where none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 

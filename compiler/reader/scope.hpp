@@ -42,6 +42,7 @@ class Scope {
 
   // The value that a name stands for.
   [[nodiscard]] ir::Value resolve(const Expression& name) const;
+  [[nodiscard]] const std::unordered_map<std::string, ir::Value>& values() const { return values_; }
 
  private:
   class Site;

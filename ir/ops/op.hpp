@@ -46,7 +46,8 @@ struct AttributeRule {
     dtype,
     shape,
     new_shape,
-    text
+    text,
+    function  // the name of one of the file's
   };
   static constexpr std::string_view required = "required";
   static constexpr std::string_view optional = "optional";
@@ -103,7 +104,8 @@ struct Op {
   std::vector<Argument> arguments{{"x"}};
   std::vector<AttributeRule> attributes{};
   Kinds accepts = reals;
-  bool declares = false;  // it may declare parameters or state, so it takes `share`
+  std::vector<std::string_view> results{};  // their names, if it has several of its own
+  bool declares = false;                    // it may declare parameters or state, so it takes `share`
   Value (*build)(Call&) = nullptr;
   Value (*build_complex)(Call&) = nullptr;  // used instead where the value arguments are complex
 

@@ -80,7 +80,7 @@ Value build_scan(Call& call) {
 
 std::vector<Op> structure_ops() {
   const std::vector<Argument> anything{{"x", Argument::free, Argument::many}};
-  const Rule function{"function", Rule::text};
+  const Rule function{"function", Rule::function};
   return {
       {.name = "call",
        .summary = "Expands one of the file's `functions`. Its parameters become `NAME.param`.",
@@ -105,7 +105,7 @@ std::vector<Op> structure_ops() {
       {.name = "custom",
        .summary = "Applies a scalar C++ function from the file's `includes` to each element.",
        .arguments = anything,
-       .attributes = {function},
+       .attributes = {{"function", Rule::text}},
        .accepts = comparable,
        .build = [](Call& c) { return c.surroundings.lift(c.text("function"), c.arguments); }},
       // See ir/graph/loop.hpp.

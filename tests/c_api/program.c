@@ -33,9 +33,14 @@ static void test_training(net_workspace* workspace) {
   CHECK_OK(net_make_optimiser(&resumed, &grads, &options, &second));
 
   train(&params, first, workspace, 10);
-  CHECK_OK(net_save_checkpoint("checkpoint.safetensors", &params, NULL, &first, 1));
-  CHECK_OK(net_load_checkpoint("checkpoint.safetensors", &resumed, NULL, &second, 1));
-  CHECK(net_steps_taken(second) == 10);
+  int64_t epoch = 7;
+  const ingot_counter counter = {"epoch", &epoch};
+  CHECK_OK(net_save_checkpoint("checkpoint.safetensors", &params, NULL,
+                               &(ingot_progress){&first, 1, &counter, 1}));
+  epoch = 0;
+  CHECK_OK(net_load_checkpoint("checkpoint.safetensors", &resumed, NULL,
+                               &(ingot_progress){&second, 1, &counter, 1}));
+  CHECK(net_steps_taken(second) == 10 && epoch == 7 && net_grad_norm(first) > 0);
   train(&params, first, workspace, 300);
   train(&resumed, second, workspace, 300);
   CHECK(is_near(params.w[0], 2) && is_near(params.w[1], -3));
@@ -45,6 +50,13 @@ static void test_training(net_workspace* workspace) {
   CHECK(says(net_step(first), INGOT_BAD_DATA, "finite"));
   net_free_optimiser(first);
   net_free_optimiser(second);
+
+  options.settings = &(ingot_parameter_setting){.pattern = "w", .max = &(double){1}};
+  options.setting_count = 1;
+  CHECK_OK(net_make_optimiser(&resumed, &grads, &options, &first));
+  train(&resumed, first, workspace, 1);
+  CHECK(resumed.w[0] == 1);
+  net_free_optimiser(first);
 }
 
 static void test_separate_calls(net_workspace* workspace) {

@@ -1,12 +1,14 @@
 function(add_page_test name page)
   add_test(NAME docs_${name} COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/examples_test.py"
     "${PROJECT_SOURCE_DIR}/${page}" "${PROJECT_BINARY_DIR}")
-  set_tests_properties(docs_${name} PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+  set_tests_properties(docs_${name} PROPERTIES ENVIRONMENT
+    "CXX=${CMAKE_CXX_COMPILER};PYTHON=${INGOT_TEST_PYTHON};INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endfunction()
 
 add_page_test(readme README.md)
 add_page_test(tutorial docs/tutorial.md)
 add_page_test(graph_format docs/graph-format.md)
+add_page_test(python docs/python.md)
 add_page_test(c_api docs/c-api.md)
 add_page_test(platforms docs/platforms.md)
 set_property(TEST docs_platforms APPEND PROPERTY ENVIRONMENT NODE_PATH=/usr/share/nodejs)

@@ -8,6 +8,7 @@ A code block counts if it is one of these:
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -65,6 +66,10 @@ def main():
     with tempfile.TemporaryDirectory() as prefix, tempfile.TemporaryDirectory() as project:
         subprocess.run(["cmake", "--install", build, "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
         os.environ["PATH"] = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
+        python = Path(prefix, "bin/python")
+        python.write_text(f'#!/bin/sh\nexec {shlex.quote(os.environ["PYTHON"])} -B "$@"\n')
+        python.chmod(0o755)
+        os.environ.update(PYTHONPATH=str(build / "python"), INGOT_EXECUTABLE=f"{prefix}/bin/ingot")
         os.environ["CXXFLAGS"] = "-Wall -Wextra -Wpedantic -Werror"
         os.chdir(project)
         follow(page.read_text(encoding="utf-8"))

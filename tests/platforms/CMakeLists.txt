@@ -17,6 +17,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set_tests_properties(platforms_aarch64_cases PROPERTIES
     PROCESSORS 2 ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/aarch64_cache;INGOT_CXXFLAGS=-O0")
 
+  add_test(NAME platforms_cortex_m4 COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cortex_m4.sh" $<TARGET_FILE:ingot>)
+  set_tests_properties(platforms_cortex_m4 PROPERTIES ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
+
   # Emscripten 3.1.6 cannot load a separate .wasm file under Node 18 or later.
   add_test(NAME platforms_wasm
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/cross.sh" $<TARGET_FILE:ingot> wasm32-emscripten -DINGOT_BUILD_LIBRARIES=OFF)

@@ -7,6 +7,7 @@
 #include "compiler/cli/data.hpp"
 #include "compiler/cli/depfile.hpp"
 #include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/native/snapshot.hpp"
 #include "compiler/cli/native/toolchain.hpp"
 #include "compiler/cli/provenance.hpp"
 #include "compiler/cli/saturation.hpp"
@@ -49,11 +50,12 @@ void execute(const CompileCommand& command) {
   ir::Module& module = model.module;
   if (!command.weights_file.empty()) check_weights_file(model, command.weights_file);
   TensorMap tensors;
-  codegen::Weights weights;
-  if (command.embed_weights) {
-    tensors = weights_to_embed(model);
+  codegen::Embedded embedded{command.embeds};
+  const bool embeds = command.embeds != codegen::Embeds::nothing;
+  if (embeds) {
+    tensors = own_weights(model);
     warn_of_saturation(model, module.entries, tensors);
-    for (const auto& [name, tensor] : tensors) weights[name] = tensor.data;
+    for (const auto& [name, tensor] : tensors) embedded.weights[name] = tensor.data;
     if (!module.weights.empty() && !ir::contains(module.files, module.weights))
       std::ranges::copy(with_shards(module.weights), std::back_inserter(module.files));
   }
@@ -61,9 +63,12 @@ void execute(const CompileCommand& command) {
   const bool trains = !command.inference_only;
   const ir::Compiled compiled =
       compiler::compile(module, {.passes = command.passes, .separate = trains, .fused = trains}).compiled;
-  const codegen::Generated generated = codegen::emit(
-      compiled, {.embedded = command.embed_weights ? &weights : nullptr, .portable = command.portable});
-  const codegen::GeneratedC for_c = codegen::emit_c(compiled, command.embed_weights);
+  std::vector<std::byte> snapshot;
+  if (command.embeds == codegen::Embeds::snapshot)
+    embedded.snapshot = snapshot = scalar_snapshot(compiled, embedded.weights);
+  const codegen::Generated generated =
+      codegen::emit(compiled, {.embedded = embedded, .portable = command.portable});
+  const codegen::GeneratedC for_c = codegen::emit_c(compiled, command.embeds);
 
   const fs::path source = command.directory / (generated.stem + ".cpp");
   const fs::path header = command.directory / (generated.stem + ".hpp");
@@ -85,7 +90,7 @@ void execute(const CompileCommand& command) {
     stage(c_header, for_c.header);
     stage(c_source, for_c.source);
   }
-  if (command.embed_weights) stage(fs::path(source) += ".bin", generated.embedded);
+  if (embeds) stage(fs::path(source) += ".bin", generated.embedded);
   if (!command.depfile.empty())
     stage(command.depfile, depfile_rule({source, header}, module.files, command.depfile_reader));
   if (!command.weights_file.empty()) {

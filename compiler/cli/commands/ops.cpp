@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/python_ops.hpp"
 #include "compiler/cli/schema.hpp"
 #include "compiler/cli/text.hpp"
 #include "ir/ops/op.hpp"
@@ -53,6 +54,8 @@ std::string_view kind_text(Rule::Kind kind) {
       return "shape, with at most one -1";
     case Rule::text:
       return "string";
+    case Rule::function:
+      return "a function's name";
   }
   throw std::logic_error("an attribute of no known kind");
 }
@@ -138,6 +141,7 @@ the same `share` use the same parameters. `ingot ops NAME` shows one op in a ter
 
 void execute(const OpsCommand& command) {
   if (command.schema) return fmt::print("{}", graph_schema());
+  if (command.python) return fmt::print("{}", python_ops());
   if (command.markdown) return fmt::print("{}", markdown());
   fmt::print("{}", command.name.empty() ? listing() : description(command.name));
 }

@@ -25,7 +25,7 @@ ir::Compiled compile(const Job& job) {
 }
 
 std::filesystem::path build(const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
-  return build_program(codegen::emit(compiled, {.probe = probe}), codegen::emit_descriptor(compiled, false));
+  return build_program(codegen::emit(compiled, {.probe = probe}), codegen::emit_descriptor(compiled));
 }
 
 void write_sized(std::FILE* file, const void* data, std::uint64_t size) {

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t toolchains_kept = 4;
 constexpr std::size_t programs_kept = 1000;
 
+const Words as_shared_library{"-shared", "-fPIC", "-fvisibility=hidden", "-DINGOT_BUILDS_SHARED_LIBRARY"};
+
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -36,10 +38,13 @@ Words operator+(Words a, const Words& b) {
   return a;
 }
 
-// The build tree and an installed prefix both have the headers at one place relative to this program.
+// The build tree and an installed prefix both have the runtime at one place relative to this program.
+fs::path beside_program(const char* relative) {
+  return (fs::read_symlink("/proc/self/exe").parent_path() / relative).lexically_normal();
+}
+
 fs::path runtime_headers() {
-  fs::path folder =
-      (fs::read_symlink("/proc/self/exe").parent_path() / INGOT_BIN_TO_INCLUDE).lexically_normal();
+  fs::path folder = beside_program(INGOT_BIN_TO_INCLUDE);
   if (!fs::exists(folder / "ingot" / "kernels.hpp")) {
     ir::fail("the runtime's headers are not in '{}'; install Ingot whole, or use 'ingot run --interpret'",
              folder.string());
@@ -64,14 +69,16 @@ std::string fingerprint(const fs::path& folder) {
 
 class Toolchain {
  public:
-  Toolchain() {
-    const std::string chosen = variable("CXX");
+  Toolchain()
+      : Toolchain(variable("CXX"), Words{"-march=native", "-fopenmp"} + split(variable("INGOT_CXXFLAGS"))) {}
+
+  Toolchain(const std::string& chosen, const Words& options) {
     std::error_code ignored;
     command_ = fs::is_regular_file(chosen, ignored) ? Words{chosen} : split(chosen);
     if (command_.empty()) command_ = {"c++"};
     version_ = run(command_ + Words{"--version"});
-    command_ = command_ + split(INGOT_GENERATED_FLAGS) + Words{"-I", headers_, "-I", INGOT_XSIMD_INCLUDE} +
-               split(variable("INGOT_CXXFLAGS"));
+    command_ =
+        command_ + split(INGOT_GENERATED_FLAGS) + Words{"-I", headers_, "-I", INGOT_XSIMD_INCLUDE} + options;
   }
 
   // Everything but the source that shapes a program. The predefined macros tell the CPU.
@@ -98,9 +105,19 @@ class Toolchain {
     run(command_ + Words{"-c", "-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
   }
 
-  void build(const fs::path& common, const fs::path& source, const fs::path& program) const {
-    report_progress(fmt::format("building the generated code with {}", command_[0]));
-    run(command_ + Words{"-include", common / "prelude.hpp", source, common / "harness.o", "-o", program});
+  // Builds the generated code with its descriptor into the file `name`, unless the shelf has that already.
+  [[nodiscard]] fs::path build(const fs::path& shelf, const codegen::Generated& generated,
+                               std::string_view descriptor, const Words& options, const char* name) const {
+    const std::string source =
+        fmt::format("{}\n{}\nconst ingot_model* ingot_get_model() {{ return &ingot::c::model; }}\n",
+                    generated.source, descriptor);
+    const auto fill = [&](const fs::path& folder) {
+      report_progress(fmt::format("building the generated code with {}", command_[0]));
+      require(write_atomically(folder / (generated.stem + ".hpp"), generated.header));
+      require(write_atomically(folder / "program.cpp", source));
+      run(command_ + Words{folder / "program.cpp", "-o", folder / name} + options);
+    };
+    return cached(shelf, generated.header + '\0' + source, programs_kept, fill) / name;
   }
 
  private:
@@ -135,16 +152,35 @@ fs::path build_program(const codegen::Generated& generated, std::string_view des
   const Toolchain toolchain;
   const fs::path common = cached(cache_root(), toolchain.identity(), toolchains_kept,
                                  [&](const fs::path& folder) { toolchain.build_common(folder); });
-  const std::string source = fmt::format(
-      "{}\n#define INGOT_WITHOUT_LIBRARIES\n{}\nconst ingot_model* ingot_get_model() {{ return "
-      "&ingot::c::model; }}\n",
-      generated.source, descriptor);
-  const auto build = [&](const fs::path& folder) {
-    require(write_atomically(folder / (generated.stem + ".hpp"), generated.header));
-    require(write_atomically(folder / "program.cpp", source));
-    toolchain.build(common, folder / "program.cpp", folder / "program");
-  };
-  return cached(common, generated.header + '\0' + source, programs_kept, build) / "program";
+  return toolchain.build(common, generated, fmt::format("#define INGOT_WITHOUT_LIBRARIES\n{}", descriptor),
+                         {"-include", common / "prelude.hpp", common / "harness.o"}, "program");
+}
+
+fs::path build_library(const codegen::Generated& generated, std::string_view descriptor) {
+  const Toolchain toolchain;
+  Words options = as_shared_library;
+  std::ostringstream identity(toolchain.identity(), std::ios::ate);
+  for (const char* name : {"libingot_training.a", "libingot_files.a"}) {
+    const fs::path archive = beside_program(INGOT_BIN_TO_LIB) / name;
+    if (!fs::exists(archive)) ir::fail("'{}' is missing; install Ingot whole", archive.string());
+    identity << std::ifstream(archive, std::ios::binary).rdbuf();
+    options.push_back(archive);
+  }
+  // Two graphs in one process must share no symbol, not even a template of the standard library's.
+  const fs::path shelf = cached(cache_root(), identity.view(), toolchains_kept, [](const fs::path& folder) {
+    require(write_atomically(folder / "exports.map", "{ global: ingot_get_model; local: *; };\n"));
+  });
+  options = options + Words{"-Xlinker", "--version-script", "-Xlinker", shelf / "exports.map"};
+  return toolchain.build(shelf, generated, descriptor, options, "library.so");
+}
+
+fs::path build_scalar_library(const codegen::Generated& generated, std::string_view descriptor) {
+  // In a build for a microcontroller, CXX may well name the cross-compiler.
+  const Toolchain toolchain(variable("CXX_FOR_BUILD"),
+                            {"-U__SSE2__", "-U__ARM_NEON", "-O1", "-DINGOT_WITHOUT_LIBRARIES"});
+  const fs::path shelf =
+      cached(cache_root(), toolchain.identity(), toolchains_kept, [](const fs::path& /*folder*/) {});
+  return toolchain.build(shelf, generated, descriptor, as_shared_library, "library.so");
 }
 
 }  // namespace ingot::cli

@@ -84,6 +84,13 @@ typedef struct ingot_workspace_options {
 
 enum { INGOT_SGD, INGOT_ADAMW, INGOT_RADAM, INGOT_RANGER };
 
+// For the parameters whose names match, in which * is any text. A null member changes nothing.
+typedef struct ingot_parameter_setting {
+  const char* pattern;
+  const double *learning_rate_scale, *weight_decay, *min, *max;
+  const bool* frozen;
+} ingot_parameter_setting;
+
 // Start from a method's defaults. It ignores the members that it has no use for.
 typedef struct ingot_optimiser_options {
   int32_t method;
@@ -94,9 +101,25 @@ typedef struct ingot_optimiser_options {
   int32_t threads;
   ingot_thread_pool pool;
   const char* name;  // tells optimisers apart in a checkpoint
+  const ingot_parameter_setting* settings;
+  size_t setting_count;
 } ingot_optimiser_options;
 
 typedef struct ingot_optimiser ingot_optimiser;
+
+// A number of the caller's to keep in a checkpoint, such as the epoch.
+typedef struct ingot_counter {
+  const char* name;
+  int64_t* value;
+} ingot_counter;
+
+// What a checkpoint holds beside the parameters and the state.
+typedef struct ingot_progress {
+  ingot_optimiser* const* optimisers;
+  size_t optimiser_count;
+  const ingot_counter* counters;
+  size_t counter_count;
+} ingot_progress;
 
 // The rest is the descriptor.
 
@@ -202,11 +225,12 @@ typedef struct ingot_training {
   void (*free_optimiser)(ingot_optimiser* optimiser);
   ingot_status (*step)(ingot_optimiser* optimiser);
   int64_t (*steps_taken)(const ingot_optimiser* optimiser);
+  double (*grad_norm)(const ingot_optimiser* optimiser);
   ingot_status (*set_learning_rate)(ingot_optimiser* optimiser, double rate);
   ingot_status (*save_checkpoint)(const char* path, const void* params, const void* state,
-                                  ingot_optimiser* const* optimisers, size_t count);
+                                  const ingot_progress* progress);
   ingot_status (*load_checkpoint)(const char* path, void* params, void* state,
-                                  ingot_optimiser* const* optimisers, size_t count);
+                                  const ingot_progress* progress);
 } ingot_training;
 
 struct ingot_model {
@@ -222,6 +246,7 @@ struct ingot_model {
   ingot_status (*reset_state)(void* state);
   ingot_status (*prepare)(const void* params, void* prepared);
   const void* (*embedded_params)(void);
+  const void* (*embedded_prepared)(void);
   ingot_status (*prepare_embedded)(void* prepared);
   ingot_status (*load_embedded_state)(void* state);
   const ingot_files* files;

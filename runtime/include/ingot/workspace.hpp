@@ -93,21 +93,25 @@ class Workspace {
   // These allocate, once. If that fails, so does every call.
   Workspace() : Workspace(Options{}) {}
   explicit Workspace(Threads threads) : Workspace(Options{threads}) {}
-  explicit Workspace(Options options) : owned_(new (std::nothrow) std::byte[bytes(options)]) {
-    if (owned_ != nullptr) wrap({owned_, bytes(options)}, options);
+  explicit Workspace(Options options)
+      : owned_{new (std::nothrow) std::byte[bytes(options)],
+               [](const std::byte* memory) { delete[] memory; }} {
+    if (owned_.memory != nullptr) wrap({owned_.memory, bytes(options)}, options);
   }
 
   // Wraps at least bytes(options) of the caller's memory.
   explicit Workspace(std::span<std::byte> memory, Options options = {}) { wrap(memory, options); }
 
   Workspace(Workspace&& other) noexcept
-      : state_(std::exchange(other.state_, {})), owned_(std::exchange(other.owned_, nullptr)) {}
+      : state_(std::exchange(other.state_, {})), owned_(std::exchange(other.owned_, {})) {}
   Workspace& operator=(Workspace&& other) noexcept {
     std::swap(state_, other.state_);
     std::swap(owned_, other.owned_);
     return *this;
   }
-  ~Workspace() { delete[] owned_; }
+  ~Workspace() {
+    if (owned_.release != nullptr) owned_.release(owned_.memory);
+  }
 
   // For generated code.
   WorkspaceState& state() { return state_; }
@@ -151,8 +155,14 @@ class Workspace {
     }
   }
 
+  // Only the constructor that allocates names `delete`, so a program that wraps its own memory links no heap.
+  struct Owned {
+    std::byte* memory = nullptr;
+    void (*release)(const std::byte* memory) = nullptr;
+  };
+
   WorkspaceState state_;
-  std::byte* owned_ = nullptr;
+  Owned owned_;
 };
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/c/files.hpp"
+#include "ingot/checkpoint.hpp"
 #include "ingot/optimiser.hpp"
 
 struct ingot_optimiser {
@@ -52,6 +53,22 @@ inline ingot_optimiser_options optimiser_defaults(std::int32_t method) {
   return options;
 }
 
+inline ParameterSetting setting_from(const ingot_parameter_setting& given) {
+  const auto optional = [](const auto* x) { return x != nullptr ? std::optional(*x) : std::nullopt; };
+  return {given.pattern != nullptr ? given.pattern : "",
+          optional(given.learning_rate_scale),
+          optional(given.weight_decay),
+          optional(given.min),
+          optional(given.max),
+          optional(given.frozen)};
+}
+
+// A null list is an empty one.
+template <class T>
+static std::span<const T> list_at(const T* items, std::size_t count) {
+  return {items, items != nullptr ? count : 0};
+}
+
 inline Needed need_optimiser(const ingot_optimiser* x) { return {x != nullptr, "the optimiser is null"}; }
 
 inline ingot_status step(ingot_optimiser* x) {
@@ -94,6 +111,8 @@ struct Training {
           OptimiserOptions options{.trained = trained, .threads = made->pool.threads(given->threads)};
           if (given->max_grad_norm != 0) options.max_grad_norm = given->max_grad_norm;
           if (given->name != nullptr) options.name = given->name;
+          for (const auto& setting : list_at(given->settings, given->setting_count))
+            options.settings.push_back(setting_from(setting));
           Result status =
               made->optimiser
                   .emplace(members_of(as<Params>(params)), members_of(as<Grads>(grads)), method, options)
@@ -104,18 +123,21 @@ struct Training {
   }
 
   template <auto Transfer, class Void>
-  static ingot_status checkpoint(const char* path, Void* params, Void* state,
-                                 ingot_optimiser* const* optimisers, std::size_t count) {
-    bool are_given = optimisers != nullptr || count == 0;
-    for (std::size_t i = 0; are_given && i < count; ++i) are_given = optimisers[i] != nullptr;
-    return allocating({need_path(path),
-                       need_params(params),
-                       Files::need_any_state(state),
-                       {are_given, "an optimiser is null"}},
+  static ingot_status checkpoint(const char* path, Void* params, Void* state, const ingot_progress* given) {
+    const auto optimisers = list_at(or_zeros(given).optimisers, or_zeros(given).optimiser_count);
+    const auto counters = list_at(or_zeros(given).counters, or_zeros(given).counter_count);
+    bool are_given = true;
+    for (const ingot_optimiser* x : optimisers) are_given = are_given && x != nullptr;
+    for (const auto& [name, value] : counters) are_given = are_given && name != nullptr && value != nullptr;
+    const Needed need_progress{are_given, "an optimiser, or a counter's name or value, is null"};
+    return allocating({need_path(path), need_params(params), Files::need_any_state(state), need_progress},
                       INGOT_FILE_ERROR, [=] {
                         auto parts = Files::parts(params, state);
-                        for (ingot_optimiser* x : std::span(optimisers, count))
-                          parts.push_back(x->optimiser->members());
+                        for (ingot_optimiser* x : optimisers) parts.push_back(x->optimiser->members());
+                        std::vector<Counter> kept;
+                        kept.reserve(counters.size());
+                        for (const auto& [name, value] : counters)
+                          parts.push_back(kept.emplace_back(name, *value).members());
                         return Transfer(path, detail::Contents::checkpoint, parts);
                       });
   }
@@ -126,6 +148,7 @@ struct Training {
       [](ingot_optimiser* x) { delete x; },
       step,
       [](const ingot_optimiser* x) { return x != nullptr ? x->optimiser->steps() : 0; },
+      [](const ingot_optimiser* x) { return x != nullptr ? x->optimiser->grad_norm() : 0; },
       set_learning_rate,
       checkpoint<detail::save_members, const void>,
       checkpoint<detail::load_members, void>};

@@ -138,7 +138,7 @@ INGOT_INLINE Vec<T, W> relu(Vec<T, W> x) {
 template <class T, int W>
 INGOT_INLINE Vec<T, W> abs(Vec<T, W> x) {
   if constexpr (std::is_floating_point_v<T>) {
-    return by_part<Vec<T, W>>([](Batch<T> part) { return xsimd::abs(part); }, x);
+    return by_part<Vec<T, W>>([](Batch<T> part) { return simd::abs(part); }, x);
   } else if constexpr (std::is_signed_v<T>) {
     return detail::larger(-x, x);
   } else {

@@ -96,7 +96,7 @@ INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> select(Mask<T, W> mask, Vec<T, W> a, Vec<T, W> b) {
-  return by_part<Vec<T, W>>([](BatchMask<T> m, Batch<T> x, Batch<T> y) { return xsimd::select(m, x, y); },
+  return by_part<Vec<T, W>>([](BatchMask<T> m, Batch<T> x, Batch<T> y) { return simd::select(m, x, y); },
                             mask, a, b);
 }
 
@@ -147,7 +147,7 @@ INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
     const auto above_min = greater_or_second(part, broadcast(static_cast<From>(Limits::min())));
     const auto bounded = less_or_second(above_min, broadcast(From{largest}));
     // NaN has become the least value, which is right if that is 0.
-    return std::is_unsigned_v<To> ? bounded : xsimd::select(part == part, bounded, broadcast(From{0}));
+    return std::is_unsigned_v<To> ? bounded : simd::select(part == part, bounded, broadcast(From{0}));
   };
   const Vec<To, W> result = convert<To>(by_part<Vec<From, W>>(bound, x));
   if constexpr (max_is_exact) {

@@ -28,6 +28,16 @@ INGOT_INLINE std::uint64_t float_control() {
 INGOT_INLINE void set_float_control(std::uint64_t bits) {
   __asm__ volatile("msr fpcr, %0" : : "r"(bits) : "memory");
 }
+#elif defined(__arm__) && defined(__ARM_FP)
+inline constexpr std::uint64_t flush_denormal_bits = std::uint64_t{1} << 24U;
+INGOT_INLINE std::uint64_t float_control() {
+  std::uint32_t bits = 0;
+  __asm__ volatile("vmrs %0, fpscr" : "=r"(bits));
+  return bits;
+}
+INGOT_INLINE void set_float_control(std::uint64_t bits) {
+  __asm__ volatile("vmsr fpscr, %0" : : "r"(static_cast<std::uint32_t>(bits)) : "memory");
+}
 #else
 inline constexpr std::uint64_t flush_denormal_bits = 0;
 INGOT_INLINE std::uint64_t float_control() { return 0; }

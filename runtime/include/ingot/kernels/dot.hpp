@@ -1,6 +1,10 @@
 // Integer dot products within 32-bit lanes: intrinsics where a set has them, beside a portable version.
 #pragma once
 
+#ifdef __ARM_FEATURE_SIMD32
+#include <arm_acle.h>
+#endif
+
 #include "ingot/kernels/intrinsics.hpp"
 
 namespace ingot::rt {
@@ -83,7 +87,7 @@ INGOT_INLINE Batch<std::int32_t> add_short_dot(Batch<std::int32_t> sum, Batch<st
   return add_to_sum(sum, _mm256_madd_epi16(a, b));
 #elif defined(__SSE2__) && !defined(__AVX__)
   return add_to_sum(sum, _mm_madd_epi16(a, b));
-#elif defined(__aarch64__)
+#elif INGOT_NEON
   const auto x = int16x8_t(a.data), y = int16x8_t(b.data);
   return add_to_sum(sum, vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
 #else
@@ -155,6 +159,24 @@ INGOT_INLINE Batch<std::int32_t> add_dot(Batch<std::int32_t> sum, Batch<std::int
     return add_short_dot(add_short_dot(sum, widened_bytes<TA, 0>(a), widened_bytes<TB, 0>(b)),
                          widened_bytes<TA, 1>(a), widened_bytes<TB, 1>(b));
   }
+}
+
+// The same for one lane. A Cortex-M4 multiplies two pairs of 16 bits at once, and spreads bytes into such
+// pairs.
+template <class TA, class TB>
+INGOT_INLINE std::int32_t add_word_dot(std::int32_t sum, std::int32_t a, std::int32_t b) {
+#ifdef __ARM_FEATURE_SIMD32
+  if constexpr (sizeof(TA) == 2) return __smlad(a, b, sum);
+  const auto pair = []<class T>(T /*element*/, std::uint32_t word) -> std::int32_t {
+    return std::is_signed_v<T> ? __sxtb16(word) : __uxtb16(word);
+  };
+  return __smlad(pair(TA{}, a >> 8), pair(TB{}, b >> 8), __smlad(pair(TA{}, a), pair(TB{}, b), sum));
+#else
+#pragma GCC unroll 4
+  for (std::size_t shift = 0; shift < 32; shift += 8 * sizeof(TA))
+    sum = scalar::add<std::int32_t>(sum, static_cast<TA>(a >> shift) * static_cast<TB>(b >> shift));
+  return sum;
+#endif
 }
 
 }  // namespace detail

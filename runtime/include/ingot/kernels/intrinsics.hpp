@@ -114,7 +114,7 @@ INGOT_INLINE Batch<T> rounded(Batch<T> x) {
   auto bits = x.data;
 #if defined(__AVX__)
   __asm__("" : "+v"(bits));
-#elif defined(__aarch64__)
+#elif INGOT_NEON
   __asm__("" : "+w"(bits));
 #elif !defined(__SSE2__)  // which has nothing to fuse with
   __asm__("" : "+m"(bits));
@@ -132,9 +132,12 @@ INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noe
 #elif defined(__FMA__)
   if constexpr (std::is_same_v<T, float>) return _mm256_fmadd_ps(a, b, c);
   if constexpr (std::is_same_v<T, double>) return _mm256_fmadd_pd(a, b, c);
-#elif defined(__aarch64__)
-  return xsimd::fma(a, b, c);
+#elif INGOT_NEON
+  return simd::fma(a, b, c);
 #else
+#if !INGOT_HAS_VECTORS && defined(__FP_FAST_FMAF)
+  if constexpr (std::is_same_v<T, float>) return simd::fma(a, b, c);
+#endif
   return rounded(a * b) + c;
 #endif
 }
@@ -142,10 +145,10 @@ INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noe
 // Correctly rounded. On NEON, xsimd 8.1 only estimates it.
 template <class T>
 INGOT_INLINE Batch<T> square_root(Batch<T> x) {
-#if defined(__aarch64__)
+#if INGOT_NEON
   if constexpr (std::is_same_v<T, float>) return vsqrtq_f32(x);
 #endif
-  return xsimd::sqrt(x);
+  return simd::sqrt(x);
 }
 
 // x * 2^n for a whole n within +-250, rounded once even where it overflows or is denormal.

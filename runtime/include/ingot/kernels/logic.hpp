@@ -92,7 +92,7 @@ INGOT_INLINE bool any(Mask<T, W> mask, int count = W) {
   BatchMask<T> merged = mask.part[0];
 #pragma GCC unroll 8
   for (int i = 1; i < mask.parts; ++i) merged = merged | mask.part[i];
-  return xsimd::any(merged);
+  return simd::any(merged);
 }
 
 }  // namespace INGOT_ISA

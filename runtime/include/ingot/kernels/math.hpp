@@ -71,23 +71,23 @@ INGOT_INLINE Vec<T, W> to_whole(Function function, Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> floor(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return xsimd::floor(part); }, x);
+  return detail::to_whole([](auto part) { return simd::floor(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> ceil(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return xsimd::ceil(part); }, x);
+  return detail::to_whole([](auto part) { return simd::ceil(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> trunc(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return xsimd::trunc(part); }, x);
+  return detail::to_whole([](auto part) { return simd::trunc(part); }, x);
 }
 
 // Halves go to the even neighbour.
 template <class T, int W>
 INGOT_INLINE Vec<T, W> round(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return xsimd::nearbyint(part); }, x);
+  return detail::to_whole([](auto part) { return simd::nearbyint(part); }, x);
 }
 
 template <class T, int W>
@@ -122,12 +122,12 @@ INGOT_INLINE Vec<T, W> log2(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log1p(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log1p>([](auto part) { return xsimd::log1p(part); }, x);
+  return detail::short_or<detail::f32::log1p>([](auto part) { return simd::log1p(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tanh(Vec<T, W> x) {
-  return detail::short_or<detail::f32::tanh>([](auto part) { return xsimd::tanh(detail::as_exponent(part)); },
+  return detail::short_or<detail::f32::tanh>([](auto part) { return simd::tanh(detail::as_exponent(part)); },
                                              x);
 }
 
@@ -140,37 +140,37 @@ template <class T, int W>
 INGOT_INLINE Vec<T, W> expm1(Vec<T, W> x) {
   // xsimd's overflows a little early. Long before that, the 1 no longer matters.
   return where(x < T{40},
-               detail::out_of_line([](auto part) { return xsimd::expm1(detail::as_exponent(part)); }, x),
+               detail::out_of_line([](auto part) { return simd::expm1(detail::as_exponent(part)); }, x),
                exp(x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sinh(Vec<T, W> x) {
   return detail::keep_nan(
-      x, detail::out_of_line([](auto part) { return xsimd::sinh(detail::as_exponent(part)); }, x));
+      x, detail::out_of_line([](auto part) { return simd::sinh(detail::as_exponent(part)); }, x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cosh(Vec<T, W> x) {
   return detail::keep_nan(
-      x, detail::out_of_line([](auto part) { return xsimd::cosh(detail::as_exponent(part)); }, x));
+      x, detail::out_of_line([](auto part) { return simd::cosh(detail::as_exponent(part)); }, x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sin(Vec<T, W> x) {
-  return detail::periodic<detail::f32::sin>([](auto part) { return xsimd::sin(part); },
+  return detail::periodic<detail::f32::sin>([](auto part) { return simd::sin(part); },
                                             [](double angle) { return __builtin_sin(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cos(Vec<T, W> x) {
-  return detail::periodic<detail::f32::cos>([](auto part) { return xsimd::cos(part); },
+  return detail::periodic<detail::f32::cos>([](auto part) { return simd::cos(part); },
                                             [](double angle) { return __builtin_cos(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tan(Vec<T, W> x) {
-  return detail::periodic<detail::f32::tan>([](auto part) { return xsimd::tan(part); },
+  return detail::periodic<detail::f32::tan>([](auto part) { return simd::tan(part); },
                                             [](double angle) { return __builtin_tan(angle); }, x);
 }
 

@@ -30,13 +30,13 @@ INGOT_INLINE Batch<T> power_near_overflow(Power power, Vec<T> x, T high, T base)
 
 template <class T>
 INGOT_INLINE Batch<T> exp(Batch<T> x) {
-  return power_near_overflow([](auto y) { return xsimd::exp(as_exponent(y)); }, Vec<T>(x), 709.0,
+  return power_near_overflow([](auto y) { return simd::exp(as_exponent(y)); }, Vec<T>(x), 709.0,
                              2.718281828459045);
 }
 
 template <class T>
 INGOT_INLINE Batch<T> exp2(Batch<T> x) {
-  return power_near_overflow([](auto y) { return xsimd::exp2(as_exponent(y)); }, Vec<T>(x), 1022.0, 2.0);
+  return power_near_overflow([](auto y) { return simd::exp2(as_exponent(y)); }, Vec<T>(x), 1022.0, 2.0);
 }
 
 // xsimd's logarithms are wrong for denormals, so those are scaled up first.
@@ -49,12 +49,12 @@ INGOT_INLINE Batch<T> log_near_zero(Logarithm logarithm, Vec<T> x, T of_two) {
 
 template <class T>
 INGOT_INLINE Batch<T> log(Batch<T> x) {
-  return log_near_zero([](auto y) { return xsimd::log(y); }, Vec<T>(x), 0.6931471805599453);
+  return log_near_zero([](auto y) { return simd::log(y); }, Vec<T>(x), 0.6931471805599453);
 }
 
 template <class T>
 INGOT_INLINE Batch<T> log2(Batch<T> x) {
-  return log_near_zero([](auto y) { return xsimd::log2(y); }, Vec<T>(x), 1.0);
+  return log_near_zero([](auto y) { return simd::log2(y); }, Vec<T>(x), 1.0);
 }
 
 // xsimd's erf is off by up to 15 ulp. This is the Maclaurin series below 0.65, and 1 - erfc from there to 6,
@@ -81,7 +81,7 @@ INGOT_INLINE Batch<T> erf(Batch<T> part) {
   Vec<T> scaled = 0.0;
 #pragma GCC unroll 32
   for (const T coefficient : coefficients) scaled = fma(scaled, t, coefficient);
-  const Vec<T> far = fma(-scaled, Vec<T>(xsimd::exp(as_exponent((-square).part[0]))), 1.0);
+  const Vec<T> far = fma(-scaled, Vec<T>(simd::exp(as_exponent((-square).part[0]))), 1.0);
 
   return where(size < 0.65, x * series * two_over_root_pi, far * sign(x)).part[0];
 }

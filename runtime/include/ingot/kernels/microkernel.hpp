@@ -9,8 +9,9 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-// Independent sums that keep two multiply-add units with a latency of four busy.
-inline constexpr int chains_wanted = 8;
+// Independent sums that keep two multiply-add units with a latency of four busy. Without vectors, each
+// lane is a chain of its own.
+inline constexpr int chains_wanted = INGOT_HAS_VECTORS ? 8 : 4;
 
 // One term at each step, with both operands widened to the sum's type.
 template <class TA, class TB, class TC>
@@ -28,6 +29,10 @@ struct SingleTerms {
   }
 
   INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) { return fma(a, b, sum); }
+  INGOT_INLINE static TC add_to_lane(TC sum, TC a, TC b) {
+    if constexpr (std::is_integral_v<TC>) return scalar::add(sum, scalar::mul(a, b));
+    return sum + a * b;
+  }
 };
 
 // As many narrow integers at each step as fill a lane. They are neighbours in A, and packing made them so in
@@ -49,6 +54,9 @@ struct GroupedTerms {
 
   INGOT_INLINE static Sum add(Sum sum, Sum a, Sum b) {
     return Sum(add_dot<TA, TB, PairsFit>(sum.part[0], a.part[0], b.part[0]));
+  }
+  INGOT_INLINE static std::int32_t add_to_lane(std::int32_t sum, std::int32_t a, std::int32_t b) {
+    return add_word_dot<TA, TB>(sum, a, b);
   }
 };
 
@@ -167,6 +175,36 @@ INGOT_INLINE void add_widened_terms(Vec<std::int32_t>* sums, const Rows& a, cons
   });
 }
 
+// Where the CPU has no vectors, the C++ compiler keeps a loop's vectors in memory, but its scalars in
+// registers.
+template <class Terms, int Vectors, int LastLanes, int Pitch, Index NextPanel, class Rows, class TB,
+          class Steps>
+INGOT_INLINE void add_terms_by_lane(typename Terms::Sum* sums, const Rows& a, const TB* b, Steps steps) {
+  using Sum = typename Terms::Sum;
+  typename Sum::Element totals[Rows::height * Vectors][Sum::width] = {};
+  steps.template each<1>([](Index, Index) { return false; },
+                         [&](int /*chain*/, Offsets at) INGOT_INLINE_LAMBDA {
+#pragma GCC unroll 8
+                           for (int v = 0; v < Vectors; ++v) {
+                             const TB* step = b + at.b + v / Pitch * NextPanel;
+                             const Sum column = v + 1 < Vectors
+                                                    ? Terms::template from_b<Sum::width>(step, v % Pitch)
+                                                    : Terms::template from_b<LastLanes>(step, v % Pitch);
+#pragma GCC unroll 16
+                             for (int row = 0; row < Rows::height; ++row) {
+                               const auto factor = Terms::from_a(a[row], at.a, steps.sizes)[0];
+                               auto& own = totals[row * Vectors + v];
+#pragma GCC unroll 16
+                               for (int lane = 0; lane < Sum::width; ++lane)
+                                 own[lane] = Terms::add_to_lane(own[lane], factor, column[lane]);
+                             }
+                           }
+                         });
+#pragma GCC unroll 32
+  for (int i = 0; i < Rows::height * Vectors; ++i)
+    sums[i] = generate<typename Sum::Element, Sum::width>([&](int lane) { return totals[i][lane]; });
+}
+
 // Multiplies a block of rows by `Width` columns. The sums go to `tile`, whose rows are `Pitch` vectors apart,
 // or are added to it. A small block splits the depth into several chains, so that it is not bound by latency.
 // A single row may span several panels of `Pitch` vectors, which are `NextPanel` apart in B.
@@ -180,13 +218,15 @@ INGOT_INLINE void multiply_block(const Rows& a, const TB* b, Steps steps, typena
   constexpr int last_lanes = Width - last * Sum::width;
   constexpr int size = height * vectors;
   constexpr bool widens = height > 1 && widens_in_runs<Terms>;
-  constexpr int chains = widens ? 1 : most(1, chains_wanted / size);
+  constexpr int chains = widens || !INGOT_HAS_VECTORS ? 1 : most(1, chains_wanted / size);
 
   Sum sums[chains * size];
 #pragma GCC unroll 32
   for (int i = 0; i < chains * size; ++i) sums[i] = typename Sum::Element{0};
 
-  if constexpr (widens) {
+  if constexpr (!INGOT_HAS_VECTORS) {
+    add_terms_by_lane<Terms, vectors, last_lanes, Pitch, NextPanel>(sums, a, b, steps);
+  } else if constexpr (widens) {
     add_widened_terms<Terms, vectors>(sums, a, b, steps);
   } else {
     steps.template each<chains>(ZeroLines<Terms, Rows>{a}, [&](int chain, Offsets at) INGOT_INLINE_LAMBDA {

@@ -64,7 +64,7 @@ INGOT_INLINE FloatBits zero_extended(NarrowBits x) {
   return FloatBits(_mm512_maskz_cvtepu16_epi32(0xFFFF, __m256i(x)));
 #elif defined(__AVX2__)
   return FloatBits(_mm256_cvtepu16_epi32(__m128i(x)));
-#elif defined(__aarch64__)
+#elif INGOT_NEON
   return FloatBits(vmovl_u16(uint16x4_t(x)));
 #else
   return __builtin_convertvector(x, FloatBits);
@@ -80,7 +80,7 @@ INGOT_INLINE Batch<float> to_floats(NarrowBits x, f16 /*format*/) {
   return _mm512_maskz_cvtph_ps(0xFFFF, __m256i(x));
 #elif defined(__F16C__)
   return _mm256_cvtph_ps(__m128i(x));
-#elif defined(__aarch64__)
+#elif INGOT_NEON
   return vcvt_f32_f16(float16x4_t(x));
 #else
   // A subnormal number is converted as an integer, since the kernels would flush it as a denormal float.
@@ -112,7 +112,7 @@ INGOT_INLINE NarrowBits from_floats(Batch<float> x, f16 /*format*/) {
   return NarrowBits(_mm512_maskz_cvtps_ph(0xFFFF, x, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(__F16C__)
   return NarrowBits(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-#elif defined(__aarch64__)
+#elif INGOT_NEON
   return NarrowBits(vcvt_f16_f32(x));
 #else
   const auto bits = FloatBits(to_native(x));

@@ -45,10 +45,12 @@ INGOT_INLINE constexpr Index round_down(std::size_t x, std::size_t step) { retur
 INGOT_INLINE constexpr Index least(Index a, Index b) { return a < b ? a : b; }
 INGOT_INLINE constexpr Index most(Index a, Index b) { return a < b ? b : a; }
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if defined(__AVX512F__) || INGOT_NEON
 inline constexpr int vector_registers = 32;
-#else
+#elif INGOT_HAS_VECTORS
 inline constexpr int vector_registers = 16;
+#else
+inline constexpr int vector_registers = 8;  // 32 floats, as a Cortex-M4 has
 #endif
 
 // Columns, cut into panels whose sums of type T take at most MaxVectors registers for each row.

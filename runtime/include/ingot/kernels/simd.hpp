@@ -6,6 +6,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "ingot/kernels/target.hpp"
+#include "ingot/scalar.hpp"
+
+#if INGOT_HAS_VECTORS
 // GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
@@ -25,8 +29,14 @@
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
 
-#include "ingot/kernels/target.hpp"
-#include "ingot/scalar.hpp"
+namespace ingot::rt {
+inline namespace INGOT_ISA {
+namespace simd = xsimd;
+}
+}  // namespace ingot::rt
+#else
+#include "ingot/kernels/scalar_batch.hpp"
+#endif
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -42,10 +52,10 @@ using SignedOfSize = std::conditional_t<
     std::conditional_t<Bytes == 2, std::int16_t, std::conditional_t<Bytes == 4, std::int32_t, std::int64_t>>>;
 
 template <class T>
-using Batch = xsimd::batch<T>;
+using Batch = simd::batch<T>;
 
 template <class T>
-using BatchMask = xsimd::batch_bool<T>;
+using BatchMask = simd::batch_bool<T>;
 
 inline constexpr int register_bytes = sizeof(float) * Batch<float>::size;
 

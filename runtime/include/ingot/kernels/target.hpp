@@ -2,7 +2,22 @@
 // inlining that leaves no copy of a library's function for the linker to share between them.
 #pragma once
 
-#if defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#define INGOT_NEON 1
+#else
+#define INGOT_NEON 0
+#endif
+
+// Any other CPU computes lane by lane, and needs no xsimd.
+#if defined(__SSE2__) || INGOT_NEON
+#define INGOT_HAS_VECTORS 1
+#else
+#define INGOT_HAS_VECTORS 0
+#endif
+
+#if !INGOT_HAS_VECTORS
+#define INGOT_SET no_vectors
+#elif defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
 #define INGOT_SET avx512_vbmi2
 #elif defined(__AVX512VNNI__)
 #define INGOT_SET avx512_vnni

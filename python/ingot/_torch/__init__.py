@@ -1,0 +1,1 @@
+"""`from_torch`: exporting a module, translating its ATen ops, and checking the result."""

@@ -1,0 +1,17 @@
+// All that the sample needs of qemu's mps2-an386. A real board has its maker's code for this.
+#pragma once
+
+#include <cstdint>
+
+namespace board {
+
+void print(const char* text);
+void print(std::int32_t number);
+
+// Since the start, to within 40.
+std::int32_t instructions();
+
+// The program, which gives whether all went well.
+bool run();
+
+}  // namespace board
