@@ -22,7 +22,8 @@ const Pipeline& pipeline() {
   // clang-format off
   static const Pipeline passes{
       .as_written = {
-          {PASS(find_rows)},
+          {PASS(prepare_branches)},
+      {PASS(find_rows)},
           clean_up,
           {PASS(use_winograd)},
           {PASS(fuse_attention)},

@@ -25,8 +25,14 @@ std::string initialiser(const Record& record, const Declaration& member, const s
   if (start == Start::embedded && starts_embedded(member))
     return fmt::format(" = ingot::copied<{}>(embedded::{}())", array, embedded_bytes(record, member));
   const DType part = ir::part_of(member.type.dtype);
-  const ir::Number value = start == Start::zero ? ir::Number{} : member.init.first.as(part);
-  return value == ir::Number{} ? "{}" : fmt::format(" = ingot::filled<{}>({})", array, literal(value, part));
+  std::vector<std::string> pattern;
+  bool is_zero = true;
+  for (const ir::Literal& value :
+       start == Start::zero ? std::vector<ir::Literal>{} : member.init.repeated()) {
+    pattern.push_back(literal(value.as(part), part));
+    is_zero = is_zero && value.as(part) == ir::Number{};
+  }
+  return is_zero ? "{}" : fmt::format(" = ingot::filled<{}>({{{}}})", array, fmt::join(pattern, ", "));
 }
 
 // A struct that owns its tensors, with the table that describes them.

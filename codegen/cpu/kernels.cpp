@@ -38,6 +38,11 @@ std::string further_arguments(const Kernel& kernel, SizeSpeller& sizes) {
           text += fmt::format(", rt::Tiles<{}, /*Taps=*/{}, {}>", fmt::join(own.tile, ", "),
                               own.shape.depth[0].fixed(), own.shape.depth[1].fixed());
         if constexpr (requires { own.slides; }) text += ", Down, Across";
+        if constexpr (requires { own.attributes; }) {
+          if (const auto* order = std::get_if<ir::attr::Order>(&own.attributes))
+            text += fmt::format(", /*Descending=*/{}, /*MostKept=*/{}", order->descending,
+                                own.shape.cores[1][0].max());
+        }
         if constexpr (requires { own.slots; }) text += ", /*Slots=*/" + sizes.argument(own.slots);
         return text;
       },
@@ -80,6 +85,7 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
   if (!is_map) {
     const std::string_view family = attention != nullptr                          ? "Attention"
                                     : kernel.shape<cpu::SparseShape>() != nullptr ? "Sparse"
+                                    : kernel.is<cpu::Routine>()                   ? "Routine"
                                                                                   : "Product";
     text.line("using Shape = rt::{}<{}>;", family, std::exchange(shape, "Shape"));
   }

@@ -211,7 +211,9 @@ class StatementWriter {
       text_.line("rt::prefetch_step<{}, {}>({}, {});", sizes_.argument(sequence.row_stride),
                  loop.backwards ? -stride : stride, scope(), address(sequence));
     }
+    const bool outer_direction = std::exchange(steps_backwards_, loop.backwards);
     write(body);
+    steps_backwards_ = outer_direction;
     text_.close();
     steps_.pop_back();
   }
@@ -279,7 +281,15 @@ class StatementWriter {
     return text;
   }
 
+  void write_limit(const ir::Port& port) {
+    text_.open("if ({} >= rt::step_limit({})) {{", steps_.back(), address(port));
+    if (steps_backwards_) text_.line("{} = rt::step_limit({});", steps_.back(), address(port));
+    text_.line("{}", steps_backwards_ ? "continue;" : "break;");
+    text_.close();
+  }
+
   void write(const ir::Kernel& kernel, const ir::Block& /*no body*/) {
+    if (kernel.is<ir::cpu::StepLimit>()) return write_limit(kernel.ports[0]);
     borrow_for(kernel);
     std::vector<std::string> arguments{scope()};
     for (const ir::Port& port : kernel.ports) {
@@ -313,7 +323,8 @@ class StatementWriter {
   std::map<BufferId, int> uses_of_loans_;  // that are still to come
   std::vector<std::string> steps_;
   bool in_tile_ = false;
-  std::string innermost_;  // the band or the strip, within one
+  bool steps_backwards_ = false;  // of the innermost loop
+  std::string innermost_;         // the band or the strip, within one
   bool one_row_ = false;
 };
 

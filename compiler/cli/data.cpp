@@ -216,6 +216,27 @@ TensorMap own_weights(const Model& model) {
   return weights;
 }
 
+void check_own_weights(const Model& model) {
+  const ir::Module& module = model.module;
+  if (module.weights.empty()) return;
+  if (!fs::exists(module.weights))
+    return warn(module.weights.string(), "the graph's 'weights' file does not exist");
+  Data data;
+  add_weights(data, model);
+  std::vector<std::string> missing;
+  for (const Declarations* group : {&module.params, &module.state}) {
+    for (const ir::Declaration& declared : *group) {
+      const auto found = data.tensors.find(declared.name);
+      if (found != data.tensors.end()) {
+        conform(found->second, group == &module.params ? "parameter" : "state", declared);
+      } else if (group == &module.params || declared.is_learned) {
+        missing.push_back(declared.name);
+      }
+    }
+  }
+  if (!missing.empty()) warn(module.weights.string(), "the graph's weights lack " + quoted_names(missing));
+}
+
 Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted) {
   check_named_sources(job.model.module, data);
   add_weights(data, job.model);

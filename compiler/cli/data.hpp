@@ -35,6 +35,10 @@ Arguments arguments_to_run(const Job& job, Data data);
 // dtypes.
 TensorMap own_weights(const Model& model);
 
+// Refuses a tensor in the graph's `weights` that does not fit, and warns of a file or parameters that are
+// missing.
+void check_own_weights(const Model& model);
+
 // Takes as much of the data as `wanted` says, and by default as much as fits. Missing inputs are made up.
 Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted);
 

@@ -102,9 +102,9 @@ void report(const Report& lines) {
   std::fputs(text.c_str(), stderr);
 }
 
-void warn(const std::string& file, std::string_view message) {
+void warn(const ir::Location& location, std::string_view message) {
   const bool colour = wants_colour();
-  fmt::print(stderr, "{} {} {}\n", styled(place({file}), bold, colour), styled("warning:", magenta, colour),
+  fmt::print(stderr, "{} {} {}\n", styled(place(location), bold, colour), styled("warning:", magenta, colour),
              printable(message));
 }
 

@@ -20,7 +20,8 @@ std::string render(const ir::Error& error, bool colour);
 
 void report(const ir::Error& error);
 void report(const Report& lines);
-void warn(const std::string& file, std::string_view message);
+void warn(const ir::Location& location, std::string_view message);
+inline void warn(const std::string& file, std::string_view message) { warn(ir::Location{file}, message); }
 // Says what a slow step is doing, if a person is watching.
 void report_progress(std::string_view message);
 

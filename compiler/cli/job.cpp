@@ -41,9 +41,9 @@ ir::Tensor initial_state(const ir::Declaration& state, const ir::DimValues& dims
   const ir::Type stored = state.type.stored();
   ir::Tensor tensor = ir::Tensor::zeros({stored.dtype, ir::shape_at(stored.shape, dims)});
   const std::size_t parts = ir::is_complex(state.type.dtype) ? 2 : 1;
-  for (std::size_t i = 0; i < tensor.elements.size(); i += parts) {
-    tensor.elements[i] = state.init.first.as(stored.dtype);
-  }
+  const std::vector<ir::Literal> pattern = state.init.repeated();
+  for (std::size_t i = 0; i < tensor.elements.size(); i += parts)
+    tensor.elements[i] = pattern[i / parts % pattern.size()].as(stored.dtype);
   return tensor;
 }
 

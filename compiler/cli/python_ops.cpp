@@ -35,6 +35,8 @@ std::string_view python_type(ir::AttributeRule::Kind kind) {
       return "DTypeLike";
     case Rule::text:
       return "str";
+    case Rule::init:
+      return "float | Mapping[str, Any]";
     case Rule::function:
       return "Callable[..., Any]";
   }
@@ -103,7 +105,7 @@ std::string python_ops() {
 
 # Written by `ingot ops --python` from the op table in ir/ops. Change the table, and run that again.
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike

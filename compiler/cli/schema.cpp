@@ -74,7 +74,7 @@ constexpr std::string_view frame = R"json({
                      "init": {"$ref": "#/definitions/init"}}}},
     "state": {"type": "object", "required": ["shape"], "additionalProperties": false,
               "properties": {"doc": {"type": "string"}, "shape": {"$ref": "#/definitions/shape"},
-                             "dtype": {"$ref": "#/definitions/dtype"}, "init": {"$ref": "#/definitions/number"}}},
+                             "dtype": {"$ref": "#/definitions/dtype"}, "init": {"$ref": "#/definitions/tensor"}}},
     "updates": {"type": "object", "additionalProperties": {"$ref": "#/definitions/text"}},
     "entry": {"type": "object", "additionalProperties": false,
               "properties": {"doc": {"type": "string"}, "outputs": {"$ref": "#/definitions/names"},
@@ -95,8 +95,8 @@ constexpr std::string_view frame = R"json({
 })json";
 
 std::string_view definition_of(Rule::Kind kind) {
-  constexpr std::array names = {"integer", "integers", "per_axis", "number",    "numbers", "tensor",
-                                "flag",    "dtype",    "shape",    "new_shape", "text",    "text"};
+  constexpr std::array names = {"integer", "integers", "per_axis",  "number", "numbers", "tensor", "flag",
+                                "dtype",   "shape",    "new_shape", "text",   "init",    "text"};
   static_assert(names.size() == Rule::function + 1);
   return names.at(kind);
 }

@@ -19,7 +19,7 @@ class Draft::Site final : public ir::Surroundings {
   void publish(const ir::NamedValue& result) override { published.push_back(result.value); }
 
   std::vector<ir::NamedValue> expand(const std::string& /*function*/, const ir::Values& arguments,
-                                     ir::Value loop) override {
+                                     ir::Value loop, std::string_view /*part*/) override {
     loop_ = loop;
     draft_.open_scan_ = this;
     Values inside;

@@ -68,6 +68,33 @@ ir::Attribute parse_list(std::span<const Json> items, bool only_integers, const 
   return list;
 }
 
+ir::Init parse_init(const Json& json, const DimTable& dims) {
+  if (json.kind != Json::object) {
+    const ir::Attribute number = parse_attribute(json, Rule::number, dims);
+    if (!number.varying.empty()) json.must_be("a fixed number");
+    return {ir::Init::constant, number.numbers[0]};
+  }
+  const auto finite = [](const Json& number) {
+    if (number.kind != Json::number) number.must_be("a finite number");
+    return number.literal.real;
+  };
+  const Json& type = json.required("type");
+  const std::string distribution = ir::lowercase(type.name());
+  if (distribution == "uniform") {
+    check_keys(json, {"type", "low", "high"});
+    const ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
+    if (init.second < init.first.real) json.required("high").must_be("at least 'low'");
+    return init;
+  }
+  if (distribution != "normal") type.must_be(R"("normal" or "uniform")");
+  check_keys(json, {"type", "mean", "std"});
+  const Json* mean = json.find("mean");
+  const Json* deviation = json.find("std");
+  if (deviation != nullptr && finite(*deviation) < 0) deviation->must_be("at least 0");
+  return {
+      ir::Init::normal, {mean == nullptr ? 0 : finite(*mean)}, deviation == nullptr ? 1 : finite(*deviation)};
+}
+
 }  // namespace
 
 bool is_special_number(std::string_view text) {
@@ -99,6 +126,8 @@ ir::Attribute parse_attribute(const Json& json, Rule::Kind kind, const DimTable&
                 json.text);
       }
       break;
+    case Rule::init:
+      return {.init = parse_init(json, dims)};
     case Rule::text:
     case Rule::function:
       break;

@@ -90,7 +90,8 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     std::string_view cause = error.what();
     const std::size_t dash = cause.find(" - ");
     cause.remove_prefix(dash == std::string_view::npos ? cause.find("] ") + 2 : dash + 3);
-    skip_to_token();
+    if (skip_to_token() && cursor_ < text_.size() && (text_[cursor_] == ']' || text_[cursor_] == '}'))
+      fail_at(place_, "JSON allows no trailing comma; remove the one before this '{}'", text_[cursor_]);
     fail_at(place_, "this is not valid UTF-8 JSON: {}; {}",
             cause.substr(0, std::min<std::size_t>(cause.find("; last read"), 200)),
             remedy_for(text_.substr(cursor_)));
@@ -112,14 +113,17 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
     }
   }
 
-  void skip_to_token() {
-    for (;;) {
+  // Tells whether it passed a comma.
+  bool skip_to_token() {
+    for (bool has_comma = false;;) {
+      const std::size_t start = cursor_;
       advance(text_.find_first_not_of(" \t\r\n,:", cursor_));
+      has_comma = has_comma || ir::contains(text_.substr(start, cursor_ - start), ',');
       const std::string_view rest = text_.substr(cursor_);
       const std::size_t end = rest.starts_with("//")
                                   ? rest.find('\n')
                                   : rest.find("*/", rest.starts_with("/*") ? 2 : rest.size());
-      if (end == std::string_view::npos) break;
+      if (end == std::string_view::npos) return has_comma;
       advance(cursor_ + end + (rest[1] == '*' ? 2 : 0));
     }
   }

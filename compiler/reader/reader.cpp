@@ -187,6 +187,7 @@ ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOp
     fail_at(syntax.body.place, "the graph computes nothing; name its results under 'outputs' or 'loss'");
   }
   mark_learned_state(module);
+  module.warnings = unread_nodes(syntax);
   if (!syntax.weights.empty()) module.weights = file.parent_path() / syntax.weights;
   if (elaboration.lifter) module.files = elaboration.lifter->files_read();
   module.files.insert(module.files.begin(), file);

@@ -37,5 +37,7 @@ Outline outline_of(std::string_view text, const std::filesystem::path& file);
 
 // "; did you mean 'x'?" for the candidate nearest to `word`, or nothing where none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
+// The message for a word that names no op.
+std::string unknown_op(std::string_view word);
 
 }  // namespace ingot::compiler

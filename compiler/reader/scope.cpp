@@ -69,7 +69,8 @@ class Scope::Site final : public ir::Surroundings {
   }
 
   void update(const std::string& state, Value next) override {
-    if (loop()) ir::fail("{} updates state, which cannot be done inside a scan", node_.op->name);
+    if (loop())
+      ir::fail("{} updates state, which cannot be done inside a scan, a while or an if", node_.op->name);
     file_.updates.push_back({inner_position().prefix + state, next, {}});
   }
 
@@ -92,10 +93,8 @@ class Scope::Site final : public ir::Surroundings {
     Value stream = graph.add(ir::OpId::seed, {}, type);
     stream = ir::elementwise(ir::OpId::random_bits,
                              {stream, splat(graph, type, ir::Number::from_integer(key, type.dtype))});
-    for (const Value loop : scope_.position_.loops) {
-      const Value index = step(loop, positions(graph, {type.dtype, {ir::step_count(loop.node())}}));
-      stream = ir::elementwise(ir::OpId::random_bits, {stream, index});
-    }
+    for (const Value loop : scope_.position_.loops)
+      stream = ir::elementwise(ir::OpId::random_bits, {stream, step_number(loop, type.dtype)});
     return stream;
   }
 
@@ -103,8 +102,8 @@ class Scope::Site final : public ir::Surroundings {
     return scope_.position_.loops.empty() ? Value{} : scope_.position_.loops.back();
   }
 
-  std::vector<ir::NamedValue> expand(const std::string& function, const Values& arguments,
-                                     Value loop) override {
+  std::vector<ir::NamedValue> expand(const std::string& function, const Values& arguments, Value loop,
+                                     std::string_view part) override {
     const Body& body = file_.syntax.functions.at(function);
     if (arguments.size() != body.arguments.size()) {
       ir::fail("function '{}' takes {} argument(s), but has {}", function, body.arguments.size(),
@@ -114,6 +113,11 @@ class Scope::Site final : public ir::Surroundings {
       ir::fail("{} takes no bare numbers; use a constant node", node_.op->name);
     }
     Position position = inner_position();
+    if (!part.empty()) {
+      position.path.append(part).push_back('.');
+      position.prefix.append(part).push_back('.');
+      position.order.push_back(declarations_++);
+    }
     if (loop) position.loops.push_back(loop);
     if (position.unnamed && !body.params.empty()) refuse_unnamed();
 
@@ -209,7 +213,7 @@ Value Scope::declare(Declared declared) {
                to_string(earlier.declaration.type));
     }
     earlier.order = std::min(earlier.order, declared.order);
-    return earlier.value;
+    return within_branch(earlier.value);
   }
   for (const Scope* scope = this; scope != nullptr; scope = scope->position_.caller) {
     const std::string local = name.substr(scope->position_.prefix.size());
@@ -225,7 +229,7 @@ Value Scope::declare(Declared declared) {
     ir::fail("the graph declares more than the limit of {} GiB", ir::limits::total_bytes >> 30);
   }
   declared.value = from_stored(argument(file_.graph, declared.role, name, type.stored()), type.dtype);
-  return file_.declared.emplace(name, declared).first->second.value;
+  return within_branch(file_.declared.emplace(name, declared).first->second.value);
 }
 
 // The node that is called `name`, or that may declare or return it.
@@ -234,7 +238,8 @@ std::optional<std::size_t> Scope::provider_of(const std::string& name) const {
   for (std::size_t dot = name.rfind('.'); dot != std::string::npos && dot > 0;
        dot = name.rfind('.', dot - 1)) {
     const auto node = nodes_.find(name.substr(0, dot));
-    if (node != nodes_.end() && body_.nodes[node->second].op->declares) return node->second;
+    const ir::Op* op = node != nodes_.end() ? body_.nodes[node->second].op : nullptr;
+    if (op != nullptr && (op->declares || !op->results.empty())) return node->second;
     if (const auto sharer = sharers_.find(name.substr(0, dot)); sharer != sharers_.end())
       return sharer->second;
   }
@@ -251,7 +256,7 @@ Value Scope::resolve(const Expression& name) const {
     const bool through_share = !node.share.empty() && name.name.starts_with(node.name + '.');
     const std::string local = through_share ? node.share + name.name.substr(node.name.size()) : name.name;
     const auto declared = file_.declared.find(position_.prefix + local);
-    if (declared != file_.declared.end()) return declared->second.value;
+    if (declared != file_.declared.end()) return within_branch(declared->second.value);
   }
   if (const ir::Dim* size = file_.syntax.dims.find(name.name)) {
     file_.graph.origin = std::make_shared<ir::Origin>(ir::Origin{name.name, "", name.place.location()});
@@ -335,7 +340,8 @@ Value Scope::build(const Expression& node, std::size_t named, int& inline_count)
       throw ir::Error(fmt::format("node '{}': {}", name, error.what()), error.location());
     }
     if (argument.op != nullptr) call.arguments.back() = build(argument, named, inline_count);
-    if (!value_dtype && call.arguments.back() && (use == ir::Argument::value || use == ir::Argument::free)) {
+    if (!value_dtype && call.arguments.back() && use != ir::Argument::index &&
+        use != ir::Argument::condition) {
       value_dtype = call.arguments.back().dtype();
     }
   }
@@ -344,14 +350,15 @@ Value Scope::build(const Expression& node, std::size_t named, int& inline_count)
       ir::Origin{name, std::string(node.op->name), node.place.location(), stem_of(node, position_.path)});
   return at(node.place, "node '" + name + "'", [&] {
     for (Index i = 0; i < std::ssize(node.arguments); ++i) {
+      const auto [argument, use, count] = argument_rule(*node.op, i);
+      if (use == ir::Argument::variable && !node.arguments[i].is_name())
+        ir::fail("the {} of {} must be a name", argument, node.op->name);
       if (call[i]) continue;
-      const auto use = argument_rule(*node.op, i).use;
       const DType dtype = use == ir::Argument::index       ? DType::i64
                           : use == ir::Argument::condition ? DType::boolean
                                                            : value_dtype.value_or(DType::f32);
       call.arguments[i] = splat(file_.graph, {dtype}, node.arguments[i].number);
     }
-    if (node.op->name == "grad" && !node.arguments[1].is_name()) ir::fail("the x of grad must be a name");
 
     const std::size_t earlier_updates = file_.updates.size();
     const Value value = call.build();

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "compiler/reader/reader.hpp"
+#include "ir/ops/op.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -40,6 +41,27 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
     nearest = &candidate;
   }
   return nearest == nullptr ? "" : "; did you mean '" + *nearest + "'?";
+}
+
+// Many ops have short names, and the word is as likely another library's op as a slip. So this asks for a
+// closer match.
+std::string unknown_op(std::string_view word) {
+  std::string stem = ir::lowercase(word.substr(0, 64));
+  if (stem.ends_with("1d") || stem.ends_with("2d") || stem.ends_with("3d")) stem.resize(stem.size() - 2);
+  std::vector<std::string> near;
+  for (const ir::OpGroup& group : ir::op_table()) {
+    for (const ir::Op& op : group.ops) {
+      // In three letters, one that is replaced makes another word.
+      const bool is_other_word =
+          stem.size() < 4 && !std::ranges::is_permutation(stem, op.name) && op.name.size() <= stem.size();
+      if (op.build != nullptr && !is_other_word && distance(stem, op.name) <= (stem.size() + 1) / 4)
+        near.emplace_back(op.name);
+    }
+  }
+  const std::string hint = suggestion(stem, near);
+  return fmt::format(
+      "unknown op '{}'{}", word,
+      hint.empty() ? "; `ingot ops` lists them, and `custom` makes one of a C++ function" : hint);
 }
 
 }  // namespace ingot::compiler

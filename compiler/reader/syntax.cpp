@@ -26,14 +26,7 @@ std::vector<Expression> references(const Json* list) {
 const ir::Op& parse_op(const Json& json) {
   const ir::Op* op = ir::find_op(ir::lowercase(json.name()));
   if (op != nullptr && op->build != nullptr) return *op;
-  std::vector<std::string> names;
-  for (const ir::OpGroup& group : ir::op_table()) {
-    for (const ir::Op& candidate : group.ops) {
-      if (candidate.build != nullptr) names.emplace_back(candidate.name);
-    }
-  }
-  const std::string hint = suggestion(json.text, names);
-  fail_at(json.place, "unknown op '{}'{}", json.text, hint.empty() ? "; `ingot ops` lists them" : hint);
+  fail_at(json.place, "{}", unknown_op(json.text));
 }
 
 void check_arity(const Expression& node) {
@@ -42,7 +35,9 @@ void check_arity(const Expression& node) {
       std::ranges::count_if(rules, [](const auto& rule) { return rule.count != ir::Argument::optional; });
   const bool unbounded = !rules.empty() && rules.back().count == ir::Argument::many;
   const Index given = std::ssize(node.arguments);
-  if (given >= (node.op->name == "call" ? 0 : least) && (unbounded || given <= std::ssize(rules))) return;
+  // What a function takes is checked against that function.
+  const bool expands = std::ranges::count(node.op->attributes, Rule::function, &Rule::kind) > 0;
+  if (given >= least - (expands ? 1 : 0) && (unbounded || given <= std::ssize(rules))) return;
   std::vector<std::string_view> names;
   names.reserve(rules.size());
   for (const ir::Argument& rule : rules) names.push_back(rule.name);
@@ -97,37 +92,26 @@ std::vector<Expression> parse_nodes(const Json& object, const DimTable& dims) {
   return nodes;
 }
 
-ir::Init parse_init(const Json& json, DType dtype, const DimTable& dims) {
-  if (json.kind != Json::object) {
-    const ir::Attribute number = parse_attribute(json, Rule::number, dims);
-    if (!number.varying.empty()) json.must_be("a fixed number");
-    const ir::Literal value = number.numbers[0];
-    try {
+// The lists of a state's `init` give its last axes, and repeat along the others.
+ir::Init parse_state_init(const Json& json, const ir::Type& type, const DimTable& dims) {
+  if (json.kind == Json::object) json.must_be("a number, or lists of numbers");
+  if (json.kind != Json::array) return parse_attribute(json, Rule::init, dims).init;
+  const ir::Attribute lists = parse_attribute(json, Rule::tensor, dims);
+  if (lists.shape.size() > type.shape.size() ||
+      !std::equal(lists.shape.rbegin(), lists.shape.rend(), type.shape.rbegin()))
+    fail_at(json.place, "'init' is {}, which the shape {} does not end in", to_string(lists.shape),
+            to_string(type.shape));
+  return {.pattern = lists.numbers};
+}
+
+void check_fit(const ir::Init& init, DType dtype, const Place& place) {
+  try {
+    for (const ir::Literal& value :
+         init.kind == ir::Init::constant ? init.repeated() : std::vector<ir::Literal>{})
       static_cast<void>(value.as(ir::part_of(dtype)));
-    } catch (const ir::Error& error) {
-      throw ir::Error(error.what(), json.place.location());
-    }
-    return {ir::Init::constant, value};
+  } catch (const ir::Error& error) {
+    throw ir::Error(error.what(), place.location());
   }
-  const auto finite = [](const Json& number) {
-    if (number.kind != Json::number) number.must_be("a finite number");
-    return number.literal.real;
-  };
-  const Json& type = json.required("type");
-  const std::string distribution = ir::lowercase(type.name());
-  if (distribution == "uniform") {
-    check_keys(json, {"type", "low", "high"});
-    const ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
-    if (init.second < init.first.real) json.required("high").must_be("at least 'low'");
-    return init;
-  }
-  if (distribution != "normal") type.must_be(R"("normal" or "uniform")");
-  check_keys(json, {"type", "mean", "std"});
-  const Json* mean = json.find("mean");
-  const Json* deviation = json.find("std");
-  if (deviation != nullptr && finite(*deviation) < 0) deviation->must_be("at least 0");
-  return {
-      ir::Init::normal, {mean == nullptr ? 0 : finite(*mean)}, deviation == nullptr ? 1 : finite(*deviation)};
 }
 
 DeclarationSyntax parse_declaration(const Json& json, ir::Role role, const DimTable& dims) {
@@ -157,8 +141,9 @@ DeclarationSyntax parse_declaration(const Json& json, ir::Role role, const DimTa
   }
 
   if (const Json* init = json.find("init")) {
-    if (role == ir::Role::state && init->kind == Json::object) init->must_be("a number");
-    declaration.init = parse_init(*init, dtype, dims);
+    declaration.init = role == ir::Role::state ? parse_state_init(*init, declaration.type, dims)
+                                               : parse_attribute(*init, Rule::init, dims).init;
+    check_fit(declaration.init, dtype, init->place);
   } else if (role == ir::Role::param && shape.size() > 1) {
     double fan_in = shape.size() == 2 ? static_cast<double>(shape[0].fixed()) : 1;
     for (std::size_t axis = 1; shape.size() > 2 && axis < shape.size(); ++axis)

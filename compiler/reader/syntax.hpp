@@ -75,6 +75,8 @@ bool is_special_number(std::string_view text);
 // An attribute's value, checked against its rule.
 ir::Attribute parse_attribute(const Json& json, ir::AttributeRule::Kind kind, const DimTable& dims);
 
+std::vector<ir::Error> unread_nodes(const GraphSyntax& graph);
+
 // Refuses unknown functions, recursion, and calls that would expand past the limits, without expanding any.
 void check_calls(const GraphSyntax& graph);
 

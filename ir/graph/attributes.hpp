@@ -193,12 +193,18 @@ struct AttentionGradient {
   bool operator==(const AttentionGradient&) const = default;
 };
 
+struct Order {
+  bool descending = false;
+  static void fields(auto& self, auto visit) { visit("descending", self.descending); }
+  bool operator==(const Order&) const = default;
+};
+
 struct Loop {
   Dim steps = 1;
   bool backwards = false;
-
+  bool limited = false;  // by its first carry, as ir/graph/loop.hpp describes
   static void fields(auto& self, auto visit) {
-    visit("steps", self.steps), visit("backwards", self.backwards);
+    visit("steps", self.steps), visit("backwards", self.backwards), visit("limited", self.limited);
   }
   bool operator==(const Loop&) const = default;
 };
@@ -209,7 +215,7 @@ using Attributes =
     std::variant<attr::None, attr::Argument, attr::Constant, attr::Size, attr::Combination, attr::Power,
                  attr::Check, attr::Transpose, attr::Slice, attr::Concat, attr::Along, attr::Scatter,
                  attr::Over, attr::Decoding, attr::Select, attr::SparseProduct, attr::Sliding,
-                 attr::Convolution, attr::Attention, attr::AttentionGradient, attr::Loop>;
+                 attr::Convolution, attr::Attention, attr::AttentionGradient, attr::Order, attr::Loop>;
 
 // Calls visit(name, field) for each field. `attributes` may be const or not.
 void for_each_field(auto& attributes, auto visit) {

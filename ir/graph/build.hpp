@@ -108,6 +108,9 @@ Value move_axis(Value x, Index from, Index to);
 Value broadcast(Value x, const Shape& shape);
 Shape broadcast_shape(const Values& values);
 Value slice(Value x, Index axis, const Dim& start, const Dim& length, Index step = 1);
+inline Value flip(Value x, Index axis) { return slice(x, axis, x.size(axis) - 1, x.size(axis), -1); }
+// Swaps the last two axes.
+inline Value transpose(Value x) { return move_axis(x, x.rank() - 2, x.rank() - 1); }
 Value concat(const Values& pieces, Index axis);
 Value pad(Value x, Index axis, const Dim& low, const Dim& high, Literal value = {0, 0});
 

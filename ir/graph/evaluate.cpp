@@ -103,6 +103,10 @@ class Interpreter {
     const Index steps = step_count(loop).at(environment_.dims);
     for (Index i = 0; i < steps; ++i) {
       const Index step = runs_backwards(loop) ? steps - 1 - i : i;
+      if (is_limited(loop) && step >= values_[carries[0].carry].elements[0].integer()) {
+        if (!runs_backwards(loop)) break;
+        continue;
+      }
       run(item.body, step);
       for (std::size_t k = 0; k < item.exits.size(); ++k) record_step(item.exits[k], step, totals[k]);
       std::vector<Tensor> nexts;

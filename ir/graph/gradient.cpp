@@ -168,11 +168,18 @@ class ReverseSweep {
     for (const Value own : forward_carries) nexts.push_back(adjoint_or_zero(inside, own));
 
     const Value outer = loop.arity() > 0 ? loop.operand(0) : Value{};
-    const Value reverse = open_loop(graph_, outer, step_count(loop.node()), !runs_backwards(loop.node()));
+    const Value reverse = open_loop(
+        graph_, outer, {step_count(loop.node()), !runs_backwards(loop.node()), is_limited(loop.node())});
     Transplant moved(scan, first_new, reverse);
     for (Value& x : carries) x = moved(x);
     for (Value& x : nexts) x = moved(x);
-    const Value reverse_scan = close_loop(reverse, carries, nexts);
+    Values with_limit = carries;
+    if (is_limited(loop.node())) {  // whose last value is the number of steps that were taken
+      const Value limit = carry(reverse, last(scan, scan.operand(1)));
+      with_limit.insert(with_limit.begin(), limit);
+      nexts.insert(nexts.begin(), limit);
+    }
+    const Value reverse_scan = close_loop(reverse, with_limit, nexts);
 
     for (std::size_t i = 0; i < carries.size(); ++i) {
       accumulate(adjoints, forward_carries[i].operand(1).id(), last(reverse_scan, carries[i]));

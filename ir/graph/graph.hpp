@@ -114,6 +114,7 @@ class Graph {
 
   std::vector<Result> results;
   std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+  NodeId branch_limit = no_node;  // while a branch of an `if` is built: the first carry of its loop
 
  private:
   Value append(Node node, const Values& operands);

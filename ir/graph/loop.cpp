@@ -1,10 +1,11 @@
 #include "ir/graph/loop.hpp"
 
+#include "ir/graph/build.hpp"
+
 namespace ingot::ir {
 
-Value open_loop(Graph& graph, Value outer, const Dim& steps, bool backwards) {
-  return graph.add(OpId::loop, outer ? Values{outer} : Values{}, {DType::boolean},
-                   attr::Loop{steps, backwards});
+Value open_loop(Graph& graph, Value outer, const attr::Loop& steps) {
+  return graph.add(OpId::loop, outer ? Values{outer} : Values{}, {DType::boolean}, steps);
 }
 
 Value carry(Value loop, Value initial) {
@@ -34,6 +35,25 @@ Value stack(Value scan, Value x) {
 }
 
 Value total(Value scan, Value x) { return scan.graph().add(OpId::total, {scan, x}, x.type()); }
+
+Value step_number(Value loop, DType dtype) {
+  return step(loop, positions(loop.graph(), {dtype, {step_count(loop.node())}}));
+}
+
+Value as_sequence(Value x, Index axis) {
+  Shape slice = x.shape();
+  slice.erase(slice.begin() + axis);
+  return move_axis(x, axis, step_axis(slice));
+}
+
+Value within_branch(Value x) {
+  Graph& graph = x.graph();
+  if (graph.branch_limit == no_node) return x;
+  const Value loop = graph[graph.branch_limit].operand(0);
+  if (x.node().loop >= loop.id()) return x;
+  const Value stored = to_stored(x);
+  return from_stored(step(loop, unsqueeze(stored, step_axis(stored.shape()))), x.dtype());
+}
 
 std::vector<Carry> carries_of(const Node& scan) {
   std::vector<Carry> carries;

@@ -7,6 +7,9 @@
 //   last(scan, carry), stack(scan, x), total(scan, x)    take values out
 //
 // A sequence has its steps along axis 0, or along axis 1 if its slices are batched.
+//
+// The first carry of a `limited` loop is an i32 scalar, and only the steps whose numbers are below it are
+// taken. That makes `while` and `if`. Its stacks have zeros for the other steps.
 #pragma once
 
 #include "ir/graph/graph.hpp"
@@ -17,13 +20,23 @@ inline Index step_axis(const Shape& slice) { return is_batched(slice) ? 1 : 0; }
 inline const Dim& step_count(const Node& loop) { return std::get<attr::Loop>(loop.attributes).steps; }
 inline bool runs_backwards(const Node& loop) { return std::get<attr::Loop>(loop.attributes).backwards; }
 
-Value open_loop(Graph& graph, Value outer, const Dim& steps, bool backwards);
+inline bool is_limited(const Node& loop) { return std::get<attr::Loop>(loop.attributes).limited; }
+
+Value open_loop(Graph& graph, Value outer, const attr::Loop& steps);
 Value carry(Value loop, Value initial);
 Value step(Value loop, Value sequence);
 Value close_loop(Value loop, const Values& carries, const Values& nexts);
 Value last(Value scan, Value carry);
 Value stack(Value scan, Value x);
 Value total(Value scan, Value x);
+
+// The number of the present step.
+Value step_number(Value loop, DType dtype);
+// The steps along `axis` of x, as a sequence.
+Value as_sequence(Value x, Index axis);
+// x, such that whatever is computed from it runs only if the branch that is being built is taken, if there is
+// one.
+Value within_branch(Value x);
 
 struct Carry {
   NodeId carry;

@@ -14,6 +14,11 @@ struct Init {
   Literal first{0, 0};  // the constant, the mean or the lower bound
   double second = 0;    // the standard deviation or the upper bound
 
+  std::vector<Literal> pattern{};  // if any: constants that repeat, in the place of `first`
+
+  [[nodiscard]] std::vector<Literal> repeated() const {
+    return pattern.empty() ? std::vector{first} : pattern;
+  }
   // Uniform within ±1/√fan_in.
   static Init for_fan_in(Index fan_in);
 };
@@ -58,6 +63,7 @@ struct Module {
   std::vector<Symbol> ranges{};                            // the batch, and then the file's own
   std::vector<std::pair<std::string, Dim>> named_sizes{};  // the file's other dims
   std::optional<Encoding> encoding{};                      // without one, weights stay as they are
+  std::vector<Error> warnings{};                           // for `check`
 
   // Whether State holds the range's value, as it is an axis of some state.
   [[nodiscard]] bool is_held_by_state(const Symbol& range) const;

@@ -10,10 +10,11 @@ enum class OpId : std::uint8_t {
   none,  // the id of each op that is expanded as it is read, and so has no nodes
   argument, constant, training, positions, size, seed, random_bits,                             // sources
   identity, neg, abs, sign, sqrt, rsqrt, exp, exp2, expm1, log, log2, log1p, sin, cos, tan,     // unary
+  asin, acos, atan, asinh, acosh, atanh,
   sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast, nibbles,
   relu, sigmoid, softplus,                                                                      // activations
   add, sub, mul, div, rem, pow, maximum, minimum, shift_left, shift_right, clamp,               // arithmetic
-  linear_combination,
+  linear_combination, atan2, bit_and, bit_or, bit_xor,
   eq, ne, lt, le, gt, ge, logical_and, logical_or, logical_not, where, checked,                 // logic
   complex, hypot,                                                                               // complex
   reshape, transpose, broadcast, slice, concat, relabel,                                        // layout
@@ -21,6 +22,9 @@ enum class OpId : std::uint8_t {
   multi_hot, select, keep, sparse_product, sparse_outer, routed_product, routed_outer,          // sparse
   feature_sums,
   sum, dot, max, min,                                                                           // reductions
+  cumsum, argsort,                                                                              // ordering
+  fft, rfft, irfft,                                                                             // fourier
+  cholesky, solve, det,                                                                         // matrices
   matmul, contract, decoding_product, affine,                                                   // products
   window, overlap_add, convolution, convolution_outer, depthwise,                               // windows
   softmax, log_softmax,                                                                         // normalising
@@ -42,6 +46,8 @@ enum class Form : std::uint8_t {
   gather,
   scatter,  // its updates go to places that may repeat
   product,
+  routine,    // an algorithm on the last axes of its operands, for each place in the other axes, which all
+              // share
   composite,  // stays whole for the rewrites or for its gradient, and is then expanded
   loop,
   loop_part,

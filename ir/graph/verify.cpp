@@ -200,6 +200,7 @@ bool is_sound_loop_part(Value x) {
   if (x.arity() == 0 || !x.operand(0).is(exits ? OpId::scan : OpId::loop)) return false;
   const Value loop = exits ? x.operand(0).operand(0) : x.operand(0);
   if (x.is(OpId::scan)) {
+    if (is_limited(loop.node()) && (x.arity() < 3 || x.operand(1).type() != Type{DType::i32})) return false;
     return x.arity() % 2 == 1 && std::ranges::all_of(carries_of(x.node()), [&](Carry c) {
              return x.graph()[c.carry].is(OpId::carry) &&
                     x.graph()[c.carry].type() == x.graph()[c.next].type();
@@ -256,6 +257,14 @@ bool has_sound_operands(Value x) {
       if (x.is(OpId::attention, OpId::attention_gradient)) return is_sound_attention(x);
       if (!x.is(OpId::contract)) return x.arity() > 0 && is_sound_sparse(x);
       return x.arity() == 2 && contracts(of(0), of(1), x.axes(), shape);
+    case Form::routine: {
+      const Index stack = x.rank() - x.op().node.core_rank;
+      const auto has_stack = [&](Value y) {
+        return y.rank() == x.rank() && std::equal(shape.begin(), shape.begin() + stack, y.shape().begin());
+      };
+      return stack >= 0 && x.arity() > 0 && std::ranges::all_of(x.operands(), has_stack) &&
+             x.op().is_sound(x);
+    }
     case Form::composite:
       // The expansions of the two products check their own shapes.
       if (x.is(OpId::matmul, OpId::affine))

@@ -118,6 +118,11 @@ struct FeatureSums {
   Value result, table, start;
 };
 
+// A node of that Form, on operands that are in memory.
+struct Routine {
+  Value result;
+};
+
 // These two compute nothing, and cost a copy only where strides cannot do their work.
 struct View {
   Value result;
@@ -137,7 +142,7 @@ struct Loop {
 struct Step {
   std::variant<Map, Scatter, Contraction, DecodingProduct, Convolution, ConvolutionOuter, Depthwise,
                Attention, AttentionGradient, RoutedProduct, RoutedOuter, SparseProduct, SparseOuter,
-               FeatureSums, View, Concat, Loop>
+               FeatureSums, Routine, View, Concat, Loop>
       kind;
   Value node;  // that it is built around, whose loop and function it shares
 };

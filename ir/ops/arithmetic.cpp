@@ -55,6 +55,23 @@ Value pow_gradient(P p) {
   return where(flat, 0, p.result * log(p.x)) * p.upstream;
 }
 
+Value atan2_gradient(P p) {
+  const Value length = elementwise(OpId::hypot, {p.x, p.y});
+  const Value divisor = where(equal(length, 0), 1, length);
+  return p.upstream * ((p.operand == 0 ? p.y : -p.x) / divisor / divisor);
+}
+
+template <class Combine>
+Op on_bits(OpId id, std::string_view name, std::string_view summary) {
+  return {.name = name,
+          .summary = summary,
+          .arguments = {{"a"}, {"b"}},
+          .accepts = integers,
+          .build = pointwise,
+          .node = {id, Form::elementwise},
+          .on_integers = [](Integers x) { return Combine{}(x[0], x[1]); }};
+}
+
 // From the result alone, so that x need not be kept.
 Value clamp_gradient(P p) {
   const Value at_low = p.result <= p.y;
@@ -187,6 +204,17 @@ std::vector<Op> arithmetic_ops() {
        .build = build_checked,
        .node = {OpId::shift_right, Form::elementwise},
        .on_integers = [](Integers x) { return scalar::shift_right(x[0], x[1]); }},
+      on_bits<std::bit_and<>>(OpId::bit_and, "bit_and", "The bits that are set in both."),
+      on_bits<std::bit_or<>>(OpId::bit_or, "bit_or", "The bits that are set in either."),
+      on_bits<std::bit_xor<>>(OpId::bit_xor, "bit_xor", "The bits in which they differ."),
+      {.name = "atan2",
+       .summary = "The angle of the point (x, y), as in C, with zero gradient at the origin.",
+       .arguments = {{"y"}, {"x"}},
+       .build = pointwise,
+       .node = {OpId::atan2, Form::elementwise},
+       .costly = true,
+       .on_reals = [](Reals x) { return std::atan2(x[0], x[1]); },
+       .gradient = atan2_gradient},
       {.name = "fma",
        .summary = "a·b + c.",
        .arguments = {{"a"}, {"b"}, {"c"}},

@@ -14,7 +14,7 @@ Value Call::build() {
   for (Index i = 0; i < std::ssize(arguments); ++i) {
     const Value x = arguments[i];
     const Argument& rule = argument_rule(op, i);
-    const Kinds accepted = std::array{op.accepts, Kinds::integers, bools, any_kind}[rule.use];
+    const Kinds accepted = std::array{op.accepts, Kinds::integers, bools, any_kind, any_kind}[rule.use];
     if (is_narrow_float(x.dtype()) && (op.accepts & narrow_floats) == 0) {
       fail("{}, a dtype for storage that {} does not compute with; cast it to f32 first", describe(x),
            op.name);
@@ -73,6 +73,23 @@ DType Call::dtype() const { return parse_dtype(text("dtype")).value_or(DType::f3
 Index Call::axis_of(Value x) const { return checked_axis(x, integer("axis")); }
 
 Value pointwise(Call& call) { return elementwise(call.op.node.id, call.arguments); }
+
+Tensor evaluate_cores(const Evaluation& e, Index core_rank,
+                      const std::function<void(const Cores& operands, std::span<Number> result)>& visit) {
+  Tensor result = Tensor::zeros(e.type);
+  if (result.elements.empty()) return result;
+  const Index places = count({e.type.shape.begin(), e.type.shape.end() - core_rank}).fixed();
+  for (Index place = 0; place < places; ++place) {
+    const auto core_of = [&](auto& elements) {
+      const std::size_t size = elements.size() / places;
+      return std::span(elements).subspan(place * size, size);
+    };
+    Cores operands;
+    for (const Tensor* operand : e.operands) operands.push_back(core_of(operand->elements));
+    visit(operands, core_of(result.elements));
+  }
+  return result;
+}
 
 Value part_by_part(Call& call) {
   const auto build_from = [&](Value (*part)(Value)) {

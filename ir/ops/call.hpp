@@ -14,6 +14,7 @@ struct Attribute {
   Shape shape{};                   // the value of a shape; of a tensor, how its lists nest
   std::string text{};
   std::map<std::size_t, Dim> varying{};  // by position, the sizes that stand in the place of `numbers`
+  Init init{};
 };
 
 struct NamedValue {
@@ -31,9 +32,10 @@ class Surroundings {
   virtual Value random_stream() = 0;
   // The innermost open loop, if any.
   [[nodiscard]] virtual Value loop() const = 0;
-  // Expands one of the file's functions, as the body of `loop` if that is given.
-  virtual std::vector<NamedValue> expand(const std::string& function, const Values& arguments,
-                                         Value loop) = 0;
+  // Expands one of the file's functions, as the body of `loop` if that is given. Where the node expands
+  // several, `part` tells their names apart.
+  virtual std::vector<NamedValue> expand(const std::string& function, const Values& arguments, Value loop,
+                                         std::string_view part) = 0;
   // Expands a C++ function from the file's headers.
   virtual Value lift(const std::string& function, const Values& arguments) = 0;
 

@@ -45,6 +45,63 @@ Value from_stored(Value stored, DType dtype) {
   return make_complex(re, squeeze(slice(stored, last, 1, 1), {last}));
 }
 
+namespace {
+
+Value magnitude(Value re, Value im) { return elementwise(OpId::hypot, {re, im}); }
+
+}  // namespace
+
+Value complex_exp(Call& call) {
+  const Value size = exp(real_part(call[0]));
+  const Value re = size * cos(imaginary_part(call[0]));
+  return make_complex(re, size * sin(imaginary_part(call[0])));
+}
+
+Value complex_log(Call& call) {
+  const Value re = real_part(call[0]), im = imaginary_part(call[0]);
+  const Value size = log(magnitude(re, im));
+  return make_complex(size, elementwise(OpId::atan2, {im, re}));
+}
+
+// Near 0, the square of |1 + z| less 1 is computed as such. Far from it, that could overflow.
+Value complex_log1p(Call& call) {
+  const Value re = real_part(call[0]), im = imaginary_part(call[0]);
+  const Value is_near = magnitude(re, im) < 0.5;
+  const Value a = where(is_near, re, 0), b = where(is_near, im, 0);
+  const Value excess = a * (a + 2);
+  const Value near = elementwise(OpId::log1p, {excess + square(b)}) * 0.5;
+  const Value size = where(is_near, near, log(magnitude(re + 1, im)));
+  return make_complex(size, elementwise(OpId::atan2, {im, re + 1}));
+}
+
+// The larger part comes from a sum, and the other from that. `abs` would lose their gradients on the axes.
+Value complex_sqrt(Call& call) {
+  const Value re = real_part(call[0]), im = imaginary_part(call[0]);
+  const Value is_right = re >= 0;
+  const Value half = magnitude(re, im) * 0.5;
+  const Value larger = sqrt(half + where(is_right, re, -re) * 0.5);
+  const Value smaller = im / where(equal(larger, 0), 1, larger * 2);
+  const Value is_below = im < 0;
+  const Value side = where(is_below | (1 / stop_gradient(im) < 0), full_like(im, -1), 1);  // -0 counts too
+  const Value root = where(is_right, larger, smaller * side);
+  return make_complex(root, where(is_right, smaller, larger * side));
+}
+
+Value complex_rsqrt(Call& call) {
+  const Value root = complex_sqrt(call), size = magnitude(real_part(call[0]), imaginary_part(call[0]));
+  const Value re = real_part(root) / size;
+  return make_complex(re, -imaginary_part(root) / size);
+}
+
+// From the real tanh and tan, which never overflow.
+Value complex_tanh(Call& call) {
+  const Value a = elementwise(OpId::tanh, {real_part(call[0])});
+  const Value b = elementwise(OpId::tan, {imaginary_part(call[0])});
+  const Value divisor = 1 + square(a * b);
+  const Value re = a * (1 + square(b)) / divisor;
+  return make_complex(re, b * (1 - square(a)) / divisor);
+}
+
 std::vector<Op> complex_ops() {
   return {
       {.name = "complex",

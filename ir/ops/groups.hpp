@@ -21,6 +21,9 @@ std::vector<Op> indexing_ops();
 std::vector<Op> sparse_ops();
 std::vector<Op> reduction_ops();
 std::vector<Op> product_ops();
+std::vector<Op> ordering_ops();
+std::vector<Op> matrix_ops();
+std::vector<Op> fourier_ops();
 std::vector<Op> window_ops();
 std::vector<Op> normalising_ops();
 std::vector<Op> attention_ops();
@@ -30,6 +33,22 @@ std::vector<Op> structure_ops();
 
 // `build` for an elementwise primitive: broadcasts the arguments and applies the op.
 Value pointwise(Call& call);
+Value build_einsum(Call& call);
+
+// The functions of complex numbers that are no products or quotients.
+Value complex_exp(Call& call);
+Value complex_log(Call& call);
+Value complex_log1p(Call& call);
+Value complex_sqrt(Call& call);
+Value complex_rsqrt(Call& call);
+Value complex_tanh(Call& call);
+
+// For a routine's `evaluate`: calls `visit` with the last axes of each operand, and of the result, at each
+// place in the others.
+using Cores = std::vector<std::span<const Number>>;
+Tensor evaluate_cores(const Evaluation& e, Index core_rank,
+                      const std::function<void(const Cores& operands, std::span<Number> result)>& visit);
+
 // The first two arguments of a product, ready to be multiplied, and the dtype of its sums.
 struct Factors {
   Value a, b;

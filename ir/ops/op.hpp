@@ -25,8 +25,9 @@ enum Kinds : std::uint8_t {
 };
 
 struct Argument {
-  // Value arguments share one dtype, which `Op::accepts` limits; free ones are the op's own business.
-  enum Use : std::uint8_t { value, index, condition, free };
+  // Value arguments share one dtype, which `Op::accepts` limits; free ones are the op's own business. So is
+  // a variable, which a derivative is taken by, and which must therefore be a name.
+  enum Use : std::uint8_t { value, index, condition, free, variable };
   enum Count : std::uint8_t { one, optional, many };
 
   std::string_view name{};
@@ -47,6 +48,7 @@ struct AttributeRule {
     shape,
     new_shape,
     text,
+    init,
     function  // the name of one of the file's
   };
   static constexpr std::string_view required = "required";
@@ -61,7 +63,8 @@ struct AttributeRule {
 struct NodeKind {
   OpId id = OpId::none;
   Form form = Form::none;
-  Attributes holds{};  // a blank of their struct
+  Attributes holds{};   // a blank of their struct
+  Index core_rank = 0;  // of a routine: how many last axes it works on
 };
 
 // What a gradient rule sees. It gives the gradient of operand number `operand`, or no value for zero.
@@ -120,6 +123,8 @@ struct Op {
   Tensor (*evaluate)(const Evaluation&) = nullptr;
   // A view's layout from its operand's, if strides can express it.
   std::optional<Layout> (*view)(const Viewing&) = nullptr;
+  // Whether a routine's operands have the dtypes and the last axes that its result needs.
+  bool (*is_sound)(Value) = nullptr;
   Value (*expand)(Value) = nullptr;
   Value (*gradient)(const Pullback&) = nullptr;  // without one, that of `expand`, or else zero
 };

@@ -83,7 +83,9 @@ Value build_dense(Call& call) {
   const Index inputs = fixed_size(x.size(checked_axis(x, -1)), "the last axis of dense's operand");
   const Index size = call.size("size", 0);
   const auto parameter = [&](const std::string& name, const Shape& shape) {
-    return call.surroundings.declare(Role::param, {name, {x.dtype(), shape}, true, Init::for_fan_in(inputs)});
+    Init init = Init::for_fan_in(inputs);
+    if (call.has("init")) init = name == "weight" ? call.attributes.at("init").init : Init{};
+    return call.surroundings.declare(Role::param, {name, {x.dtype(), shape}, true, init});
   };
   const Value product = matmul(x, transpose(parameter("weight", {size, inputs}), {1, 0}));
   return call.flag("bias") ? product + parameter("bias", {size}) : product;
@@ -158,9 +160,17 @@ std::vector<Op> product_ops() {
                       {"transpose_a", Rule::flag, "false"},
                       {"transpose_b", Rule::flag, "false"}},
        .build = build_gemm},
+      {.name = "einsum",
+       .summary =
+           "NumPy's, with `->` required. It multiplies two arguments at a time, the smallest product first.",
+       .arguments = {{"x", Argument::value, Argument::many}},
+       .attributes = {{"equation", Rule::text}},
+       .accepts = arithmetic,
+       .build = build_einsum},
       {.name = "dense",
-       .summary = "PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`.",
-       .attributes = {{"size"}, {"bias", Rule::flag, "true"}},
+       .summary = "PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`. "
+                  "With an `init` for the weight, the bias starts at 0.",
+       .attributes = {{"size"}, {"bias", Rule::flag, "true"}, {"init", Rule::init, Rule::optional}},
        .declares = true,
        .build = build_dense},
       // The sum of a * b over `axes`: every dense product and convolution, and their gradients.

@@ -47,6 +47,12 @@ Value max(Value x, const Axes& axes) { return reduce(OpId::max, x, axes); }
 Value min(Value x, const Axes& axes) { return reduce(OpId::min, x, axes); }
 Value sum_squares(Value x, const Axes& axes) { return sum(square(x), axes); }
 
+Value complex_sum_squares(Call& call) {
+  Call summing{*find_op("sum"), call.graph, call.surroundings, {}, call.attributes};
+  summing.arguments = {complex_product(call[0], call[0], [](Value a, Value b) { return a * b; })};
+  return summing.build();
+}
+
 // The root's slope is infinite at 0, so it never sees one.
 Value norm(Value x, const Axes& axes) {
   const Value total = sum_squares(x, axes);
@@ -149,8 +155,9 @@ std::vector<Op> reduction_ops() {
       {.name = "sum_squares",
        .summary = "The sum of x² over `axes`.",
        .attributes = over,
-       .accepts = numbers,
-       .build = over_axes<sum_squares>},
+       .accepts = arithmetic,
+       .build = over_axes<sum_squares>,
+       .build_complex = complex_sum_squares},
       {.name = "norm",
        .summary = "√sum(x²) over `axes`, with zero gradient where it is 0.",
        .attributes = over,

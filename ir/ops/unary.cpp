@@ -30,10 +30,12 @@ using std::numbers::ln2;
 
 // A function of floats from the runtime's library, which has the op's own name there.
 Op function(OpId id, std::string_view name, std::string_view summary, double (*on_reals)(Reals),
-            Value (*gradient)(P)) {
+            Value (*gradient)(P), Value (*build_complex)(Call&) = nullptr) {
   return {.name = name,
           .summary = summary,
+          .accepts = build_complex == nullptr ? reals : inexact,
           .build = pointwise,
+          .build_complex = build_complex,
           .node = {id, Form::elementwise},
           .costly = true,
           .on_reals = on_reals,
@@ -47,12 +49,6 @@ Op rounding(OpId id, std::string_view name, std::string_view summary, double (*o
           .build = [](Call& c) { return is_integer(c[0].dtype()) ? c[0] : pointwise(c); },
           .node = {id, Form::elementwise},
           .on_reals = on_reals};
-}
-
-Value complex_exp(Call& call) {
-  const Value magnitude = exp(real_part(call[0]));
-  const Value re = magnitude * cos(imaginary_part(call[0]));
-  return make_complex(re, magnitude * sin(imaginary_part(call[0])));
 }
 
 // As in PyTorch, the gradient of a narrow float is rounded to that dtype.
@@ -119,19 +115,13 @@ std::vector<Op> unary_ops() {
       {.name = "reciprocal", .summary = "1/x.", .build = [](Call& c) { return 1 / c[0]; }},
       function(
           OpId::sqrt, "sqrt", "√x.", [](Reals x) { return std::sqrt(x[0]); },
-          [](P p) { return p.upstream * 0.5 / p.result; }),
+          [](P p) { return p.upstream * 0.5 / p.result; }, complex_sqrt),
       function(
           OpId::rsqrt, "rsqrt", "1/√x.", [](Reals x) { return 1 / std::sqrt(x[0]); },
-          [](P p) { return p.upstream * (square(p.result) * p.result * -0.5); }),
-      {.name = "exp",
-       .summary = "eˣ.",
-       .accepts = inexact,
-       .build = pointwise,
-       .build_complex = complex_exp,
-       .node = {OpId::exp, Form::elementwise},
-       .costly = true,
-       .on_reals = [](Reals x) { return std::exp(x[0]); },
-       .gradient = [](P p) { return p.upstream * p.result; }},
+          [](P p) { return p.upstream * (square(p.result) * p.result * -0.5); }, complex_rsqrt),
+      function(
+          OpId::exp, "exp", "eˣ.", [](Reals x) { return std::exp(x[0]); },
+          [](P p) { return p.upstream * p.result; }, complex_exp),
       function(
           OpId::exp2, "exp2", "2ˣ.", [](Reals x) { return std::exp2(x[0]); },
           [](P p) { return p.upstream * p.result * ln2; }),
@@ -140,13 +130,13 @@ std::vector<Op> unary_ops() {
           [](P p) { return p.upstream * exp(p.x); }),
       function(
           OpId::log, "log", "The natural logarithm.", [](Reals x) { return std::log(x[0]); },
-          [](P p) { return p.upstream / p.x; }),
+          [](P p) { return p.upstream / p.x; }, complex_log),
       function(
           OpId::log2, "log2", "The logarithm to base 2.", [](Reals x) { return std::log2(x[0]); },
           [](P p) { return p.upstream / (p.x * ln2); }),
       function(
           OpId::log1p, "log1p", "log(1 + x), accurate near 0.", [](Reals x) { return std::log1p(x[0]); },
-          [](P p) { return p.upstream / (p.x + 1); }),
+          [](P p) { return p.upstream / (p.x + 1); }, complex_log1p),
       function(
           OpId::sin, "sin", "The sine.", [](Reals x) { return std::sin(x[0]); },
           [](P p) { return p.upstream * cos(p.x); }),
@@ -164,7 +154,27 @@ std::vector<Op> unary_ops() {
           [](P p) { return p.upstream * elementwise(OpId::sinh, {p.x}); }),
       function(
           OpId::tanh, "tanh", "The hyperbolic tangent.", [](Reals x) { return std::tanh(x[0]); },
-          [](P p) { return p.upstream * (1 - square(p.result)); }),
+          [](P p) { return p.upstream * (1 - square(p.result)); }, complex_tanh),
+      function(
+          OpId::asin, "asin", "The inverse sine.", [](Reals x) { return std::asin(x[0]); },
+          [](P p) { return p.upstream * rsqrt((1 - p.x) * (1 + p.x)); }),
+      function(
+          OpId::acos, "acos", "The inverse cosine.", [](Reals x) { return std::acos(x[0]); },
+          [](P p) { return p.upstream * -rsqrt((1 - p.x) * (1 + p.x)); }),
+      function(
+          OpId::atan, "atan", "The inverse tangent.", [](Reals x) { return std::atan(x[0]); },
+          [](P p) { return p.upstream / (1 + square(p.x)); }),
+      function(
+          OpId::asinh, "asinh", "The inverse hyperbolic sine.", [](Reals x) { return std::asinh(x[0]); },
+          [](P p) {
+            return p.upstream / elementwise(OpId::hypot, {p.x, full_like(p.x, 1)});
+          }),
+      function(
+          OpId::acosh, "acosh", "The inverse hyperbolic cosine.", [](Reals x) { return std::acosh(x[0]); },
+          [](P p) { return p.upstream * (rsqrt(p.x - 1) * rsqrt(p.x + 1)); }),
+      function(
+          OpId::atanh, "atanh", "The inverse hyperbolic tangent.", [](Reals x) { return std::atanh(x[0]); },
+          [](P p) { return p.upstream / ((1 - p.x) * (1 + p.x)); }),
       function(
           OpId::erf, "erf", "The error function.", [](Reals x) { return std::erf(x[0]); },
           [](P p) { return p.upstream * (exp(-square(p.x)) * (2 * std::numbers::inv_sqrtpi)); }),

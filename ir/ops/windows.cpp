@@ -62,10 +62,9 @@ Value slide(Value x, const Windows& windows) {
 }
 
 Index spatial_axes(const Call& call) {
-  if (call[0].rank() != 3 && call[0].rank() != 4) {
-    fail("{} needs [n, channels, length] or [n, channels, height, width], but {}", call.op.name,
+  if (call[0].rank() < 3 || call[0].rank() > 5)
+    fail("{} needs [n, channels] and then one to three axes of space, but {}", call.op.name,
          describe(call[0]));
-  }
   return call[0].rank() - 2;
 }
 
@@ -100,6 +99,33 @@ Value split(Value x, Index axis, Index groups) {
   return reshape(x, shape);
 }
 
+// The axes of the taps in weights whose first axis has been split by groups.
+Axes after_channels(Index axes) {
+  Axes taps = all_axes(axes);
+  for (Index& axis : taps) axis += 3;
+  return taps;
+}
+
+Value checked_bias(const Call& call, const Dim& channels, DType sums) {
+  const Value bias = call.optional(2);
+  if (bias && bias.shape() != Shape{channels})
+    fail("{} needs one bias for each of its {} channels, but {}", call.op.name, to_string(channels),
+         describe(bias));
+  if (bias && bias.dtype() != sums)
+    fail("{} needs a bias of its dtype {}, but {}; convert it with cast", call.op.name, name_of(sums),
+         describe(bias));
+  return bias;
+}
+
+Windows windows_of(const Call& call) {
+  const auto strides = per_axis(call, "stride", 1);
+  const auto dilations = per_axis(call, "dilation", 1);
+  Windows windows;
+  for (Index i = 0; i < spatial_axes(call); ++i)
+    windows.push_back({fixed_size(call[1].size(2 + i), "a window's size"), strides[i], dilations[i]});
+  return windows;
+}
+
 Value build_conv(Call& call) {
   const Index axes = spatial_axes(call);
   const auto [x, weights, sums] = factors_of(call);
@@ -109,25 +135,14 @@ Value build_conv(Call& call) {
     fail("conv with {} group(s) needs weights [out, in / groups, taps...], but {} and {}", groups,
          describe(call[0]), describe(call[1]));
   }
-  const Value bias = call.optional(2);
-  if (bias && bias.shape() != Shape{weights.size(0)}) {
-    fail("conv needs one bias for each of its {} channels, but {}", to_string(weights.size(0)),
-         describe(bias));
-  }
-  if (bias && bias.dtype() != sums) {
-    fail("conv needs a bias of its dtype {}, but {}; convert it with cast", name_of(sums), describe(bias));
-  }
-  const auto strides = per_axis(call, "stride", 1);
-  const auto dilations = per_axis(call, "dilation", 1);
-  Windows windows;
-  for (Index i = 0; i < axes; ++i)
-    windows.push_back({fixed_size(weights.size(2 + i), "a window's size"), strides[i], dilations[i]});
+  const Value bias = checked_bias(call, weights.size(0), sums);
+  const Windows windows = windows_of(call);
 
   // Both operands are lined up over (n, positions..., taps..., group, in, out).
   const Index group = 1 + 2 * axes;
   const Value patches =
       unsqueeze(split(slide(padded_channels_last(call, x, 0), windows), group, groups), group + 2);
-  const Axes order = axes == 1 ? Axes{3, 0, 2, 1} : Axes{3, 4, 0, 2, 1};
+  const Axes order = joined(after_channels(axes), {0, 2, 1});
   const Value filters = unsqueeze(transpose(split(weights, 0, groups), order), 0, 1 + axes);
   Axes summed = tap_axes(axes);
   summed.push_back(group + 1);
@@ -135,6 +150,44 @@ Value build_conv(Call& call) {
   Shape shape(patches.shape().begin(), patches.shape().begin() + 1 + axes);
   shape.push_back(weights.size(0));
   const Value result = reshape(contract(patches, filters, summed, sums), shape);
+  return move_axis(bias ? result + bias : result, 1 + axes, 1);
+}
+
+// Each pixel gives a patch, and the patches are added where they overlap.
+Value build_conv_transpose(Call& call) {
+  const Index axes = spatial_axes(call), groups = call.size("groups", 1);
+  const auto [x, weights, sums] = factors_of(call);
+  if (weights.rank() != axes + 2 || weights.size(0) != x.size(1) ||
+      !exact_quotient(weights.size(0), groups)) {
+    fail("conv_transpose with {} group(s) needs weights [in, out / groups, taps...], but {} and {}", groups,
+         describe(call[0]), describe(call[1]));
+  }
+  const Dim channels = weights.size(1) * groups;
+  const Value bias = checked_bias(call, channels, sums);
+  const Windows windows = windows_of(call);
+  const auto padding = per_axis(call, "padding", 0), extra = per_axis(call, "output_padding", 0);
+
+  // Both operands are lined up over (n, positions..., taps..., group, in, out).
+  const Value pixels = split(move_axis(x, 1, 1 + axes), 1 + axes, groups);
+  const Value left = unsqueeze(unsqueeze(pixels, 1 + axes, axes), 3 + 2 * axes);
+  const Value filters = transpose(split(weights, 0, groups), joined(after_channels(axes), {0, 1, 2}));
+  const Value products = contract(left, unsqueeze(filters, 0, 1 + axes), {2 + 2 * axes}, sums);
+  const Value patches =
+      reshape(products, joined({products.shape().begin(), products.shape().end() - 3}, Shape{channels}));
+
+  Shape whole{x.size(0)};
+  for (Index i = 0; i < axes; ++i) {
+    const auto [size, stride, dilation] = windows[i];
+    if (size < 1 || x.size(2 + i).min() < 1)
+      fail("conv_transpose needs at least one tap and one pixel along each axis");
+    if (extra[i] >= std::max(stride, dilation))
+      fail("'output_padding' must be less than the stride or the dilation");
+    whole.push_back((x.size(2 + i) - 1) * stride + (size - 1) * dilation + 1 + extra[i]);
+  }
+  whole.push_back(channels);
+  Value result = call.graph.add(OpId::overlap_add, {patches}, {sums, whole}, attr::Sliding{windows});
+  for (Index i = 0; i < axes; ++i)
+    result = slice(result, 1 + i, padding[i], checked_size(whole[1 + i] - 2 * padding[i]));
   return move_axis(bias ? result + bias : result, 1 + axes, 1);
 }
 
@@ -220,18 +273,30 @@ std::vector<Op> window_ops() {
   const Rule padding{"padding", Rule::per_axis, "0"};
   const std::vector<Rule> pooling{
       {"size", Rule::per_axis}, {"stride", Rule::per_axis, Rule::optional}, padding};
+  const std::vector<Argument> filtered{
+      {"x", Argument::free}, {"w", Argument::free}, {"b", Argument::free, Argument::optional}};
+  const Rule stride{"stride", Rule::per_axis, "1"}, dilation{"dilation", Rule::per_axis, "1"};
+  const Rule groups{"groups", Rule::integer, "1"};
   return {
       {.name = "conv",
-       .summary = "PyTorch's `conv1d` or `conv2d`. Integers are widened to `dtype`, which they must state "
-                  "and b must have.",
-       .arguments = {{"x", Argument::free}, {"w", Argument::free}, {"b", Argument::free, Argument::optional}},
-       .attributes = {{"stride", Rule::per_axis, "1"},
-                      padding,
-                      {"dilation", Rule::per_axis, "1"},
-                      {"groups", Rule::integer, "1"},
-                      {"dtype", Rule::dtype, Rule::optional}},
+       .summary =
+           "PyTorch's `conv1d`, `conv2d` or `conv3d`. Integers are widened to `dtype`, which they must state "
+           "and b must have.",
+       .arguments = filtered,
+       .attributes = {stride, padding, dilation, groups, {"dtype", Rule::dtype, Rule::optional}},
        .accepts = numbers,
        .build = build_conv},
+      {.name = "conv_transpose",
+       .summary = "PyTorch's `conv_transpose1d`, `2d` or `3d`. Integers are as for `conv`.",
+       .arguments = filtered,
+       .attributes = {stride,
+                      padding,
+                      dilation,
+                      groups,
+                      {"output_padding", Rule::per_axis, "0"},
+                      {"dtype", Rule::dtype, Rule::optional}},
+       .accepts = numbers,
+       .build = build_conv_transpose},
       {.name = "max_pool",
        .summary = "The largest element of each window, padded with −inf. The stride is `size` by default.",
        .attributes = pooling,

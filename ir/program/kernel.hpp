@@ -84,6 +84,14 @@ struct AttentionShape {
   [[nodiscard]] std::vector<DType> types() const { return {element}; }
 };
 
+struct RoutineShape {
+  DType element = DType::f32;
+  Shape stack{};
+  std::vector<Shape> cores{};  // the axes that it works on, in each operand and then in the result
+  bool operator==(const RoutineShape&) const = default;
+  [[nodiscard]] std::vector<DType> types() const { return {element}; }
+};
+
 using Ports = std::vector<PortId>;
 
 struct Map {
@@ -271,6 +279,33 @@ struct AttentionGradient : Attention {
   bool operator==(const AttentionGradient&) const = default;
 };
 
+// An op of Form::routine. Each view has strides for the stack, and then for its own core.
+struct Routine {
+  RoutineShape shape;
+  OpId op;
+  Attributes attributes;
+  Ports views;
+  PortId scratch;  // no_port where the stack has room
+  Dim slots;       // the threads that its scratch has room for
+  bool operator==(const Routine&) const = default;
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] Ports operands() const {
+    Ports all = views;
+    all.push_back(scratch);
+    return all;
+  }
+};
+
+// It starts the body of a limited loop, and leaves out the steps whose numbers are not below `limit`. It is
+// spelled in place. As a kernel, it tells every analysis what the loop reads.
+struct StepLimit {
+  MapShape shape;
+  PortId limit;
+  static std::string_view name() { return "limit_steps"; }
+  [[nodiscard]] Ports operands() const { return {limit}; }
+  bool operator==(const StepLimit&) const = default;
+};
+
 struct RoutedProduct {
   ProductShape shape;
   PortId route, order, a, b;  // `order` is scratch, for sorting the rows by their route
@@ -344,7 +379,8 @@ struct Kernel {
   std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::ByteConvolution, cpu::DecodingProduct, cpu::Pack,
                cpu::UnpackColumns, cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters,
                cpu::Depthwise, cpu::Attention, cpu::AttentionGradient, cpu::RoutedProduct, cpu::RoutedOuter,
-               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate>
+               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate,
+               cpu::Routine, cpu::StepLimit>
       kind{};
   std::vector<Port> ports{};
   Body<Element> body{};   // of a product, its epilogue

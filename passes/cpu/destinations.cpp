@@ -24,6 +24,7 @@ Destinations::Destinations(Draft& draft)
     const Value x = graph_[id];
     for (const NodeId operand : x.node().operands) ++readings_[operand].count;
     if (x.is(OpId::step)) readings_[x.operand(1).id()].stepped = true;
+    if (x.is(OpId::step)) ++readings_[x.operand(1).id()].steps;
     if (x.is(OpId::stack)) readings_[id].stepped = true;
     if (x.is(OpId::attention_gradient)) readings_[x.operand(x.arity() - 2).id()].by_attention_gradient = true;
     if (x.form() != Form::view) continue;
@@ -170,14 +171,14 @@ void Destinations::pass_into(const kernels::Loop& loop) {
 // once.
 void Destinations::keep_history(const kernels::Loop& loop, Carry carry) {
   const NodeId id = loop.scan.node().loop;
-  const auto [steps, backwards] = graph_[id].as<attr::Loop>();
+  const auto [steps, backwards, limited] = graph_[id].as<attr::Loop>();
   Values stacks = loop.exits;
   std::erase_if(stacks, [&](Value exit) {
     return !exit.is(OpId::stack) ||
            (exit.operand(1).id() != carry.carry && exit.operand(1).id() != carry.next) ||
            (of(exit) && !of(exit)->optional);
   });
-  if (stacks.empty() || steps == 1) return;
+  if (stacks.empty() || steps == 1 || limited) return;
 
   const Value next = graph_[carry.next];
   const Index axis = step_axis(next.shape());

@@ -38,6 +38,9 @@ class Destinations {
   const CarryPlaces& of(Carry carry);
 
   [[nodiscard]] bool has_one_reader(Value x) const { return readings_[x.id()].count == 1; }
+  [[nodiscard]] bool is_only_stepped(Value x) const {
+    return readings_[x.id()].count == readings_[x.id()].steps;
+  }
   [[nodiscard]] bool is_read_by_attention_gradient(Value x) const {
     return readings_[x.id()].by_attention_gradient;
   }
@@ -47,6 +50,7 @@ class Destinations {
  private:
   struct Reading {
     int count = 0;
+    int steps = 0;          // of those readers, the ones that are a `step`
     bool reshaped = false;  // some view of it merges or splits axes
     bool stepped = false;   // a loop reads or writes it step by step
     bool by_attention_gradient = false;

@@ -154,6 +154,12 @@ cpu::AttentionShape KernelBuilder::shape(DType element, const AttentionAxes& axe
   return {element, extents[0], extents[1][0], extents[2][0], width, value_width};
 }
 
+Shape KernelBuilder::stack_before(Index last_axes) {
+  const Axes all = all_axes(rank());
+  constexpr GroupMask second = 2;
+  return grouped({{all.begin(), all.end() - last_axes}, {all.end() - last_axes, all.end()}}, second)[0];
+}
+
 // Gives each group's extents, and leaves each port with the strides of its own groups, in their order.
 std::vector<Shape> KernelBuilder::grouped(const std::vector<Axes>& groups, GroupMask unmerged) {
   std::vector<Shape> extents;

@@ -46,6 +46,8 @@ class KernelBuilder {
   cpu::SparseShape shape(DType sums, const SparseAxes& axes);
   cpu::AttentionShape shape(DType element, const AttentionAxes& axes, const Dim& width,
                             const Dim& value_width);
+  // All axes but the last few, which stay as they are.
+  Shape stack_before(Index last_axes);
   Kernel finish(decltype(Kernel::kind) kind);
   // Chooses the kind of map, the order of the axes and the one that vectors run along.
   Kernel finish_map(const Axes& reduced = {}, bool in_order = false);

@@ -42,6 +42,7 @@ void pass_on_carries(Value scan, Selection& s, Block& body) {
 void select(const kernels::Loop& loop, Selection& s) {
   Graph& graph = loop.scan.graph();
   Block& around = s.draft.block_of(loop.exits[0]);
+  const Value opening = loop.scan.operand(0);
   std::map<NodeId, Access> lasts;
   for (const Carry carry : carries_of(loop.scan.node())) {
     const CarryPlaces& places = s.destinations.of(carry);
@@ -52,10 +53,12 @@ void select(const kernels::Loop& loop, Selection& s) {
   for (const Value exit : loop.exits) {
     const Destination place = s.destinations.of(exit).value_or(Destination{});
     s.placement.put(exit, exit.is(OpId::last) ? lasts.at(exit.operand(1).id()) : place.access);
-    if (exit.is(OpId::total) && !place.adds) s.placement.fill(exit.node(), {}, {place.access}, around);
+    const bool has_gaps =
+        exit.is(OpId::stack) && is_limited(opening.node()) && !s.destinations.is_only_stepped(exit);
+    if ((exit.is(OpId::total) || has_gaps) && !place.adds)
+      s.placement.fill(exit.node(), {}, {place.access}, around);
   }
 
-  const Value opening = loop.scan.operand(0);
   Statement steps{StepLoop{step_count(opening.node()), runs_backwards(opening.node())}};
   s.draft.open_loops[opening.id()] = &steps.body;
   select_all(loop.steps, s);
@@ -64,7 +67,13 @@ void select(const kernels::Loop& loop, Selection& s) {
   }
   pass_on_carries(loop.scan, s, steps.body);
   s.draft.open_loops.erase(opening.id());
-  if (!steps.body.empty()) around.push_back(std::move(steps));
+  if (steps.body.empty()) return;
+  if (is_limited(opening.node())) {
+    const Port limit{s.placement.access(loop.scan.operand(1)), Port::pointer};
+    const Kernel test{cpu::StepLimit{{DType::i32}, 0}, {limit}, {.origins = {opening.node().origin}}, true};
+    steps.body.insert(steps.body.begin(), {test});
+  }
+  around.push_back(std::move(steps));
 }
 
 void select_all(const std::vector<kernels::Step>& steps, Selection& s) {

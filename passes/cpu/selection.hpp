@@ -39,6 +39,9 @@ Kernel finish_byte_convolution(KernelBuilder& builder, std::array<PortId, 2> ope
 // In attention_kernels.cpp.
 void select(const kernels::Attention& attention, Selection& s);
 void select(const kernels::AttentionGradient& gradient, Selection& s);
+// In routines.cpp.
+void select(const kernels::Routine& routine, Selection& s);
+
 // In sparse_products.cpp.
 void select(const kernels::SparseProduct& product, Selection& s);
 void select(const kernels::SparseOuter& outer, Selection& s);

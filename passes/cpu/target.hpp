@@ -64,6 +64,8 @@ struct Target {
 
   Index depthwise_taps = 7;  // each way, at most: a row of them stays in registers
 
+  Index threads_in_routine = 8;  // that a transform or a sort has scratch for, outside tiles
+
   // Tiles and threads. Work counts multiply-adds, or bytes moved within one core.
   Index work_per_thread = 1'000'000;  // less does not repay waking a thread
   Index work_per_moved_byte = 8;      // from one core's cache to another's

@@ -172,6 +172,8 @@ void append_step(const Item& item, Graph& graph, const Survey& survey, std::vect
     append_attention_gradient(x, steps);
   } else if (group != no_group && survey.fusion.groups[group].starter == item.node) {
     steps.push_back({kernel_at(x, survey), x});
+  } else if (x.form() == Form::routine) {
+    steps.push_back({kernels::Routine{x}, x});
   } else if (x.is(OpId::concat)) {
     steps.push_back({kernels::Concat{x}, x});
   } else if (x.form() == Form::view) {

@@ -95,6 +95,24 @@ Replacement compute_before_broadcast(Value root) {
   return broadcast(with_operands(root, scalars, {}), root.shape());
 }
 
+// An operand that repeats along an axis which the other lacks gives equal results there, as a Jacobian's
+// seeds do.
+Replacement contract_before_broadcast(Value root) {
+  for (Index side = 0; root.is(OpId::contract) && side < 2; ++side) {
+    const Value spread = root.operand(side), other = root.operand(1 - side);
+    if (!spread.is(OpId::broadcast)) continue;
+    Shape shape = spread.shape();
+    for (Index axis = 0; axis < root.rank(); ++axis) {
+      if (other.size(axis) == 1 && !contains(root.axes(), axis)) shape[axis] = spread.operand(0).size(axis);
+    }
+    if (shape == spread.shape()) continue;
+    const Value once = broadcast(spread.operand(0), shape);
+    return broadcast(contract(side == 0 ? once : other, side == 0 ? other : once, root.axes(), root.dtype()),
+                     root.shape());
+  }
+  return std::nullopt;
+}
+
 // max(relu(x)) is relu(max(x)), which leaves the activation and its gradient far fewer values.
 Replacement pool_before_relu(Value root, const Readers& readers) {
   if (!root.is(OpId::max)) return std::nullopt;
@@ -178,9 +196,10 @@ Replacement find_affine(Value root, const Readers& readers) {
 extern const Pass simplify_algebra{
     "simplify-algebra",
     "Applies identities that hold for every input: drops `+ 0` and `· 1`, merges factors and biases, "
-    "multiplies out small powers, computes on scalars before a broadcast, and pools before `relu`.",
+    "multiplies out small powers, computes on scalars and multiplies before a broadcast, and pools before "
+    "`relu`.",
     &sweep<drop_neutral_operand, merge_factors, subtract_negation, merge_biases, multiply_small_power,
-           drop_idle_choice, compute_before_broadcast, pool_before_relu>};
+           drop_idle_choice, compute_before_broadcast, contract_before_broadcast, pool_before_relu>};
 
 extern const Pass fold_linear{"fold-linear",
                               "Merges linear combinations, and finds power errors and affine layers.",

@@ -42,6 +42,7 @@ std::optional<Convolution> convolution_of(Value contraction) {
 
   // `conv` lines both operands up over (n, positions..., taps..., group, in, out).
   const Index axes = std::ssize(windows);
+  if (axes > 2) return std::nullopt;
   const Dim& groups = weights.size(-3);
   const Dim& channels = weights.size(-2);
   const Dim& filters = weights.size(-1);

@@ -1,6 +1,7 @@
 // Work that does not depend on a carry leaves its loop, and is done for all steps at once.
 
 #include "ir/graph/loop.hpp"
+#include "ir/graph/mapping.hpp"
 #include "passes/graph/rewrite.hpp"
 
 namespace ingot::passes {
@@ -23,38 +24,17 @@ bool takes_step_axis(Value x) {
 // All of x's values in `loop` as a sequence, or their sum. `sequence_of` gives the sequence of an operand.
 Value for_all_steps(Value x, Value loop, const std::function<Value(Value)>& sequence_of,
                     bool summed = false) {
-  const Values operands = x.operands();
-  const Index axis = x.is_batched() || std::ranges::any_of(operands, &Value::is_batched) ? 1 : 0;
-  const Dim steps = step_count(loop.node());
+  Values instances;
+  for (const Value operand : x.operands())
+    instances.push_back(is_inside(operand, loop) ? sequence_of(operand) : Value{});
+  if (!summed) return map_node(x, step_count(loop.node()), instances);
 
-  Values sequences;
-  for (const Value operand : operands) {
-    if (is_inside(operand, loop)) {
-      sequences.push_back(move_axis(sequence_of(operand), step_axis(operand.shape()), axis));
-      continue;
-    }
-    const Value once = unsqueeze(operand, axis);
-    Shape repeated = once.shape();
-    if (!x.is(OpId::contract) && !(x.is(OpId::gather) && !sequences.empty())) repeated[axis] = steps;
-    sequences.push_back(broadcast(once, repeated));
-  }
-
-  const auto shifted = [&](Index other) { return other >= axis ? other + 1 : other; };
-  Node node = x.node();
-  node.attributes = renumbered(node.attributes, shifted);
-  if (summed) {
-    Axes axes = std::get<attr::Over>(node.attributes).axes;
-    axes.push_back(axis);
-    return squeeze(
-        x.is(OpId::sum) ? sum(sequences[0], axes) : contract(sequences[0], sequences[1], axes, x.dtype()),
-        {axis});
-  }
-  if (auto* transposed = std::get_if<attr::Transpose>(&node.attributes)) {
-    std::ranges::transform(transposed->order, transposed->order.begin(), shifted);
-    transposed->order.insert(transposed->order.begin() + axis, axis);
-  }
-  node.type.shape.insert(node.type.shape.begin() + axis, steps);
-  return move_axis(x.graph().copy(node, sequences), axis, step_axis(x.shape()));
+  const auto [sequences, axis] = map_operands(x, step_count(loop.node()), instances);
+  Axes axes{axis};
+  for (const Index other : x.axes()) axes.push_back(other >= axis ? other + 1 : other);
+  return squeeze(
+      x.is(OpId::sum) ? sum(sequences[0], axes) : contract(sequences[0], sequences[1], axes, x.dtype()),
+      {axis});
 }
 
 // The nodes in `loop` that the roots depend on.
@@ -102,6 +82,7 @@ Replacement hoist_product(Value root) {
   if (!root.is(OpId::contract) || root.axes().empty() || root.node().loop == no_node) return std::nullopt;
   Graph& graph = root.graph();
   const Value loop = graph[root.node().loop];
+  if (is_limited(loop.node())) return std::nullopt;
   const std::set<NodeId> members = ancestors_inside(graph, {root.id()}, loop);
   Values needed;
   for (const NodeId id : members) needed.push_back(graph[id]);
@@ -168,6 +149,10 @@ Replacement sink_stack(Value root) {
   if (!is_inside(x, loop)) return broadcast(unsqueeze(x, step_axis(x.shape())), root.shape());
   if (x.is(OpId::step)) return x.operand(1);
   if (!takes_step_axis(x)) return std::nullopt;
+  // No work may leave a limited loop, and a view of its stack would have the steps that are not taken
+  // cleared.
+  if (is_limited(loop.node()) && (x.form() != Form::view || step_count(loop.node()) != 1))
+    return std::nullopt;
   const Values sequences = x.form() == Form::view ? x.operands() : sequences_to_sink(x, scan);
   const bool grows = x.form() != Form::view || x.is(OpId::slice);
   if (sequences.empty() || (grows && !may_stack(sequences, root))) return std::nullopt;
@@ -181,6 +166,7 @@ Replacement sink_total(Value root, const Readers& readers) {
   const Value scan = root.operand(0);
   const Value loop = scan.operand(0);
   const Value x = root.operand(1);
+  if (is_limited(loop.node())) return std::nullopt;
   if (!is_inside(x, loop)) return x * size_as_value(x.graph(), x.type(), step_count(loop.node()));
   if (x.is(OpId::contract, OpId::sum)) {
     Values varying = x.operands();
@@ -201,7 +187,25 @@ Replacement sink_total(Value root, const Readers& readers) {
   return root.graph().copy(x.node(), totals);
 }
 
+// In inference, what a branch computes from parameters alone is better left to `prepare`. No gradient can
+// then carry a NaN out of a branch that is not taken, and its checks stay within it.
+int free_parameters(Graph& graph) {
+  if (has_loss(graph)) return 0;
+  return rewrite(graph, {[](Value root) -> Replacement {
+                   if (!root.is(OpId::step) || !is_limited(root.operand(0).node()) ||
+                       step_count(root.operand(0).node()) != 1 ||
+                       !without_views(root.operand(1)).is_argument(Role::param))
+                     return std::nullopt;
+                   return reshape(root.operand(1), root.shape());
+                 }});
+}
+
 }  // namespace
+
+extern const Pass prepare_branches{
+    "prepare-branches",
+    "In inference, lets `prepare` do what the branches of an `if` compute from parameters alone.",
+    free_parameters};
 
 extern const Pass move_out_of_loops{"move-out-of-loops",
                                     "A product in a `scan` that needs no carry becomes one product for all "

@@ -68,9 +68,9 @@ class Setting:
 
     def _for_c(self) -> _descriptor.ParameterSetting:
         given = {
-            key: ctypes.pointer(type._type_(getattr(self, key)))
-            for key, type, *_ in _descriptor.ParameterSetting._fields_[1:]
-            if getattr(self, key) is not None
+            key: ctypes.pointer(ctypes.c_bool(value) if key == "frozen" else ctypes.c_double(value))
+            for key, value in vars(self).items()
+            if key != "pattern" and value is not None
         }
         return _descriptor.ParameterSetting(self.pattern.encode(), **given)
 

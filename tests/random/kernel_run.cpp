@@ -389,6 +389,33 @@ class KernelRun {
     }
   }
 
+  // The evaluator takes each core.
+  void run(const cpu::Routine& k) {
+    const auto each_of_core = [&](int view, const auto& visit) {
+      each(1 + view, [&] { visit(position(k.views[view], {0, 1 + view})); });
+    };
+    const auto type_of_core = [&](int view) {
+      return ir::Type{ports_[k.views[view]].buffer->type.dtype, shape_at(k.shape.cores[view], dims_)};
+    };
+    const int result = static_cast<int>(k.views.size()) - 1;
+    each(0, [&] {
+      std::deque<ir::Tensor> tensors;
+      std::vector<const ir::Tensor*> operands;
+      for (int view = 0; view < result; ++view) {
+        operands.push_back(&tensors.emplace_back(ir::Tensor{type_of_core(view)}));
+        each_of_core(view,
+                     [&](Index at) { tensors.back().elements.push_back(ports_[k.views[view]].load(at)); });
+      }
+      const ir::Tensor values =
+          evaluate({.op = k.op, .type = type_of_core(result), .attributes = k.attributes}, operands, {});
+      auto next = values.elements.begin();
+      each_of_core(result, [&](Index at) { ports_[k.views[result]].store(at, *next++); });
+    });
+  }
+
+  // Its loop reads the limit.
+  void run(const cpu::StepLimit& /*limit*/) {}
+
   void run(const cpu::RoutedProduct& k) {
     each_routed_row(k.route, [&] { dense_row(k.a, {1, 2}, k.b); });
   }

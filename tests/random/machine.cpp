@@ -103,7 +103,9 @@ class Machine {
     const Index steps = loop.steps.at(dims_);
     for (Index i = 0; i < steps; ++i) {
       steps_.push_back(loop.backwards ? steps - 1 - i : i);
-      run(body);
+      const Kernel* first = body[0].as<Kernel>();
+      const bool is_limited = first != nullptr && first->is<ir::cpu::StepLimit>();
+      if (!is_limited || steps_.back() < bind(first->ports[0]).load(0).integer()) run(body);
       steps_.pop_back();
     }
   }

@@ -1,4 +1,6 @@
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/data.hpp"
+#include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/narrowed.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
@@ -56,6 +58,10 @@ void execute(const CheckCommand& command) {
   for (const ir::Entry& entry : module.entries) {
     if (entry.loss) compiler::reference_graph(module, entry, true);
   }
+  for (const ir::Error& doubt : is_onnx(model.file) ? std::vector<ir::Error>{} : module.warnings)
+    warn(doubt.location(), doubt.what());
+  check_own_weights(model);
+
   fmt::print("graph '{}', for batches of up to {}\n", printable(module.name), module.max_batch);
   Rows dims;
   for (const ir::Symbol& range : std::span(module.ranges).subspan(1))

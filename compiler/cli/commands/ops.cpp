@@ -54,6 +54,8 @@ std::string_view kind_text(Rule::Kind kind) {
       return "shape, with at most one -1";
     case Rule::text:
       return "string";
+    case Rule::init:
+      return "as a parameter's";
     case Rule::function:
       return "a function's name";
   }
@@ -88,13 +90,7 @@ std::string listing() {
 
 std::string description(const std::string& name) {
   const ir::Op* op = ir::find_op(ir::lowercase(name));
-  if (op == nullptr || op->build == nullptr) {
-    std::vector<std::string> names;
-    for (const ir::OpGroup& group : ir::op_table()) {
-      for (const ir::Op* known : public_ops(group)) names.emplace_back(known->name);
-    }
-    ir::fail("unknown op '{}'{}", name, compiler::suggestion(name, names));
-  }
+  if (op == nullptr || op->build == nullptr) throw ir::Error(compiler::unknown_op(name));
   std::string text = fmt::format("{}({})\n  {}\n", op->name, arguments_text(*op), op->summary);
   if (!op->arguments.empty()) text += fmt::format("\ndtypes\n  {}\n", dtypes_text(*op));
   Rows rows;

@@ -40,11 +40,11 @@ struct ScalarSpan : std::span<T> {
 // stack. So the generated structs have one, which resets them in place.
 enum class EmptyBraces : bool {};
 
-// The initial value of a member of State.
+// The initial value of a member of State, in which a pattern repeats.
 template <class T, std::size_t N>
-std::array<T, N> filled(T value) {
+std::array<T, N> filled(std::initializer_list<T> pattern) {
   std::array<T, N> elements;
-  elements.fill(value);
+  for (std::size_t i = 0; i != N; ++i) elements[i] = pattern.begin()[i % pattern.size()];
   return elements;
 }
 

@@ -64,6 +64,27 @@ constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 inline constexpr Index widest_register = 64;
 inline constexpr Index kernel_stack = 40 << 10;
 
+// A routine works on the stack if that takes no more than this, and else in scratch. These are bytes for one
+// thread.
+inline constexpr Index routine_stack = 24 << 10;
+constexpr Index ordering_scratch(Index kept) { return rounded_up(16 * kept, 64); }
+constexpr Index fourier_scratch(Index points) { return (points + 1) * 2 * widest_register; }
+// Matrices of up to so many elements lie in the lanes of vectors, several at a time.
+inline constexpr Index matrix_in_lanes = routine_stack / widest_register;
+constexpr Index matrix_scratch(Index rows, Index columns, Index element_bytes) {
+  return rows * columns <= matrix_in_lanes ? rows * columns * widest_register
+                                           : rounded_up(rows * columns * element_bytes, 64);
+}
+
+// The factor that a Fourier transform of this length is split by, or 0 if it has only large ones.
+constexpr int fourier_radix(Index length) {
+  if (length % 4 == 0) return 4;
+  for (int factor = 2; factor <= 13; ++factor) {
+    if (length % factor == 0) return factor;
+  }
+  return 0;
+}
+
 // Attention takes this many keys at a time, and its gradient at least this many. Both are whole register
 // blocks.
 inline constexpr Index attended_keys = 72, keys_for_gradient = 24;

@@ -107,6 +107,21 @@ INGOT_INLINE V shift_right(A a, B count) {
 }
 
 template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V bit_and(A a, B b) {
+  return detail::wrapping([](auto x, auto y) { return x & y; }, V(a), V(b));
+}
+
+template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V bit_or(A a, B b) {
+  return detail::wrapping([](auto x, auto y) { return x | y; }, V(a), V(b));
+}
+
+template <class A, class B, class V = VecOf<A, B>>
+INGOT_INLINE V bit_xor(A a, B b) {
+  return detail::wrapping([](auto x, auto y) { return x ^ y; }, V(a), V(b));
+}
+
+template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V maximum(A a, B b) {
   if constexpr (is_vec<B>) {
     return detail::keep_nan(a, detail::larger(a, b));

@@ -46,6 +46,13 @@ struct TypeBarrier {
   TypeBarrier& operator=(const TypeBarrier&) = delete;
 };
 
+// The limit of a loop that ends early. Its memory may have held another type.
+INGOT_INLINE Index step_limit(const std::int32_t* limit) {
+  std::int32_t value = 0;
+  __builtin_memcpy(&value, limit, sizeof value);
+  return value;
+}
+
 namespace detail {
 
 struct Job {
