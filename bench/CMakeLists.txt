@@ -29,6 +29,12 @@ target_link_libraries(eigen_peer PRIVATE Eigen3::Eigen)
 target_compile_definitions(eigen_peer PRIVATE NDEBUG)
 target_compile_options(eigen_peer PRIVATE -O3 -march=${ARCH} -ffp-contract=fast -fno-math-errno)
 
+ingot_add_graph(matrices GRAPH matrices.json ARCH ${ARCH})
+add_executable(small_solves EXCLUDE_FROM_ALL small_solves.cpp)
+target_link_libraries(small_solves PRIVATE matrices Eigen3::Eigen)
+target_compile_definitions(small_solves PRIVATE NDEBUG)
+target_compile_options(small_solves PRIVATE -O3 -march=${ARCH} -ffp-contract=fast -fno-math-errno)
+
 # Built only to time the way from graph to object file.
 file(GLOB graphs CONFIGURE_DEPENDS workloads/*.json)
 foreach(graph IN LISTS graphs)

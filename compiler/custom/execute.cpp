@@ -28,7 +28,7 @@ struct Path {
   Values variables;  // without a value until they are assigned
 };
 
-// The paths that have left the body of a loop.
+// The paths that have left the body of a loop or a `switch`.
 struct Jumps {
   std::vector<Path> breaks{};
   std::vector<Path> continues{};
@@ -135,7 +135,12 @@ class Executor {
       case Statement::while_loop:
       case Statement::do_loop:
         return run_loop(s);
-      case Statement::break_loop:
+      case Statement::choice:
+        return run_choice(s);
+      case Statement::case_label:
+      case Statement::default_label:
+        return;
+      case Statement::break_out:
         return frame_.jumps.breaks.push_back(leave());
       case Statement::continue_loop:
         return frame_.jumps.continues.push_back(leave());
@@ -143,6 +148,27 @@ class Executor {
         const Value value = evaluate(s.expression);
         return frame_.returns.push_back({leave().reached, value});
     }
+  }
+
+  // The elements of each case are set aside, and join those that fall through to its label.
+  void run_choice(const Statement& choice) {
+    const Value before = reached();
+    const auto escapes = [&] { return frame_.returns.size() + frame_.jumps.continues.size(); };
+    const std::size_t escapes_before = escapes();
+    std::vector<Path> outer_breaks = std::exchange(frame_.jumps.breaks, {});
+    std::map<const Statement*, std::vector<Path>> waiting;
+    const Statement* fallback = nullptr;
+    for (const Statement& child : choice.children) {
+      if (child.kind == Statement::case_label) waiting[&child] = {split(evaluate(child.expression))};
+      if (child.kind == Statement::default_label) fallback = &child;
+    }
+    (fallback != nullptr ? waiting[fallback] : frame_.jumps.breaks).push_back(leave());
+    for (const Statement& child : choice.children) {
+      join(waiting[&child]);
+      run(child);
+    }
+    join(std::exchange(frame_.jumps.breaks, std::move(outer_breaks)));
+    if (escapes() == escapes_before) frame_.path.reached = before;
   }
 
   // Takes `a && b` as two tests, so that `b` can advance the counter for all elements that stay.

@@ -15,7 +15,6 @@ namespace {
 
 using ir::OpId;
 using ir::Value;
-using std::numbers::pi;
 
 Value apply(OpId op, Value x) { return ir::elementwise(op, {x}); }
 Value is_nan(Value x) { return compare(OpId::ne, x, x); }
@@ -37,44 +36,6 @@ Value cube_root(Value x) {
   const Value plain = where(is_special, 1, x);
   const Value root = pow(abs(plain), 1.0 / 3) * apply(OpId::sign, plain);
   return where(is_special, x, root + (plain / square(root) - root) / 3);
-}
-
-// For |t| <= 1. A guess within 0.005, then the series for the angle that remains.
-Value small_arctangent(Value t) {
-  const Value guess = stop_gradient(t / (1 + square(t) * 0.28));
-  const Value tangent = apply(OpId::tan, guess);
-  const Value rest = (t - tangent) / (1 + t * tangent);
-  const Value squared = square(rest);
-  return guess + rest * (1 + squared * (-1.0 / 3 + squared * (1.0 / 5 - squared * (1.0 / 7))));
-}
-
-Value arctangent(Value y, Value x) {
-  const Value both_infinite = is_infinite(y) & is_infinite(x);
-  const Value rise = where(both_infinite, unit_sign(y), y);
-  const Value run = where(both_infinite | (equal(y, 0) & equal(x, 0)), unit_sign(x), x);
-  const Value is_steep = abs(rise) > abs(run);
-  const Value angle = small_arctangent(where(is_steep, run, rise) / where(is_steep, rise, run));
-  const Value half_turn = unit_sign(y) * pi;
-  return where(is_steep, half_turn * 0.5 - angle, where(run < 0, half_turn + angle, angle));
-}
-
-Value other_leg(Value x) { return sqrt((1 - x) * (1 + x)); }
-
-// Past 2^28, both inverse hyperbolic functions are log(2x) to the last bit.
-Value inverse_hyperbolic(Value x, Value (*less_one)(Value)) {
-  const Value is_large = x > 0x1p28;
-  return where(is_large, log(where(is_large, x, 1)) + std::numbers::ln2,
-               apply(OpId::log1p, less_one(where(is_large, 2, x))));
-}
-
-Value inverse_sinh(Value x) {
-  const Value sign = unit_sign(x);
-  return sign *
-         inverse_hyperbolic(x * sign, [](Value a) { return a + square(a) / (1 + sqrt(1 + square(a))); });
-}
-
-Value inverse_cosh(Value x) {
-  return inverse_hyperbolic(x, [](Value a) { return a - 1 + sqrt(a - 1) * sqrt(a + 1); });
 }
 
 // 1 - erf(x) cancels in the tail, where Laplace's continued fraction takes over. Past 30 it is 0.
@@ -140,6 +101,13 @@ const std::map<std::string_view, Rule>& rules() {
       {"sinh", {OpId::sinh}},
       {"cosh", {OpId::cosh}},
       {"tanh", {OpId::tanh}},
+      {"asin", {OpId::asin}},
+      {"acos", {OpId::acos}},
+      {"atan", {OpId::atan}},
+      {"atan2", {OpId::atan2}},
+      {"asinh", {OpId::asinh}},
+      {"acosh", {OpId::acosh}},
+      {"atanh", {OpId::atanh}},
       {"erf", {OpId::erf}},
       {"floor", {OpId::floor}},
       {"ceil", {OpId::ceil}},
@@ -154,13 +122,6 @@ const std::map<std::string_view, Rule>& rules() {
       {"log10", composed([](X x) { return log(x[0]) * std::numbers::log10e; })},
       {"cbrt", composed([](X x) { return cube_root(x[0]); })},
       {"erfc", composed([](X x) { return complementary_erf(x[0]); })},
-      {"atan2", composed([](X x) { return arctangent(x[0], x[1]); })},
-      {"atan", composed([](X x) { return arctangent(x[0], full_like(x[0], 1)); })},
-      {"asin", composed([](X x) { return arctangent(x[0], other_leg(x[0])); })},
-      {"acos", composed([](X x) { return arctangent(other_leg(x[0]), x[0]); })},
-      {"asinh", composed([](X x) { return inverse_sinh(x[0]); })},
-      {"acosh", composed([](X x) { return inverse_cosh(x[0]); })},
-      {"atanh", composed([](X x) { return (apply(OpId::log1p, x[0]) - apply(OpId::log1p, -x[0])) * 0.5; })},
       {"hypot",
        composed([](X x) { return x.fold([](Value a, Value b) { return binary(OpId::hypot, a, b); }); })},
       {"fma", composed([](X x) { return x[0] * x[1] + x[2]; })},

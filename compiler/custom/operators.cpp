@@ -51,35 +51,6 @@ Value real_to_unsigned(Value x) {
   return where(x >= 0x1p63, large, small);
 }
 
-// Each run of ones in the mask is the difference of x rounded down at its two ends.
-Value masked(Value x, std::int64_t mask) {
-  Value total = full_like(x, 0);
-  bool in_run = false;
-  for (int bit = 0; bit < width_of(x.dtype()); ++bit) {
-    if (((mask >> bit & 1) != 0) == in_run) continue;
-    in_run = !in_run;
-    const Value rounded = shift_left(shift_right(x, bit), bit);
-    total = in_run ? total + rounded : total - rounded;
-  }
-  return total;
-}
-
-bool is_promoted_bool(Value x) { return x.is(OpId::cast) && x.operand(0).dtype() == DType::boolean; }
-
-// The op table has no bitwise ops on integers.
-Value common_bits(Value a, Value b) {
-  if (const auto mask = splat_of(b)) return masked(a, mask->integer());
-  if (const auto mask = splat_of(a)) return masked(b, mask->integer());
-  if (is_promoted_bool(a) && is_promoted_bool(b)) return cast(a.operand(0) & b.operand(0), a.dtype());
-  Value total = full_like(a, 0);
-  for (int from_top = 0; from_top < width_of(a.dtype()); ++from_top) {
-    const Value in_a = shift_left(a, from_top) < 0;
-    const Value bit = cast(in_a & (shift_left(b, from_top) < 0), a.dtype());
-    total = total * 2 + bit;
-  }
-  return total;
-}
-
 }  // namespace
 
 int width_of(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
@@ -88,7 +59,8 @@ Value convert(Value x, Scalar from, Scalar to) {
   const bool needs_value = ir::is_real(to.dtype) || size_of(to.dtype) > size_of(from.dtype);
   if (from.is_unsigned && needs_value) {
     if (from.dtype == DType::i64) return unsigned_to_real(x, to.dtype);
-    return cast(masked(cast(x, DType::i64), (std::int64_t{1} << width_of(from.dtype)) - 1), to.dtype);
+    const double mask = std::ldexp(1, width_of(from.dtype)) - 1;
+    return cast(binary(OpId::bit_and, cast(x, DType::i64), mask), to.dtype);
   }
   if (to.is_unsigned && ir::is_real(from.dtype)) return cast(real_to_unsigned(x), to.dtype);
   return cast(x, to.dtype);
@@ -105,8 +77,9 @@ Value binary_operator(std::string_view symbol, Scalar type, Value a, Value b) {
                                                             {"<", OpId::lt},  {"<=", OpId::le},
                                                             {">", OpId::gt},  {">=", OpId::ge}};
   static const std::map<std::string_view, OpId> arithmetic{
-      {"+", OpId::add}, {"-", OpId::sub},         {"*", OpId::mul},         {"/", OpId::div},
-      {"%", OpId::rem}, {"<<", OpId::shift_left}, {">>", OpId::shift_right}};
+      {"+", OpId::add},    {"-", OpId::sub},         {"*", OpId::mul},          {"/", OpId::div},
+      {"%", OpId::rem},    {"<<", OpId::shift_left}, {">>", OpId::shift_right}, {"&", OpId::bit_and},
+      {"|", OpId::bit_or}, {"^", OpId::bit_xor}};
 
   if (const auto found = comparisons.find(symbol); found != comparisons.end()) {
     if (type.is_unsigned) return unsigned_compare(found->second, a, b);
@@ -114,9 +87,6 @@ Value binary_operator(std::string_view symbol, Scalar type, Value a, Value b) {
     const Value left = cast(a, dtype);
     return compare(found->second, left, cast(b, dtype));
   }
-  if (symbol == "&") return common_bits(a, b);
-  if (symbol == "|") return a + (b - common_bits(a, b));
-  if (symbol == "^") return a + (b - common_bits(a, b) * 2);
   if (type.is_unsigned && symbol == "/") return unsigned_quotient(a, b);
   if (type.is_unsigned && symbol == "%") return a - unsigned_quotient(a, b) * b;
   if (type.is_unsigned && symbol == ">>") return unsigned_shift_right(a, b);

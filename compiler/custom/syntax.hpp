@@ -50,7 +50,10 @@ struct Statement {
     branch,      // on `expression`; the children are the two arms
     while_loop,  // while `expression` holds; the children are the body and the step
     do_loop,     // the same, but for the first test
-    break_loop,
+    choice,      // a `switch`; the children are its labels and statements
+    case_label,  // `expression` holds where it is not this case
+    default_label,
+    break_out,
     continue_loop,
     return_value,
   };

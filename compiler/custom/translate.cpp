@@ -48,7 +48,7 @@ bool is_array(clang::QualType type) {
 }
 
 std::string_view describe(const clang::Stmt* s) {
-  if (isa<clang::SwitchStmt>(s)) return "'switch' cannot be lifted; use 'if'";
+  if (isa<clang::SwitchCase>(s)) return "a label inside another statement of its 'switch' cannot be lifted";
   if (isa<clang::GotoStmt, clang::LabelStmt>(s)) return "'goto' and labels cannot be lifted";
   if (isa<clang::CXXThrowExpr, clang::CXXTryStmt>(s)) return "exceptions cannot be lifted";
   if (isa<clang::MemberExpr>(s))
@@ -377,7 +377,8 @@ class Translator {
     if (const auto* x = dyn_cast<clang::Expr>(s)) return evaluated(expression(x));
     if (const auto* x = dyn_cast<clang::AttributedStmt>(s)) return statement(x->getSubStmt());
     if (const auto* x = dyn_cast<clang::CXXForRangeStmt>(s)) return range_loop(*x);
-    if (isa<clang::BreakStmt>(s)) return {Statement::break_loop};
+    if (const auto* x = dyn_cast<clang::SwitchStmt>(s)) return choice(*x);
+    if (isa<clang::BreakStmt>(s)) return {Statement::break_out};
     if (isa<clang::ContinueStmt>(s)) return {Statement::continue_loop};
     Statement result{.location = at(s)};
     if (const auto* x = dyn_cast<clang::ReturnStmt>(s)) {
@@ -409,6 +410,28 @@ class Translator {
       refuse(at(s), "{}", describe(s));
     }
     return result;
+  }
+
+  Statement choice(const clang::SwitchStmt& s) {
+    const Statement start = statement(s.getInit());
+    Expressions steps;
+    const Expression value = temporary(condition(s), steps);
+    Statement result{Statement::choice, at(&s)};
+    const auto* body = dyn_cast<clang::CompoundStmt>(s.getBody());
+    if (body == nullptr) refuse(at(&s), "a 'switch' needs braces to be lifted");
+    for (const clang::Stmt* child : body->body()) {
+      for (; isa<clang::SwitchCase>(child); child = llvm::cast<clang::SwitchCase>(child)->getSubStmt()) {
+        Statement& label = result.children.emplace_back(Statement{Statement::default_label, at(child)});
+        const auto* x = dyn_cast<clang::CaseStmt>(child);
+        if (x == nullptr) continue;
+        if (x->caseStmtIsGNURange()) refuse(at(child), "a range of cases cannot be lifted");
+        label.kind = Statement::case_label;
+        label.expression =
+            operation("!=", {}, {value, converted(expression(x->getLHS()), value.type)}, at(child));
+      }
+      result.children.push_back(statement(child));
+    }
+    return block({start, evaluated(in_turn(std::move(steps))), result});
   }
 
   Statement loop(Statement::Kind kind, const clang::Stmt* s, Expression test, const clang::Stmt* body,

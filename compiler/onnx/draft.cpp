@@ -6,22 +6,27 @@
 
 namespace ingot::onnx_import {
 
-// What an op sees around its node. Of the ops that the importer writes, only `scan` asks for anything.
+// What an op sees around its node.
 class Draft::Site final : public ir::Surroundings {
  public:
-  explicit Site(Draft& draft, Function* body = nullptr, const Step* step = nullptr)
-      : body(body), draft_(draft), outer_(draft.open_scan_), step_(step) {}
+  explicit Site(Draft& draft, std::span<const Body> bodies = {})
+      : draft_(draft), outer_(draft.open_site_), bodies_(bodies) {}
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
-  ~Site() { draft_.open_scan_ = outer_; }
+  ~Site() { draft_.open_site_ = outer_; }
 
   [[nodiscard]] ir::Value loop() const override { return outer_ == nullptr ? ir::Value{} : outer_->loop_; }
-  void publish(const ir::NamedValue& result) override { published.push_back(result.value); }
+  void publish(const ir::NamedValue& result) override { published.push_back(result); }
 
   std::vector<ir::NamedValue> expand(const std::string& /*function*/, const ir::Values& arguments,
                                      ir::Value loop, std::string_view /*part*/) override {
+    const Body& source = bodies_[functions.size()];
+    Function* body = &draft_.functions_.emplace_back(Function{source.attribute, source.carries});
+    functions.push_back(body);
     loop_ = loop;
-    draft_.open_scan_ = this;
+    // Checks that wait for their branch would not fold, and shapes are computed in branches too.
+    draft_.graph_.branch_limit = ir::no_node;
+    draft_.open_site_ = this;
     Values inside;
     for (const ir::Value argument : arguments) {
       inside.push_back(
@@ -29,7 +34,7 @@ class Draft::Site final : public ir::Surroundings {
       body->arguments.push_back(inside.back().node);
     }
     std::vector<ir::NamedValue> results;
-    for (Value result : (*step_)(inside)) {
+    for (Value result : source.step(inside)) {
       // A result must be a node of the function itself, and no other result.
       if (result.node->scope != body || result.node->kind != Node::Kind::op ||
           ir::contains(body->results, result.node))
@@ -37,22 +42,24 @@ class Draft::Site final : public ir::Surroundings {
       const bool is_carry = results.size() < body->carries;
       for (Index axis = 0; is_carry && axis < std::min(result.rank(), inside[results.size()].rank()); ++axis)
         draft_.equate(result.dim(axis), inside[results.size()].dim(axis));
-      result.node->name = is_carry ? "next" : "steps";
+      result.node->name = is_carry ? "next" : "result";
       body->results.push_back(result.node);
       results.push_back({result.node->name, result.node->built});
     }
     if (results.size() < std::max<std::size_t>(body->carries, 1)) refuse("its body gives too few results");
-    draft_.open_scan_ = outer_;
+    draft_.open_site_ = outer_;
     return results;
   }
 
   ir::Value declare(ir::Role /*role*/, const ir::Declaration& /*declaration*/) override { unexpected(); }
   void update(const std::string& /*state*/, ir::Value /*next*/) override { unexpected(); }
-  ir::Value random_stream() override { unexpected(); }
+  ir::Value random_stream() override {
+    return ir::argument(draft_.graph_, ir::Role::input, draft_.stem_, {DType::i64});
+  }
   ir::Value lift(const std::string& /*function*/, const ir::Values& /*arguments*/) override { unexpected(); }
 
-  Function* body;
-  ir::Values published;
+  std::vector<const Function*> functions;
+  std::vector<ir::NamedValue> published;
 
  private:
   [[noreturn]] static void unexpected() {
@@ -61,7 +68,7 @@ class Draft::Site final : public ir::Surroundings {
 
   Draft& draft_;
   const Site* outer_;
-  const Step* step_;
+  std::span<const Body> bodies_;
   ir::Value loop_;
 };
 
@@ -100,7 +107,7 @@ Value Draft::add(Node::Kind kind, std::string name, ir::Value built) {
   node.draft = this;
   node.index = node.place = nodes_.size() - 1;
   node.kind = kind;
-  node.scope = open_scan_ == nullptr || node.is_declared() ? nullptr : open_scan_->body;
+  node.scope = open_site_ == nullptr || node.is_declared() ? nullptr : open_site_->functions.back();
   node.name = std::move(name);
   node.built = built;
   node.known = folder_.elements(built);
@@ -183,15 +190,32 @@ Values Draft::scan(const Values& carries, const Values& sequences, Index axis, b
   Attributes attributes{
       {"carries", std::ssize(carries)}, {"sequences", std::ssize(sequences)}, {"axis", axis}};
   if (reverse) attributes.emplace_back("reverse", Setting::yes());
-  Site site(*this, &functions_.emplace_back(Function{{}, {}, carries.size()}), &step);
-  build("scan", args, attributes, site);
-  // The scan has only its results, so its own node stands on one that is never known.
-  const Value loop = add_op("scan", args, attributes, ir::argument(graph_, ir::Role::input, stem_, {}));
-  loop.node->body = site.body;
+  return call("scan", args, attributes, {{"function", carries.size(), step}});
+}
+
+Values Draft::repeat(const Values& carries, Index max_steps, const Step& step) {
+  Values results = call("while", carries, {{"carries", std::ssize(carries)}, {"max_steps", max_steps}},
+                        {{"function", carries.size(), step}});
+  results.pop_back();
+  return results;
+}
+
+Values Draft::branch(const Value& condition, const Step& then, const Step& otherwise) {
+  return call("if", {condition}, {}, {{"then", 0, then}, {"else", 0, otherwise}});
+}
+
+Values Draft::call(std::string_view op, const Values& args, Attributes attributes,
+                   const std::vector<Body>& bodies) {
+  Site site(*this, bodies);
+  build(op, args, attributes, site);
+  // The op has only its results, so its own node stands on one that is never known.
+  const Value whole =
+      add_op(op, args, std::move(attributes), ir::argument(graph_, ir::Role::input, stem_, {}));
+  whole.node->functions = site.functions;
   Values results;
-  for (const ir::Value built : site.published) {
-    Node& result = *results.emplace_back(add(Node::Kind::scan_result, {}, built)).node;
-    result.args = {loop.node};
+  for (const auto& [name, built] : site.published) {
+    Node& result = *results.emplace_back(add(Node::Kind::result, name, built)).node;
+    result.args = {whole.node};
     result.result = results.size() - 1;
   }
   return results;

@@ -12,15 +12,17 @@ namespace ingot::onnx_import {
 class Draft;
 struct Node;
 
-// The body of a scan. It may read nodes outside itself, which the printer passes in as further arguments.
+// The body of a loop, or a branch. It may read nodes outside itself, which the printer passes in as further
+// arguments.
 struct Function {
-  std::vector<Node*> arguments;
-  std::vector<Node*> results;
-  std::size_t carries = 0;  // these come first in both
+  std::string_view attribute;  // that names it in its node
+  std::size_t carries = 0;     // these come first in both lists
+  std::vector<Node*> arguments{};
+  std::vector<Node*> results{};
 };
 
 struct Node {
-  enum class Kind : std::uint8_t { op, input, state, parameter, argument, scan_result };
+  enum class Kind : std::uint8_t { op, input, state, parameter, argument, result };
 
   Draft* draft = nullptr;
   std::size_t index = 0;
@@ -35,8 +37,8 @@ struct Node {
   std::vector<Node*> args;
   Attributes attributes;
   bool is_elementwise = false;
-  const Function* body = nullptr;  // of a scan
-  std::size_t result = 0;          // of a scan_result, whose one arg is the scan
+  std::vector<const Function*> functions;
+  std::size_t result = 0;  // its place among the results of its one arg, an op that has several
 
   SharedTensor weights;  // of a parameter, or of a constant that is too large to be known
   bool trainable = false;
@@ -99,8 +101,16 @@ class Draft {
   Value constant(const SharedTensor& tensor);
   Value constant(DType dtype, const Ints& sizes, const Known& elements);
   Value op(std::string_view op, const Values& args, Attributes attributes = {});
+  // For an op that has several results, such as `top_k`.
+  Values results_of(std::string_view op, const Values& args, Attributes attributes) {
+    return call(op, args, std::move(attributes), {});
+  }
   // Loops along `axis` of the sequences. Gives the last carries, and then the rest stacked along that axis.
   Values scan(const Values& carries, const Values& sequences, Index axis, bool reverse, const Step& step);
+  // Repeats `step`, which gives the next carries and then whether to go on. Gives the last carries.
+  Values repeat(const Values& carries, Index max_steps, const Step& step);
+  // The two steps take no arguments.
+  Values branch(const Value& condition, const Step& then, const Step& otherwise);
 
   // To be called before an op that needs these sizes equal, so that the import can try again with them tied.
   void equate(const Dim& a, const Dim& b, bool is_required = true);
@@ -115,16 +125,23 @@ class Draft {
 
  private:
   class Site;
+  struct Body {
+    std::string_view attribute;
+    std::size_t carries;
+    const Step& step;
+  };
 
   Value add(Node::Kind kind, std::string name, ir::Value built);
   Value add_op(std::string_view op, const Values& args, Attributes attributes, ir::Value built);
+  Values call(std::string_view op, const Values& args, Attributes attributes,
+              const std::vector<Body>& bodies);
   ir::Value build(std::string_view op, const Values& args, const Attributes& attributes, Site& site);
 
   ir::Graph graph_;
   Folder folder_;
   std::deque<Node> nodes_;
   std::deque<Function> functions_;
-  const Site* open_scan_ = nullptr;
+  const Site* open_site_ = nullptr;
   std::vector<Equation> equations_;
   std::string stem_;
   Index room_for_constants_ = limit::written_elements;

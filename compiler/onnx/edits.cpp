@@ -1,4 +1,5 @@
 #include "compiler/onnx/edits.hpp"
+#include "compiler/onnx/order.hpp"
 
 #include <charconv>
 
@@ -44,19 +45,6 @@ std::optional<Scalar> scalar_from(const std::string& text, DType dtype) {
   const auto integer = parsed<Index>(word == "true" ? "1" : word == "false" ? "0" : word);
   if (!integer || Scalar::of(*integer).as(dtype).integer() != *integer) return std::nullopt;
   return Scalar::of(*integer);
-}
-
-// Also those that the graphs within it read.
-std::vector<std::string> names_read_by(const ModelNode& node) {
-  std::vector<std::string> names = node.inputs;
-  for (const auto& [key, attribute] : node.attributes) {
-    const auto* body = std::get_if<std::shared_ptr<ModelGraph>>(&attribute);
-    if (body == nullptr) continue;
-    names.insert(names.end(), (*body)->outputs.begin(), (*body)->outputs.end());
-    for (const ModelNode& inner : (*body)->nodes)
-      std::ranges::move(names_read_by(inner), std::back_inserter(names));
-  }
-  return names;
 }
 
 }  // namespace

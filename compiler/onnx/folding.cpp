@@ -153,7 +153,8 @@ const Known* Folder::elements(ir::Value x) {
 
 std::optional<Known> Folder::fold(ir::Value x) {
   if (x.is(OpId::size)) return Known{Scalar::of(x.as<ir::attr::Size>().size)};
-  if (x.is(OpId::argument, OpId::loop) || !x.node().has_fixed_sizes()) return std::nullopt;
+  if (x.is(OpId::argument, OpId::loop) || ir::is_complex(x.dtype()) || !x.node().has_fixed_sizes())
+    return std::nullopt;
   const Index size = count(x.shape()).fixed();
   KnownOperands operands;
   bool moves_dims = false;

@@ -112,11 +112,13 @@ bool has_gradient(const Node& node) {
 // Marks, by index, what `root` depends on by way of nodes that all pass the test.
 std::vector<bool> reached_from(const Node& root, bool (*passes)(const Node&)) {
   const auto& nodes = root.draft->nodes();
-  std::unordered_multimap<const Node*, const Node*> passed_in;  // to the arguments of each scan's body
-  for (const Node& scan : nodes) {
-    for (std::size_t i = 0; scan.body != nullptr && i < scan.body->arguments.size(); ++i) {
-      passed_in.emplace(scan.body->arguments[i], scan.args[i]);
-      if (i < scan.body->carries) passed_in.emplace(scan.body->arguments[i], scan.body->results[i]);
+  std::unordered_multimap<const Node*, const Node*> passed_in;  // to the arguments of each loop's body
+  for (const Node& loop : nodes) {
+    for (const Function* body : loop.functions) {
+      for (std::size_t i = 0; i < body->arguments.size(); ++i) {
+        passed_in.emplace(body->arguments[i], loop.args[i]);
+        if (i < body->carries) passed_in.emplace(body->arguments[i], body->results[i]);
+      }
     }
   }
   std::vector<bool> reached(nodes.size());
@@ -126,8 +128,8 @@ std::vector<bool> reached_from(const Node& root, bool (*passes)(const Node&)) {
     pending.pop_back();
     if (reached[node.index] || !passes(node)) continue;
     reached[node.index] = true;
-    if (node.kind == Node::Kind::scan_result) {
-      pending.push_back(node.args.front()->body->results[node.result]);
+    if (node.kind == Node::Kind::result && !node.args.front()->functions.empty()) {
+      for (const Function* body : node.args.front()->functions) pending.push_back(body->results[node.result]);
       continue;
     }
     pending.insert(pending.end(), node.args.begin(), node.args.end());

@@ -20,6 +20,12 @@ Value integers(Draft& draft, const Ints& values) {
   return draft.constant(DType::i64, {std::ssize(values)}, elements);
 }
 
+Value reals(Draft& draft, const std::vector<double>& values) {
+  Known elements;
+  for (const double x : values) elements.push_back({.real = x});
+  return draft.constant(DType::f32, {std::ssize(values)}, elements);
+}
+
 Value full(Draft& draft, const Shape& shape, const Scalar& value, DType dtype) {
   return draft.op("full", {}, {{"shape", shape}, {"value", {value, dtype}}, {"dtype", dtype}});
 }

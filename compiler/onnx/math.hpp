@@ -7,8 +7,9 @@ namespace ingot::onnx_import {
 
 Value number(Draft& draft, double value, DType dtype);
 Value number(double value, const Value& like);
-Value size_like(const Dim& size, const Value& like);  // a scalar of the same dtype
-Value integers(Draft& draft, const Ints& values);     // i64, of rank 1
+Value size_like(const Dim& size, const Value& like);           // a scalar of the same dtype
+Value integers(Draft& draft, const Ints& values);              // i64, of rank 1
+Value reals(Draft& draft, const std::vector<double>& values);  // f32, of rank 1
 Value full(Draft& draft, const Shape& shape, const Scalar& value, DType dtype);
 Value arange(Draft& draft, const Dim& count, DType dtype = DType::i64);
 Value sizes_as_value(Draft& draft, const Shape& shape);  // i64, of rank 1

@@ -9,7 +9,9 @@
 #include <fstream>
 #include <set>
 
+#include "compiler/onnx/functions.hpp"
 #include "compiler/onnx/notes.hpp"
+#include "compiler/onnx/order.hpp"
 #include "compiler/onnx/refusal.hpp"
 #include "compiler/onnx/shape.hpp"
 
@@ -312,18 +314,17 @@ Model read_model(const fs::path& path) {
   proto::ModelProto source;
   parse(path, source);
   if (!source.has_graph()) refuse("not an ONNX model: it holds no graph");
+  expand_functions(source);
   Model model;
   for (const auto& opset : source.opset_import()) {
     if (is_standard(opset.domain())) model.opset = opset.version();
-  }
-  for (const auto& function : source.functions()) {
-    model.local_functions.insert(qualified(function.domain(), function.name()));
   }
   Reader reader(path);
   model.graph = reader.graph(source.graph());
   model.files_read = reader.files_read();
   model.is_from_pytorch = source.producer_name() == "pytorch";
   read_notes(*source.mutable_graph(), model);
+  put_in_order(model.graph);
   return model;
 }
 

@@ -88,7 +88,6 @@ struct ModuleTensor {
 struct Model {
   Index opset = 0;
   ModelGraph graph;
-  std::set<std::string> local_functions;  // named as ModelNode::op names them
   std::vector<std::filesystem::path> files_read;
 
   bool is_from_pytorch = false;

@@ -1,27 +1,21 @@
 #include "compiler/onnx/notes.hpp"
 
-#include <google/protobuf/unknown_field_set.h>
-
 #include <sstream>
+
+#include "compiler/onnx/fields.hpp"
 
 namespace ingot::onnx_import {
 namespace {
 
 namespace proto = ONNX_NAMESPACE;
-using google::protobuf::UnknownField;
 
 using Notes = std::map<std::string, std::string>;
 
-// By field number, since the ONNX library may be older than the field.
-Notes notes_in(const google::protobuf::MessageLite& message, int number) {
-  google::protobuf::UnknownFieldSet fields;
+Notes notes_in(const google::protobuf::MessageLite& message, int field) {
   Notes notes;
-  if (!fields.ParseFromString(message.SerializeAsString())) return notes;
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const UnknownField& field = fields.field(i);
-    if (field.number() != number || field.type() != UnknownField::TYPE_LENGTH_DELIMITED) continue;
+  for (const std::string& bytes : field_of(message, field)) {
     proto::StringStringEntryProto entry;
-    if (entry.ParseFromString(std::string(field.length_delimited()))) notes[entry.key()] = entry.value();
+    if (entry.ParseFromString(bytes)) notes[entry.key()] = entry.value();
   }
   return notes;
 }

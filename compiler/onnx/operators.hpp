@@ -29,6 +29,7 @@ using Operators = std::vector<Operator>;
 
 const std::map<std::string_view, Operator>& operators();
 
+Operators classical_operators();
 Operators control_operators();
 Operators elementwise_operators();
 Operators fused_operators();
@@ -38,9 +39,12 @@ Operators normalization_operators();
 Operators product_operators();
 Operators quantised_operators();
 Operators quantising_operators();
+Operators random_operators();
 Operators recurrent_operators();
 Operators reduction_operators();
 Operators resize_operators();
+Operators sampling_operators();
+Operators signal_operators();
 Operators source_operators();
 Operators attention_operators();
 Operators window_operators();

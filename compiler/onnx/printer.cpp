@@ -178,9 +178,10 @@ class Printer {
       for (std::size_t position = 0; position < node.args.size(); ++position) {
         if (!is_bare_number(node, position)) needed_[node.args[position]->index] = true;
       }
-      if (node.body == nullptr) continue;
-      for (const Node* argument : node.body->arguments) needed_[argument->index] = true;
-      for (const Node* result : node.body->results) needed_[result->index] = true;
+      for (const Function* function : node.functions) {
+        for (const Node* argument : function->arguments) needed_[argument->index] = true;
+        for (const Node* result : function->results) needed_[result->index] = true;
+      }
     }
   }
 
@@ -193,9 +194,11 @@ class Printer {
     std::unordered_map<std::string, int> repeats;
     for (const Node& node : draft_.nodes()) {
       if (!needed_[node.index] || names_.contains(&node)) continue;
-      if (node.kind == Node::Kind::scan_result) {
-        const Node* scan = node.args.front();
-        claim(node, names_[scan] + "." + names_[scan->body->results[node.result]]);
+      if (node.kind == Node::Kind::result) {
+        const Node* op = node.args.front();
+        claim(node,
+              names_[op] + "." +
+                  (op->functions.empty() ? node.name : names_[op->functions.front()->results[node.result]]));
         continue;
       }
       std::string name = node.name;
@@ -229,23 +232,26 @@ class Printer {
     }
     Members attributes;
     for (const auto& [key, setting] : node.attributes) attributes.emplace_back(key, setting.text);
-    if (node.body != nullptr) {
-      const std::string name = names_[&node] + "_step";
-      functions_.push_back(member(name, function(*node.body)));
-      for (const auto index : captures_[node.body])
-        args.push_back(reference(&draft_.nodes()[index], node.scope));
-      attributes.insert(attributes.begin(), {"function", json(name)});
+    // Both branches of an `if` take the same arguments.
+    std::set<std::size_t> captured;
+    for (const Function* body : node.functions) captured.merge(captures_[body]);
+    for (const auto index : captured) args.push_back(reference(&draft_.nodes()[index], node.scope));
+    for (auto place = attributes.begin(); const Function* body : node.functions) {
+      const std::string name =
+          fmt::format("{}_{}", names_[&node], node.functions.size() == 1 ? "step" : body->attribute);
+      functions_.push_back(member(name, function(*body, captured)));
+      place = attributes.insert(place, {body->attribute, json(name)}) + 1;
     }
     if (!args.empty()) attributes.insert(attributes.begin(), {"args", json_list(args)});
     attributes.insert(attributes.begin(), {"op", json(node.op)});
     return object(attributes);
   }
 
-  std::string function(const Function& body) {
+  std::string function(const Function& body, const std::set<std::size_t>& captured) {
     Lines args;
     Lines results;
     for (const Node* argument : body.arguments) args.push_back(json(names_[argument]));
-    for (const auto index : captures_[&body]) args.push_back(json(names_[&draft_.nodes()[index]]));
+    for (const auto index : captured) args.push_back(json(names_[&draft_.nodes()[index]]));
     for (const Node* result : body.results) results.push_back(json(names_[result]));
     return block({member("args", json_list(args)), member("nodes", block(definitions_[&body], 3)),
                   member("result", json_list(results))},

@@ -38,6 +38,7 @@ std::map<std::string_view, ir::Attribute> attributes_for(const ir::Op& op, const
   std::map<std::string_view, ir::Attribute> all;
   for (const auto& [key, setting] : given) all[key] = setting.value;
   for (const Rule& rule : op.attributes) {
+    if (rule.kind == Rule::function) all[rule.name] = {};  // The draft hands it over, and it has no name yet.
     if (rule.kind == Rule::shape || rule.kind == Rule::new_shape) {
       for (const Dim& size : all.at(rule.name).shape) ir::checked_size(size);
     }
@@ -45,7 +46,6 @@ std::map<std::string_view, ir::Attribute> attributes_for(const ir::Op& op, const
       continue;
     all[rule.name] = compiler::parse_attribute(compiler::parse_json(rule.fallback, file), rule.kind, no_dims);
   }
-  if (op.declares) all["function"] = {};  // The draft hands the op its function, which has no name yet.
   return all;
 }
 

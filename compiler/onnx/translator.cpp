@@ -10,8 +10,14 @@ std::string_view label(const ModelNode& node) {
   return node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
 }
 
-std::string located(const ModelNode& node, std::string_view problem) {
-  return fmt::format("node '{}' ({}): {}", label(node), node.op, problem);
+std::string why_unsupported(const ModelNode& node) {
+  static const std::set<std::string_view> sized_by_data = {"Compress", "NonMaxSuppression", "NonZero",
+                                                           "Unique"};
+  const std::string cut = fmt::format("cut the model before it, as with --output '{}'",
+                                      node.inputs.empty() ? "" : node.inputs[0]);
+  if (sized_by_data.contains(node.op)) return "the size of its result depends on the data; " + cut;
+  if (node.op == "ai.onnx.ml.ZipMap") return "maps are not supported; export with zipmap=False, or " + cut;
+  return "this op is not supported";
 }
 
 // "/layer1/conv/Conv_output_0" becomes "layer1_conv_Conv", and "173" from a Gemm becomes "Gemm_173".
@@ -75,10 +81,11 @@ std::string advice_on(std::span<const Equation> equations) {
 const std::map<std::string_view, Operator>& operators() {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
-    for (const auto group : {attention_operators, control_operators, elementwise_operators, fused_operators,
-                             indexing_operators, layout_operators, normalization_operators, product_operators,
-                             quantised_operators, quantising_operators, recurrent_operators,
-                             reduction_operators, resize_operators, source_operators, window_operators}) {
+    for (const auto group :
+         {attention_operators, classical_operators, random_operators, sampling_operators, signal_operators,
+          control_operators, elementwise_operators, fused_operators, indexing_operators, layout_operators,
+          normalization_operators, product_operators, quantised_operators, quantising_operators,
+          recurrent_operators, reduction_operators, resize_operators, source_operators, window_operators}) {
       for (const Operator& op : group()) all.emplace(op.name, op);
     }
     return all;
@@ -124,7 +131,8 @@ Value Translator::look_up(const std::string& name) {
       refuse("tensor '{}': {}", name, tensor->reason);
     throw AlreadyReported{};
   }
-  refuse("nothing before it defines '{}'", name);
+  scopes_.back().emplace(name, refused);
+  refuse("nothing defines '{}', or it is computed from itself", name);
 }
 
 void Translator::bind(const std::string& name, const Binding& binding) {
@@ -132,35 +140,48 @@ void Translator::bind(const std::string& name, const Binding& binding) {
   report(fmt::format("the name '{}' is given to two values", name));
 }
 
+void Translator::report(const ModelNode& node, const std::string& problem, bool is_unsupported) {
+  // A node that no op translates has one cause, whatever advice goes with it.
+  const auto [cause, is_new] =
+      causes_.try_emplace({node.op, operators().contains(node.op) ? problem : ""}, problems_.size());
+  if (is_new) {
+    problems_.push_back({fmt::format("node '{}' ({}): {}", label(node), node.op, problem), is_unsupported});
+  } else {
+    ++problems_[cause->second].further_nodes;
+  }
+}
+
+std::vector<std::string> Translator::messages(bool only_unsupported) const {
+  std::vector<std::string> all;
+  for (const auto& [message, is_unsupported, further] : problems_) {
+    if (only_unsupported && !is_unsupported) continue;
+    all.push_back(further == 0 ? message : fmt::format("{} (and so for {} more)", message, further));
+  }
+  return all;
+}
+
 // These checks need no operands, so they reach nodes that come after a refused one too.
 const Operator* Translator::find_operator(const ModelNode& node) {
-  const auto report = [&](const std::string& problem) {
-    problems_.push_back(problem);
-    unsupported_.push_back(problem);
-  };
   const auto found = operators().find(node.op);
   if (found == operators().end()) {
-    const bool is_local = model_.local_functions.contains(node.op);
-    report(located(node, is_local ? "the model's own functions are not supported; expand them first with "
-                                    "onnx.inliner.inline_local_functions"
-                                  : "this op is not supported"));
+    report(node, why_unsupported(node), true);
     return nullptr;
   }
   const Operator& op = found->second;
-  const std::size_t earlier_problems = problems_.size();
+  std::vector<std::string> problems;
   if (model_.opset < op.since) {
-    report(located(node, fmt::format("this op is supported from opset {}, and the model has opset {}",
-                                     op.since, model_.opset)));
+    problems.push_back(fmt::format("this op is supported from opset {}, and the model has opset {}", op.since,
+                                   model_.opset));
   }
-  if (node.inputs.size() > op.most_inputs) {
-    report(located(node, fmt::format("more than {} inputs are not supported", op.most_inputs)));
-  }
+  if (node.inputs.size() > op.most_inputs)
+    problems.push_back(fmt::format("more than {} inputs are not supported", op.most_inputs));
   const std::string accepted = fmt::format(" {} ", op.attributes);
   for (const auto& [name, value] : node.attributes) {
-    if (accepted.find(" " + name + " ") != std::string::npos) continue;
-    report(located(node, fmt::format("attribute '{}' is not supported", name)));
+    if (accepted.find(" " + name + " ") == std::string::npos)
+      problems.push_back(fmt::format("attribute '{}' is not supported", name));
   }
-  return problems_.size() == earlier_problems ? &op : nullptr;
+  for (const std::string& problem : problems) report(node, problem, true);
+  return problems.empty() ? &op : nullptr;
 }
 
 void Translator::translate_node(const ModelNode& node) {
@@ -169,8 +190,7 @@ void Translator::translate_node(const ModelNode& node) {
   try {
     if (const Operator* op = find_operator(node)) results = apply(*op, node);
   } catch (const Refusal& refusal) {
-    report(
-        located(node, refusal.what() + advice_on(std::span(draft_.equations()).subspan(earlier_equations))));
+    report(node, refusal.what() + advice_on(std::span(draft_.equations()).subspan(earlier_equations)), false);
   } catch (const AlreadyReported&) {
     results.clear();
   }

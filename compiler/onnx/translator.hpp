@@ -17,16 +17,24 @@ class Translator {
   using MaybeValues = std::vector<std::optional<Value>>;
   MaybeValues translate(const ModelGraph& graph, const MaybeValues& inputs);
 
-  void report(std::string problem) { problems_.push_back(std::move(problem)); }
-  [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+  void report(std::string problem) { problems_.push_back({std::move(problem)}); }
+  [[nodiscard]] std::vector<std::string> problems() const { return messages(false); }
   // Those of them that no sizes would mend.
-  [[nodiscard]] const std::vector<std::string>& unsupported() const { return unsupported_; }
+  [[nodiscard]] std::vector<std::string> unsupported() const { return messages(true); }
 
  private:
   using Binding = std::variant<std::monostate, Unreadable, Value>;
   static inline const Binding refused{};  // and reported
   using Scope = std::unordered_map<std::string, Binding>;
   struct AlreadyReported {};
+  struct Problem {
+    std::string message;
+    bool is_unsupported = false;
+    std::size_t further_nodes = 0;  // that have it too
+  };
+
+  void report(const ModelNode& node, const std::string& problem, bool is_unsupported);
+  [[nodiscard]] std::vector<std::string> messages(bool only_unsupported) const;
 
   Value look_up(const std::string& name);
   void bind(const std::string& name, const Binding& binding);
@@ -39,8 +47,9 @@ class Translator {
   const Initializers& initializers_;
   Draft& draft_;
   std::deque<Scope> scopes_;
-  std::vector<std::string> problems_;
-  std::vector<std::string> unsupported_;
+  std::vector<Problem> problems_;
+  std::map<std::pair<std::string, std::string>, std::size_t>
+      causes_;  // from an op and its problem, into problems_
 };
 
 }  // namespace ingot::onnx_import

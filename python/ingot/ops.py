@@ -2,7 +2,7 @@
 
 # Written by `ingot ops --python` from the op table in ir/ops. Change the table, and run that again.
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -141,6 +141,36 @@ def cosh(x: Operand, *, name: str | None = None) -> Tensor:
 def tanh(x: Operand, *, name: str | None = None) -> Tensor:
     """The hyperbolic tangent."""
     return apply("tanh", [x], {}, name)
+
+
+def asin(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse sine."""
+    return apply("asin", [x], {}, name)
+
+
+def acos(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse cosine."""
+    return apply("acos", [x], {}, name)
+
+
+def atan(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse tangent."""
+    return apply("atan", [x], {}, name)
+
+
+def asinh(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic sine."""
+    return apply("asinh", [x], {}, name)
+
+
+def acosh(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic cosine."""
+    return apply("acosh", [x], {}, name)
+
+
+def atanh(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic tangent."""
+    return apply("atanh", [x], {}, name)
 
 
 def erf(x: Operand, *, name: str | None = None) -> Tensor:
@@ -286,6 +316,26 @@ def shift_left(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
 def shift_right(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
     """The bits of a, moved b places down. Signed types keep their sign."""
     return apply("shift_right", [a, b], {}, name)
+
+
+def bit_and(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
+    """The bits that are set in both."""
+    return apply("bit_and", [a, b], {}, name)
+
+
+def bit_or(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
+    """The bits that are set in either."""
+    return apply("bit_or", [a, b], {}, name)
+
+
+def bit_xor(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
+    """The bits in which they differ."""
+    return apply("bit_xor", [a, b], {}, name)
+
+
+def atan2(y: Operand, x: Operand, *, name: str | None = None) -> Tensor:
+    """The angle of the point (x, y), as in C, with zero gradient at the origin."""
+    return apply("atan2", [y, x], {}, name)
 
 
 def fma(a: Operand, b: Operand, c: Operand, *, name: str | None = None) -> Tensor:
@@ -483,6 +533,26 @@ def argmax(x: Operand, *, axis: SizeLike = -1, name: str | None = None) -> Tenso
     return apply("argmax", [x], {"axis": unless(axis, -1)}, name)
 
 
+def cumsum(x: Operand, *, axis: SizeLike = -1, name: str | None = None) -> Tensor:
+    """The running sums along `axis`."""
+    return apply("cumsum", [x], {"axis": unless(axis, -1)}, name)
+
+
+def sort(x: Operand, *, axis: SizeLike = -1, descending: bool = False, name: str | None = None) -> Tensor:
+    """x in order along `axis`. Equal elements keep their order, and NaN is the largest."""
+    return apply("sort", [x], {"axis": unless(axis, -1), "descending": unless(descending, False)}, name)
+
+
+def argsort(x: Operand, *, axis: SizeLike = -1, descending: bool = False, name: str | None = None) -> Tensor:
+    """The i64 indices that `sort` takes its elements from."""
+    return apply("argsort", [x], {"axis": unless(axis, -1), "descending": unless(descending, False)}, name)
+
+
+def top_k(x: Operand, k: SizeLike, *, axis: SizeLike = -1, name: str | None = None) -> tuple[Tensor, ...]:
+    """`NAME.values` and `NAME.indices`: the first `k` of a descending sort."""
+    return apply("top_k", [x], {"k": k, "axis": unless(axis, -1)}, name, results=("values", "indices"))
+
+
 def matmul(a: Operand, b: Operand, *, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """The matrix product, as NumPy's. Integers are widened to `dtype`, which they must state."""
     return apply("matmul", [a, b], {"dtype": dtype_name(dtype)}, name)
@@ -493,14 +563,59 @@ def gemm(a: Operand, b: Operand, c: Operand | None = None, *, alpha: float | Siz
     return apply("gemm", [a, b, c], {"alpha": unless(alpha, 1), "beta": unless(beta, 1), "transpose_a": unless(transpose_a, False), "transpose_b": unless(transpose_b, False)}, name)
 
 
-def dense(x: Operand, size: SizeLike, *, bias: bool = True, share: str | None = None, name: str | None = None) -> Tensor:
-    """PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`."""
-    return apply("dense", [x], {"size": size, "bias": unless(bias, True), "share": share}, name, declares=True)
+def einsum(*x: Operand, equation: str, name: str | None = None) -> Tensor:
+    """NumPy's, with `->` required. It multiplies two arguments at a time, the smallest product first."""
+    return apply("einsum", [*x], {"equation": equation}, name)
+
+
+def dense(x: Operand, size: SizeLike, *, bias: bool = True, init: float | Mapping[str, Any] | None = None, share: str | None = None, name: str | None = None) -> Tensor:
+    """PyTorch's `Linear`. Declares `NAME.weight` `[size, in]` and `NAME.bias` `[size]`. With an `init` for the weight, the bias starts at 0."""
+    return apply("dense", [x], {"size": size, "bias": unless(bias, True), "init": init, "share": share}, name, declares=True)
+
+
+def solve(a: Operand, b: Operand, *, name: str | None = None) -> Tensor:
+    """The x with a·x = b, for `[…, n, n]` and `[…, n, k]`, by partial pivoting."""
+    return apply("solve", [a, b], {}, name)
+
+
+def cholesky(a: Operand, *, name: str | None = None) -> Tensor:
+    """The lower factor of each (a + aᵀ)/2. It is all NaN where that is not positive definite."""
+    return apply("cholesky", [a], {}, name)
+
+
+def det(a: Operand, *, name: str | None = None) -> Tensor:
+    """The determinant of each matrix. Its gradient is not finite where that is 0."""
+    return apply("det", [a], {}, name)
+
+
+def fft(x: Operand, *, name: str | None = None) -> Tensor:
+    """The Fourier transform along the last axis, of any fixed length, as NumPy's."""
+    return apply("fft", [x], {}, name)
+
+
+def ifft(x: Operand, *, name: str | None = None) -> Tensor:
+    """The inverse of `fft`."""
+    return apply("ifft", [x], {}, name)
+
+
+def rfft(x: Operand, *, name: str | None = None) -> Tensor:
+    """The first n/2 + 1 elements of the `fft` of a real x."""
+    return apply("rfft", [x], {}, name)
+
+
+def irfft(x: Operand, size: SizeLike, *, name: str | None = None) -> Tensor:
+    """The real signal of `size` elements whose `rfft` is x, cut or padded to fit."""
+    return apply("irfft", [x], {"size": size}, name)
 
 
 def conv(x: Operand, w: Operand, b: Operand | None = None, *, stride: int | Sequence[int] = 1, padding: int | Sequence[int] = 0, dilation: int | Sequence[int] = 1, groups: SizeLike = 1, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """PyTorch's `conv1d` or `conv2d`. Integers are widened to `dtype`, which they must state and b must have."""
+    """PyTorch's `conv1d`, `conv2d` or `conv3d`. Integers are widened to `dtype`, which they must state and b must have."""
     return apply("conv", [x, w, b], {"stride": unless(stride, 1), "padding": unless(padding, 0), "dilation": unless(dilation, 1), "groups": unless(groups, 1), "dtype": dtype_name(dtype)}, name)
+
+
+def conv_transpose(x: Operand, w: Operand, b: Operand | None = None, *, stride: int | Sequence[int] = 1, padding: int | Sequence[int] = 0, dilation: int | Sequence[int] = 1, groups: SizeLike = 1, output_padding: int | Sequence[int] = 0, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
+    """PyTorch's `conv_transpose1d`, `2d` or `3d`. Integers are as for `conv`."""
+    return apply("conv_transpose", [x, w, b], {"stride": unless(stride, 1), "padding": unless(padding, 0), "dilation": unless(dilation, 1), "groups": unless(groups, 1), "output_padding": unless(output_padding, 0), "dtype": dtype_name(dtype)}, name)
 
 
 def max_pool(x: Operand, size: int | Sequence[int], *, stride: int | Sequence[int] | None = None, padding: int | Sequence[int] = 0, name: str | None = None) -> Tensor:
@@ -578,14 +693,44 @@ def grad(y: Operand, x: Operand, *, name: str | None = None) -> Tensor:
     return apply("grad", [y, x], {}, name)
 
 
+def jvp(y: Operand, x: Operand, v: Operand, *, name: str | None = None) -> Tensor:
+    """∂y/∂x·v, typed as y."""
+    return apply("jvp", [y, x, v], {}, name)
+
+
+def vjp(y: Operand, x: Operand, u: Operand, *, name: str | None = None) -> Tensor:
+    """u·∂y/∂x, typed as x."""
+    return apply("vjp", [y, x, u], {}, name)
+
+
+def jacobian(y: Operand, x: Operand, *, shared: SizeLike | None = None, name: str | None = None) -> Tensor:
+    """∂y/∂x, with the axes of y and then those of x. The first `shared` axes of both count independent problems, and are there once: by default 1 if both start with the batch, else 0."""
+    return apply("jacobian", [y, x], {"shared": shared}, name)
+
+
+def hessian(y: Operand, x: Operand, *, shared: SizeLike | None = None, name: str | None = None) -> Tensor:
+    """The `jacobian` of `grad(y, x)`."""
+    return apply("hessian", [y, x], {"shared": shared}, name)
+
+
 def call(*x: Operand, function: Callable[..., Any], share: str | None = None, name: str | None = None) -> Any:
     """Expands one of the file's `functions`. Its parameters become `NAME.param`."""
     return apply("call", [*x], {"function": function, "share": share}, name, declares=True)
 
 
-def scan(*x: Operand, function: Callable[..., Any], carries: SizeLike = 1, sequences: SizeLike = 1, axis: SizeLike = 1, reverse: bool = False, share: str | None = None, name: str | None = None) -> Any:
-    """A loop along `axis` of its sequences. The arguments are the carries, the sequences and the rest."""
-    return apply("scan", [*x], {"function": function, "carries": unless(carries, 1), "sequences": unless(sequences, 1), "axis": unless(axis, 1), "reverse": unless(reverse, False), "share": share}, name, declares=True)
+def scan(*x: Operand, function: Callable[..., Any], carries: SizeLike = 1, sequences: SizeLike | None = None, steps: SizeLike | None = None, axis: SizeLike = 1, reverse: bool = False, share: str | None = None, name: str | None = None) -> Any:
+    """A loop along `axis` of its sequences. The arguments are the carries, the sequences and the rest. There is one sequence by default, or none where `steps` is given."""
+    return apply("scan", [*x], {"function": function, "carries": unless(carries, 1), "sequences": sequences, "steps": steps, "axis": unless(axis, 1), "reverse": unless(reverse, False), "share": share}, name, declares=True)
+
+
+def if_(condition: Operand, *x: Operand, then: Callable[..., Any], else_: Callable[..., Any], share: str | None = None, name: str | None = None) -> Any:
+    """Calls one of two functions, by a bool scalar. Only that one runs, or can fail."""
+    return apply("if", [condition, *x], {"then": then, "else": else_, "share": share}, name, declares=True)
+
+
+def while_(*x: Operand, function: Callable[..., Any], max_steps: SizeLike, carries: SizeLike = 1, share: str | None = None, name: str | None = None) -> Any:
+    """Calls a function on its own first results until its last, a bool scalar, is false."""
+    return apply("while", [*x], {"function": function, "max_steps": max_steps, "carries": unless(carries, 1), "share": share}, name, declares=True)
 
 
 def custom(*x: Operand, function: str, include: str | os.PathLike[str], name: str | None = None) -> Tensor:

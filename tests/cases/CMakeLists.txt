@@ -6,7 +6,8 @@ function(add_cases folder way)
     PROCESSORS 2 ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endfunction()
 
-set(folders core invalid loops narrow onnx onnx_narrow onnx_runtime onnx_sizes ops quantised sizes sparse windows)
+set(folders control core derivatives invalid loops more_ops narrow onnx onnx_narrow onnx_ops onnx_runtime onnx_sizes ops
+  quantised sizes sparse windows)
 if(INGOT_HAS_CLANG)
   list(APPEND folders custom)
 endif()

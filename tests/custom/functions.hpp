@@ -43,6 +43,34 @@ inline double loops(double x, double y) {
   return total + n;
 }
 
+inline double cases(double x, double y) {
+  double total = y;
+  for (int i = 0; i < 3; ++i) {
+    switch (const int kind = static_cast<int>(x) + i; kind) {
+      case -1:
+        continue;
+      case 0:
+      case 2:
+        total *= x;
+        [[fallthrough]];
+      default:
+        total += kind * y;
+        if (y > 1) break;
+        total = std::sin(total);
+        break;
+      case 3:
+        return total * total;
+    }
+    total += x;
+  }
+  switch (static_cast<int>(y)) {
+    case 1:
+      return total * y;
+    default:
+      return total;
+  }
+}
+
 inline double side_effects(double x, double y) {
   int calls = 0;
   const bool both = x > 0 && (calls += 2, y > 0);

@@ -80,6 +80,7 @@ TEST_CASE("control flow, names and tables give the native values and slopes") {
   const auto [x, y] = smooth_points();
   for (const auto& [name, native] : {std::pair{"flow::branches", &flow::branches},
                                      {"flow::loops", &flow::loops},
+                                     {"flow::cases", &flow::cases},
                                      {"flow::side_effects", &flow::side_effects},
                                      {"flow::singular", &flow::singular},
                                      {"flow::hoisted", &flow::hoisted},

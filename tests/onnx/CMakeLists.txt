@@ -3,7 +3,7 @@ set(INGOT_ONNX_TEST_DATA /usr/share/libonnx-testdata/data CACHE PATH "The folder
 
 ingot_add_graph(onnx_restart GRAPH trained/restart.unoptimised.onnx NAME restart OPTIONS --loss mse)
 ingot_add_test(onnx
-  SOURCES command_test.cpp exported_test.cpp import_test.cpp init_test.cpp interface_test.cpp models.cpp node_test.cpp
+  SOURCES command_test.cpp control_test.cpp exported_test.cpp import_test.cpp init_test.cpp interface_test.cpp models.cpp node_test.cpp
     semantics_test.cpp sizes_test.cpp support.cpp training_test.cpp
   LIBRARIES ingot_commands ingot::training onnx_restart ONNX::onnx protobuf::libprotobuf)
 target_compile_definitions(test_onnx PRIVATE

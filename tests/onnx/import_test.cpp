@@ -133,12 +133,14 @@ TEST_CASE("sequence lengths stop a recurrent layer") {
 
 TEST_CASE("everything unsupported is listed at once, and nothing twice") {
   const fs::path path = save(R"((float[4] x) => (float y) <int64[2] pads = {1, 1}> {
-    a = Det(x)  b = Relu(a)  c = Elu<beta = 1.0>(b)  d = Pad<mode = "mirror">(x, pads)  e = NonZero(c)  y = Add(d, e) })");
-  CHECK(refusal(path) == fmt::format("{0}: error: node 'a' (Det): this op is not supported\n"
-                                     "{0}: error: node 'c' (Elu): attribute 'beta' is not supported\n"
-                                     "{0}: error: node 'd' (Pad): attribute mode='mirror' is not supported\n"
-                                     "{0}: error: node 'e' (NonZero): this op is not supported",
-                                     path.string()));
+    a = Odd(x)  b = Relu(a)  c = Elu<beta = 1.0>(b)  d = Pad<mode = "mirror">(x, pads)  e = NonZero(c)  f = Odd(e)  y = Add(d, f) })");
+  CHECK(refusal(path) ==
+        fmt::format("{0}: error: node 'a' (Odd): this op is not supported (and so for 1 more)\n"
+                    "{0}: error: node 'c' (Elu): attribute 'beta' is not supported\n"
+                    "{0}: error: node 'd' (Pad): attribute mode='mirror' is not supported\n"
+                    "{0}: error: node 'e' (NonZero): the size of its result depends on the data; "
+                    "cut the model before it, as with --output 'c'",
+                    path.string()));
 }
 
 TEST_CASE("names stay text") {
@@ -186,7 +188,8 @@ TEST_CASE("external data is read from the model's folder alone") {
 
 TEST_CASE("a damaged model is refused with its cause") {
   const auto [graph, cause] = GENERATE(table<std::string, std::string>({
-      {"(float[2] x) => (float y) { y = Add(x, z) }", "nothing before it defines 'z'"},
+      {"(float[2] x) => (float y) { y = Add(x, z) }", "nothing defines 'z'"},
+      {"(float[2] x) => (float y) { y = Add(x, z)  z = Neg(y) }", "it is computed from itself"},
       {"(float[2] x) => (float y) { y = Neg(x)  y = Abs(x) }", "the name 'y' is given to two values"},
       {"(float[2] x) => (float y) { y = Add(x) }", "input 1 is missing"},
       {"(float[2] x) => (float y) { y = Softmax<axis = 1>(x) }", "axis 1 is out of range for rank 1"},

@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <optional>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -16,7 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path data_folder = INGOT_ONNX_TEST_DATA;
+// The environment may name another release's cases.
+const char* const other_data = std::getenv("INGOT_ONNX_TEST_DATA");
+const fs::path data_folder = other_data != nullptr ? other_data : INGOT_ONNX_TEST_DATA;
 
 struct Case {
   explicit Case(const fs::path& folder) : folder(folder), graph(read_model(folder / "model.onnx").graph) {
@@ -49,14 +52,25 @@ struct Case {
   TensorMap inputs;
 };
 
+// Whether no right implementation gives what the case expects.
+bool is_unfair(const std::string& name) {
+  static const std::regex unfair(
+      "test_cast(like)?_(FLOAT_to_BFLOAT16|BFLOAT16_to_FLOAT).*"  // 1.12 stores these as uint16, and
+                                                                  // truncates
+      "|test_bernoulli.*"                                         // the very numbers that NumPy once drew
+      "|test_dft_inverse(_opset19)?"   // NumPy's own rounding error, where the answer is 0
+      "|test_qlinearmatmul_.._int8.*"  // results that wrap, where the specification saturates
+  );
+  return std::regex_match(name, unfair);
+}
+
 // How many of a suite's cases are not refused.
 int run_suite(const std::string& suite) {
   int accepted = 0;
   const std::set<fs::path> folders(fs::directory_iterator(data_folder / suite), {});
   for (const fs::path& folder : folders) {
     INFO(folder.filename().string());
-    // ONNX 1.12 stores these cases' data as uint16, and expects a cast to truncate.
-    if (folder.string().find("BFLOAT16") != std::string::npos) continue;
+    if (is_unfair(folder.filename().string())) continue;
     const Case each(folder);
     std::optional<Imported> imported;
     try {
@@ -80,13 +94,13 @@ TEST_CASE("ONNX's tests of PyTorch layers pass in the evaluator") {
 }
 
 TEST_CASE("a spread of ONNX's node tests pass as generated code") {
-  const std::string name =
-      GENERATE("argmin_keepdims_random_select_last_index", "averagepool_2d_pads", "batchnorm_epsilon",
-               "conv_with_strides_and_asymmetric_padding", "convtranspose_pads", "cumsum_2d_axis_1",
-               "dynamicquantizelinear", "einsum_batch_matmul", "gathernd_example_int32_batch_dim1",
-               "gemm_all_attributes", "gru_batchwise", "layer_normalization_3d_axis1_epsilon",
-               "lstm_with_peepholes", "maxpool_2d_ceil", "mod_mixed_sign_int8",
-               "resize_upsample_scales_cubic", "scatternd", "sce_mean_weight_ii_3d", "slice_neg_steps");
+  const std::string name = GENERATE(
+      "argmin_keepdims_random_select_last_index", "averagepool_2d_pads", "batchnorm_epsilon",
+      "conv_with_strides_and_asymmetric_padding", "convtranspose_pads", "cumsum_2d_axis_1", "det_nd",
+      "dynamicquantizelinear", "gridsample_bicubic", "top_k_smallest", "einsum_batch_matmul",
+      "gathernd_example_int32_batch_dim1", "gemm_all_attributes", "gru_batchwise",
+      "layer_normalization_3d_axis1_epsilon", "lstm_with_peepholes", "maxpool_2d_ceil", "mod_mixed_sign_int8",
+      "resize_upsample_scales_cubic", "scatternd", "sce_mean_weight_ii_3d", "slice_neg_steps");
   INFO(name);
   const Case each(data_folder / "node" / ("test_" + name));
   each.check(run_compiled(each.import(), each.inputs));

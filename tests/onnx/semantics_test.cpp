@@ -18,6 +18,49 @@ Imported training_all(const std::string& graph) {
                       }));
 }
 
+TEST_CASE("a scatter joins all the updates of an element") {
+  const auto [reduction, expected] =
+      GENERATE(table<std::string, Reals>({{"mul", {1, -120, 12}}, {"max", {1, 5, 4}}, {"min", {1, -2, 3}}}));
+  const Imported imported = import_model(
+      save(fmt::format(
+          R"((float[3] x, int64[4] i, float[4] u) => (float y) {{ y = ScatterElements<reduction = "{}">(x, i, u) }})",
+          reduction)),
+      {});
+  const TensorMap inputs{
+      {"x", floats({3}, {1, 4, 3})}, {"i", indices({4}, {1, 2, -2, 1})}, {"u", floats({4}, {3, 4, 5, -2})}};
+  CHECK(evaluate(imported, inputs).at("y") == floats({3}, expected));
+}
+
+TEST_CASE("random ops draw from their distributions") {
+  const auto [draw, mean, variance] = GENERATE(table<std::string, double, double>({
+      {"y = RandomNormal<shape = [9000], mean = 1.0, scale = 0.5>()", 1, 0.25},
+      {"y = RandomUniform<shape = [9000], low = 1.0, high = 3.0>()", 2, 1.0 / 3},
+      {"u = RandomUniform<shape = [9000], high = 0.5>()  y = Bernoulli(u)", 0.25, 0.1875},
+      {"l = Log(x)  c = Multinomial<sample_size = 9000>(l)  y = Cast<to = 1>(c)", 0.75, 0.1875},
+  }));
+  const Imported imported = import_model(save("(float[1,2] x) => (float y) { " + draw + " }"), {});
+  const Tensor y = evaluate(imported, {{"x", floats({1, 2}, {1, 3})}}).at("y");
+  double first = 0, second = 0;
+  for (const double each : y.values<float>()) {
+    first += each / 9000;
+    second += (each - mean) * (each - mean) / 9000;
+  }
+  CHECK(first == Approx(mean).margin(0.03));
+  CHECK(second == Approx(variance).margin(0.03));
+}
+
+TEST_CASE("a linear classifier of scikit-learn gives labels and probabilities") {
+  const Imported imported = import_model(save(R"((float[2,2] x) => (int64 label, float y) {
+    s = ai.onnx.ml.Scaler<offset = [1.0, 0.0], scale = [2.0, 1.0]>(x)
+    label, p = ai.onnx.ml.LinearClassifier<classlabels_ints = [7, 9], coefficients = [1.0, 0.0, 0.0, 1.0],
+                                           intercepts = [1.0, 0.0]>(s)
+    y = ai.onnx.ml.Normalizer<norm = "L1">(p) })"),
+                                         {});
+  const TensorMap results = evaluate(imported, {{"x", floats({2, 2}, {2, 1, 1, 3})}});
+  CHECK(results.at("label") == indices({2}, {7, 9}));
+  CHECK(results.at("y") == floats({2, 2}, {0.75, 0.25, 0.25, 0.75}));
+}
+
 TEST_CASE("of a scatter's repeated indices the last wins, and alone gets a gradient") {
   const std::string scatter = GENERATE("y = ScatterElements(x, i, u)", "y = Scatter(x, i, u)",
                                        "t = Unsqueeze(i, last)  y = ScatterND(x, t, u)");

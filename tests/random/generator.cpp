@@ -82,7 +82,8 @@ std::vector<Named> Generator::result_types(const Step& step, const std::vector<N
   Sketch probe{.max_batch = sketch_.max_batch,
                .ranges = sketch_.ranges,
                .top = {.steps = {step}, .results = {step.name}}};
-  if (step.op == "scan" || step.op == "call") {
+  if (step.op == "top_k") probe.top.results = {step.name + ".indices", step.name + ".values"};
+  if (step.op == "scan" || step.op == "call" || step.op == "if" || step.op == "while") {
     probe.functions = sketch_.functions;
     probe.top.results.clear();
     for (const std::string& name : probe.functions.back().results)
@@ -198,7 +199,7 @@ Named Generator::shaped_like(Named x, const ir::Type& type) {
   return add("add", {of_type(type), add("reshape", {x}, attribute("shape", shape_json(column)))});
 }
 
-std::string Generator::define_function(const std::vector<Named>& arguments, Index carries) {
+std::string Generator::define_function(const std::vector<Named>& arguments, Index carries, Ending ending) {
   if (depth_ == 2) ir::fail("too deep");
   Generator inner(sketch_, dice, names_, depth_ + 1);
   for (const Named& x : arguments)
@@ -213,16 +214,37 @@ std::string Generator::define_function(const std::vector<Named>& arguments, Inde
       next = inner.add("tanh", {inner.add("add", {next, Named(inner.pool_[i])})});
     results.push_back(next);
   }
-  if (carries == 0 || dice.percent(70)) results.push_back(latest);
-  if (dice.percent(25)) results.push_back(dice.pick(inner.pool_));
+  if (ending == Ending::anything && (carries == 0 || dice.percent(70))) results.push_back(latest);
+  if (ending == Ending::anything && dice.percent(25)) results.push_back(dice.pick(inner.pool_));
+  if (ending == Ending::condition) results.push_back(inner.condition_on(latest));
   for (const Named& result : results) inner.body_.results.push_back(inner.add("identity", {result}).name);
   inner.body_.name = new_name('f');
-  return attribute("function", '"' + sketch_.functions.emplace_back(inner.body_).name + '"');
+  return '"' + sketch_.functions.emplace_back(inner.body_).name + '"';
+}
+
+Named Generator::condition_on(const Named& x) { return add("gt", {shaped_like(x, {DType::f32}), {"0.1"}}); }
+
+Named Generator::branch(const Named& x) {
+  std::vector arguments{x, dice.pick(pool_)};
+  const Index results = dice.between(1, 2);
+  // The results take the names in the function that is defined last.
+  std::string attributes = attribute("else", define_function(arguments, results, Ending::nothing));
+  attributes += attribute("then", define_function(arguments, results, Ending::nothing));
+  arguments.insert(arguments.begin(), dice.percent(50) ? of_type({DType::boolean}) : condition_on(x));
+  return add("if", arguments, attributes);
+}
+
+Named Generator::repeat(const Named& x) {
+  const std::vector arguments{x, dice.pick(pool_)};
+  const Index carries = dice.between(1, 2);
+  const std::string function = attribute("function", define_function(arguments, carries, Ending::condition));
+  return add("while", arguments,
+             function + attribute("carries", carries) + attribute("max_steps", dice.between(1, 5)));
 }
 
 Named Generator::call(const Named& x) {
   const std::vector arguments{x, dice.pick(pool_)};
-  return add("call", arguments, define_function(arguments, 0));
+  return add("call", arguments, attribute("function", define_function(arguments, 0)));
 }
 
 Named Generator::scan(const Named& x) {
@@ -233,7 +255,7 @@ Named Generator::scan(const Named& x) {
   ir::Type slice = x.type;
   slice.shape.erase(slice.shape.begin() + along);
   const Index carries = dice.pick({0, 1, 1, 1, 2, 2});
-  const Index sequences = dice.pick({1, 1, 2});
+  const Index sequences = dice.pick({0, 1, 1, 1, 1, 2, 2});
   std::vector<Named> arguments;
   for (Index i = 0; i < carries; ++i)
     arguments.push_back(dice.percent(80) ? of_type(slice) : dice.pick(pool_));
@@ -241,7 +263,8 @@ Named Generator::scan(const Named& x) {
   if (dice.percent(40)) arguments.push_back(dice.percent(50) ? of_type(slice) : dice.pick(pool_));
   std::vector<Named> inside = arguments;
   for (Index i = 0; i < sequences; ++i) inside[carries + i].type = slice;
-  std::string attributes = define_function(inside, carries);
+  std::string attributes = attribute("function", define_function(inside, carries));
+  if (sequences == 0) attributes += attribute("steps", steps);
   attributes += attribute("carries", carries) + attribute("sequences", sequences) + attribute("axis", along);
   return add("scan", arguments, attributes + attribute("reverse", dice.percent(30)));
 }

@@ -40,6 +40,8 @@ class Generator {
 
   Named call(const Named& x);
   Named scan(const Named& x);
+  Named branch(const Named& x);
+  Named repeat(const Named& x);
   // Some value that x may depend on.
   Named source_of(const Named& x);
 
@@ -59,7 +61,12 @@ class Generator {
   void add_loss_term(Named x);
   void add_updates();
   Named grown(const Named& state);
-  std::string define_function(const std::vector<Named>& arguments, Index carries);
+  // What a function gives after its carries.
+  enum class Ending : std::uint8_t { anything, nothing, condition };
+  // Gives its name, as JSON.
+  std::string define_function(const std::vector<Named>& arguments, Index carries,
+                              Ending ending = Ending::anything);
+  Named condition_on(const Named& x);
 
   Sketch& sketch_;
   int& names_;

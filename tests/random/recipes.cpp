@@ -54,6 +54,7 @@ std::string drawn_attribute(G g, const ir::AttributeRule& rule, X x) {
   if (rule.kind == Rule::flag) return attribute(rule.name, g.dice.percent(50));
   if (rule.kind == Rule::dtype) return attribute(rule.name, g.dtype());
   if (rule.kind == Rule::shape) return attribute(rule.name, shape_json(g.shape()));
+  if (rule.kind == Rule::init) return "";
   if (rule.name == "axis") return attribute(rule.name, g.axis(x));
   if (rule.name == "size") return attribute(rule.name, g.size());
   if (rule.name == "stop" || rule.name == "value") return attribute(rule.name, g.extent());
@@ -85,6 +86,52 @@ Named by_its_row(G g, Op name, X x) {
 Named on_positive(G g, Op op, X x) { return by_its_row(g, op, g.positive(x)); }
 Named by_positive(G g, Op op, X x) { return g.add(op, {x, g.positive(g.partner(x))}); }
 Named shift(G g, Op op, X x) { return g.add(op, {x, g.add("clamp", {g.of_type(x.type), {"0"}, {"7"}})}); }
+
+Named within_one(G g, Op op, X x) { return g.add(op, {g.add("mul", {g.add("sin", {x}), {"0.9"}})}); }
+Named above_one(G g, Op op, X x) { return g.add(op, {g.add("add", {g.positive(x), {"1"}})}); }
+
+Named derivative(G g, Op op, X y) {
+  std::vector arguments{y, g.source_of(y)};
+  if (op == "jvp" || op == "vjp") arguments.push_back(g.of_type(arguments[op == "jvp" ? 1 : 0].type));
+  return g.add(op, arguments);
+}
+
+// Of matrices that are positive definite, and far from singular.
+Named factorisation(G g, Op op, X x) {
+  const ir::Dim size = size_from_end(x, 2);
+  const Named rows = g.add("tanh", {x});
+  const Named numbers = g.add("arange", {}, attribute("stop", size));
+  const Named is_diagonal =
+      g.add("eq", {numbers, g.add("reshape", {numbers}, attribute("shape", Shape{size, 1}))});
+  const Named products = g.add("einsum", {rows, rows}, attribute("equation", R"("...ik,...jk->...ij")"));
+  std::vector arguments{g.add("where", {is_diagonal, g.add("add", {products, {"2"}}), products})};
+  if (op == "solve")
+    arguments.push_back(g.of_type({x.type.dtype, with_size(x.type.shape, rank_of(x) - 1, g.size())}));
+  // Reversed rows need pivots.
+  if (op != "cholesky" && g.dice.percent(50))
+    arguments[0] = g.add("slice", {arguments[0]}, attribute("axis", -2) + attribute("step", -1));
+  return g.add(op, arguments);
+}
+
+Named einsum(G g, Op op, X x) {
+  const std::string all = std::string("abcde").substr(0, rank_of(x));
+  std::string other, result;
+  Shape shape;
+  for (Index axis = rank_of(x) - 1; axis >= 0; --axis) {
+    if (g.dice.percent(60)) result.insert(result.begin(), all[axis]);
+    if (g.dice.percent(50) || stays_whole(g, x.type.shape[axis])) continue;
+    other += all[axis];
+    shape.push_back(x.type.shape[axis]);
+  }
+  shape.emplace_back(g.size());
+  return g.add(op, {x, g.of_type({x.type.dtype, shape})},
+               attribute("equation", fmt::format(R"("{},{}z->{}z")", all, other, result)));
+}
+
+Named top_k(G g, Op op, X x) {
+  const Index axis = g.axis(x);
+  return g.add(op, {x}, attribute("axis", axis) + attribute("k", g.dice.between(1, 5)));
+}
 
 Named on_bytes(G g, Op op, X x) {
   if (ir::is_byte(x.type.dtype)) return g.add(op, {x});
@@ -226,11 +273,13 @@ Named conv(G g, Op op, X x) {
   if (rank_of(x) < 3) ir::fail("no spatial axis");
   const Index groups = g.dice.percent(70) ? 1 : divisor_of(g, x.type.shape[1]);
   Shape shape{groups * g.size(), x.type.shape[1] / groups};
+  if (op == "conv_transpose") shape = {x.type.shape[1], g.size()};
   while (std::ssize(shape) < rank_of(x)) shape.push_back(g.dice.between(1, 3));
   const bool exact = ir::is_integer(x.type.dtype);
   const DType sums = exact ? g.dice.pick({DType::i32, DType::i32, DType::i16, DType::i64}) : x.type.dtype;
   std::vector arguments{x, g.of_type({exact ? g.dice.pick({x.type.dtype, DType::i8}) : sums, shape})};
-  if (g.dice.percent(50)) arguments.push_back(g.of_type({sums, {shape[0]}}));
+  if (g.dice.percent(50))
+    arguments.push_back(g.of_type({sums, {op == "conv" ? shape[0] : shape[1] * groups}}));
   std::string attributes = attribute("groups", groups) + attribute("padding", g.dice.between(0, 2));
   if (exact) attributes += attribute("dtype", sums);
   for (const char* key : {"stride", "dilation"}) attributes += attribute(key, g.dice.pick({1, 1, 2}));
@@ -302,10 +351,23 @@ const std::map<Op, Named (*)(G, Op, X)> recipes = {
     {"batch_norm", [](G g, Op op, X x) { return g.add(op, {x}, attribute("eps", 2)); }},
     {"attention", attention},
     {"cross_entropy", cross_entropy},
-    {"grad",
-     [](G g, Op op, X x) {
-       return g.add(op, {x, g.source_of(x)});
-     }},
+    {"asin", within_one},
+    {"acos", within_one},
+    {"atanh", within_one},
+    {"acosh", above_one},
+    {"conv_transpose", conv},
+    {"einsum", einsum},
+    {"solve", factorisation},
+    {"cholesky", factorisation},
+    {"det", factorisation},
+    {"top_k", top_k},
+    {"grad", derivative},
+    {"jvp", derivative},
+    {"vjp", derivative},
+    {"jacobian", derivative},
+    {"hessian", derivative},
+    {"if", [](G g, Op /*op*/, X x) { return g.branch(x); }},
+    {"while", [](G g, Op /*op*/, X x) { return g.repeat(x); }},
     {"call", [](G g, Op /*op*/, X x) { return g.call(x); }},
     {"scan", [](G g, Op /*op*/, X x) { return g.scan(x); }},
 };

@@ -10,6 +10,7 @@ add_sample_test(transformer below 4.2 --steps 200 --threads 1 --length 50)
 add_sample_test(oscillator below 0.01 --steps 3000)
 add_sample_test(distortion below 10 --steps 100)
 add_sample_test(cart_pole above 150 --rounds 12)
+add_sample_test(swing_up below 0.02)
 add_test(NAME sample_nnue COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/nnue.sh" $<TARGET_FILE:nnue>)
 
 ingot_add_test(positions SOURCES positions_test.cpp LIBRARIES nnue_positions)

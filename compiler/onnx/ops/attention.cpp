@@ -49,10 +49,6 @@ Value without_future(const Value& scores, const Dim& past) {
   return where(arange(draft, scores.dim(3)) > newest, number(masked, scores), scores);
 }
 
-Value weighted_values(const Value& scores, const Value& v) {
-  return matmul(along("softmax", {scores}, -1), repeat_heads(v, scores.size(1)));
-}
-
 Values attention(const Operation& o) {
   const Value q = split_heads(o, o.input(0), "q_num_heads");
   Value k = split_heads(o, o.input(1), "kv_num_heads");
@@ -62,14 +58,20 @@ Values attention(const Operation& o) {
     k = concat({o.input(4), k}, 2);
     v = concat({o.input(5), v}, 2);
   }
-  Value scores = scaled_scores(q, k, o.real("scale", default_scale(q)));
+  const Value products = scaled_scores(q, k, o.real("scale", default_scale(q)));
+  Value with_masks = o.has_input(3) ? with_mask(products, o.input(3)) : products;
+  if (o.flag("is_causal")) with_masks = without_future(with_masks, past);
+  Value scores = with_masks;
   if (const double cap = o.real("softcap", 0); cap != 0) {
     if (o.has_input(3) || o.flag("is_causal")) refuse("runtimes disagree on 'softcap' together with a mask");
     scores = map("tanh", {scores / cap}) * cap;
   }
-  if (o.has_input(3)) scores = with_mask(scores, o.input(3));
-  if (o.flag("is_causal")) scores = without_future(scores, past);
-  return {join_heads_like(weighted_values(scores, v), o.input(0)), k, v};
+  const Values stages{products, with_masks, scores, along("softmax", {scores}, -1)};
+  const Index shown = o.integer("qk_matmul_output_mode", 0);
+  if (shown < 0 || shown >= std::ssize(stages))
+    refuse("attribute qk_matmul_output_mode={} is not supported", shown);
+  return {join_heads_like(matmul(stages.back(), repeat_heads(v, q.size(1))), o.input(0)), k, v,
+          stages[shown]};
 }
 
 // ONNX Runtime's masks give each example's count of keys, or a flag for each key, or for each query and key.
@@ -103,7 +105,8 @@ Value runtime_attention(const Operation& o, const Heads& heads, const Dim& past,
   if (o.has_input(score_bias)) scores = scores + o.input(score_bias);
   if (o.has_input(mask)) scores = with_padding_mask(o, scores, o.input(mask));
   if (o.flag("unidirectional") && scores.dim(2) != 1) scores = without_future(scores, past);
-  return join_heads_like(weighted_values(scores, heads.v), o.input(0));
+  return join_heads_like(matmul(along("softmax", {scores}, -1), repeat_heads(heads.v, scores.size(1))),
+                         o.input(0));
 }
 
 Values attention_with_projections(const Operation& o) {
@@ -171,7 +174,6 @@ Value rotary_embedding(const Operation& o) {
 
 Operators attention_operators() {
   return {
-      // The mode only chooses the fourth output, which is refused.
       {"Attention", 6, "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap", attention},
       {"RotaryEmbedding", 4, "interleaved num_heads rotary_embedding_dim", rotary_embedding},
       {"com.microsoft.Attention", 6,

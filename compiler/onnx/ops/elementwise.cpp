@@ -115,6 +115,12 @@ Operators elementwise_operators() {
   using O = const Operation&;
   return {
       unary("Abs", "abs"),
+      unary("Acos", "acos"),
+      unary("Acosh", "acosh"),
+      unary("Asin", "asin"),
+      unary("Asinh", "asinh"),
+      unary("Atan", "atan"),
+      unary("Atanh", "atanh"),
       unary("Ceil", "ceil"),
       unary("Cos", "cos"),
       unary("Cosh", "cosh"),
@@ -135,6 +141,9 @@ Operators elementwise_operators() {
       unary("Tanh", "tanh"),
       binary("Add", "add"),
       binary("And", "and"),
+      binary("BitwiseAnd", "bit_and"),
+      binary("BitwiseOr", "bit_or"),
+      binary("BitwiseXor", "bit_xor"),
       binary("Div", "div"),
       binary("Equal", "eq"),
       binary("Greater", "gt"),
@@ -161,8 +170,15 @@ Operators elementwise_operators() {
          return map("ne", {o.input(0), o.input(0)});
        }},
       {"IsInf", 1, "detect_negative detect_positive", is_infinite},
-      {"Atanh", 1, "",
-       [](O o) { return (map("log1p", {o.input(0)}) - map("log1p", {0 - o.input(0)})) * 0.5; }},
+      {"BitwiseNot", 1, "",
+       [](O o) {
+         return map("bit_xor", {o.input(0), number(o.input(0).dtype() == DType::u8 ? 255 : -1, o.input(0))});
+       }},
+      {"BitShift", 2, "direction",
+       [](O o) {
+         const bool is_left = o.choice("direction", {"LEFT", "RIGHT"}) == "LEFT";
+         return map(is_left ? "shift_left" : "shift_right", {o.input(0), o.input(1)});
+       }},
       {"Identity", 1, "", [](O o) { return o.stored(0); }},
       {"Dropout", 3, "ratio seed", dropout, 7},
       // `saturate` and `round_mode` concern only 8-bit floats.

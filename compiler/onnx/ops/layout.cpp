@@ -184,11 +184,27 @@ Value join(const Operation& o) {
   return concat(parts, o.integer("axis"));
 }
 
+// Of an odd excess, the end loses or gains the one more.
+Value crop_or_pad(const Operation& o) {
+  const Value x = o.input(0);
+  const Ints axes = normalize_axes(o.ints("axes", iota(x.rank())), x.rank());
+  const Ints sizes = o.constant_ints(1);
+  if (sizes.size() != axes.size()) refuse("it has {} sizes for {} axes", sizes.size(), axes.size());
+  Shape low(x.rank()), high(x.rank());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Index growth = sizes[i] - x.size(axes[i]);
+    low[axes[i]] = growth / 2;
+    high[axes[i]] = growth - growth / 2;
+  }
+  return pad(x, low, high);
+}
+
 }  // namespace
 
 Operators layout_operators() {
   using O = const Operation&;
   return {
+      {"CenterCropPad", 2, "axes", crop_or_pad},
       {"Concat", any_number, "axis", join},
       {"DepthToSpace", 1, "blocksize mode", depth_to_space},
       {"Expand", 2, "", [](O o) { return expand(o.input(0), o.constant_shape(1)); }},

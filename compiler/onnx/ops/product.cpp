@@ -152,6 +152,7 @@ Value einsum(const Operation& o) {
 
 Operators product_operators() {
   return {
+      {"Det", 1, "", [](const Operation& o) { return o.draft.op("det", {o.input(0)}); }},
       {"Einsum", any_number, "equation", einsum},
       {"Gemm", 3, "alpha beta transA transB broadcast", gemm},
       {"MatMul", 2, "", [](const Operation& o) { return matmul(o.input(0), o.input(1)); }},

@@ -1,4 +1,4 @@
-// Reductions, and the losses that end in one.
+// Reductions, whole and partial, and the losses that end in one.
 #include <algorithm>
 #include <limits>
 
@@ -69,18 +69,40 @@ Value order_reversed(const Value& x) {
   return (x.dtype() == DType::u8 ? 255 : -1) - x;
 }
 
-Value cumulative_sum(const Operation& o) {
-  const Value x = o.input(0);
-  const Index axis = normalize_axis(o.constant_scalar(1).integer, x.rank());
-  const Value zeros =
-      full(o.draft, part(x.shape(), 0, axis) + part(x.shape(), axis + 1, x.rank()), {}, x.dtype());
-  return o.draft
-      .scan({zeros}, {x}, axis, o.flag("reverse"),
-            [&](const Values& in) -> Values {
-              const Value total = in[0] + in[1];
-              return {total, o.flag("exclusive") ? in[0] : total};
-            })
+using Accumulate = Value (*)(const Value& x, Index axis);
+
+// `neutral` is what an exclusive one starts with.
+Operator cumulative(std::string_view name, Index neutral, Accumulate accumulate) {
+  return {name, 2, "exclusive reverse", [=](const Operation& o) {
+            const Index axis = normalize_axis(o.constant_scalar(1).integer, o.input(0).rank());
+            const auto in_order = [&](const Value& x) { return o.flag("reverse") ? flip(x, axis) : x; };
+            Value x = in_order(o.input(0));
+            if (o.flag("exclusive")) {
+              Shape low(x.rank());
+              low[axis] = 1;
+              x = slice(pad(x, low, Shape(x.rank()), Scalar::of(neutral)), axis, 0, x.dim(axis));
+            }
+            return in_order(accumulate(x, axis));
+          }};
+}
+
+Value running_products(const Value& x, Index axis) {
+  const Value ones = full(x.draft(), sum(x, {axis}, false).shape(), Scalar::of(1), x.dtype());
+  return x.draft()
+      .scan({ones}, {x}, axis, false, [](const Values& in) { return Values(2, in[0] * in[1]); })
       .back();
+}
+
+Values top_k(const Operation& o) {
+  const Value x = o.input(0);
+  const Index axis = o.integer("axis", -1);
+  const Dim k = o.has_input(1) ? count(o.constant_shape(1)) : o.integer("k");
+  if (o.flag("largest", true) && k.is_fixed())
+    return o.draft.results_of("top_k", {x}, {{"k", k}, {"axis", normalize_axis(axis, x.rank())}});
+  Attributes order;
+  if (o.flag("largest", true)) order.emplace_back("descending", Setting::yes());
+  const Value places = slice(along("argsort", {x}, axis, order), axis, 0, k);
+  return {take_along_axis(x, places, axis), places};
 }
 
 Value negative_log_likelihood(const Operation& o, const Value& log_probabilities) {
@@ -134,7 +156,9 @@ Operators reduction_operators() {
        [](O o) { return position_of_largest(o, o.input(0)); }},
       {"ArgMin", 1, "axis keepdims select_last_index",
        [](O o) { return position_of_largest(o, order_reversed(o.input(0))); }},
-      {"CumSum", 2, "exclusive reverse", cumulative_sum},
+      cumulative("CumProd", 1, running_products),
+      cumulative("CumSum", 0, [](X x, Index axis) { return along("cumsum", {x}, axis); }),
+      {"TopK", 2, "axis k largest sorted", top_k},
       {"NegativeLogLikelihoodLoss", 3, "ignore_index reduction",
        [](O o) { return negative_log_likelihood(o, o.input(0)); }},
       {"SoftmaxCrossEntropyLoss", 3, "ignore_index reduction", softmax_cross_entropy},

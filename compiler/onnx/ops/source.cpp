@@ -11,10 +11,8 @@ Value constant(const Operation& o) {
   if (o.has("value_int")) return reshape(integers(o.draft, {o.attribute<Index>("value_int")}), {});
   if (o.has("value_ints")) return integers(o.draft, o.attribute<Ints>("value_ints"));
   if (o.has("value_float")) return number(o.draft, o.attribute<double>("value_float"), DType::f32);
-  if (!o.has("value_floats")) return o.draft.constant(o.attribute<SharedTensor>("value"));
-  Known elements;
-  for (const double x : o.attribute<Reals>("value_floats")) elements.push_back({.real = x});
-  return o.draft.constant(DType::f32, {std::ssize(elements)}, elements);
+  if (o.has("value_floats")) return reals(o.draft, o.attribute<Reals>("value_floats"));
+  return o.draft.constant(o.attribute<SharedTensor>("value"));
 }
 
 Value constant_of_shape(const Operation& o) {

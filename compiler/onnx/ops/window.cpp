@@ -136,13 +136,13 @@ Value window_op(std::string_view op, const Values& operands, const Windows& wind
   return operands.front().draft().op(op, operands, attributes);
 }
 
-void require_plane(const Windows& windows) {
-  if (windows.size() > 2) refuse("{} spatial axes are not supported", windows.size());
+void require_volume(const Windows& windows) {
+  if (windows.size() > 3) refuse("{} spatial axes are not supported", windows.size());
 }
 
 // The operands are the image, the weights and perhaps a bias.
 Value convolve(const Operation& o, Values operands, Windows windows) {
-  require_plane(windows);
+  require_volume(windows);
   Value& x = operands[0];
   const Index groups = o.integer("group", 1);
   o.draft.equate(x.dim(1), operands[1].dim(1) * groups);
@@ -236,7 +236,7 @@ Value conv_transpose(const Operation& o) {
   Value x = o.input(0);
   const Value weights = o.input(1);
   const Windows windows = transposed_windows(o);
-  require_plane(windows);
+  require_volume(windows);
   Windows steps;
   for (const Window& w : windows) {
     const Index phases = phases_of(w);
@@ -259,7 +259,7 @@ Windows pool_windows(const Operation& o) {
 
 // The maximum or the mean of each window, with `fill` for the padding.
 Value pool(std::string_view op, Value x, Windows windows, const Scalar& fill) {
-  const bool has_own_op = windows.size() <= 2 && is_float(x.dtype()) &&
+  const bool has_own_op = windows.size() <= 3 && is_float(x.dtype()) &&
                           each(windows, &Window::dilation) == ones(std::ssize(windows));
   const auto pads_itself = [](const Window& w) { return pads_evenly(w) && 2 * w.low.fixed() <= w.size; };
   if (!has_own_op || !std::ranges::all_of(windows, pads_itself)) x = padded_beforehand(x, windows, fill);
@@ -310,6 +310,44 @@ Value average_pool(const Operation& o) {
   return y;
 }
 
+Value norm_pool(const Operation& o) {
+  const Windows windows = pool_windows(o);
+  const auto power = static_cast<double>(o.integer("p", 2));
+  const auto raised = [](const Value& x, double exponent) { return map("pow", {x, number(exponent, x)}); };
+  const Value means = pool("avg_pool", raised(map("abs", {o.input(0)}), power), windows, {});
+  return raised(means * size_like(count(each(windows, &Window::size)), means), 1 / power);
+}
+
+// Col2Im adds each window's elements back into the image, which is padded meanwhile.
+Value fold(const Operation& o) {
+  const Ints image = o.constant_ints(1), block = o.constant_ints(2);
+  const Index axes = std::ssize(image);
+  if (axes == 0 || block.size() != image.size() || std::ranges::min(block) < 1)
+    refuse("the blocks {} do not fit the image {}", json(block), json(image));
+  const Ints strides = per_axis(o, "strides", axes, 1), dilations = per_axis(o, "dilations", axes, 1);
+  const Ints pads = per_axis(o, "pads", 2 * axes, 0);
+  Value taps = integers(o.draft, {0}), starts = taps;
+  Shape padded, low, high;
+  for (const Index i : iota(axes)) {
+    const Window w{image[i], block[i], strides[i], dilations[i], pads[i], pads[axes + i]};
+    padded.push_back(w.input + w.low + w.high);
+    low.push_back(-w.low);
+    high.push_back(-w.high);
+    const auto extended = [&](const Value& offsets, const Dim& count, Index step) {
+      const Value along_axis = arange(o.draft, count) * static_cast<double>(step);
+      return flatten(unsqueeze(offsets * size_like(padded.back(), offsets), {1}) + along_axis, 0, 2);
+    };
+    taps = extended(taps, w.size, w.dilation);
+    starts = extended(starts, w.positions(w.low + w.high), w.stride);
+  }
+  const Value x = o.input(0), offsets = flatten(unsqueeze(taps, {1}) + starts, 0, 2);
+  const Shape planes{x.dim(0), x.dim(1) / taps.size(0)};
+  const Value zeros = full(o.draft, planes + Shape{count(padded)}, {}, x.dtype());
+  const Value sums =
+      o.draft.op("scatter_add", {zeros, offsets, reshape(x, planes + offsets.shape())}, {{"axis", Index{2}}});
+  return pad_image(reshape(sums, planes + padded), low, high);
+}
+
 Operator global_pool(std::string_view name, std::string_view op) {
   return {name, 1, "", [op](const Operation& o) {
             return reduce(op, o.input(0), iota(o.input(0).rank() - first_spatial_axis, first_spatial_axis),
@@ -327,6 +365,8 @@ Operators window_operators() {
       {"AveragePool", 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
        average_pool},
       {"MaxPool", 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool},
+      {"LpPool", 1, "auto_pad ceil_mode dilations kernel_shape p pads strides", norm_pool, 2},
+      {"Col2Im", 3, "dilations pads strides", fold},
       global_pool("GlobalAveragePool", "mean"),
       global_pool("GlobalMaxPool", "max"),
   };

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ingot/kernels/reduce.hpp"
+#include "ingot/kernels/scope.hpp"
 #include "ingot/strided/access.hpp"
+#include "ingot/strided/lanes.hpp"
 #include "ingot/strided/loops.hpp"
 
 namespace ingot::strided {
@@ -12,6 +14,15 @@ namespace detail {
 template <int W>
 INGOT_INLINE int lanes_left(Index done, Index extent) {
   return static_cast<int>(extent - done < W ? extent - done : W);
+}
+
+constexpr int most_shares = 64;
+
+// A share is worth a thread's start-up only from some size on.
+inline int shares_for(Index elements, Threads threads) {
+  constexpr Index least_share = 1 << 15;
+  return static_cast<int>(
+      std::max<Index>(std::min<Index>({elements / least_share, threads.count, most_shares}), 1));
 }
 
 // One run of the inner loop. `Input` counts the inputs from 0; the destination's stride comes before theirs.
@@ -33,8 +44,8 @@ INGOT_KERNEL void map_run(const Function& function, Loop<1 + sizeof...(In)> run,
 }
 
 template <class Function, int... Input, class Out, class... In>
-Status map_all(const Function& function, std::integer_sequence<int, Input...> inputs, const View<Out>& out,
-               const View<In>&... in) {
+Status map_all(const Function& function, Threads threads, std::integer_sequence<int, Input...> inputs,
+               const View<Out>& out, const View<In>&... in) {
   static_assert(!std::is_const_v<Out>, "the destination must be writable");
   const Status status =
       check({out, in...}, out.shape, "an input's shape does not broadcast to the destination's");
@@ -44,8 +55,12 @@ Status map_all(const Function& function, std::integer_sequence<int, Input...> in
     loops.add({out.shape[axis], {out.strides[axis], stride_along(in, out.shape, axis)...}}, 0);
   }
   loops.merge();
-  loops.each_run([&](const auto& at) {
-    map_run(function, loops.inner(), inputs, out.data + at[0], (in.data + at[1 + Input])...);
+  const int shares = shares_for(loops.steps(), threads);
+  rt::parallel(threads, shares, [&](int share) {
+    const auto own = loops.share(share, shares);
+    own.each_run([&](const auto& at) {
+      map_run(function, own.inner(), inputs, out.data + at[0], (in.data + at[1 + Input])...);
+    });
   });
   return {};
 }
@@ -88,13 +103,9 @@ INGOT_KERNEL rt::Vec<T> reduce_columns(const Loops<1>& reduced, const T* in, Ind
 
 // `kept` has the strides of (out, in), and `reduced` those of `in`.
 template <class Op, class T>
-void reduce_all(const Loops<2>& kept, const Loops<1>& reduced, T* out, const T* in) {
+void reduce_each(const Loops<2>& kept, const Loops<1>& reduced, bool by_columns, T* out, const T* in) {
   constexpr int width = rt::lanes<T>;
   const Loop<2> run = kept.inner();
-  const Loop<1> terms = reduced.inner();
-  // Lanes follow the axis that is denser in memory, unless it is too short to fill many of them.
-  const bool kept_is_denser = run.strides[1] < terms.strides[0];
-  const bool by_columns = std::min(run.extent, terms.extent) < 4 ? run.extent > terms.extent : kept_is_denser;
   kept.each_run([&](const Offsets<2>& at) {
     for (Index i = 0; i < run.extent; i += by_columns ? width : 1) {
       T* to = out + at[0] + i * run.strides[0];
@@ -109,19 +120,52 @@ void reduce_all(const Loops<2>& kept, const Loops<1>& reduced, T* out, const T* 
   });
 }
 
+// One result, whose terms the threads share.
+template <class Op, class T>
+T reduce_together(const Loops<1>& reduced, const T* in, Threads threads) {
+  const int shares = shares_for(reduced.steps(), threads);
+  T partial[most_shares];
+  rt::parallel(threads, shares,
+               [&](int share) { partial[share] = reduce_row<Op>(reduced.share(share, shares), in); });
+  Loops<1> in_order;
+  in_order.add({shares, {1}}, 0);
+  in_order.merge();
+  return reduce_row<Op>(in_order, partial);
+}
+
+template <class Op, class T>
+void reduce_all(const Loops<2>& kept, const Loops<1>& reduced, T* out, const T* in, Threads threads) {
+  const Loop<2> run = kept.inner();
+  const Loop<1> terms = reduced.inner();
+  // Lanes follow the axis that is denser in memory, unless it is too short to fill many of them.
+  const bool kept_is_denser = run.strides[1] < terms.strides[0];
+  const bool by_columns = std::min(run.extent, terms.extent) < 4 ? run.extent > terms.extent : kept_is_denser;
+  const int shares = shares_for(kept.steps() * reduced.steps(), threads);
+  if (shares <= kept.steps()) {
+    return rt::parallel(threads, shares, [&](int share) {
+      reduce_each<Op>(kept.share(share, shares), reduced, by_columns, out, in);
+    });
+  }
+  kept.each_run([&](const Offsets<2>& at) {
+    for (Index i = 0; i < run.extent; ++i)
+      out[at[0] + i * run.strides[0]] =
+          reduce_together<Op>(reduced, in + at[1] + i * run.strides[1], threads);
+  });
+}
+
 }  // namespace detail
 
-// out = function(in), element by element. The function takes and gives lanes: rt::Vec, rt::Mask or
-// rt::Complex.
+// out = function(in), element by element. The function takes and gives lanes: Vec, Mask or Complex.
 template <class Out, class In, class Function>
-Status map_into(const View<Out>& out, const View<In>& in, const Function& function) {
-  return detail::map_all(function, rt::Sequence<1>{}, out, in);
+Status map_into(const View<Out>& out, const View<In>& in, const Function& function, Threads threads = {}) {
+  return detail::map_all(function, threads, rt::Sequence<1>{}, out, in);
 }
 
 // out = function(a, b), likewise.
 template <class Out, class A, class B, class Function>
-Status zip_into(const View<Out>& out, const View<A>& a, const View<B>& b, const Function& function) {
-  return detail::map_all(function, rt::Sequence<2>{}, out, a, b);
+Status zip_into(const View<Out>& out, const View<A>& a, const View<B>& b, const Function& function,
+                Threads threads = {}) {
+  return detail::map_all(function, threads, rt::Sequence<2>{}, out, a, b);
 }
 
 // The operations of reduce_into.
@@ -131,7 +175,7 @@ inline constexpr rt::detail::Min min;
 
 // Reduces `in` along the axes that `out` would be broadcast along to match it.
 template <class T, class In, class Op>
-Status reduce_into(const View<T>& out, const View<In>& in, Op /*operation*/) {
+Status reduce_into(const View<T>& out, const View<In>& in, Op /*operation*/, Threads threads = {}) {
   constexpr bool is_sum = std::is_same_v<Op, rt::detail::Sum>;
   constexpr Index parts = detail::part_count<T>;
   static_assert(std::is_same_v<T, std::remove_const_t<In>>,
@@ -164,7 +208,7 @@ Status reduce_into(const View<T>& out, const View<In>& in, Op /*operation*/) {
   kept.merge();
   reduced.merge();
   detail::reduce_all<Op>(kept, reduced, reinterpret_cast<Part*>(out.data),
-                         reinterpret_cast<const Part*>(in.data));
+                         reinterpret_cast<const Part*>(in.data), threads);
   return {};
 }
 

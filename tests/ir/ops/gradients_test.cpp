@@ -26,21 +26,47 @@ const std::string others = R"(
   pick: i32[batch]; picks: i32[batch,4]; mask: bool[batch,4];
   def cell(h, x, u) -> next, out { next = tanh(add(mul(h, u), x)); out = mul(next, h); }
   def outer(h, x) -> next { in = scan(h, x, h, function=cell); next = add(in.next, sum(in.out, axes=[1])); }
+  def halve(x) -> next, more { next = sin(mul(x, 0.5)); more = gt(max(abs(next)), 0.2); }
+  def grow(x) -> out { out = exp(x); }
+  eye = constant(value=[[3,0,0],[0,3,0],[0,0,3]], dtype=f64);
   def twice(x) -> out { p: f64[4]; out = mul(mul(x, p), x); }
 )";
 
 const std::vector<std::string> unary = {
-    "identity", "neg",      "abs",  "sign",      "square",     "exp",         "exp2",        "expm1",
-    "sin",      "cos",      "sinh", "cosh",      "tanh",       "erf",         "floor",       "ceil",
-    "trunc",    "round",    "relu", "crelu",     "screlu",     "silu",        "sqrrelu",     "sigmoid",
-    "gelu",     "softplus", "real", "gelu_tanh", "leaky_relu", "imag",        "conj",        "sum",
-    "mean",     "max",      "min",  "logsumexp", "softmax",    "log_softmax", "sum_squares", "pairwise_mul"};
+    "identity", "neg",      "abs",    "sign",      "square",     "exp",         "exp2",        "expm1",
+    "sin",      "cos",      "sinh",   "cosh",      "tanh",       "erf",         "floor",       "ceil",
+    "trunc",    "round",    "relu",   "crelu",     "screlu",     "silu",        "sqrrelu",     "sigmoid",
+    "gelu",     "softplus", "real",   "gelu_tanh", "leaky_relu", "imag",        "conj",        "sum",
+    "mean",     "max",      "min",    "logsumexp", "softmax",    "log_softmax", "sum_squares", "pairwise_mul",
+    "atan",     "asinh",    "cumsum", "sort"};
 const std::vector<std::string> on_positive = {"reciprocal", "sqrt", "rsqrt", "log", "log2", "log1p"};
-const std::vector<std::string> binary = {"add", "sub", "mul", "maximum", "minimum", "squared_error"};
+const std::vector<std::string> binary = {"add", "sub", "mul", "maximum", "minimum", "squared_error", "atan2"};
 
 // Each defines y.
 const std::vector<std::string> written_out = {
     "y = tan(mul(a, 0.5))",
+    "y = asin(mul(sin(a), 0.9))",
+    "y = acos(mul(sin(a), 0.9))",
+    "y = atanh(mul(sin(a), 0.9))",
+    "y = acosh(add(exp(a), 1.5))",
+    "y = mul(sort(seq, axis=1, descending=true), other)",
+    "t = top_k(a, k=2); y = mul(t.values, column)",
+    R"(y = einsum(seq, w, other, equation="bik,kj,bjl->bil"))",
+    "y = solve(add(matmul(seq, w), eye), other)",
+    "y = det(matmul(seq, w))",
+    "y = cholesky(add(matmul(seq, transpose(seq)), eye))",
+    "y = irfft(mul(rfft(a), rfft(b)), size=4)",
+    "y = irfft(rfft(table), size=7)",
+    "y = conv_transpose(image, filters, line, groups=2, stride=[2,1], padding=[0,1], output_padding=[1,0])",
+    "t = sin(mul(a, b)); y = jvp(t, a, b)",
+    "t = sin(mul(a, b)); y = vjp(t, a, b)",
+    "t = sin(matmul(a, w)); y = jacobian(t, a)",
+    "t = sin(matmul(table, line)); y = jacobian(t, line)",
+    "t = sum(sin(matmul(a, w)), axes=[1]); y = hessian(t, a)",
+    "f = if(gt(sum(b), 0), a, then=grow, else=twice); y = mul(f.out, b)",
+    "f = if(le(sum(b), 0), a, then=grow, else=twice); y = mul(f.out, b)",
+    "s = while(a, function=halve, max_steps=9); y = mul(s.next, b)",
+    "s = scan(mul(a, 0.1), function=grow, steps=2); y = mul(s.out, b)",
     "y = abs_pow(a, power=2.5)",
     "y = cast(a, dtype=f64)",
     "y = dropout(a, rate=0.4)",
@@ -105,12 +131,25 @@ const std::vector<std::string> on_complex = {"mul(z, conj(v))",
                                              "sub(square(z), neg(v))",
                                              "add(cast(abs(z), dtype=c128), mean(v))",
                                              "matmul(z, complex(w, square(w)))",
+                                             "add(log(z), log1p(v))",
+                                             "mul(sqrt(z), rsqrt(v))",
+                                             "tanh(mul(z, 0.5))",
+                                             "ifft(mul(fft(z), v))",
                                              "where(mask, z, v)"};
 
 // Their results have no derivative, or by definition not the true one. tests/custom has `custom`.
-const std::set<std::string_view> exempt = {
-    "eq",    "ne", "lt", "le", "gt", "ge", "argmax", "stop_gradient", "clamp_pass_through", "fake_quantize",
-    "custom"};
+const std::set<std::string_view> exempt = {"eq",
+                                           "ne",
+                                           "lt",
+                                           "le",
+                                           "gt",
+                                           "ge",
+                                           "argmax",
+                                           "argsort",
+                                           "stop_gradient",
+                                           "clamp_pass_through",
+                                           "fake_quantize",
+                                           "custom"};
 
 std::vector<std::string> table() {
   std::vector<std::string> rows = written_out;

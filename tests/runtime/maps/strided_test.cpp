@@ -1,6 +1,7 @@
 // The kernels over run-time views, against loops over every index.
 #include "ingot/strided.hpp"
 
+#include <numeric>
 #include <random>
 #include <set>
 #include <string>
@@ -123,11 +124,11 @@ TEMPLATE_TEST_CASE("strided kernels take every dtype in every layout", "", float
 TEST_CASE("a strided map may change the type, and work on complex numbers") {
   const c64 z[] = {{3, 4}, {-5e25F, 12e25F}, {0.5F, -2}};
   double size[3] = {};
-  REQUIRE(
-      strided::map_into(View(size, {3}), View(z, {3}), [](auto x) { return rt::cast<double>(rt::abs(x)); }));
+  REQUIRE(strided::map_into(View(size, {3}), View(z, {3}),
+                            [](auto x) { return strided::cast<double>(strided::abs(x)); }));
   c64 turned[3];
-  REQUIRE(
-      strided::map_into(View(turned, {3}), View(z, {3}), [](auto x) { return rt::exp(rt::conj(x) / x); }));
+  REQUIRE(strided::map_into(View(turned, {3}), View(z, {3}),
+                            [](auto x) { return strided::exp(strided::conj(x) / x); }));
   for (int i = 0; i < 3; ++i) {
     const c128 exact = z[i];
     CHECK(size[i] == Approx(std::abs(exact)).epsilon(1e-6));
@@ -158,7 +159,7 @@ TEST_CASE("a refused strided call names the cause and writes nothing") {
   CHECK(refused(strided::map_into(View(x + 1, {5}), View(x, {5}), identity), "overlaps an input"));
   CHECK(refused(strided::reduce_into(View(x, {2, 1}), View(x, {2, 3}), strided::sum), "overlaps an input"));
   CHECK(refused(strided::map_into(View(x, {2}), View(reinterpret_cast<uint8_t*>(x) + 7, {2}),
-                                  [](auto v) { return rt::cast<float>(v); }),
+                                  [](auto v) { return strided::cast<float>(v); }),
                 "overlaps an input"));
   CHECK(refused(strided::map_into(View(x, {3}, {0}), View(y, {3}), identity), "twice"));
   CHECK(refused(strided::map_into(View(x, {2, 3}), View(y, {2}), identity), "broadcast"));
@@ -180,4 +181,25 @@ TEST_CASE("strided kernels take empty views, scalars and very long sums") {
   CHECK((x[0] == 0 && x[1] == 0));
   REQUIRE(strided::reduce_into(View(x, {}), View(&tenth, {2000, 2000}, {0, 0}), strided::sum));
   CHECK(std::abs(x[0] / (4e6 * tenth) - 1) < 1e-6);
+}
+
+TEST_CASE("threads share a strided kernel's work, and give what one gives") {
+  const Index rows = GENERATE(1, 2, 3, 700, 70'001), columns = 210'003 / rows;
+  const Threads threads{GENERATE(2, 5)};
+  std::vector<int32_t> x(rows * columns);
+  std::iota(x.begin(), x.end(), -1000);
+  const View backwards(&x.back(), {columns, rows}, {-1, -columns});
+  const auto results = [&](Threads given) {
+    std::vector<int32_t> all(x.size() + rows + columns + 1);
+    int32_t* reduced = all.data() + x.size();
+    CHECK(strided::zip_into(
+        View(all.data(), {columns, rows}), backwards, View(x.data(), {rows}),
+        [](auto a, auto b) { return strided::bit_xor(a, b); }, given));
+    CHECK(strided::reduce_into(View(reduced, {rows}), backwards, strided::sum, given));
+    CHECK(strided::reduce_into(View(reduced + rows, {columns, 1}), backwards, strided::min, given));
+    CHECK(strided::reduce_into(View(&all.back(), {}), backwards, strided::max, given));
+    CHECK(all.back() == x.back());
+    return all;
+  };
+  CHECK((results(threads) == results({})));
 }

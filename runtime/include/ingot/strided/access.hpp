@@ -67,7 +67,7 @@ INGOT_INLINE void store(T* to, Index stride, int count, Value value) {
     store_numbers(parts, 2 * stride, count, value.real);
     store_numbers(parts + 1, 2 * stride, count, value.imag);
   } else {
-    static_assert(std::is_same_v<T, bool> == rt::is_mask<Value>, "masks go to bool views; use rt::cast");
+    static_assert(std::is_same_v<T, bool> == rt::is_mask<Value>, "masks go to bool views; use strided::cast");
     store_numbers(parts, stride, count, rt::to_stored<T, W>(value));
   }
 }

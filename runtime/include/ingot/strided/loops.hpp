@@ -104,6 +104,27 @@ class Loops {
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] const Loop<N>& inner() const { return loops_[0]; }
 
+  [[nodiscard]] Index steps() const {
+    Index all = 1;
+    for (int loop = 0; loop < count_; ++loop) all *= loops_[loop].extent;
+    return all;
+  }
+
+  // One of `parts` shares, which may be empty. Cutting an outer loop keeps the runs long.
+  [[nodiscard]] Loops share(int part, int parts) const {
+    constexpr Index even_enough = 4;
+    int cut = count_ - 1;
+    for (int loop = cut - 1; loop >= 0 && loops_[cut].extent < even_enough * parts; --loop) {
+      if (loops_[loop].extent > loops_[cut].extent) cut = loop;
+    }
+    Loops own = *this;
+    const Index first = loops_[cut].extent * part / parts;
+    own.loops_[cut].extent = loops_[cut].extent * (part + 1) / parts - first;
+    for (int view = 0; view < N; ++view) own.start_[view] += first * loops_[cut].strides[view];
+    if (own.loops_[cut].extent == 0) own.count_ = 0;
+    return own;
+  }
+
   // Calls visit(offsets) at the start of each run of the inner loop.
   template <class Visit>
   void each_run(const Visit& visit) const {
