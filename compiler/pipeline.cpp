@@ -102,6 +102,9 @@ void compile_mode(const ir::Module& module, const ir::Entry& entry, bool trainin
     ir::Kernels kernels = as_functions(graph, functions, batch_of(graph, module.max_batch));
     for (ir::Signature& function : kernels.functions) function.inputs = reached_inputs(module, as_written);
     for (auto& [name, type] : kernels.state_types) type = find(module.state, name)->type.stored();
+    for (const ir::Declaration& output : entry.outputs) {
+      if (may_replace_input(entry, output.type)) kernels.late_outputs.insert(output.name);
+    }
     if (!training) add_derived_entries(kernels, as_written, module, options, manager, compiled);
     for (ir::Signature& function : kernels.functions) function.dims = dims;
     manager.fuse(kernels);

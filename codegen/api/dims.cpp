@@ -48,6 +48,40 @@ void write_refusal(Text& text, const std::string& condition, const std::string& 
   text.close();
 }
 
+void write_rules(Text& text, std::string_view declaration, const std::vector<ir::Symbol>& ranges) {
+  text.open("{} = {{", declaration);
+  for (const ir::Symbol& range : ranges) {
+    const auto message = [&](const std::string& rest) {
+      return string_literal(fmt::format("the dim '{}' {}", range.name, rest));
+    };
+    text.list(
+        "{",
+        {std::to_string(range.min), std::to_string(range.max),
+         message(fmt::format("must be from {} to {}", range.min, range.max)),
+         message("does not follow from the spans; give it in the `dims` of Inputs"),
+         message("differs between Inputs and State"), message("is larger than the workspace was made for")},
+        "},");
+  }
+  text.close("};");
+}
+
+// A block may be empty, or shorter than any whole sequence. Gives the name of the rules for its dims.
+std::string write_start_of_block(Text& text, const EntryInterface& entry, const ir::Stream& stream) {
+  std::vector<std::string> empties;
+  for (const Record* record : {&entry.inputs, &entry.outputs}) {
+    for (const ir::Declaration& span : record->declarations) {
+      if (streamed_axis(entry.entry, span.type)) empties.push_back(record->member(span.name) + ".empty()");
+    }
+  }
+  empties.push_back(
+      fmt::format("in.{}.{} <= 0", entry.inputs.dims_member(), entry.graph.sizes.member(stream.range)));
+  if (empties.size() > 1) text.line("if ({}) return {{}};", fmt::join(empties, " && "));
+  std::vector<ir::Symbol> ranges = entry.graph.module.ranges;
+  if (std::exchange(ranges[number_of(entry.graph.module, stream.range)].min, 1) == 1) return "table::ranges";
+  write_rules(text, "static constexpr rt::DimRule ranges[]", ranges);
+  return "ranges";
+}
+
 }  // namespace
 
 Index number_of(const ir::Module& module, const std::string& range) {
@@ -96,20 +130,7 @@ void declare_output_shapes(Text& text, const EntryInterface& entry) {
 }
 
 void define_dim_rules(Text& text, const GraphInterface& graph) {
-  text.open("[[maybe_unused]] constexpr rt::DimRule ranges[] = {{");
-  for (const ir::Symbol& range : graph.module.ranges) {
-    const auto message = [&](const std::string& rest) {
-      return string_literal(fmt::format("the dim '{}' {}", range.name, rest));
-    };
-    text.list(
-        "{",
-        {std::to_string(range.min), std::to_string(range.max),
-         message(fmt::format("must be from {} to {}", range.min, range.max)),
-         message("does not follow from the spans; give it in the `dims` of Inputs"),
-         message("differs between Inputs and State"), message("is larger than the workspace was made for")},
-        "},");
-  }
-  text.close("};");
+  write_rules(text, "[[maybe_unused]] constexpr rt::DimRule ranges[]", graph.module.ranges);
   text.blank();
 }
 
@@ -120,7 +141,9 @@ void write_finding(Text& text, const EntryInterface& entry, const ir::Function& 
     text.line("const Dims dims = rt::dims_of_forward<Dims>(workspace.state());");
     return;
   }
-  text.line("rt::DimFinder finder(table::ranges, in.{});", entry.inputs.dims_member());
+  const std::optional<ir::Stream>& stream = entry.entry.stream;
+  const std::string rules = stream ? write_start_of_block(text, entry, *stream) : "table::ranges";
+  text.line("rt::DimFinder finder({}, in.{});", rules, entry.inputs.dims_member());
   std::vector<Index> needed;
   for (const std::string& range : function.dims) needed.push_back(number_of(graph.module, range));
   for (const ir::Symbol& range : state_ranges(graph.module))
@@ -131,6 +154,10 @@ void write_finding(Text& text, const EntryInterface& entry, const ir::Function& 
   text.close(fmt::format("}}, /*needed=*/{{{}}}, workspace.state()); !status) return status;",
                          fmt::join(needed, ", ")));
   text.line("const Dims dims = finder.dims();");
+  if (stream && stream->period > 1) {
+    write_refusal(text, fmt::format("dims.{} % {} != 0", graph.sizes.member(stream->range), stream->period),
+                  fmt::format("a block of '{}' must be a multiple of {}", stream->range, stream->period));
+  }
   for (const auto& [name, next] : entry.entry.next_dims) {
     const ir::Symbol& range = graph.module.ranges[number_of(graph.module, name)];
     const std::string change =

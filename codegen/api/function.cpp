@@ -68,7 +68,9 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
     }
   }
   for (const ir::Declaration& output : entry.outputs.declarations) {
-    if (!is_backward) add("optional", "output", entry.outputs, output);
+    if (!is_backward)
+      add(may_replace_input(entry.entry, output.type) ? "late_output" : "optional", "output", entry.outputs,
+          output);
   }
   for (const ir::Declaration& gradient : entry.input_grads.declarations) {
     if (function.gives_gradients()) add("optional", "the gradient of", entry.input_grads, gradient);

@@ -185,14 +185,16 @@ class DescriptorWriter {
       if (entry.entry.loss && entry.entry.loss->name == x.name) flags.emplace_back("INGOT_LOSS");
       return flags;
     };
-    Words members{fmt::format("{}, {}", string_literal(entry.entry.name), entry.entry.name.size()),
-                  tensors(entry.inputs, false, input_flags),
-                  tensors(entry.outputs, false, output_flags),
-                  tensors(entry.input_grads, false),
-                  accumulators(entry),
-                  table("std::size_t", "trained", trained),
-                  "Placed::bytes, Placed::make",
-                  trains ? on_one("grads", "entry::zero_grads(as<graph::Grads>(grads))") : "nullptr"};
+    Words members{
+        fmt::format("{}, {}", string_literal(entry.entry.name), entry.entry.name.size()),
+        tensors(entry.inputs, false, input_flags),
+        tensors(entry.outputs, false, output_flags),
+        tensors(entry.input_grads, false),
+        accumulators(entry),
+        table("std::size_t", "trained", trained),
+        std::to_string(entry.entry.stream ? number_of(graph_.module, entry.entry.stream->range) : -1),
+        "Placed::bytes, Placed::make",
+        trains ? on_one("grads", "entry::zero_grads(as<graph::Grads>(grads))") : "nullptr"};
     for (const char* name : {"infer", "infer_from_accumulators", "forward", "backward", "forward_backward"})
       members.push_back(defined.contains(name) ? name : fmt::format("/*{}=*/nullptr", name));
     write_struct("ingot_entry description", members);

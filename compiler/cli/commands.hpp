@@ -38,6 +38,7 @@ struct RunCommand {
   JobOptions job{};
   std::vector<std::string> data{};
   std::filesystem::path output{};
+  Index block = 0;  // 0 for the largest
   bool interpret = false;
   bool compare = false;
   bool json = false;

@@ -35,6 +35,7 @@ class DimReader {
     }
     ir::DimValues values;
     for (const ir::Symbol& range : module_.ranges) values[range.name] = value_of(range);
+    if (comes_in_blocks()) return values;
     for (const auto& [name, next] : job_.entry.next_dims) {
       const ir::Symbol& range = *std::ranges::find(module_.ranges, name, &ir::Symbol::name);
       if (next.at(values) >= range.min && next.at(values) <= range.max) continue;
@@ -59,6 +60,8 @@ class DimReader {
   }
 
  private:
+  [[nodiscard]] bool comes_in_blocks() const { return job_.entry.stream && cutting_ != Cutting::any_data; }
+
   void read_saved(const ir::Symbol& range) {
     const auto found = data_.tensors.find(codegen::stored_dim_name(range.name));
     if (found == data_.tensors.end()) return;
@@ -97,7 +100,9 @@ class DimReader {
           {job_.model.file.string()});
     }
     const auto& [value, name, file] = found->second;
-    if (value >= range.min && value <= range.max) return value;
+    const bool is_streamed = job_.entry.stream && job_.entry.stream->range == range.name;
+    if (value >= (is_streamed ? 1 : range.min) && (value <= range.max || (is_streamed && comes_in_blocks())))
+      return value;
     if (range.is_batch()) {
       throw ir::Error(fmt::format("a batch of {} is outside 1 to max_batch, which is {}{}", value, range.max,
                                   value > range.max ? "; raise 'max_batch', or give fewer rows" : ""),

@@ -102,7 +102,9 @@ void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
             onto(options.outputs));
 }
 
-void add_dim_option(CLI::App& app, ModelOptions& options) {
+void add_dim_options(CLI::App& app, ModelOptions& options) {
+  add_word(app, "--stream", "DIM", "Let the default entry take this range block by block",
+           into(options.read.stream));
   add_words(app, "--dim", "NAME=N|NAME=MIN:MAX", "Fix a dim or a dynamic axis, or set its range",
             [&](const std::string& word) {
               const auto [name, sizes] = name_and_value("--dim", "NAME=N or NAME=MIN:MAX", word);
@@ -121,7 +123,7 @@ void add_model_options(CLI::App& app, ModelOptions& options) {
             onto(options.read.include_directories));
   add_words(app, "-D", "NAME[=VALUE]", "Define a macro for the graph's headers",
             onto(options.read.definitions));
-  add_dim_option(app, options);
+  add_dim_options(app, options);
   add_word(app, "--weights", "f16|bf16|i8|i4", "Keep large float matrices in this encoding, for inference",
            [&](const std::string& word) {
              if (word.find('.') != std::string::npos)
@@ -221,6 +223,8 @@ void add_options(CLI::App& app, RunCommand& command) {
   add_word(app, "-o", "FILE", "Write the results as safetensors, instead of printing them",
            into(command.output));
   app.add_flag("--interpret", command.interpret, "Use the reference evaluator, which needs no C++ compiler");
+  add_word(app, "--block", "N", "Feed a streaming entry N positions at a time, and join its outputs",
+           [&](const std::string& word) { command.block = parse_number<Index>("--block", word, 1); });
   auto* compare = app.add_flag("--compare", command.compare,
                                "Run the plain build too, and print how far the results lie from its");
   app.add_flag("--json", command.json, "Print that comparison as JSON")->needs(compare);
@@ -277,7 +281,7 @@ void add_options(CLI::App& app, ImportCommand& command) {
   add_word(app, "-o", "GRAPH.json", "The graph to write; the weights go to GRAPH.safetensors",
            into(command.output));
   app.add_flag("--force", command.force, "Replace those two files, whatever they hold");
-  add_dim_option(app, command.model);
+  add_dim_options(app, command.model);
   add_onnx_options(app, command.model.onnx);
 }
 

@@ -1,4 +1,5 @@
 #include "compiler/cli/model.hpp"
+#include "passes/stream/stream.hpp"
 
 #include <fmt/ranges.h>
 
@@ -15,6 +16,9 @@ onnx_import::Imported translate(const ModelOptions& options) {
   try {
     onnx_import::Options onnx = options.onnx;
     onnx.dims = options.dims;
+    onnx.stream = options.read.stream;
+    constexpr Index usual_max = 4096;
+    if (!onnx.stream.empty()) onnx.dims.try_emplace(onnx.stream, 1, usual_max);
     return onnx_import::import_model(options.file, onnx);
   } catch (const std::runtime_error& problems) {
     throw Report(problems.what());
@@ -24,7 +28,9 @@ onnx_import::Imported translate(const ModelOptions& options) {
 Model read_model(const ModelOptions& options) {
   compiler::ReadOptions read = options.read;
   read.dims = options.dims;
-  return {.file = options.file, .module = compiler::read_graph(options.file, read)};
+  Model model{.file = options.file, .module = compiler::read_graph(options.file, read)};
+  passes::derive_streams(model.module);
+  return model;
 }
 
 std::string parameters_text(std::string_view title, const ir::Module& module,
@@ -67,6 +73,7 @@ Model import_model(const ModelOptions& options) {
               .unsettled = std::move(imported.unsettled)};
   try {
     model.module = compiler::parse_graph(model.translation, options.file, options.read);
+    passes::derive_streams(model.module);
   } catch (const ir::Error& error) {
     // Its line and column are in a text that the user has never seen.
     throw ir::Error(error.what(), {options.file.string()});

@@ -34,6 +34,7 @@ constexpr std::string_view frame = R"json({
     "loss": {"$ref": "#/definitions/text"},
     "wrt": {"$ref": "#/definitions/names"},
     "updates": {"$ref": "#/definitions/updates"},
+    "stream": {"$ref": "#/definitions/text"},
     "entries": {"type": "object", "additionalProperties": {"$ref": "#/definitions/entry"}},
     "weights": {"type": "string", "description": "A safetensors file, relative to this one."},
     "includes": {"$ref": "#/definitions/names"}
@@ -79,7 +80,7 @@ constexpr std::string_view frame = R"json({
     "entry": {"type": "object", "additionalProperties": false,
               "properties": {"doc": {"type": "string"}, "outputs": {"$ref": "#/definitions/names"},
                              "loss": {"$ref": "#/definitions/text"}, "wrt": {"$ref": "#/definitions/names"},
-                             "updates": {"$ref": "#/definitions/updates"}}},
+                             "updates": {"$ref": "#/definitions/updates"}, "stream": {"$ref": "#/definitions/text"}}},
     "function": {"type": "object", "required": ["result"], "additionalProperties": false,
                  "properties": {"doc": {"type": "string"}, "args": {"$ref": "#/definitions/names"},
                                 "params": {"$ref": "#/definitions/params"}, "nodes": {"$ref": "#/definitions/nodes"},

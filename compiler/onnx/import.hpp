@@ -34,6 +34,7 @@ struct Options {
   Loss loss = Loss::none;                      // of the first output, against a new input "target"
   std::vector<std::string> freeze;             // parameter names, with * for any run of characters
   std::vector<std::string> train;              // the same, and wins over `freeze`
+  std::string stream;                          // the graph's "stream" key; left out if empty
   std::string weights_file;                    // the graph's "weights" key; left out if empty
   TensorMap constants;  // values for inputs, read only where one sets a shape, an axis or a mode
   TensorMap overrides;  // the same, for the inputs that have a default

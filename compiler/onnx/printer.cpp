@@ -127,6 +127,7 @@ class Printer {
     if (!functions_.empty()) top.push_back(member("functions", block(functions_, 1)));
     top.push_back(member("nodes", block(definitions_[nullptr], 1)));
     top.push_back(member("outputs", json_list(outputs)));
+    if (!options.stream.empty()) top.push_back(member("stream", json(options.stream)));
     Lines updates;
     for (const auto& [name, next] : interface_.updates) updates.push_back(member(name, json(next.name)));
     if (!updates.empty()) top.push_back(member("updates", block(updates, 1)));

@@ -118,9 +118,22 @@ std::vector<std::string> reached_by_loss(std::vector<std::string> parameters, ir
   return parameters;
 }
 
+ir::Stream stream_of(const Expression& name, const ir::Module& module) {
+  std::vector<std::string> ranges;
+  for (const ir::Symbol& range : module.ranges) {
+    if (!range.is_batch() && !module.is_held_by_state(range)) ranges.push_back(range.name);
+  }
+  if (!ir::contains(ranges, name.name)) {
+    fail_at(name.place, "only a range of the inputs can be streamed, and '{}' is none{}", name.name,
+            ranges.empty() ? "; declare it under 'dims', with a 'max'" : suggestion(name.name, ranges));
+  }
+  return {name.name};
+}
+
 ir::Entry build_entry(Elaboration& file, const Scope& top, const EntrySyntax& syntax,
                       const ir::Module& module) {
   ir::Entry entry{syntax.name};
+  if (syntax.stream) entry.stream = stream_of(*syntax.stream, module);
   file.graph.results.clear();
   std::set<std::string> listed;
   for (const Expression& name : syntax.outputs) {
@@ -170,7 +183,13 @@ Outline outline_of(std::string_view text, const fs::path& file) {
 
 ir::Module parse_graph(std::string_view text, const fs::path& file, const ReadOptions& options) {
   const std::string file_name = file.string();
-  const GraphSyntax syntax = parse_syntax(parse_json(text, file_name), options.dims);
+  GraphSyntax syntax = parse_syntax(parse_json(text, file_name), options.dims);
+  if (EntrySyntax& entry = syntax.entries[0]; !options.stream.empty()) {
+    if (entry.outputs.empty() || !entry.updates.empty())
+      fail_at(syntax.body.place, "--stream needs a default entry with 'outputs', and without 'updates'");
+    entry = {.outputs = entry.outputs,
+             .stream = Expression{.place = syntax.body.place, .name = options.stream}};
+  }
 
   Elaboration elaboration = start_elaboration(syntax, file, options);
   const Scope top(elaboration);

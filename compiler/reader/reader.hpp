@@ -17,6 +17,7 @@ struct ReadOptions {
   std::vector<std::filesystem::path> include_directories{};
   std::vector<std::string> definitions{};
   DimOverrides dims{};
+  std::string stream{};  // a range that the default entry streams, in the place of any loss
 };
 
 // Refuses a file that is larger than a graph may be.

@@ -188,6 +188,12 @@ EntrySyntax parse_entry(const Json& json) {
   for (const Json& update : section(json, "updates")) {
     entry.updates.push_back({{.place = update.place, .name = update.key}, reference(update)});
   }
+  if (const Json* stream = json.find("stream")) {
+    entry.stream = reference(*stream);
+    if (entry.loss || !entry.updates.empty())
+      fail_at(stream->place,
+              "an entry with 'stream' has only 'outputs'; give the loss or the updates to another");
+  }
   return entry;
 }
 
@@ -228,7 +234,8 @@ const std::vector<Json>& section(const Json& object, std::string_view key) {
 GraphSyntax parse_syntax(const Json& root, const DimOverrides& overrides) {
   check_version(root);
   check_keys(root, {"version", "name", "max_batch", "dims", "inputs", "params", "state", "nodes", "functions",
-                    "outputs", "loss", "wrt", "updates", "entries", "weights", "includes", "doc", "$schema"});
+                    "outputs", "loss", "wrt", "updates", "stream", "entries", "weights", "includes", "doc",
+                    "$schema"});
   GraphSyntax graph{{root, overrides}};
   const DimTable& dims = graph.dims;
   if (const Json* name = root.find("name")) graph.name = name->name();
@@ -244,7 +251,7 @@ GraphSyntax parse_syntax(const Json& root, const DimOverrides& overrides) {
     if (std::ssize(graph.entries) > ir::limits::entries) {
       fail_at(entry.place, "the graph has more than the limit of {} entries", ir::limits::entries);
     }
-    check_keys(entry, {"outputs", "loss", "wrt", "updates", "doc"});
+    check_keys(entry, {"outputs", "loss", "wrt", "updates", "stream", "doc"});
     graph.entries.push_back(parse_entry(entry));
   }
   return graph;

@@ -48,6 +48,7 @@ struct EntrySyntax {
   std::optional<Expression> loss{};
   std::optional<std::vector<Expression>> wrt{};
   std::vector<Update> updates{};
+  std::optional<Expression> stream{};
 };
 
 struct GraphSyntax {

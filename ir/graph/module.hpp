@@ -32,6 +32,12 @@ struct Declaration {
   bool is_learned = false;  // of state: training finds its value and inference needs it, as with a weight
 };
 
+// Of an entry that takes a range block by block. passes/stream derives its graph.
+struct Stream {
+  std::string range{};
+  Index period = 1;  // each block is a multiple of it
+};
+
 struct Entry {
   std::string name{};  // empty for the default entry
   // Its results are outputs, the loss and updates, with complex values as they are stored.
@@ -41,6 +47,7 @@ struct Entry {
   std::vector<std::string> wrt{};          // the parameters that get a gradient
   std::vector<std::string> trained{};      // those of them that the loss reaches
   std::map<std::string, Dim> next_dims{};  // the ranges of state that its updates change
+  std::optional<Stream> stream{};
 };
 
 // How `--weights` keeps large matrices for inference.
@@ -68,6 +75,12 @@ struct Module {
   // Whether State holds the range's value, as it is an axis of some state.
   [[nodiscard]] bool is_held_by_state(const Symbol& range) const;
 };
+
+// The axis of an input or an output along which blocks are joined, if it has one.
+std::optional<Index> streamed_axis(const Entry& entry, const Type& type);
+
+// Whether the caller may give one buffer for an input and for an output of this type, as audio hosts do.
+bool may_replace_input(const Entry& entry, const Type& output);
 
 const Declaration* find(const std::vector<Declaration>& declarations, std::string_view name);
 

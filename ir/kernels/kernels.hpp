@@ -2,6 +2,7 @@
 // logical axes. Nothing here has a place in memory, or depends on a CPU.
 #pragma once
 
+#include <set>
 #include "ir/graph/attention.hpp"
 #include "ir/kernels/body.hpp"
 
@@ -160,11 +161,16 @@ struct Kernels {
   std::vector<Signature> functions{};
   Dim batch{};
   std::map<std::string, Type> state_types{};  // of the state that is updated, before the update
+  std::set<std::string> late_outputs{};       // those that must wait until all inputs have been read
 
   std::vector<std::vector<kernels::Step>> steps{};  // of each function
   std::vector<std::uint8_t> function_of{};          // each node
   std::vector<std::string> faults{};                // the run-time errors, earliest first
 
+  // Whether the result is written only once its function is known to succeed.
+  [[nodiscard]] bool is_committed(const Result& result) const {
+    return result.role == Role::update || (result.role == Role::output && late_outputs.contains(result.name));
+  }
   [[nodiscard]] bool starts_with_prepare() const { return functions[0].kind == Signature::prepare; }
 };
 

@@ -40,7 +40,7 @@ Destinations::Destinations(Draft& draft)
     if (only_grows(result)) offer(graph_[result.node], of(result), no_node, result.function);
   }
   for (const Result& result : graph_.results) {
-    if (result.role != Role::update) offer(graph_[result.node], of(result), no_node, result.function);
+    if (!draft.kernels.is_committed(result)) offer(graph_[result.node], of(result), no_node, result.function);
   }
   std::for_each(draft.kernels.steps.rbegin(), draft.kernels.steps.rend(),
                 [&](const auto& steps) { pass_back(steps); });

@@ -84,10 +84,12 @@ void deliver_result(const Result& result, Selection& s) {
   Function& function = s.draft.function();
   const Value x = (*s.draft.kernels.graph)[result.node];
   const Destination place = s.destinations.of(result);
-  if (result.role != Role::update) return s.placement.deliver(x, place, function.body);
-  // One update may read another's old state, so copy it before any state is written.
+  if (!s.draft.kernels.is_committed(result)) return s.placement.deliver(x, place, function.body);
+  // An update may read another's old state, or an input that an output replaces, so copy those first.
   Access source = s.placement.access(x);
-  if (source != place.access && s.draft.buffer_of(source).role == Role::state)
+  const Role role = s.draft.buffer_of(source).role;
+  if (source != place.access &&
+      (role == Role::state || (role == Role::input && !s.draft.kernels.late_outputs.empty())))
     source = s.placement.copy_in(x, function.body);
   s.placement.copy(x.node(), source, place, function.commit);
 }

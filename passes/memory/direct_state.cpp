@@ -47,8 +47,8 @@ std::map<BufferId, BufferId> direct_places(const Program& program, const Functio
     const Access next = ends_of(copy).first;
     const Access state = ends_of(copy).second;
     const Buffer& buffer = program.buffers[next.buffer];
-    if (buffer.home != Home::call || next.layout != state.layout ||
-        buffer.type.bytes() != program.buffers[state.buffer].type.bytes() ||
+    if (program.buffers[state.buffer].role != Role::state || buffer.home != Home::call ||
+        next.layout != state.layout || buffer.type.bytes() != program.buffers[state.buffer].type.bytes() ||
         needed_elsewhere.contains(next.buffer) || uses[next.buffer].changes != 1) {
       continue;
     }

@@ -112,6 +112,7 @@ class Entry(_Named):
         ("accumulator_count", c.c_size_t),
         ("trained", address),
         ("trained_count", c.c_size_t),
+        ("streamed_dim", c.c_ssize_t),
         ("workspace_bytes", function(c.c_size_t, pointer(WorkspaceOptions), address)),
         ("make_workspace", function(address, address, c.c_size_t, pointer(WorkspaceOptions), address)),
         ("zero_grads", function(Status, address)),

@@ -13,7 +13,7 @@ from ._dtypes import Array
 from ._errors import error_here
 from ._files import write_atomically
 from ._reading import check
-from ._sizes import dims_document, joined
+from ._sizes import Size, dims_document, joined
 from ._tensor import Tensor
 from ._writing import Scope, reached, with_functions
 
@@ -22,12 +22,16 @@ Outputs = Tensor | Sequence[Tensor] | Mapping[str, Tensor]
 
 @dataclass
 class Entry:
-    """One use of a graph. `wrt` has patterns for the parameters that the loss trains: by default, all."""
+    """One use of a graph. `wrt` has patterns for the parameters that the loss trains: by default, all.
+
+    With `stream`, it takes that range block by block.
+    """
 
     outputs: Outputs = ()
     loss: Tensor | None = None
     wrt: str | Sequence[str] | None = None
     updates: Mapping[Tensor, Tensor] = field(default_factory=dict)
+    stream: Size | str | None = None
 
     def _labelled_outputs(self) -> list[tuple[str | None, Tensor]]:
         if isinstance(self.outputs, Mapping):
@@ -49,6 +53,7 @@ class Entry:
                 for name, x in self._labelled_outputs()
             ],
             "loss": None if self.loss is None else scope.export(self.loss, "loss"),
+            "stream": None if self.stream is None else str(self.stream),
             "updates": {
                 scope.export(old, "state"): scope.export(new, f"next_{scope.own_name(old)}")
                 for old, new in self.updates.items()
@@ -71,7 +76,7 @@ def _lines(value: Any, depth: int, indent: str = "") -> Iterator[tuple[str | Non
 
 
 class Graph:
-    """All that the given results depend on. The first four arguments are those of its default `Entry`."""
+    """All that the given results depend on. The first five arguments are those of its default `Entry`."""
 
     def __init__(
         self,
@@ -80,11 +85,12 @@ class Graph:
         *,
         wrt: str | Sequence[str] | None = None,
         updates: Mapping[Tensor, Tensor] | None = None,
+        stream: Size | str | None = None,
         entries: Mapping[str, Entry] | None = None,
         name: str = "net",
         max_batch: int | None = None,
     ) -> None:
-        default, entries = Entry(outputs, loss, wrt, updates or {}), entries or {}
+        default, entries = Entry(outputs, loss, wrt, updates or {}, stream), entries or {}
         roots = [root for entry in [default, *entries.values()] for root in entry._roots()]
         scope = Scope(reached(roots, lambda source: True)[0])
         results = default._keys(scope)

@@ -84,7 +84,7 @@ class Dims {
       const auto dim = slot.tensor->dim_of_axis[axis];
       if (dim < 0 || values_[dim] != unknown) continue;
       const ingot_dim& range = plan_.model->dims[dim];
-      if (shape[axis] < range.min || shape[axis] > range.max) {
+      if ((shape[axis] < range.min && dim != plan_.entry->streamed_dim) || shape[axis] > range.max) {
         raise(plan_.error, "%R has %zd along axis %zu, but the dim '%s' is from %zd to %zd", slot.name,
               shape[axis], axis, range.name, range.min, range.max);
       }

@@ -7,7 +7,7 @@ function(add_cases folder way)
 endfunction()
 
 set(folders control core derivatives invalid loops more_ops narrow onnx onnx_narrow onnx_ops onnx_runtime onnx_sizes ops
-  quantised sizes sparse windows)
+  quantised sizes sparse streaming windows)
 if(INGOT_HAS_CLANG)
   list(APPEND folders custom)
 endif()

@@ -33,6 +33,7 @@ TEST_CASE("an If on a parameter that is trained keeps both branches") {
                                    with([](Options& o) {
                                      o.loss = Loss::mse;
                                      o.train = {"w"};
+                                     o.freeze = {"zero"};
                                    }));
   imported.weights["w"] = floats({1}, {-5});
   CHECK(evaluate(imported, {{"x", floats({1}, {2})}, {"target", floats({1}, {0})}}).at("y") ==

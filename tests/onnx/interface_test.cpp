@@ -64,7 +64,6 @@ TEST_CASE_METHOD(Sandbox, "--set folds a branch") {
   const TensorMap data{{"x", floats({2}, {1, 2})}};
   CHECK(results_with({"--set", "rate=16000"}, data).at("y") == floats({2}, {-1, -2}));
   CHECK(results_with({"--set", "rate=8000"}, data).at("y") == floats({2}, {2, 4}));
-  expect(import_with({}), 1, {"--set"});
   expect(import_with({"--set", "rate=0.5"}), 1, {"i64", "'0.5'"});
   expect(import_with({"--set", "x=1"}), 1, {"only a scalar"});
   expect(import_with({"--set", "speed=1"}), 1, {"no such input", "'rate'"});

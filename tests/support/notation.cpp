@@ -81,7 +81,13 @@ class Translator {
     return fmt::format("[{}]", fmt::join(items, ", "));
   }
 
-  std::string value() { return take("[") ? list("]") : word(); }
+  std::string quoted() {
+    const std::string_view text = rest_.substr(0, rest_.find('"'));
+    rest_.remove_prefix(text.size() + 1);
+    return fmt::format("\"{}\"", text);
+  }
+
+  std::string value() { return take("[") ? list("]") : take("\"") ? quoted() : word(); }
 
   std::string expression() { return applied(word()); }
 

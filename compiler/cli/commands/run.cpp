@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "compiler/cli/blocks.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/comparison.hpp"
 #include "compiler/cli/data.hpp"
@@ -54,8 +55,14 @@ void write_results(const Job& job, std::vector<Tensor> results, const std::files
   require(write_safetensors(path, file));
 }
 
-std::vector<Tensor> results_of(const Job& job, const Arguments& arguments, bool interprets) {
-  return interprets ? interpret(job, arguments) : run_native(job, arguments);
+std::vector<Tensor> results_of(const Job& job, const Arguments& arguments, bool interprets, Index block) {
+  if (!job.entry.stream) {
+    if (block == 0) return interprets ? interpret(job, arguments) : run_native(job, arguments);
+    throw ir::Error("--block needs an entry that streams; choose it with --entry, or add --stream DIM",
+                    {job.model.file.string()});
+  }
+  const std::vector<Arguments> calls = blocks_of(job, arguments, block);
+  return joined_outputs(job, interprets ? interpret_in_turn(job, calls) : run_native_in_turn(job, calls));
 }
 
 // The options that set a run apart from the plain one, which has the same graph, data, entry, mode and seed.
@@ -84,7 +91,7 @@ void print_comparison(const RunCommand& command, const Job& job, const Arguments
                       {.entry = job.options.entry, .mode = job.options.mode, .seed = job.options.seed});
   // Whoever interprets narrow weights wants to see what they do, and may have no C++ compiler.
   const bool interprets = command.interpret && command.model.encoding;
-  const std::vector<Tensor> plain = results_of(plain_job, arguments, interprets);
+  const std::vector<Tensor> plain = results_of(plain_job, arguments, interprets, command.block);
 
   std::vector<Difference> differences;
   for (std::size_t i = 0; i < results.size(); ++i)
@@ -112,7 +119,7 @@ void execute(const RunCommand& command) {
   } else {
     refuse_saturation(model, job.entry, arguments.tensors);
   }
-  std::vector<Tensor> results = results_of(job, arguments, command.interpret);
+  std::vector<Tensor> results = results_of(job, arguments, command.interpret, command.block);
   if (command.compare) print_comparison(command, job, arguments, results);
   if (!command.output.empty()) return write_results(job, std::move(results), command.output);
   if (!command.compare) print_results(job, results);

@@ -112,12 +112,7 @@ std::size_t elements_of(const ingot_tensor& tensor, const std::ptrdiff_t* dims =
 class Step {
  public:
   Step(std::string_view mode, int threads, std::uint64_t seed) {
-    for (Bytes name, bytes; read_sized(name) && read_sized(bytes);)
-      records_[{reinterpret_cast<char*>(name.data()), name.size()}] = bytes;
-    std::copy_n(reinterpret_cast<const std::int64_t*>(records_[std::string(all_dims)].data()),
-                model_.dim_count, std::back_inserter(dims_));
-    for (const std::ptrdiff_t size : dims_) given_dims_.push_back(size == 0 ? INGOT_ZERO_DIM : size);
-    call_.dims = given_dims_.data();
+    read_call();
     call_.seed = seed;
     load_weights();
     list_spans();
@@ -126,8 +121,13 @@ class Step {
     options.serves = mode == "infer"   ? INGOT_SERVES_INFER
                      : mode == "fused" ? INGOT_SERVES_FORWARD_BACKWARD
                                        : INGOT_SERVES_FORWARD_AND_BACKWARD;
-    const Bytes scratch = memory_.allocate(entry_.workspace_bytes(&options, call_.dims));
-    call_.workspace = entry_.make_workspace(scratch.data(), scratch.size(), &options, call_.dims);
+    std::vector<std::ptrdiff_t> largest = given_dims_;
+    // The state of a stream grows from call to call.
+    for (std::size_t i = 0; entry_.streamed_dim >= 0 && i < model_.dim_count; ++i) {
+      if (model_.dims[i].offset_in_state >= 0) largest[i] = model_.dims[i].max;
+    }
+    const Bytes scratch = memory_.allocate(entry_.workspace_bytes(&options, largest.data()));
+    call_.workspace = entry_.make_workspace(scratch.data(), scratch.size(), &options, largest.data());
     first_ = mode == "infer" ? entry_.infer : mode == "fused" ? entry_.forward_backward : entry_.forward;
     second_ = mode == "train" ? entry_.backward : nullptr;
     mode == "infer" ? prepare() : list_gradients();
@@ -141,11 +141,38 @@ class Step {
     if (second_ != nullptr) require(second_(&call_));
   }
 
-  void write_results() const {
-    for (const auto& [name, bytes] : results_) write_record(name, bytes.data(), bytes.size());
+  // Only the results whose names start so.
+  void write_results(std::string_view prefix = "") const {
+    for (const auto& [name, bytes] : results_) {
+      if (name.starts_with(prefix)) write_record(name, bytes.data(), bytes.size());
+    }
+  }
+
+  // False where there is none.
+  bool go_to_next_call() {
+    if (!read_call()) return false;
+    write_results(output);
+    dims_in_state_.clear();
+    list_spans();
+    return true;
   }
 
  private:
+  bool read_call() {
+    Bytes name, bytes;
+    while (read_sized(name) && read_sized(bytes)) {
+      const std::string text(reinterpret_cast<char*>(name.data()), name.size());
+      records_[text] = bytes;
+      if (text != end_of_call) continue;
+      const auto* dims = reinterpret_cast<const std::int64_t*>(records_[std::string(all_dims)].data());
+      given_dims_ = dims_ = {dims, dims + model_.dim_count};
+      std::replace(given_dims_.begin(), given_dims_.end(), std::ptrdiff_t{0}, std::ptrdiff_t{INGOT_ZERO_DIM});
+      call_.dims = given_dims_.data();
+      return true;
+    }
+    return false;
+  }
+
   bool read_sized(Bytes& bytes) {
     std::uint64_t size = 0;
     if (std::fread(&size, sizeof size, 1, stdin) != 1) return false;
@@ -191,6 +218,8 @@ class Step {
   }
 
   void list_spans() {
+    inputs_.clear();
+    outputs_.clear();
     for (const ingot_tensor& input : all(entry_.inputs)) {
       const Bytes bytes = records_[name_of(given, input)];
       inputs_.push_back({bytes.data(), bytes.size() / element_bytes(input)});
@@ -283,11 +312,13 @@ class Timer {
 };
 
 void serve(char** words) {
-  const Step step(words[1], static_cast<int>(std::strtol(words[2], nullptr, 10)),
-                  std::strtoull(words[3], nullptr, 10));
+  Step step(words[1], static_cast<int>(std::strtol(words[2], nullptr, 10)),
+            std::strtoull(words[3], nullptr, 10));
   const double seconds = std::strtod(words[4], nullptr);
   if (seconds == 0) {
-    step();
+    do {
+      step();
+    } while (step.go_to_next_call());
     return step.write_results();
   }
   Timer timer(step);

@@ -18,6 +18,8 @@ inline constexpr int call_failed = 3;
 
 // It takes the values of all dims, and these two before the names of tensors. An output's record is empty.
 inline constexpr std::string_view all_dims = "dims", given = "given:", wanted = "wanted:";
+// This follows the records of each call. Those of a later call replace its dims and some inputs.
+inline constexpr std::string_view end_of_call = "call";
 // It gives these before the names of its results.
 inline constexpr std::string_view output = "output:", param_grad = "grad:", input_grad = "input grad:",
                                   state = "state:";

@@ -73,16 +73,17 @@ void write_arguments(std::FILE* file, const Job& job, const Arguments& arguments
     if (state == nullptr) write(record, tensor.data);
     if (state != nullptr) write(record, resized(tensor, shape_in_memory(*state)).data);
   }
+  write(harness::end_of_call, {});
 }
 
-Records exchange(const std::filesystem::path& program, const Job& job, const Arguments& arguments,
+Records exchange(const std::filesystem::path& program, const Job& job, std::span<const Arguments> calls,
                  double seconds = 0, std::size_t sites = 0) {
   Words command = command_to_run(program);
   command.insert(command.end(), {std::string(mode_names.at(static_cast<std::size_t>(job.options.mode))),
                                  std::to_string(job.options.threads), std::to_string(job.options.seed),
                                  fmt::format("{}", seconds), std::to_string(sites)});
   const File input = temporary_file();
-  write_arguments(input.get(), job, arguments);
+  for (const Arguments& call : calls) write_arguments(input.get(), job, call);
   const Finished finished = run_process(command, Errors::shown, input.get());
   if (finished.status == harness::call_failed) throw ir::Error(finished.output, {job.model.file.string()});
   if (finished.status != 0) {
@@ -92,7 +93,7 @@ Records exchange(const std::filesystem::path& program, const Job& job, const Arg
   Records records;
   for (std::string_view rest = finished.output; !rest.empty();) {
     const std::string name(take_sized(rest));
-    records[name] = take_sized(rest);
+    records[name] += take_sized(rest);
   }
   return records;
 }
@@ -114,7 +115,7 @@ Timings timings_in(const Records& records) {
 }  // namespace
 
 std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
-  Records records = exchange(build(compile(job)), job, arguments);
+  Records records = exchange(build(compile(job)), job, {&arguments, 1});
   std::vector<Tensor> results;
   for (const JobResult& result : job.results) {
     Tensor& tensor = results.emplace_back(result.zeros(arguments.dims));
@@ -129,8 +130,21 @@ std::vector<Tensor> run_native(const Job& job, const Arguments& arguments) {
   return results;
 }
 
+std::vector<std::vector<Tensor>> run_native_in_turn(const Job& job, const std::vector<Arguments>& calls) {
+  Records records = exchange(build(compile(job)), job, calls);
+  std::vector<std::vector<Tensor>> outputs(calls.size());
+  for (const JobResult& result : std::span(job.results).first(job.entry.outputs.size())) {
+    std::string_view rest = records[prefix_of(result.role) + result.name];
+    for (std::size_t call = 0; call < calls.size(); ++call) {
+      Tensor& tensor = outputs[call].emplace_back(result.zeros(calls[call].dims));
+      rest.remove_prefix(rest.copy(reinterpret_cast<char*>(tensor.data.data()), tensor.data.size()));
+    }
+  }
+  return outputs;
+}
+
 Timings time_native(const Job& job, const Arguments& arguments, double seconds) {
-  return timings_in(exchange(build(compile(job)), job, arguments, seconds));
+  return timings_in(exchange(build(compile(job)), job, {&arguments, 1}, seconds));
 }
 
 Profile profile_native(const Job& job, const Arguments& arguments, double seconds) {
@@ -150,7 +164,7 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
     return fmt::format("const ingot::harness::InSite ingot_site({});", sites[&kernel]);
   };
   const Records records =
-      exchange(build(compiled, probe), job, arguments, seconds, profile.kernels.size() + 1);
+      exchange(build(compiled, probe), job, {&arguments, 1}, seconds, profile.kernels.size() + 1);
 
   const std::vector<double> samples = numbers(records, harness::site_samples);
   const double total = std::max(std::reduce(samples.begin(), samples.end()), 1.0);

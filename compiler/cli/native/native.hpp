@@ -9,6 +9,9 @@ namespace ingot::cli {
 // Gives the job's results in order.
 std::vector<Tensor> run_native(const Job& job, const Arguments& arguments);
 
+// Makes the calls on one state, and gives the outputs of each. A call keeps the tensors that it lacks.
+std::vector<std::vector<Tensor>> run_native_in_turn(const Job& job, const std::vector<Arguments>& calls);
+
 // Seconds for one step, in increasing order.
 struct Timings {
   std::vector<double> groups{};   // means over enough steps to dwarf the clock's cost

@@ -115,7 +115,7 @@ class Toolchain {
       report_progress(fmt::format("building the generated code with {}", command_[0]));
       require(write_atomically(folder / (generated.stem + ".hpp"), generated.header));
       require(write_atomically(folder / "program.cpp", source));
-      run(command_ + Words{folder / "program.cpp", "-o", folder / name} + options);
+      run(command_ + Words{folder / "program.cpp"} + options + Words{"-o", folder / name});
     };
     return cached(shelf, generated.header + '\0' + source, programs_kept, fill) / name;
   }

@@ -194,6 +194,7 @@ typedef struct ingot_entry {
   size_t accumulator_count;
   const size_t* trained;  // places among the gradients
   size_t trained_count;
+  ptrdiff_t streamed_dim;  // its place among the dims, or -1 unless the entry takes one block by block
   // The options and the largest dims may be null. The result is null if the memory is too small.
   size_t (*workspace_bytes)(const ingot_workspace_options* options, const ptrdiff_t* largest);
   void* (*make_workspace)(void* memory, size_t bytes, const ingot_workspace_options* options,

@@ -27,6 +27,7 @@ const std::string others = R"(
   def cell(h, x, u) -> next, out { next = tanh(add(mul(h, u), x)); out = mul(next, h); }
   def outer(h, x) -> next { in = scan(h, x, h, function=cell); next = add(in.next, sum(in.out, axes=[1])); }
   def halve(x) -> next, more { next = sin(mul(x, 0.5)); more = gt(max(abs(next)), 0.2); }
+  is_up = gt(sum(b), 0);
   def grow(x) -> out { out = exp(x); }
   eye = constant(value=[[3,0,0],[0,3,0],[0,0,3]], dtype=f64);
   def twice(x) -> out { p: f64[4]; out = mul(mul(x, p), x); }
@@ -52,7 +53,7 @@ const std::vector<std::string> written_out = {
     "y = mul(sort(seq, axis=1, descending=true), other)",
     "t = top_k(a, k=2); y = mul(t.values, column)",
     R"(y = einsum(seq, w, other, equation="bik,kj,bjl->bil"))",
-    "y = solve(add(matmul(seq, w), eye), other)",
+    "y = solve(add(tanh(matmul(seq, w)), eye), other)",
     "y = det(matmul(seq, w))",
     "y = cholesky(add(matmul(seq, transpose(seq)), eye))",
     "y = irfft(mul(rfft(a), rfft(b)), size=4)",
@@ -63,8 +64,8 @@ const std::vector<std::string> written_out = {
     "t = sin(matmul(a, w)); y = jacobian(t, a)",
     "t = sin(matmul(table, line)); y = jacobian(t, line)",
     "t = sum(sin(matmul(a, w)), axes=[1]); y = hessian(t, a)",
-    "f = if(gt(sum(b), 0), a, then=grow, else=twice); y = mul(f.out, b)",
-    "f = if(le(sum(b), 0), a, then=grow, else=twice); y = mul(f.out, b)",
+    "f = if(is_up, a, then=grow, else=twice); y = mul(f.out, b)",
+    "f = if(not(is_up), a, then=grow, else=twice); y = mul(f.out, b)",
     "s = while(a, function=halve, max_steps=9); y = mul(s.next, b)",
     "s = scan(mul(a, 0.1), function=grow, steps=2); y = mul(s.out, b)",
     "y = abs_pow(a, power=2.5)",

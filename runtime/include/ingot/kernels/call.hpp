@@ -18,6 +18,7 @@ struct Operand {
   bool written;
   Index rows;  // that its size implies
   const char* complaint;
+  bool is_written_last = false;  // after all inputs are read, so it may be the very buffer of one
 };
 
 // `Elements` may be `batch * k`.
@@ -49,6 +50,13 @@ INGOT_INLINE Operand input(std::span<T> span, Index elements, const char* compla
 template <class T>
 INGOT_INLINE Operand optional(std::span<T> span, Index elements, const char* complaint) {
   return input(span, span.empty() ? 0 : elements, complaint);
+}
+
+template <class T>
+INGOT_INLINE Operand late_output(std::span<T> span, Index elements, const char* complaint) {
+  Operand operand = optional(span, elements, complaint);
+  operand.is_written_last = true;
+  return operand;
 }
 
 template <class T>
@@ -150,6 +158,7 @@ class Call : public Scope {
         const Operand& a = operands[i];
         const Operand& b = operands[j];
         const auto gap = reinterpret_cast<std::uintptr_t>(a.data) - reinterpret_cast<std::uintptr_t>(b.data);
+        if (a.is_written_last && !b.written && gap == 0 && a.bytes == b.bytes) continue;
         found |=
             (a.written || b.written) && (gap < b.bytes || 0 - gap < a.bytes) && a.bytes != 0 && b.bytes != 0;
       }
