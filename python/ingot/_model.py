@@ -48,6 +48,18 @@ class Model(CompiledEntry):
             for name, value in learned.items():
                 self.state[name] = value
 
+    def copy_state(self) -> bytes:
+        """All state with its sizes, for `restore_state` of a model of the same build. That forks a stream."""
+        with self._memory.lock:
+            return self._memory.state.bytes.tobytes()
+
+    def restore_state(self, copy: bytes) -> None:
+        with self._memory.lock:
+            state = self._memory.state.bytes
+            if len(copy) != state.size:
+                raise Error(f"this model's state has {state.size} bytes, but the copy has {len(copy)}")
+            state.data[:] = copy
+
     def _learned_state(self) -> list[_descriptor.Tensor]:
         return [x for x in self._memory.model.state.all() if x.flags & _descriptor.LEARNED]
 
@@ -59,15 +71,17 @@ class Model(CompiledEntry):
         with memory.lock:
             function(os.fsencode(path), memory.params.address, state, *more).require()
 
-    def save_weights(self, path: FilePath) -> None:
-        """Writes the parameters as safetensors, with the state if some of that is learned."""
-        self._transfer(self._memory.model.files.contents.save_weights, path, bool(self._learned_state()))
+    def save_weights(self, path: FilePath, with_state: bool = False) -> None:
+        """Writes the parameters as safetensors, with the state if that is asked for or some of it is learned."""
+        self._transfer(self._memory.model.files.contents.save_weights, path, with_state or bool(self._learned_state()))
 
-    def load_weights(self, path: FilePath) -> None:
+    def load_weights(self, path: FilePath, with_state: bool = False) -> None:
         """Reads safetensors, an index of shards or a checkpoint. A failure changes nothing."""
         with self._memory.lock:
             self._memory.snapshot = None
-            self._transfer(self._memory.model.files.contents.load_weights, path, bool(self._learned_state()))
+            self._transfer(
+                self._memory.model.files.contents.load_weights, path, with_state or bool(self._learned_state())
+            )
 
     def _checkpoint(
         self, function: str, path: FilePath, optimisers: tuple[Optimiser, ...], counters: dict[str, int]

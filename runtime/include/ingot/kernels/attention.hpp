@@ -2,7 +2,7 @@
 // cache. The softmax runs along: where a block has a larger score than any before, the earlier sums decay.
 #pragma once
 
-#include "ingot/kernels/attention_panel.hpp"
+#include "ingot/kernels/lone_query.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -67,9 +67,25 @@ struct AttentionTask {
   INGOT_KERNEL static void run(Sizes sizes, const Region& region, const void* operands) {
     for (Index head = region.stack.begin; head < region.stack.end; ++head) {
       each_query_panel<Shape, vectors>(region.rows, [&]<int Vectors>(Range queries) INGOT_INLINE_LAMBDA {
-        attend<Vectors>(*static_cast<const AttentionTask*>(operands), sizes, head, queries);
+        const auto& task = *static_cast<const AttentionTask*>(operands);
+        if constexpr (Vectors == 1 && !is_given<Totals> && LoneQuery<Shape>::suits) {
+          if (queries.end == queries.begin + 1 && attend_alone(task, sizes, head, queries)) return;
+        }
+        attend<Vectors>(task, sizes, head, queries);
       });
     }
+  }
+
+  INGOT_INLINE static bool attend_alone(const AttentionTask& task, Sizes sizes, Index head, Range query) {
+    const Masks<Shape, Keep, Bias> masks(task.keep, task.bias, task.scoring.hidden, head, sizes);
+    const auto mask = [&](T* scores, Index first, Index count) INGOT_INLINE_LAMBDA {
+      for (Index key = 0; (is_given<Keep> || is_given<Bias>)&&key < count; ++key)
+        scores[key] = masks.score(scores[key], query.begin, first + key)[0];
+    };
+    return LoneQuery<Shape>::attend(rows_of<Shape>(task.q, head, sizes).from(query.begin).first,
+                                    task.scoring.scale, rows_of<Shape>(task.k, head, sizes),
+                                    rows_of<Shape>(task.v, head, sizes), masks.keys_for(query), mask,
+                                    rows_of<Shape>(task.result, head, sizes).from(query.begin).first);
   }
 
   template <int Vectors>
