@@ -122,6 +122,7 @@ Compilation compile(const ir::Module& module, const CompileOptions& options) {
   for (const ir::Entry& entry : module.entries) {
     auto& compiled =
         compilation.compiled.entries.emplace_back(ir::CompiledEntry{entry.name, inputs_of(module, entry)});
+    compiled.stream = entry.stream;
     passes::Counts& counts = compilation.counts.emplace_back();
     if (entry.graph.results.empty() || options.only_entry.value_or(entry.name) != entry.name) continue;
     for (const bool training : {false, true}) {

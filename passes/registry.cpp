@@ -57,7 +57,7 @@ const Pipeline& pipeline() {
           {PASS(split_gradient_sums)},
           {PASS(update_state_in_place)},
       },
-      .derivations = {PASS(count_saturation), PASS(derive_accumulators)},
+      .derivations = {PASS(count_saturation), PASS(derive_accumulators), PASS(derive_shortest_block)},
       .to_kernels = {PASS(fuse_kernels)},
       .to_program = {
           PASS(select_kernels),

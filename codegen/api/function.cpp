@@ -125,8 +125,18 @@ void define_function(Text& text, const EntryInterface& entry, const ir::Program&
   write_checks(text, entry, program, function, definitions.sizes);
   text.blank();
   if (computes_in_float(function)) text.line("const auto denormals = call.flush_denormals();");
-  write_statements(text, program, function, frame_of(entry, function), definitions);
-  if (definitions.sizes.has_dims()) write_handing_on(text, entry, function);
+  const auto write_body = [&](const ir::Function& form) {
+    write_statements(text, program, form, frame_of(entry, form), definitions);
+    if (definitions.sizes.has_dims()) write_handing_on(text, entry, form);
+  };
+  const auto shortcut = std::ranges::find_if(program.functions, &ir::Function::is_shortcut);
+  if (const auto& stream = entry.entry.stream; stream && shortcut != program.functions.end()) {
+    text.open("if (dims.{} == {}) {{", entry.graph.sizes.member(stream->range), stream->period);
+    write_body(*shortcut);
+    text.line("return {{}};");
+    text.close();
+  }
+  write_body(function);
   if (function.kind == ir::Function::forward)
     text.line("call.await_backward({});", entry.takes_seed(function) ? "seed" : "");
   text.line("return {{}};");

@@ -120,7 +120,7 @@ std::vector<const ir::Function*> EntryInterface::public_functions() const {
   std::vector<const ir::Function*> functions;
   for (const ir::Program& program : compiled.programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.takes_workspace) functions.push_back(&function);
+      if (function.takes_workspace && !function.is_shortcut) functions.push_back(&function);
     }
   }
   return functions;

@@ -52,7 +52,7 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Definition
     for (const ir::Function& function : program.functions) {
       if (function.name == ir::Accumulators::update)
         define_accumulators(text, entry, program, function, dispatchers);
-      if (!function.takes_workspace) continue;
+      if (!function.takes_workspace || function.is_shortcut) continue;
       define_function(text, entry, program, function, definitions, dispatchers);
       text.blank();
     }

@@ -17,6 +17,7 @@ struct Signature {
   std::vector<std::string> inputs{};  // those that the caller must give
   bool takes_workspace = true;
   std::vector<std::string> dims{};  // the ranges whose values a call must know
+  bool is_shortcut = false;         // no function of its own: `infer` runs it for a stream's shortest block
 
   [[nodiscard]] bool gives_gradients() const { return kind == backward || kind == forward_backward; }
   // Whether the caller may leave the result out. What `prepare` gives is always wanted.

@@ -44,6 +44,7 @@ struct CompiledEntry {
   bool takes_seed_in_inference = false;
   Accumulators accumulators{};
   std::vector<WeightCast> weight_casts{};
+  std::optional<Stream> stream{};
 };
 
 struct Compiled {

@@ -178,7 +178,7 @@ class Cutter {
 std::vector<DerivedEntry> derive_entries(const Graph& as_written, CompiledEntry& entry) {
   Graph graph = as_written;
   Manager manager;
-  if (manager.run(fuse_sparse_affine, graph) == 0) return {};
+  if (entry.stream || manager.run(fuse_sparse_affine, graph) == 0) return {};
   // A table is known by its node, however often it was written out.
   manager.run(merge_common_subexpressions, graph);
   Cutter cutter(graph, entry);

@@ -187,7 +187,10 @@ Recipe Recipes::windowed(Value x, Stretch stretch) {
     recipe.needs.push_back({x.operand(0), {from}});
   }
   recipe.build = [=, this](Values taps) {
-    for (Value& each : taps) each = derived_.copy(node, {each});
+    const auto& own = std::get<attr::Sliding>(node.attributes).windows;
+    const bool picks_all =
+        std::ranges::all_of(own, [](const Window& w) { return w.size == 1 && w.stride == 1; });
+    for (Value& each : taps) each = picks_all ? reshape(each, node.type.shape) : derived_.copy(node, {each});
     return concat(taps, taps_axis);
   };
   return recipe;
