@@ -3,6 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "ir/ops/op.hpp"
+
 namespace ingot::passes::stream {
 namespace {
 
@@ -32,6 +34,12 @@ Bounds sum_of(const Bounds& a, const Bounds& b) {
 }
 
 Bounds truth(bool always, bool never) { return {always ? 1.0 : 0.0, never ? 0.0 : 1.0}; }
+
+std::optional<Layout> layout_in_base(Value x) {
+  if (x.form() != Form::view) return Layout::dense(x.shape());
+  const std::optional<Layout> inner = layout_in_base(x.operand(0));
+  return inner ? layout_of_view(x, *inner) : std::nullopt;
+}
 
 struct Roles {
   Index query = -1, key = -1;  // axes
@@ -66,6 +74,30 @@ class Band {
     return inner;
   }
 
+  // Of a mask that is cut from a constant.
+  [[nodiscard]] std::optional<Bounds> from_table(Value x, Roles roles) const {
+    const Value table = without_views(x);
+    const std::optional<Layout> layout = table.is(OpId::constant) ? layout_in_base(x) : std::nullopt;
+    if (!layout || !layout->offset.is_fixed() || !is_fixed(layout->strides) || roles.query < 0 ||
+        roles.key < 0 || count(x.shape()) != x.size(roles.query) * x.size(roles.key))
+      return std::nullopt;
+    const Index first = layout->offset.fixed(), length = x.size(roles.key).max();
+    const Index row = layout->strides[roles.query].fixed(), column = layout->strides[roles.key].fixed();
+    const std::vector<Number>& elements = table.as<attr::Constant>().elements;
+    if (length * length > std::ssize(elements)) return std::nullopt;
+    Bounds found{HUGE_VAL, -HUGE_VAL};
+    for (Index q = 0; q < length; ++q) {
+      for (Index k = 0; k < length; ++k) {
+        const auto apart = static_cast<double>(q - k);
+        if (apart < distance_.low || apart > distance_.high) continue;
+        const double element = elements.at(first + q * row + k * column).as_double(x.dtype());
+        if (std::isnan(element)) return std::nullopt;
+        found = {std::min(found.low, element), std::max(found.high, element)};
+      }
+    }
+    return found.low <= found.high ? std::optional(found) : std::nullopt;
+  }
+
   // The same without q and k.
   [[nodiscard]] Bounds plain(const Bounds& x) const {
     return x.query == -x.key ? sum_of({x.low, x.high}, scaled(distance_, x.query)) : Bounds{};
@@ -81,7 +113,7 @@ class Band {
         if (count(x.shape()) != x.size(std::max(roles.query, roles.key))) return std::nullopt;
         return Bounds{0, 0, roles.query >= 0 ? 1.0 : 0.0, roles.key >= 0 ? 1.0 : 0.0};
       case OpId::slice:
-        if (timeline_.of(x).along(x.axis()) != nullptr) return std::nullopt;
+        if (timeline_.of(x).along(x.axis()) != nullptr) return from_table(x, roles);
         return operand(0);
       case OpId::reshape:
       case OpId::transpose:

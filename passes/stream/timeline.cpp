@@ -150,13 +150,13 @@ Timing Timeline::find(Value x) {
 
 void Timeline::join_operand(Value x, Index operand, Timing& timing) const {
   const Timing& source = of(x.operand(operand));
-  timing.end_read_at = std::max(timing.end_read_at, source.end_read_at);
-  if (x.is(OpId::scan)) return;
   // What follows the sequence in a concatenation never arrives.
   if (x.is(OpId::concat) && timing.along(x.axis()) != nullptr && operand > streamed_piece(clock, x)) {
     if (source.along(x.axis()) != nullptr) refuse(x, "this puts one whole sequence after another");
     return;
   }
+  timing.end_read_at = std::max(timing.end_read_at, source.end_read_at);
+  if (x.is(OpId::scan)) return;
   for (const TimeAxis& from : source.axes) {
     const Index axis = axis_in_result(clock, x, operand, from.axis);
     if (axis < 0) {

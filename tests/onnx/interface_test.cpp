@@ -58,6 +58,14 @@ TEST_CASE_METHOD(Sandbox, "a bad --state is refused with its cause") {
   expect(ingot({"check", "net.json", "--state", "a=b"}), 2, {"for .onnx files"});
 }
 
+TEST_CASE_METHOD(Sandbox, "--stream takes a dynamic axis block by block") {
+  save_model(
+      R"((float[1,1,T] x) => (float y) <float[1,1,3] w = {100, 10, 1}, int64[6] pads = {0, 0, 2, 0, 0, 0}> {
+    p = Pad<mode = "edge">(x, pads)  y = Conv(p, w) })");
+  CHECK(results_with({"--stream", "T", "--block", "3"}, {{"x", floats({1, 1, 4}, {1, 2, 3, 4})}}).at("y") ==
+        floats({1, 1, 4}, {111, 112, 123, 234}));
+}
+
 TEST_CASE_METHOD(Sandbox, "--set folds a branch") {
   save_model(R"((float[2] x, int64 rate) => (float y) <int64 high = {16000}> { fast = Equal(rate, high)
     y = If(fast) <then_branch = a () => (float t) { t = Neg(x) }, else_branch = b () => (float e) { e = Add(x, x) }> })");

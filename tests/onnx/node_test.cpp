@@ -86,10 +86,10 @@ int run_suite(const std::string& suite) {
   return accepted;
 }
 
-TEST_CASE("ONNX's node tests pass in the evaluator") { CHECK(run_suite("node") >= 750); }
+TEST_CASE("ONNX's node tests pass in the evaluator") { CHECK(run_suite("node") >= 814); }
 
 TEST_CASE("ONNX's tests of PyTorch layers pass in the evaluator") {
-  CHECK(run_suite("pytorch-converted") >= 68);
+  CHECK(run_suite("pytorch-converted") >= 75);
   CHECK(run_suite("pytorch-operator") >= 30);
 }
 

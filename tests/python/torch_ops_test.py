@@ -70,6 +70,25 @@ def test_elementwise_ops_indexing_and_reductions():
     assert '"grad": true' in graph.to_json()
 
 
+def test_sorting_transforms_and_linear_algebra():
+    def definite(x):
+        return x @ x.mT + torch.eye(3)
+
+    translated(
+        torch.randn(2, 3, 6),
+        lambda x: x.cumsum(1),
+        lambda x: x.sort(1, descending=True).values * x,
+        lambda x: x.topk(2).values + x.topk(2, largest=False).values,
+        lambda x: torch.fft.irfft(torch.fft.rfft(x, norm="ortho") ** 2),
+        lambda x: torch.fft.ifft(torch.fft.rfft2(x), dim=1).abs(),
+        lambda x: torch.linalg.solve(definite(x), x),
+        lambda x: torch.linalg.cholesky(definite(x)),
+        lambda x: torch.linalg.det(x[..., :3]),
+        lambda x: torch.atan2(x, x.flip(1)) + x.asinh(),
+        nn.ConvTranspose1d(3, 2, 3, stride=2),
+    )
+
+
 def test_layers_on_pictures():
     graph = translated(
         torch.randn(2, 4, 7, 7),

@@ -111,11 +111,21 @@ Values split(const Operation& o) {
 // `positions` may lie on either side of an axis of this size.
 Value sources_of_padding(std::string_view mode, const Value& positions, const Dim& size) {
   const Value last = size_like(size - 1, positions);
-  if (mode == "edge") return map("clamp", {positions, number(0, last), last});
   // What is left of a negative position counts from the end, which is where it wraps to.
   if (mode == "wrap") return map("rem", {positions, size_like(size, last)});
   const Value period = map("maximum", {last * 2, number(1, last)});
   return last - map("abs", {last - map("rem", {map("abs", {positions}), period})});
+}
+
+// Unlike a gather, this can be streamed.
+Value with_edges_repeated(const Value& x, Index axis, const Dim& low, const Dim& high) {
+  const auto repeated = [&](const Dim& place, const Dim& times) {
+    return expand(slice(x, axis, place, 1), with_size(x.shape(), axis, times));
+  };
+  Values pieces{x};
+  if (low != 0) pieces.insert(pieces.begin(), repeated(0, low));
+  if (high != 0) pieces.push_back(repeated(x.dim(axis) - 1, high));
+  return concat(pieces, axis);
 }
 
 Value pad_from_inside(Value x, std::string_view mode, const Shape& low, const Shape& high) {
@@ -124,6 +134,10 @@ Value pad_from_inside(Value x, std::string_view mode, const Shape& low, const Sh
     const Dim size = x.dim(axis);
     if (size.min() < 1 || low[axis].min() < 0 || high[axis].min() < 0)
       refuse("mode '{}' can only widen a non-empty axis", mode);
+    if (mode == "edge") {
+      x = with_edges_repeated(x, axis, low[axis], high[axis]);
+      continue;
+    }
     const Value places = arange(x.draft(), low[axis] + size + high[axis]);
     x = gather(x, sources_of_padding(mode, places - size_like(low[axis], places), size), axis);
   }

@@ -47,7 +47,7 @@ def _convolution(
 
     window = {"stride": brief(stride), "padding": brief(padding), "dilation": brief(dilation), "groups": groups}
     if transposed:
-        return getattr(ops, "conv_transpose")(x, weight, bias, **window, output_padding=brief(output_padding))
+        return ops.conv_transpose(x, weight, bias, **window, output_padding=brief(output_padding))
     return ops.conv(x, weight, bias, **window)
 
 

@@ -18,7 +18,7 @@ from .._sizes import Size
 from .._sources import next_serial
 from .._tensor import Tensor
 from .._writing import reached
-from . import elementwise, layers, layout  # noqa: F401 - they fill the table
+from . import algorithms, elementwise, layers, layout  # noqa: F401 - they fill the table
 from .exporting import PREFIX, Exported
 from .table import TRANSLATIONS, Out, require
 

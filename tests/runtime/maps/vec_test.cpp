@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ingot/kernels/map.hpp"
-#include "ingot/kernels/math.hpp"
+#include "ingot/kernels/math_inverse.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {
@@ -190,6 +190,7 @@ TEMPLATE_TEST_CASE("real arithmetic and rounding are C's", "", float, double) {
   SAME(rt::trunc(a), std::trunc(a));
   SAME(rt::round(a), std::nearbyint(a));
   compare("pow", operands, LAMBDA(rt::pow(a, b)), LAMBDA(std::pow(a, b)), 1);
+  compare("atan2", operands, LAMBDA(rt::atan2(a, b)), LAMBDA(std::atan2(a, b)), 4);
   compare("hypot", operands, LAMBDA(rt::hypot(a, b)), LAMBDA(std::hypot(a, b)), 2);
 }
 
@@ -213,6 +214,12 @@ TEMPLATE_TEST_CASE("real functions are within a few ulp, and right at their limi
   CLOSE(cos, std::cos(a), 4);
   CLOSE(tan, std::tan(a), 4);
   CLOSE(sinh, std::sinh(a), 4);
+  CLOSE(asin, std::asin(a), 4);
+  CLOSE(acos, std::acos(a), 4);
+  CLOSE(atan, std::atan(a), 4);
+  CLOSE(asinh, std::asinh(a), 4);
+  CLOSE(acosh, std::acosh(a), 4);
+  CLOSE(atanh, std::atanh(a), 4);
   CLOSE(cosh, std::cosh(a), 4);
   CLOSE(tanh, std::tanh(a), 4);
   CLOSE(erf, std::erf(a), 8);

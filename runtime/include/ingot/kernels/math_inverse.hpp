@@ -20,7 +20,7 @@ INGOT_INLINE auto has_minus_sign(Vec<T, W> x) {
 template <class T, int W>
 INGOT_INLINE Vec<T, W> or_far_out(Vec<T, W> x, Vec<T, W> near) {
   const auto is_far = x > T{0x1p28};
-  return log1p(where(is_far, x, near)) + where(is_far, static_cast<T>(0.6931471805599453), T{0});
+  return log1p(where(is_far, x - T{1}, near)) + where(is_far, static_cast<T>(0.6931471805599453), T{0});
 }
 
 }  // namespace detail
