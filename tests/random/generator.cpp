@@ -335,6 +335,8 @@ Named Generator::grown(const Named& state) {
     if (range.symbol() == nullptr || range.is_batch() || holders > 1 || dice.percent(20)) continue;
     const Named more =
         of_type({state.type.dtype, with_size(state.type.shape, axis, dice.percent(50) ? extent() : 1)});
+    if (more.name.starts_with('s') && ir::contains(more.type.shape, range))
+      break;  // which would have to grow too
     return add("concat", dice.percent(80) ? std::vector{state, more} : std::vector{more, state},
                attribute("axis", axis));
   }

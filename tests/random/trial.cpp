@@ -220,6 +220,7 @@ void Trial::check_passes() const {
     options.passes.observe = [&](const passes::Pass& pass, int /*rewrites*/, const ir::Graph& graph) {
       stages.emplace_back(pass.name, graph);
     };
+    std::erase(options.derivations, &passes::derive_accumulators);  // the machine cannot run those
     const ir::Compiled compiled = compile(options);
     for (const auto& [pass, graph] : stages) {
       const std::string printed = to_string(graph);
