@@ -81,8 +81,8 @@ def spectral_loss() -> None:
 
     clip, target = ingot.param("clip", value=noise(1)), ingot.input("target", CLIPS)
     pairs = [(magnitudes(clip, size), magnitudes(target, size)) for size in RESOLUTIONS]
-    loss = sum(ops.norm(b - a) / ops.norm(b) + ops.mean(abs(ops.log(b) - ops.log(a))) for a, b in pairs)
-    model = ingot.compile(ingot.Graph(loss=loss))
+    terms = [ops.norm(b - a) / ops.norm(b) + ops.mean(abs(ops.log(b) - ops.log(a))) for a, b in pairs]
+    model = ingot.compile(ingot.Graph(loss=sum(terms[1:], terms[0])))
     wanted = noise(2)
     x, y = torch.tensor(model.params["clip"], requires_grad=True), torch.tensor(wanted)
     windows = [torch.hann_window(size) for size in RESOLUTIONS]

@@ -4,6 +4,7 @@ import ctypes
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from . import _descriptor
 from ._errors import Error
@@ -67,8 +68,9 @@ class Setting:
     frozen: bool | None = None
 
     def _for_c(self) -> _descriptor.ParameterSetting:
+        types: dict[str, Any] = {"frozen": ctypes.c_bool}
         given = {
-            key: ctypes.pointer(ctypes.c_bool(value) if key == "frozen" else ctypes.c_double(value))
+            key: ctypes.pointer(types.get(key, ctypes.c_double)(value))
             for key, value in vars(self).items()
             if key != "pattern" and value is not None
         }
