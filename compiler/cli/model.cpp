@@ -18,7 +18,7 @@ onnx_import::Imported translate(const ModelOptions& options) {
     onnx.dims = options.dims;
     onnx.stream = options.read.stream;
     constexpr Index usual_max = 4096;
-    if (!onnx.stream.empty()) onnx.dims.try_emplace(onnx.stream, 1, usual_max);
+    if (!onnx.stream.empty()) onnx.dims.try_emplace(onnx.stream, compiler::DimOverride{1, usual_max});
     return onnx_import::import_model(options.file, onnx);
   } catch (const std::runtime_error& problems) {
     throw Report(problems.what());

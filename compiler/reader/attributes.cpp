@@ -82,7 +82,7 @@ ir::Init parse_init(const Json& json, const DimTable& dims) {
   const std::string distribution = ir::lowercase(type.name());
   if (distribution == "uniform") {
     check_keys(json, {"type", "low", "high"});
-    const ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
+    ir::Init init{ir::Init::uniform, {finite(json.required("low"))}, finite(json.required("high"))};
     if (init.second < init.first.real) json.required("high").must_be("at least 'low'");
     return init;
   }

@@ -47,7 +47,7 @@ Labelled aligned(Labelled x, const Labels& labels) {
 }
 
 Value diagonal(Value x, Index first, Index second) {
-  const Dim side = x.size(first);
+  const Dim& side = x.size(first);
   if (x.size(second) != side) fail("a repeated label needs equal sizes, but {}", describe(x));
   const Value places = indices_along(x.graph(), with_size(x.shape(), second, 1), first);
   return squeeze(gather(x, places, second), {second});

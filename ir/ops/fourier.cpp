@@ -129,7 +129,8 @@ Value build_rfft(Call& call) {
 Value occurrences(Value bins, Index length) {
   const Value k = positions(bins.graph(), {DType::i32, {bins.size(-1)}});
   const Value is_mirrored = k > 0;
-  return cast(is_mirrored & (k < static_cast<double>(length - length / 2)), bins.dtype()) + 1;
+  const Index first_half = length - length / 2;
+  return cast(is_mirrored & (k < static_cast<double>(first_half)), bins.dtype()) + 1;
 }
 
 Value build_irfft(Call& call) {

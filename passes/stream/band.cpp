@@ -42,8 +42,8 @@ std::optional<Layout> layout_in_base(Value x) {
 }
 
 struct Roles {
-  Index query = -1, key = -1;  // axes
-  auto operator<=>(const Roles&) const = default;
+  Index query = -1, key = -1;                      // axes
+  auto operator<=>(const Roles&) const = default;  // NOLINT(modernize-use-nullptr): a fault of Clang 14
 };
 
 // Interval arithmetic over the pairs of positions for which q - k lies within `distance`.
@@ -128,13 +128,11 @@ class Band {
           return operand(0);
         return std::nullopt;
       case OpId::add:
-        if (is_real(x.dtype()) && (hides(operand(0), operand(1)) || hides(operand(1), operand(0))))
-          return Bounds{-HUGE_VAL, hidden_score};
-        return sum_of(operand(0), operand(1));
-      case OpId::sub:
-        if (is_real(x.dtype()) && hides(scaled(operand(1), -1), operand(0)))
-          return Bounds{-HUGE_VAL, hidden_score};
-        return sum_of(operand(0), scaled(operand(1), -1));
+      case OpId::sub: {
+        const Bounds a = operand(0), b = scaled(operand(1), x.is(OpId::add) ? 1 : -1);
+        if (is_real(x.dtype()) && hides(a, b)) return a;
+        return is_real(x.dtype()) && hides(b, a) ? b : sum_of(a, b);
+      }
       case OpId::neg:
         return scaled(operand(0), -1);
       case OpId::mul:
@@ -197,11 +195,16 @@ std::optional<Index> window_of_attention(const Timeline& timeline, Value x) {
     if (axes.size() != 2 || terms.size(axes[0].axis) != terms.size(axes[1].axis)) continue;
     const bool keys_are_last = axis_in_result(timeline.clock, x, operand, axes[1].axis) < 0;
     const Roles roles{axes[keys_are_last ? 0 : 1].axis, axes[keys_are_last ? 1 : 0].axis};
+    const auto within = [&](double nearest, double farthest) {
+      return Band(timeline, {nearest, farthest}).of(terms, roles);
+    };
     const auto vanish = [&](double nearest, double farthest) {
-      const Bounds found = Band(timeline, {nearest, farthest}).of(terms, roles);
+      const Bounds found = within(nearest, farthest);
       return x.is(OpId::softmax) ? found.is_hidden() : found.is(0);
     };
     if (!vanish(-HUGE_VAL, -1)) continue;
+    // A finite number hides a key only beside one that it leaves.
+    if (x.is(OpId::softmax) && vanish(0, 0) && within(-HUGE_VAL, 0).high != -HUGE_VAL) continue;
     const auto suffices = [&](Index window) { return vanish(static_cast<double>(window), HUGE_VAL); };
     Index too_few = 0, enough = terms.size(roles.key).max() - 1;
     if (enough < 1 || !suffices(enough)) return 0;

@@ -89,7 +89,7 @@ Recipe Recipes::reshaped(Value x, const Request& request) {
       clock_.growth(old.size(old_axis)) == clock_.growth(x.size(axis)))
     return copied(x, request);
   const Index rate = timeline_.rate(x, axis), old_rate = timeline_.rate(old, old_axis);
-  const auto [offset, extra, is_whole] = request[0];
+  const Index offset = request[0].offset, extra = request[0].extra;
   const Index first = rounded_down(offset * old_rate, rate);
   const Index count = rounded_up_quotient((offset + extra) * old_rate, rate) - first;
   const Shape covered = shape_of(x, {{0, count * rate / old_rate}});
@@ -131,7 +131,7 @@ Recipe Recipes::padded(Value x, Stretch stretch) {
 
 Recipe Recipes::sliced(Value x, const Request& request) {
   const Value old = x.operand(0);
-  const attr::Slice cut = x.as<attr::Slice>();
+  const auto& cut = x.as<attr::Slice>();
   const bool stays_in_time = timeline_.of(x).along(cut.axis) != nullptr;
   if (timeline_.of(old).along(cut.axis) == nullptr)
     return stays_in_time ? from_table(x, request) : copied(x, request);
@@ -152,7 +152,7 @@ Recipe Recipes::sliced(Value x, const Request& request) {
 }
 
 Recipe Recipes::from_table(Value x, const Request& request) {
-  const attr::Slice cut = x.as<attr::Slice>();
+  const auto& cut = x.as<attr::Slice>();
   const Timing& timing = timeline_.of(x);
   const Stretch stretch = request[timing.along(cut.axis) - timing.axes.data()];
   const Shape shape = shape_of(x, request);
@@ -171,10 +171,11 @@ Recipe Recipes::from_table(Value x, const Request& request) {
 
 // Taps that lie far apart are fetched one by one, as what lies between them would cost more than the block.
 Recipe Recipes::windowed(Value x, Stretch stretch) {
-  constexpr Index longest_gaps = 16;
+  constexpr Index longest_gaps = 16, most_pieces = 32;
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
-  const Index pieces = span_of(window) - window.size > longest_gaps ? window.size : 1;
+  const Index pieces =
+      span_of(window) - window.size > longest_gaps && window.size <= most_pieces ? window.size : 1;
   Node node = x.node();
   node.type.shape = shape_of(x, {stretch});
   std::vector<Window>& windows = std::get<attr::Sliding>(node.attributes).windows;

@@ -11,7 +11,7 @@ struct Stretch {
   Index extra = 0;        // to the block's length
   bool is_whole = false;  // from the start of the stream to the end of the block
 
-  auto operator<=>(const Stretch&) const = default;
+  auto operator<=>(const Stretch&) const = default;  // NOLINT(modernize-use-nullptr): a fault of Clang 14
 };
 
 using Request = std::vector<Stretch>;  // for each time axis of a value

@@ -196,7 +196,7 @@ TEST_CASE("a damaged model is refused with its cause") {
       {"(float[2] x) => (float y) <float[4000000000] w = {1}> { y = Add(x, w) }", "holds 1 values"},
       {"(float[4000000000,4000000000] x) => (float y) { y = Neg(x) }", "too many elements"},
       {"(float[2] x) => (float y) <int64[2] p = {0, 4000000000}> { y = Pad<mode = \"edge\">(x, p) }",
-       "more than 2147483647 elements"},
+       "2147483647 along an axis"},
       {"(float[1,2,2] x) => (float y) { y = LRN<size = 65536>(x) }", "more than 4096 elements"},
       {"(float[2] x, int64[1] s) => (float y) { y = Reshape(x, s) }", "input 's' must be a constant"},
   }));

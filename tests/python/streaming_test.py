@@ -216,6 +216,7 @@ def backwards(x):
         lambda x: ops.sort(x, name="culprit"),
         lambda x: ops.attention(*[ops.transpose(x, perm=[0, 2, 1])] * 3, name="culprit"),
         lambda x: ops.pad(x, low=[0, 0, 0], high=[0, 0, 1], name="culprit"),
+        lambda x: ops.softmax(ops.transpose(x, perm=[0, 2, 1]) @ x - 2e4, name="culprit"),
         backwards,
     ],
 )

@@ -38,6 +38,11 @@ def _mutated_buffers(program: torch.export.ExportedProgram) -> list[str]:
     return list(program.graph_signature.buffers_to_mutate.values())
 
 
+def _checks_matrices(node: torch.fx.Node) -> bool:
+    """PyTorch raises an error for a singular matrix, where Ingot gives values that are not finite."""
+    return torch.ops.aten._linalg_check_errors.default in (node.target, *node.args[1:2])
+
+
 class _Declarations:
     """The inputs, parameters and buffers that both programs read. A tied tensor goes by its first name."""
 
@@ -83,8 +88,8 @@ class _Translator(torch.fx.Interpreter):
                     self._sizes |= {traced.node.expr: size} if isinstance(size, Size) else {}
             elif spec.kind == InputKind.CONSTANT_TENSOR:
                 arguments.append(tensor_of(program.constants[spec.target].numpy(force=True)))
-            else:
-                arguments.append(declarations[spec.target])
+            else:  # a token only puts effects in order
+                arguments.append(() if spec.kind == InputKind.TOKEN else declarations[spec.target])
 
         results = list(zip(program.graph_signature.output_specs, self.run(*arguments, enable_io_processing=False)))
         self.updates = {declarations[spec.target]: x for spec, x in results if spec.kind == OutputKind.BUFFER_MUTATION}
@@ -121,8 +126,11 @@ class _Translator(torch.fx.Interpreter):
         arguments, named = self.fetch_args_kwargs_from_env(node)
         if isinstance(value, torch.SymInt):
             return self._size(value.node.expr)
+        if _checks_matrices(node):
+            return ((),)
         if node.target is operator.getitem:
-            require(arguments[0][arguments[1]] is not None or not node.users, "this result of the op")
+            is_wanted = not all(map(_checks_matrices, node.users))
+            require(arguments[0][arguments[1]] is not None or not is_wanted, "this result of the op")
             return arguments[0][arguments[1]]
         if value is None or isinstance(value, torch.SymBool):  # an assertion, or its condition
             return None
