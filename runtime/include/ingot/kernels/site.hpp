@@ -38,7 +38,8 @@ struct Site {
     if constexpr (std::is_same_v<T, bool>) {
       return cast<bool>(Vec<typename BoolMask<W>::Element, W>(scalar));
     } else {
-      return Vec<T, W>(scalar);
+      // An i32 is written as an int, which on bare Arm is another type than int32_t.
+      return Vec<std::conditional_t<std::is_same_v<T, int>, std::int32_t, T>, W>(scalar);
     }
   }
 
