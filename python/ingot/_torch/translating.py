@@ -80,7 +80,8 @@ class _Translator(torch.fx.Interpreter):
         super().__init__(program.graph_module)
         self.extra_traceback = False
         self._sizes: dict[Any, Size] = {}
-        given, arguments = iter(declarations.inputs), []
+        given = iter(declarations.inputs)
+        arguments: list[Any] = []
         for spec, node in zip(program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder")):
             if spec.kind == InputKind.USER_INPUT:
                 arguments.append(next(given))
