@@ -146,8 +146,9 @@ def test_random_graphs_in_random_blocks_in_place(seed):
         block = x[:, :, done : done + dice.choice([0, 1, 2, 3, 4, 6, 12, 19, 36])].copy()
         try:
             model.entries["live"].infer({"x": block}, {"y": block})
-        except ingot.Error as error:
-            assert "must be a multiple" in str(error)
+        except ingot.Error as error:  # with strides, the block must be a multiple of them
+            assert "must be a multiple" in str(error) or "'y' must have the shape" in str(error)
+            assert block.shape[2] != 36
             continue
         blocks.append(block)
         done += block.shape[2]
