@@ -7,8 +7,6 @@
 namespace ingot::passes::stream {
 namespace {
 
-double as_operand(Index number) { return static_cast<double>(number); }
-
 // Of numbers that are not negative.
 Value modulo(Value x, Index size) {
   return std::has_single_bit(static_cast<std::uint64_t>(size))

@@ -6,11 +6,6 @@
 #include "ir/ops/op.hpp"
 
 namespace ingot::passes::stream {
-namespace {
-
-double as_number(Index number) { return static_cast<double>(number); }
-
-}  // namespace
 
 Shape Recipes::shape_of(Value x, const Request& request) const {
   Shape shape = x.shape();
@@ -74,7 +69,7 @@ Recipe Recipes::counted(Value x, const Request& request) {
   const Index axis = timeline_.of(x).axes[0].axis;
   return {{}, [=, this](const Values&) {
             const Value row = size_as_value(derived_, {DType::i64}, count(with_size(type.shape, axis, 1)));
-            const Value first = memory_.position(timeline_.rate(x, axis)) + as_number(stretch.offset);
+            const Value first = memory_.position(timeline_.rate(x, axis)) + as_operand(stretch.offset);
             // In the positions' own dtype, the rewrites find a causal mask in them.
             if (stretch.offset >= 0) return positions(derived_, type) + cast(first * row, x.dtype());
             const Value places = positions(derived_, {DType::i64, type.shape}) + first * row;
@@ -107,7 +102,7 @@ Value Recipes::preceded(Value x, Index axis, Stretch stretch, Value block, Value
   const Value places = memory_.positions(timeline_.rate(x, axis), stretch.offset, block.size(axis));
   const Value is_early = spread_along(places < 0, axis, block.shape());
   if (filler) return where(is_early, splat(derived_, block.type(), *filler), block);
-  const double size = as_number(before.size(axis).fixed());
+  const double size = as_operand(before.size(axis).fixed());
   const Value indices = cast(clamp(places + size, 0, size - 1), DType::i32);
   return where(is_early, gather(before, spread_along(indices, axis, block.shape()), axis), block);
 }
@@ -162,7 +157,7 @@ Recipe Recipes::from_table(Value x, const Request& request) {
         stretch.is_whole ? positions(derived_, {DType::i64, {shape[cut.axis]}})
                          : memory_.positions(timeline_.rate(x, cut.axis), stretch.offset, shape[cut.axis]);
     const Value last = size_as_value(derived_, places.type(), in[0].size(cut.axis) - 1);
-    const Value rows = clamp(places * as_number(cut.step) + as_number(cut.start.fixed()), 0, last);
+    const Value rows = clamp(places * as_operand(cut.step) + as_operand(cut.start.fixed()), 0, last);
     return gather(in[0], spread_along(memory_.checked_for_room(cast(rows, DType::i32)), cut.axis, shape),
                   cut.axis);
   };

@@ -97,7 +97,8 @@ class Timeline {
   std::vector<Timing> timings_;
 };
 
-inline Index rounded_down(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+inline double as_operand(Index number) { return static_cast<double>(number); }
+inline Index rounded_down(Index a, Index b) { return (Dim(a) / b).fixed(); }
 inline Index rounded_up_quotient(Index a, Index b) { return -rounded_down(-a, b); }
 inline Index span_of(const Window& window) { return (window.size - 1) * window.dilation + 1; }
 // Null unless x slides a window along that axis.
