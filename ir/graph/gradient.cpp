@@ -123,7 +123,9 @@ class ReverseSweep {
       return;
     }
     const auto operand = [&](Index i) { return i < result.arity() ? result.operand(i) : Value{}; };
-    for (Index i = 0; i < result.arity(); ++i) {
+    // A product's weights go first. Its input is then dead, and leaves its memory to its own gradient.
+    for (Index turn = 0; turn < result.arity(); ++turn) {
+      const Index i = result.form() == Form::product ? result.arity() - 1 - turn : turn;
       if (!is_active(operand(i).id())) continue;
       accumulate(adjoints, operand(i).id(),
                  op.gradient({result, upstream, i, operand(0), operand(1), operand(2)}));

@@ -19,22 +19,32 @@ std::set<BufferId> Footprint::all() const {
 }
 
 bool may_overwrite(const Kernel& kernel, const Body<Element>::Store& store, BufferId operand) {
-  const Port& result = kernel.ports[store.to.port];
   const auto* map = kernel.as<cpu::Map>();
-  if ((map != nullptr && map->in_order) || result.use != Port::writes ||
-      kernel.body.instructions[store.value].per_row)
-    return false;
+  if (map != nullptr && map->in_order) return false;
+  // A map may store several pieces of one buffer, and computes them all before it stores any.
+  const BufferId result = kernel.ports[store.to.port].access.buffer;
+  std::vector<PortId> pieces;
+  for (const auto& other : kernel.body.stores) {
+    const Port& port = kernel.ports[other.to.port];
+    if (port.access.buffer != result) continue;
+    if (port.use != Port::writes || kernel.body.instructions[other.value].per_row) return false;
+    pieces.push_back(other.to.port);
+  }
+  if (pieces.size() > 1 && map == nullptr) return false;
   for (PortId i = 0; i < std::ssize(kernel.ports); ++i) {
     const Access& access = kernel.ports[i].access;
-    if (access.buffer == result.access.buffer && i != store.to.port) return false;
+    if (access.buffer == result && !contains(pieces, i)) return false;
     if (access.buffer != operand) continue;
+    const auto lies_alike = [&](PortId piece) {
+      const Access& stored = kernel.ports[piece].access;
+      return access.layout == stored.layout && access.step_strides == stored.step_strides;
+    };
     const auto gathers = [&](const Instruction<Element>& x) {
       return x.source() != nullptr && x.source()->indices != no_port &&
              (x.source()->port == i || x.source()->indices == i);
     };
     if (contains(kernel.operands(), i) || kernel.ports[i].use != Port::reads ||
-        access.layout != result.access.layout || access.step_strides != result.access.step_strides ||
-        std::ranges::any_of(kernel.body.instructions, gathers)) {
+        std::ranges::none_of(pieces, lies_alike) || std::ranges::any_of(kernel.body.instructions, gathers)) {
       return false;
     }
   }
