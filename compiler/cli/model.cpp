@@ -25,14 +25,6 @@ onnx_import::Imported translate(const ModelOptions& options) {
   }
 }
 
-Model read_model(const ModelOptions& options) {
-  compiler::ReadOptions read = options.read;
-  read.dims = options.dims;
-  Model model{.file = options.file, .module = compiler::read_graph(options.file, read)};
-  passes::derive_streams(model.module);
-  return model;
-}
-
 std::string parameters_text(std::string_view title, const ir::Module& module,
                             const std::set<std::string>& names) {
   Rows rows;
@@ -48,8 +40,17 @@ bool is_onnx(const std::filesystem::path& file) {
   return ir::lowercase(file.extension().string()) == ".onnx";
 }
 
+Model parse_model(const ModelOptions& options, std::string_view json) {
+  compiler::ReadOptions read = options.read;
+  read.dims = options.dims;
+  Model model{.file = options.file, .module = compiler::parse_graph(json, options.file, read)};
+  passes::derive_streams(model.module);
+  return model;
+}
+
 Model load_model(const ModelOptions& options) {
-  Model model = is_onnx(options.file) ? import_model(options) : read_model(options);
+  Model model =
+      is_onnx(options.file) ? import_model(options) : parse_model(options, compiler::read_text(options.file));
   model.module.encoding = options.encoding;
   warn_if_nothing_is_narrowed(model);
   return model;

@@ -27,6 +27,8 @@ struct Model {
 
 bool is_onnx(const std::filesystem::path& file);
 Model load_model(const ModelOptions& options);
+// For a file that has been read already, as a pipe can be only once.
+Model parse_model(const ModelOptions& options, std::string_view json);
 // The data may override an ONNX input's default, and with it a shape or a mode that is fixed on import.
 // It also gives a size to each dynamic axis that has no range.
 Model load_model(ModelOptions options, const Data& data);

@@ -19,8 +19,7 @@ std::string after_passes(const OptCommand& command) {
     if (command.model.encoding) passes::narrow_weights(graph, *command.model.encoding);
     return compiler::print_after(command.passes, std::move(graph));
   }
-  Model model = is_onnx(file) ? load_model(command.model)
-                              : Model{file, compiler::parse_graph(text, file, command.model.read)};
+  Model model = is_onnx(file) ? load_model(command.model) : parse_model(command.model, text);
   model.module.encoding = command.model.encoding;
   const ir::Entry& entry = model.module.entries[find_entry(model, command.entry)];
   if (command.training && !entry.loss)
