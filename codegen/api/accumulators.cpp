@@ -91,8 +91,15 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
       write_checks(text, refreshes, type);
       const std::span tables(statement, type.offsets.size());
       if (std::ranges::any_of(tables, sums_floats)) text.line("const rt::FlushDenormals denormals;");
-      for (const Index offset : type.offsets) {
-        const ir::Kernel& kernel = *(statement++)->as<ir::Kernel>();
+      // The narrowest table goes first, so that its few cache misses overlap with those of the others.
+      std::multimap<Index, std::size_t> by_width;
+      for (std::size_t i = 0; i < tables.size(); ++i)
+        by_width.emplace(
+            count(tables[i].as<ir::Kernel>()->as<ir::cpu::SparseUpdate>()->shape.columns).fixed(), i);
+      statement += std::ssize(tables);
+      for (const auto& [width, i] : by_width) {
+        const Index offset = type.offsets[i];
+        const ir::Kernel& kernel = *tables[i].as<ir::Kernel>();
         const auto& sparse = *kernel.as<ir::cpu::SparseUpdate>();
         const ir::Port& table = kernel.ports[sparse.table];
         const auto sums = [&](std::string_view owner) {

@@ -101,8 +101,8 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
 }
 
 // Where the function's statements find the caller's memory and the seed.
-Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
-  const auto caller = [&](const ir::Buffer& buffer) -> CallerMemory {
+Frame frame_of(const EntryInterface& entry, const ir::Program& program, const ir::Function& function) {
+  const auto caller = [&entry, marked = marked_gradients(program)](const ir::Buffer& buffer) -> CallerMemory {
     const auto& stand_ins = entry.compiled.accumulators.stand_ins;
     if (buffer.role == ir::Role::input && stand_ins.contains(buffer.name)) {
       return {.start = fmt::format("rt::sums_in<{}>({}.data())", cpp_type(buffer.type.dtype),
@@ -111,8 +111,10 @@ Frame frame_of(const EntryInterface& entry, const ir::Function& function) {
     }
     const Record& record = entry.record_of(buffer.role);
     const std::string member = record.member(buffer.name);
-    return {record.complex.contains(buffer.name) ? "rt::parts(" + member + ".data())" : member + ".data()",
-            member};
+    if (buffer.role == ir::Role::row_marks) return {member + ".marks()", member};
+    const bool is_marked = buffer.role == ir::Role::param_grad && marked.contains(buffer.name);
+    const std::string start = member + (is_marked ? ".unmarked_data()" : ".data()");
+    return {record.complex.contains(buffer.name) ? "rt::parts(" + start + ')' : start, member};
   };
   return {caller, function.kind == ir::Function::backward ? "call.forward_seed()" : "seed"};
 }
@@ -126,7 +128,7 @@ void define_function(Text& text, const EntryInterface& entry, const ir::Program&
   text.blank();
   if (computes_in_float(function)) text.line("const auto denormals = call.flush_denormals();");
   const auto write_body = [&](const ir::Function& form) {
-    write_statements(text, program, form, frame_of(entry, form), definitions);
+    write_statements(text, program, form, frame_of(entry, program, form), definitions);
     if (definitions.sizes.has_dims()) write_handing_on(text, entry, form);
   };
   const auto shortcut = std::ranges::find_if(program.functions, &ir::Function::is_shortcut);

@@ -45,7 +45,12 @@ void write_arrays(Text& text, const Record& record, const GraphInterface& graph,
     const DType dtype = member.type.dtype;
     const std::string array =
         fmt::format("{}, {}", cpp_type(dtype), count(capacity_of(member.type.shape)).at(max_batch));
-    text.line("alignas(64) std::array<{}> {}{};  {}", array, record.names.at(member.name),
+    const std::string type =
+        record.marked.contains(member.name)
+            ? fmt::format("ingot::TableGradient<{}, {}, {}>", cpp_type(dtype), record.marked.at(member.name),
+                          count(member.type.shape).fixed() / record.marked.at(member.name))
+            : fmt::format("std::array<{}>", array);
+    text.line("alignas(64) {} {}{};  {}", type, record.names.at(member.name),
               initialiser(record, member, array, start), shape_comment(record, member));
   }
   if (!ranges.empty()) {
@@ -57,20 +62,25 @@ void write_arrays(Text& text, const Record& record, const GraphInterface& graph,
     text.list(fmt::format("Dims {}{{", record.dims_member()), starts, "};");
   }
   if (!record.declarations.empty()) text.blank();
-  write_reset(text, record.type);
+  if (record.marked.empty()) {
+    write_reset(text, record.type);
+  } else {
+    text.line("Grads& operator=(ingot::EmptyBraces) {{ return ingot::reset_gradients(*this); }}");
+  }
   text.open("static constexpr std::array<ingot::TensorInfo, {}> tensors() {{",
             record.declarations.size() + ranges.size());
   text.open("return {{{{");
   for (const Declaration& member : record.declarations) {
     const auto& [dtype, shape] = member.type;
     const std::string name = string_literal(member.name);
-    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}, {}}},",
+    text.line("{{{}, ingot::DType::{}, {}, {{{}}}, offsetof({}, {}), {}, {}, {}{}}},",
               member.name.find('\0') == std::string::npos
                   ? name
                   : fmt::format("{{{}, {}}}", name, member.name.size()),
               dtype == DType::boolean ? "boolean" : name_of(dtype), shape.size(),
               fmt::join(sizes_at(shape, max_batch), ", "), record.type, record.names.at(member.name),
-              ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name));
+              ir::is_batched(shape), member.is_learned, record.unreached.contains(member.name),
+              record.marked.contains(member.name) ? ", /*marks_rows=*/true" : "");
   }
   for (const ir::Symbol& range : ranges) {
     text.line("{{{}, ingot::index_dtype, 0, {{}}, offsetof(State, {}.{})}},",
@@ -187,7 +197,8 @@ std::string emit_header(const ir::Compiled& compiled, Embeds embeds) {
   Text text;
   text.line("{}\n#pragma once\n", banner(module));
   if (has_complex(module)) text.line("#include <complex>\n");
-  text.line("#include \"ingot/generated.hpp\"\n");
+  text.line("#include \"ingot/generated.hpp\"\n{}",
+            graph.grads.marked.empty() ? "" : "#include \"ingot/table_gradient.hpp\"\n");
   text.line("static_assert(ingot::generated_code_version == {},", generated_code_version);
   text.line(
       "              \"this code was generated for another version of Ingot's runtime: generate it "

@@ -54,8 +54,10 @@ GraphInterface::GraphInterface(const ir::Compiled& compiled)
     for (const std::string& name : entry.trained) grads.unreached.erase(name);
   }
   for (const ir::CompiledEntry& entry : compiled.entries) {
-    for (const ir::Program& program : entry.programs)
+    for (const ir::Program& program : entry.programs) {
       (service_of(program) == "infer" ? infers : trains) = true;
+      grads.marked.merge(marked_gradients(program));
+    }
   }
 }
 
@@ -86,6 +88,7 @@ const Record& EntryInterface::record_of(ir::Role role) const {
     case ir::Role::state:
       return graph.state;
     case ir::Role::param_grad:
+    case ir::Role::row_marks:
       return graph.grads;
     case ir::Role::input_grad:
       return input_grads;
@@ -124,6 +127,14 @@ std::vector<const ir::Function*> EntryInterface::public_functions() const {
     }
   }
   return functions;
+}
+
+std::map<std::string, Index> marked_gradients(const ir::Program& program) {
+  std::map<std::string, Index> rows;
+  for (const ir::Buffer& buffer : program.buffers) {
+    if (buffer.role == ir::Role::row_marks) rows[buffer.name] = buffer.type.shape[0].fixed() - 1;
+  }
+  return rows;
 }
 
 bool takes_accumulators(const ir::Function& function) { return function.name == ir::Accumulators::infer; }

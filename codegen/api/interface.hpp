@@ -13,8 +13,9 @@ struct Record {
   std::string variable;
   std::vector<ir::Declaration> declarations{};
   Members names{};
-  std::set<std::string> complex{};    // the members that hold complex numbers
-  std::set<std::string> unreached{};  // the gradients that no loss reaches
+  std::set<std::string> complex{};        // the members that hold complex numbers
+  std::set<std::string> unreached{};      // the gradients that no loss reaches
+  std::map<std::string, Index> marked{};  // the rows of each gradient that is an ingot::TableGradient
 
   // Such as "params.fc1_weight".
   [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }
@@ -56,6 +57,9 @@ struct EntryInterface {
 
 // Those that have any programs.
 std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
+
+// The gradients whose rows the program marks as it adds to them, and how many rows they have.
+std::map<std::string, Index> marked_gradients(const ir::Program& program);
 
 bool takes_accumulators(const ir::Function& function);
 // Both forms of `infer` go by that name.

@@ -33,7 +33,10 @@ void write_init(Text& text, const Record& params) {
 void write_zero_grads(Text& text, const Record& grads, const std::vector<std::string>& names) {
   text.open("INGOT_ANY_CPU void zero_grads({}Grads& grads) {{", names.empty() ? "[[maybe_unused]] " : "");
   for (const std::string& name : names)
-    text.line("__builtin_memset(static_cast<void*>(&{0}), 0, sizeof {0});", grads.member(name));
+    text.line(fmt::runtime(grads.marked.contains(name)
+                               ? "{0}.clear();"
+                               : "__builtin_memset(static_cast<void*>(&{0}), 0, sizeof {0});"),
+              grads.member(name));
   text.close();
   text.blank();
 }

@@ -75,7 +75,8 @@ class DescriptorWriter {
       const auto& [dtype, shape] = member.type;
       Words dims;
       for (const ir::Dim& size : shape) dims.push_back(dim_of(size));
-      const Words flags = flags_of ? flags_of(member) : Words{};
+      Words flags = flags_of ? flags_of(member) : Words{};
+      if (record.marked.contains(member.name)) flags.emplace_back("INGOT_MARKS_ROWS");
       items.push_back(fmt::format(
           "{{{}, {}, INGOT_{}, {}, {{{}}}, {{{}}}, {}, {}, {}}}", string_literal(member.name),
           member.name.size(), in_capitals(name_of(dtype)), shape.size(),
@@ -194,6 +195,7 @@ class DescriptorWriter {
         table("std::size_t", "trained", trained),
         std::to_string(entry.entry.stream ? number_of(graph_.module, entry.entry.stream->range) : -1),
         "Placed::bytes, Placed::make",
+        trains ? on_one("grads", "entry::zero_grads(lent(as<graph::Grads>(grads)))") : "nullptr",
         trains ? on_one("grads", "entry::zero_grads(as<graph::Grads>(grads))") : "nullptr"};
     for (const char* name : {"infer", "infer_from_accumulators", "forward", "backward", "forward_backward"})
       members.push_back(defined.contains(name) ? name : fmt::format("/*{}=*/nullptr", name));

@@ -88,6 +88,9 @@ class TypedWriter {
       header.line("INGOT_ALIGNED {} {}[{}]{};  // {}", c_type(dtype), c_member(record.names.at(member.name)),
                   std::max<Index>(count(capacity_of(shape)).at(graph_.module.max_batch), 1),
                   ir::is_complex(dtype) ? "[2]" : "", to_string(member.type));
+      if (record.marked.contains(member.name))
+        header.line("unsigned char _marks_{}[{}];", &member - record.declarations.data(),
+                    record.marked.at(member.name) + 2);
     }
     if (record.declarations.empty()) header.line("INGOT_ALIGNED char nothing;");
     if (&record == &graph_.state && !state_ranges(graph_.module).empty())

@@ -77,8 +77,10 @@ Text definition(const ir::Program& program, const Kernel& kernel, bool one_row, 
   const auto* rows = kernel.as<cpu::RowMap>();
   if (rows != nullptr && !rows->along_rows)
     shape += fmt::format(", /*StackBytes=*/{}", rows->shape.stack_bytes);
-  if (const auto* product = kernel.shape<cpu::ProductShape>(); product != nullptr && product->pairs_fit)
-    shape += ", /*PairsFit=*/true";
+  if (const auto* product = kernel.shape<cpu::ProductShape>();
+      product != nullptr && (product->pairs_fit || product->is_rectified))
+    shape += fmt::format(", /*PairsFit=*/{}{}", product->pairs_fit,
+                         product->is_rectified ? ", /*Rectified=*/true" : "");
   const auto* attention = kernel.as<cpu::Attention>();
   if (attention != nullptr && attention->rules.causal)
     shape += ", /*Lead=*/" + sizes.argument(attention->rules.lead);
@@ -121,6 +123,7 @@ std::string name_for(const ir::Buffer& buffer) {
   if (buffer.home == ir::Home::positions) return "index";
   if (buffer.home == ir::Home::size) return to_string(buffer.size).substr(0, 32) + "_size";
   if (buffer.home == ir::Home::seed) return "seed";
+  if (buffer.role == ir::Role::row_marks) return buffer.name + ".marks";
   return is_gradient(buffer.role) ? buffer.name + ".grad" : buffer.name;
 }
 

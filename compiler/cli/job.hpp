@@ -15,6 +15,7 @@ struct JobOptions {
   int threads = 1;
   std::uint64_t seed = 0;
   passes::Options passes{};
+  bool incremental = false;  // each call updates the accumulators, and infers from them
 };
 
 struct JobResult {
@@ -31,6 +32,9 @@ struct Job {
   Job(const Model& model, JobOptions options);
 
   [[nodiscard]] bool trains() const { return options.mode != Mode::infer; }
+  [[nodiscard]] std::string_view mode_name() const {
+    return options.incremental ? "incremental" : mode_names.at(static_cast<std::size_t>(options.mode));
+  }
 
   const Model& model;
   JobOptions options;

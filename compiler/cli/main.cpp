@@ -245,6 +245,8 @@ void add_options(CLI::App& app, BenchCommand& command) {
   add_word(app, "--seconds", "S", "How long to measure (default 1)", [&](const std::string& word) {
     command.seconds = parse_number("--seconds", word, 0.001, 3600.0);
   });
+  app.add_flag("--incremental", command.job.incremental,
+               "Time an update of the accumulators with an inference from them (default batch 1)");
   app.add_flag("--profile", command.profile, "Also give each kernel's time, share and GFLOP/s");
   app.add_flag("--json", command.json, "Print JSON");
   add_job_options(app, command.job, command.data);

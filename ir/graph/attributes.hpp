@@ -8,7 +8,18 @@
 namespace ingot::ir {
 
 // What a value means to the caller of a generated function.
-enum class Role : std::uint8_t { none, input, param, state, output, loss, update, param_grad, input_grad };
+enum class Role : std::uint8_t {
+  none,
+  input,
+  param,
+  state,
+  output,
+  loss,
+  update,
+  param_grad,
+  input_grad,
+  row_marks
+};
 
 constexpr bool is_gradient(Role role) { return role == Role::param_grad || role == Role::input_grad; }
 

@@ -11,7 +11,7 @@ enum class OpId : std::uint8_t {
   argument, constant, training, positions, size, seed, random_bits,                             // sources
   identity, neg, abs, sign, sqrt, rsqrt, exp, exp2, expm1, log, log2, log1p, sin, cos, tan,     // unary
   asin, acos, atan, asinh, acosh, atanh,
-  sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast, nibbles,
+  sinh, cosh, tanh, erf, floor, ceil, trunc, round, cast, narrow, quantise, nibbles,
   relu, sigmoid, softplus,                                                                      // activations
   add, sub, mul, div, rem, pow, maximum, minimum, shift_left, shift_right, clamp,               // arithmetic
   linear_combination, atan2, bit_and, bit_or, bit_xor,
@@ -28,7 +28,7 @@ enum class OpId : std::uint8_t {
   matmul, contract, decoding_product, affine,                                                   // products
   window, overlap_add, convolution, convolution_outer, depthwise,                               // windows
   softmax, log_softmax,                                                                         // normalising
-  attention, attention_gradient,                                                                // attention
+  attention, attention_gradient, after_ring,                                                    // attention
   power_error,                                                                                  // losses
   stop_gradient, pass_through,                                                                  // gradients
   loop, carry, step, scan, last, stack, total,                                                  // structure

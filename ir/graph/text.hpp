@@ -15,8 +15,8 @@
 
 namespace ingot::ir {
 
-inline constexpr std::array<std::string_view, 9> role_names = {
-    "", "input", "param", "state", "output", "loss", "update", "param_grad", "input_grad"};
+inline constexpr std::array<std::string_view, 10> role_names = {
+    "", "input", "param", "state", "output", "loss", "update", "param_grad", "input_grad", "row_marks"};
 inline std::string_view to_string(Role role) { return role_names.at(static_cast<std::size_t>(role)); }
 
 // The nodes that the results need, numbered from 0, and then the results.

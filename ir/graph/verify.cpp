@@ -29,9 +29,10 @@ bool is_at_most(const Dim& a, const Dim& b) {
 
 bool is_sound_elementwise(Value x) {
   const Op& op = x.op();
-  const std::size_t arity = x.is(OpId::linear_combination) ? x.as<attr::Combination>().weights.size()
-                            : op.build == nullptr          ? 2
-                                                           : op.arguments.size();
+  const bool changes_dtype = x.is(OpId::cast, OpId::narrow, OpId::quantise);
+  const std::size_t arity = x.is(OpId::linear_combination)          ? x.as<attr::Combination>().weights.size()
+                            : op.build == nullptr && !changes_dtype ? 2
+                                                                    : op.arguments.size();
   if (arity == 0 || x.node().operands.size() != arity) return false;
   const DType dtype = x.operand(x.arity() - 1).dtype();
   for (Index i = 0; i < x.arity(); ++i) {
@@ -43,7 +44,7 @@ bool is_sound_elementwise(Value x) {
   if (is_narrow_float(dtype) && !only_moves) return false;
   const bool has_rule = op.evaluate != nullptr || op.expand != nullptr ||
                         (is_float(dtype) ? op.on_reals != nullptr : op.on_integers != nullptr);
-  return has_rule && (x.is(OpId::cast) || x.dtype() == (compares ? DType::boolean : dtype));
+  return has_rule && (changes_dtype || x.dtype() == (compares ? DType::boolean : dtype));
 }
 
 bool slides(const Attributes& attributes, const Shape& space, const Shape& patches) {
@@ -165,18 +166,28 @@ bool is_sound_convolution(Value x) {
          (!is_depthwise || filters.size(2) == 1);
 }
 
+bool is_ring_before(Value ring, Value block, Value start, Index axis) {
+  return axis >= 0 && axis < ring.rank() && axis < block.rank() && ring.size(axis).is_fixed() &&
+         ring.size(axis) != 0 &&
+         ring.type() == Type{block.dtype(), with_size(block.shape(), axis, ring.size(axis))} &&
+         start.type() == Type{DType::i32};
+}
+
 bool is_sound_attention(Value x) {
   const bool is_gradient = x.is(OpId::attention_gradient);
   const Index given = x.arity() - (is_gradient ? 2 : 0);
   if (given < 3 || x.rank() < 2 || !is_real(x.dtype())) return false;
   const auto own = AttentionOperands::of(x);
-  const auto& [q, k, v, keep, bias] = own;
+  const auto& [q, k, v, keep, bias, ring_k, ring_v, ring_start] = own;
   const Values list = own.list();
   const auto is_alike = [&](Value y) {
-    return y.rank() == x.rank() && (y == own.keep || y.dtype() == x.dtype());
+    return y == own.ring_start || (y.rank() == x.rank() && (y == own.keep || y.dtype() == x.dtype()));
   };
   if (std::ssize(list) != given || !std::ranges::all_of(list, is_alike)) return false;
   const Index rows = x.rank() - 2;
+  if (ring_start && (is_gradient || !is_ring_before(ring_k, k, ring_start, rows) ||
+                     !is_ring_before(ring_v, v, ring_start, rows) || ring_k.size(rows) != ring_v.size(rows)))
+    return false;
   const attr::Attention& rules =
       is_gradient ? x.as<attr::AttentionGradient>().attention : x.as<attr::Attention>();
   if (with_size(q.shape(), rows, k.size(rows)) != k.shape() ||
@@ -270,6 +281,11 @@ bool has_sound_operands(Value x) {
       if (x.is(OpId::matmul, OpId::affine))
         return x.arity() == (x.is(OpId::affine) ? 3 : 2) && !of(0).empty() && !of(1).empty();
       if (x.is(OpId::multi_hot)) return x.arity() > 0 && is_sound_sparse(x);
+      if (x.is(OpId::after_ring)) {
+        return x.arity() == 3 && keeps_dtype(1) &&
+               is_ring_before(x.operand(0), x.operand(1), x.operand(2), x.axis()) &&
+               shape == with_size(of(1), x.axis(), of(0)[x.axis()] + of(1)[x.axis()]);
+      }
       if (x.is(OpId::nibbles)) {
         return x.arity() == 1 && keeps_dtype(0) && is_byte(x.dtype()) && !of(0).empty() &&
                shape == with_size(of(0), std::ssize(of(0)) - 1, of(0).back() * 2);

@@ -12,7 +12,10 @@ namespace ingot::ir {
 
 AttentionOperands AttentionOperands::of(const Values& list) {
   AttentionOperands x{list[0], list[1], list[2]};
-  for (const Value more : std::span(list).subspan(3))
+  const bool has_ring = list.size() >= 6 && list.back().dtype() == DType::i32;
+  if (has_ring)
+    std::tie(x.ring_k, x.ring_v, x.ring_start) = std::tuple(list.end()[-3], list.end()[-2], list.back());
+  for (const Value more : std::span(list).subspan(3, list.size() - (has_ring ? 6 : 3)))
     (more.dtype() == DType::boolean ? x.keep : x.bias) = more;
   return x;
 }
@@ -24,9 +27,14 @@ AttentionOperands AttentionOperands::of(Value node) {
 }
 
 Values AttentionOperands::list() const {
-  Values given{q, k, v, keep, bias};
+  Values given{q, k, v, keep, bias, ring_k, ring_v, ring_start};
   std::erase(given, Value{});
   return given;
+}
+
+Value after_ring(Value ring, Value block, Value start, Index axis) {
+  const Type type{block.dtype(), with_size(block.shape(), axis, ring.size(axis) + block.size(axis))};
+  return block.graph().add(OpId::after_ring, {ring, block, start}, type, attr::Along{axis});
 }
 
 namespace {
@@ -54,8 +62,20 @@ Value build_attention(Call& call) {
   return matmul(softmax(masked(scores, call.optional(3)), scores.rank() - 1), call[2]);
 }
 
-Value spelled_out(const AttentionOperands& x, const attr::Attention& rules) {
+Value expand_after_ring(Value root) {
+  const Value ring = root.operand(0);
+  const Index axis = root.axis(), size = ring.size(axis).fixed();
+  const Value steps = positions(root.graph(), {DType::i32, with_size(Shape(ring.rank(), 1), axis, size)});
+  const Value slots = binary(OpId::rem, steps + root.operand(2), static_cast<double>(size));
+  return concat({gather(ring, broadcast(slots, ring.shape()), axis), root.operand(1)}, axis);
+}
+
+Value spelled_out(AttentionOperands x, const attr::Attention& rules) {
   const Index last = x.q.rank() - 1;
+  if (x.ring_start) {
+    x.k = after_ring(x.ring_k, x.k, x.ring_start, last - 1);
+    x.v = after_ring(x.ring_v, x.v, x.ring_start, last - 1);
+  }
   Value scores = matmul(x.q, move_axis(x.k, last - 1, last)) * rules.scale.real();
   if (x.keep) scores = where(broadcast(x.keep, scores.shape()), scores, rules.hidden.real());
   if (x.bias) scores = scores + x.bias;
@@ -101,6 +121,9 @@ std::vector<Op> attention_ops() {
        .node = {OpId::attention, Form::product, attr::Attention{}},
        .evaluate = evaluate_attention,
        .gradient = attention_gradient},
+      {.name = "after_ring",
+       .node = {OpId::after_ring, Form::composite, attr::Along{}},
+       .expand = expand_after_ring},
       // The gradient of one operand. For the bias it is that of each score.
       {.name = "attention_gradient",
        .node = {OpId::attention_gradient, Form::product, attr::AttentionGradient{}},

@@ -197,6 +197,17 @@ std::vector<Op> unary_ops() {
        .on_reals = [](Reals x) { return x[0]; },
        .on_integers = [](Integers x) { return x[0]; },
        .gradient = cast_gradient},
+      // narrow(x) is a cast to narrower integers, which are known to hold all of x.
+      {.name = "narrow",
+       .node = {OpId::narrow, Form::elementwise},
+       .spelling = "rt::narrow<{type}>({0})",
+       .on_integers = [](Integers x) { return x[0]; }},
+      // quantise(x, scale, zero) is round(x / scale) + zero in f32, cast to bytes. The last two are splats.
+      {.name = "quantise",
+       .arguments = {{"x"}, {"scale"}, {"zero"}},
+       .node = {OpId::quantise, Form::elementwise},
+       .spelling = "rt::quantise<{type}>({0}, {1}, {2})",
+       .on_reals = [](Reals x) { return std::nearbyint(static_cast<float>(x[0] / x[1])) + x[2]; }},
       {.name = "nibbles",
        .summary = "The low and then the high four bits of each byte, along the last axis. Those of `i8` keep "
                   "their sign.",

@@ -25,6 +25,7 @@ struct Accumulators {
   std::vector<AccumulatorType> types{};
   // The first entry reads an input's accumulators as one input for each dtype in them. This maps those back.
   std::map<std::string, std::string> stand_ins{};
+  std::map<std::string, std::string> obstacles{};  // why each other input of indices has none
 };
 
 // A cast of weights to integers. `prepare` counts the elements that do not fit, in an output of this `name`.

@@ -64,7 +64,7 @@ Dim Kernel::flops() const {
                : 0;
   if (const auto* s = shape<cpu::AttentionShape>())
     return count(s->stack) * s->queries * s->keys * (s->width + s->value_width) *
-           (is<cpu::Attention>() ? 2 : 5);
+           (is<cpu::AttentionGradient>() ? 5 : 2);
   const cpu::ProductShape& s = *shape<cpu::ProductShape>();
   const Dim matrices = is<cpu::Pack, cpu::UnpackColumns, cpu::PackFilters, cpu::UnpackFilters>() ? 0
                        : is<cpu::Product, cpu::DecodingProduct>() ? count(s.stack)

@@ -61,7 +61,8 @@ struct MapShape {
 struct ProductShape {
   DType a = DType::f32, b = DType::f32, sums = DType::f32;
   Shape stack{}, rows{}, depth{}, columns{};
-  bool pairs_fit = false;  // of bytes: 16 bits hold the sum of any two products
+  bool pairs_fit = false;     // of bytes: 16 bits hold the sum of any two products
+  bool is_rectified = false;  // the left operand is of integers that were clamped at 0, so many are 0
 
   bool operator==(const ProductShape&) const = default;
   [[nodiscard]] std::vector<DType> types() const { return {a, b, sums}; }
@@ -99,9 +100,10 @@ struct Map {
   bool in_order = false;  // places may be written twice, so one thread does all
   // It is a copy that reads densely along its last axis but one, and writes densely along its last.
   bool transposes = false;
+  bool shares_columns = false;  // it is in order, but threads may take different parts of its last axis
 
   [[nodiscard]] std::string_view name() const {
-    return transposes ? "transpose" : in_order ? "map_in_order" : "map";
+    return transposes ? "transpose" : shares_columns ? "map_by_columns" : in_order ? "map_in_order" : "map";
   }
   static Ports operands() { return {}; }
   bool operator==(const Map&) const = default;
@@ -268,6 +270,16 @@ struct Attention {
   bool operator==(const Attention&) const = default;
 };
 
+// Its first `slots` keys and values lie in rings, from `start` on and round. `k` and `v` have the rest.
+struct RingAttention : Attention {
+  PortId ring_k, ring_v, start;
+  Dim slots;
+
+  static std::string_view name() { return "ring_attention"; }
+  [[nodiscard]] Ports operands() const { return {q, ring_k, ring_v, start, k, v, keep, bias, result}; }
+  bool operator==(const RingAttention&) const = default;
+};
+
 // It reads all of an Attention's ports. A gradient that is not wanted is no_port.
 struct AttentionGradient : Attention {
   PortId upstream, of_q, of_k, of_v, of_bias;
@@ -378,9 +390,9 @@ struct Kernel {
 
   std::variant<cpu::Map, cpu::RowMap, cpu::Product, cpu::ByteConvolution, cpu::DecodingProduct, cpu::Pack,
                cpu::UnpackColumns, cpu::Winograd, cpu::WinogradOuter, cpu::PackFilters, cpu::UnpackFilters,
-               cpu::Depthwise, cpu::Attention, cpu::AttentionGradient, cpu::RoutedProduct, cpu::RoutedOuter,
-               cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable, cpu::SparseUpdate,
-               cpu::Routine, cpu::StepLimit>
+               cpu::Depthwise, cpu::Attention, cpu::RingAttention, cpu::AttentionGradient, cpu::RoutedProduct,
+               cpu::RoutedOuter, cpu::SparseProduct, cpu::SparseOuter, cpu::PackTable, cpu::UnpackTable,
+               cpu::SparseUpdate, cpu::Routine, cpu::StepLimit>
       kind{};
   std::vector<Port> ports{};
   Body<Element> body{};   // of a product, its epilogue

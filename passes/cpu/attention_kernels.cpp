@@ -23,6 +23,11 @@ class AttentionBuilder {
             no_port};
   }
 
+  cpu::RingAttention with_rings(const cpu::Attention& kernel) {
+    return {kernel, by_keys(x_.ring_k), by_keys(x_.ring_v),
+            builder_.add_pointer(s_.placement.in_memory(x_.ring_start), Port::reads), x_.ring_k.size(-2)};
+  }
+
   // For a value with a row for each query, or for each key.
   PortId rows(Access access, Port::Use use, GroupMask along) {
     Strides& strides = access.layout.strides;
@@ -73,6 +78,7 @@ class AttentionBuilder {
     const Access place = s_.placement.with_dense_rows(x);
     const Dim queries = x_.q.size(-2);
     const bool repays_copy =
+        !x_.ring_start &&
         (queries == x.size(-2) ? queries.max() : queries.min()) >= s_.draft.target.queries_to_copy_keys &&
         place.layout.strides.end()[-2] != x.size(-1);
     return rows(repays_copy ? s_.placement.dense(x) : place, Port::reads, AttentionAxes::by_keys);
@@ -114,6 +120,7 @@ void select(const kernels::Attention& attention, Selection& s) {
   AttentionBuilder builder(attention.operands, x, s);
   cpu::Attention kernel = builder.with_operands(x.as<attr::Attention>());
   kernel.result = builder.rows_to_write(x, AttentionAxes::by_queries);
+  if (attention.operands.ring_start) return builder.emit(builder.with_rings(kernel));
   if (s.destinations.is_read_by_attention_gradient(x))
     kernel.totals = builder.totals(s.softmax_totals[x.id()] = builder.new_totals(), Port::writes);
   builder.emit(kernel);

@@ -6,7 +6,9 @@
 namespace ingot::passes {
 namespace {
 
-bool is_plain(const Kernel& kernel) { return kernel.is<cpu::Map, cpu::RowMap, cpu::Product>(); }
+bool is_plain(const Kernel& kernel) {
+  return kernel.is<cpu::Map, cpu::RowMap, cpu::Product, cpu::RoutedProduct>();
+}
 
 bool is_brief(const Kernel& kernel, const Target& target) {
   double elements = 1;

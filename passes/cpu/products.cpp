@@ -37,10 +37,11 @@ Index column_axis(const kernels::Contraction& product, Selection& s) {
   return last;
 }
 
-// The shape, with what ranges prove about a product of bytes.
+// The shape, with what ranges prove about a product of integers.
 cpu::ProductShape with_ranges(cpu::ProductShape shape, Value a, Value b) {
   shape.pairs_fit = is_byte(a.dtype()) && is_byte(b.dtype()) &&
                     (range_of(a) * range_of(b) * Range{2, 2}).is_within(range_of(DType::i16));
+  shape.is_rectified = is_integer(a.dtype()) && range_of(a).low == 0 && is_clamped(a);
   return shape;
 }
 

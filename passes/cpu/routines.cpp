@@ -1,5 +1,6 @@
 // The kernels of routines, and the memory that each thread of theirs works in.
 #include "ingot/kernel_sizes.hpp"
+#include "ir/ops/op.hpp"
 #include "passes/cpu/selection.hpp"
 
 namespace ingot::passes {

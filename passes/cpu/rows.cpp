@@ -37,7 +37,14 @@ class Relabeller {
       : old_(old),
         size_(size),
         batch_(Symbol{std::string(batch_name), size.min(), size.max(), std::make_shared<Dim>(size)}),
-        images_(old.size()) {}
+        images_(old.size()) {
+    for (NodeId id = 0; id < old.size(); ++id) {
+      const Value x = old[id];
+      if (x.is(OpId::softmax) && x.rank() == 2 && !x.size(1).is_fixed() &&
+          !contains(score_shapes_, x.shape()))
+        score_shapes_.push_back(x.shape());
+    }
+  }
 
   Graph run() {
     for (NodeId id = 0; id < old_.size(); ++id) {
@@ -121,6 +128,8 @@ class Relabeller {
     if (x.is_argument(Role::input) && may_have_rows(x)) return set_rows(x, with_first(x, {}, batch_));
     if (x.is(OpId::transpose, OpId::identity) && images_[x.operand(0).id()].is_from_input)
       return follow_move(x);
+    // Attention's kernel tiles its own scores, and is found only where they have no batch.
+    if (x.is(OpId::matmul) && contains(score_shapes_, x.shape())) return false;
     const Values old_operands = x.operands();
     const bool reduces_rows = x.form() == Form::reduction && contains(x.axes(), 0);
     if (std::ranges::none_of(old_operands, [&](Value y) { return has_rows(y); }) ||
@@ -171,6 +180,7 @@ class Relabeller {
   Dim size_;
   Dim batch_;
   std::vector<Image> images_;
+  std::vector<Shape> score_shapes_;
 };
 
 int name_rows(Graph& graph, const Target& target) {

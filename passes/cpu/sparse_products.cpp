@@ -13,8 +13,9 @@ struct SparseKernel {
       : rows(without_units({indices.shape().begin(), indices.shape().end() - 1})),
         builder(followed_by({indices.size(-1), table.size(0), table.size(1)}), x.node().origin, s.draft),
         slot(builder.rank() - 3),
-        repays_packing(count(rows).at(s.draft.program.max_batch) >=
-                       s.draft.target.table_visits_to_pack * table.size(0).fixed()),
+        repays_packing(table.size(0).fixed() <= s.draft.target.most_packed_features &&
+                       count(rows).at(s.draft.program.max_batch) >=
+                           s.draft.target.table_visits_to_pack * table.size(0).fixed()),
         repays_transposing(count(indices.shape()).at(s.draft.program.max_batch) *
                                s.draft.target.table_rows_for_strided_one >=
                            table.size(0).fixed()) {

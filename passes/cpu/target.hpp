@@ -42,6 +42,8 @@ struct Target {
   Index table_visits_to_pack =
       4;  // rows of a batch for each row of a table: it is then read several times over
   Index table_rows_for_strided_one = 4;  // can be packed in the time that one is read at a stride
+  Index most_packed_features = 4096;     // a panel of a table with more would not stay in the cache
+  Index large_table = kernel_sizes::large_table;
   // Each tile and thread would stream a weight's gradient, so one of this size is summed after the tiles,
   Index large_gradient = 32 << 10;
   Index large_gradient_operands = 8;  // unless its operands would take over this many times its room
@@ -92,7 +94,7 @@ struct Target {
   // Inlining. Up to these sizes, a call would cost about as much as the work.
   Index brief_product = kernel_sizes::brief_product;  // multiply-adds
   Index brief_map = 256;                              // elements
-  Index one_row_kernels = 8;                          // in a tile loop that gets code for a single row
+  Index one_row_kernels = 12;                         // in a tile loop that gets code for a single row
   Index one_row_flops = 4 * brief_product;            // for each row of such a loop
 };
 

@@ -9,20 +9,6 @@ namespace ingot::passes {
 
 namespace {
 
-// The input that `checked_indices` turned into these indices, if they come straight from one.
-Value input_behind(Value indices) {
-  if (!indices.is(OpId::checked)) return {};
-  Value x = indices.operand(1);
-  if (x.is(OpId::cast)) x = x.operand(0);
-  if (!x.is(OpId::where)) return {};
-  x = x.operand(1);
-  while (x.is(OpId::cast) && is_integer(x.operand(0).dtype()) &&
-         size_of(x.operand(0).dtype()) < size_of(x.dtype())) {
-    x = x.operand(0);
-  }
-  return x.is_argument(Role::input) ? x : Value{};
-}
-
 // A table, and the dtype in which its rows are summed.
 struct Table {
   NodeId node = no_node;
@@ -178,15 +164,29 @@ class Cutter {
 std::vector<DerivedEntry> derive_entries(const Graph& as_written, CompiledEntry& entry) {
   Graph graph = as_written;
   Manager manager;
-  if (entry.stream || manager.run(fuse_sparse_affine, graph) == 0) return {};
   // A table is known by its node, however often it was written out.
-  manager.run(merge_common_subexpressions, graph);
+  if (manager.run(fuse_sparse_affine, graph) > 0) manager.run(merge_common_subexpressions, graph);
   Cutter cutter(graph, entry);
-  for (const Declaration& input : entry.inputs) cutter.add_input(input.name);
+  for (const Declaration& input : entry.stream ? std::vector<Declaration>{} : entry.inputs)
+    cutter.add_input(input.name);
+  note_obstacles(graph, entry);
   return cutter.finish();
 }
 
 }  // namespace
+
+Value input_behind(Value indices) {
+  if (!indices.is(OpId::checked)) return {};
+  Value x = indices.operand(1);
+  if (x.is(OpId::cast)) x = x.operand(0);
+  if (!x.is(OpId::where)) return {};
+  x = x.operand(1);
+  while (x.is(OpId::cast) && is_integer(x.operand(0).dtype()) &&
+         size_of(x.operand(0).dtype()) < size_of(x.dtype())) {
+    x = x.operand(0);
+  }
+  return x.is_argument(Role::input) ? x : Value{};
+}
 
 extern const Pass derive_accumulators{"derive-accumulators",
                                       "Derives the entries that keep the sums of an input's sparse products "

@@ -8,9 +8,11 @@ namespace {
 // With more weights, their time outweighs that, and a second layout of them would cost too much.
 constexpr Index most_weight_bytes = 1 << 20;
 
-bool is_small(const Graph& graph) {
+bool gains_from_it(const Graph& graph) {
   Index bytes = 0;
   for (NodeId id = 0; id < graph.size(); ++id) {
+    // With one query, attention would have no kernel of its own, and its window would be copied.
+    if (graph.node(id).op == OpId::after_ring) return false;
     const auto* argument = std::get_if<attr::Argument>(&graph.node(id).attributes);
     if (argument != nullptr && argument->role == Role::param) bytes += graph.node(id).type.bytes().max();
   }
@@ -18,7 +20,7 @@ bool is_small(const Graph& graph) {
 }
 
 std::vector<DerivedEntry> derive_shortcut(const Graph& as_written, CompiledEntry& entry) {
-  if (!entry.stream || !is_small(as_written)) return {};
+  if (!entry.stream || !gains_from_it(as_written)) return {};
   const auto fix = [&stream = *entry.stream](Dim& size) {
     size = size.substituted(
         [&](const Symbol& s) { return s.name == stream.range ? Dim(stream.period) : Dim(s); });

@@ -59,15 +59,16 @@ class Fuser {
 
  private:
   struct Facts {
-    NodeId base = no_node;    // the node under all views
-    bool root = false;        // it gets a kernel at its own place in the schedule
-    bool recomputed = false;  // it is cheap, and reads at most one tensor of its own size
-    NodeId source = no_node;  // that tensor
-    int size = 0;             // of the expression that is still waiting
-    int read_by = no_group;   // the last kernel that loads all of it
-    bool is_swept = false;    // a reduction along long rows reads it
-    bool is_output = false;   // the caller may leave it out
-    int ready = -1;           // the time from which it is in memory
+    NodeId base = no_node;         // the node under all views
+    bool root = false;             // it gets a kernel at its own place in the schedule
+    bool recomputed = false;       // it is cheap, and reads at most one tensor of its own size
+    NodeId source = no_node;       // that tensor
+    int size = 0;                  // of the expression that is still waiting
+    int read_by = no_group;        // the last kernel that loads all of it
+    bool is_swept = false;         // a reduction along long rows reads it
+    bool follows_product = false;  // elementwise work alone leads from one to it
+    bool is_output = false;        // the caller may leave it out
+    int ready = -1;                // the time from which it is in memory
   };
 
   // A root, and the waiting nodes behind it.
@@ -114,11 +115,16 @@ class Fuser {
       const Facts& inner = facts_[operand.id()];
       if (!seen.insert(operand.id()).second || splat_of(operand) || operand.is(OpId::broadcast)) continue;
       if (!inner.root) facts.size += inner.size;
+      if (operand.form() == Form::product || (inner.follows_product && !inner.root))
+        facts.follows_product = true;
       if (inner.recomputed) recomputed_size += inner.size;
       if (!inner.recomputed || inner.source != no_node)
         sources.insert(inner.recomputed ? inner.source : operand.id());
     }
-    facts.root = facts.root || facts.size > most_in_cone;
+    // If a product's result is to wait in memory for a later kernel, it had better wait as bytes.
+    const bool quantises =
+        x.is(OpId::cast, OpId::quantise) && is_byte(x.dtype()) && is_real(x.operand(0).dtype());
+    facts.root = facts.root || facts.size > most_in_cone || (quantises && facts.follows_product);
     facts.recomputed =
         !facts.root && !x.op().costly && sources.size() <= 1 && recomputed_size <= most_recomputed;
     if (facts.recomputed && !sources.empty()) facts.source = *sources.begin();

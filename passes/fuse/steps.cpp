@@ -144,8 +144,8 @@ decltype(kernels::Step::kind) kernel_at(Value x, const Survey& survey) {
 void append_attention_gradient(Value x, std::vector<kernels::Step>& steps) {
   const auto& [rules, operand] = x.as<attr::AttentionGradient>();
   const auto place_in = [operand = operand](kernels::Step& step) -> Value& {
-    auto& [q, k, v, keep, bias] = std::get<kernels::AttentionGradient>(step.kind).results;
-    return operand == 0 ? q : operand == 1 ? k : operand == 2 ? v : bias;
+    AttentionOperands& of = std::get<kernels::AttentionGradient>(step.kind).results;
+    return operand == 0 ? of.q : operand == 1 ? of.k : operand == 2 ? of.v : of.bias;
   };
   auto shared = std::find_if(steps.rbegin(), steps.rend(), [&, &rules = rules](kernels::Step& step) {
     const auto* other = std::get_if<kernels::AttentionGradient>(&step.kind);

@@ -4,7 +4,11 @@
 namespace ingot::passes {
 namespace {
 
+// It may have been scaled, rounded and cast since, as integers are.
 bool is_pairwise_mul(Value x) {
+  while (x.is(OpId::cast) ||
+         (x.is(OpId::add, OpId::mul, OpId::div, OpId::shift_right) && splat_of(x.operand(1))))
+    x = x.operand(0);
   Value a, b;
   return match(x, is::mul(is::slice(a), is::slice(b))) && a == b;
 }

@@ -131,8 +131,27 @@ Replacement pool_codes(Value root, const Readers& readers) {
   return decode({reduce(OpId::max, codes, root.axes()), found->zero, found->scale}, DType::f32);
 }
 
+Replacement as_one_op(Value root) {
+  Value rounded, x;
+  Number scale, zero;
+  if (!match(root, is::cast(rounded)) || !is_byte(root.dtype()) || rounded.dtype() != DType::f32)
+    return std::nullopt;
+  if (Value inner; match(rounded, is::add(inner, is::splat(zero)))) rounded = inner;
+  if (!match(rounded, is::Node{OpId::round}(is::div(x, is::splat(scale)))) || splat_of(x) ||
+      !Range{scale.real(), scale.real()}.is_within({0x1p-60, 0x1p60}) ||
+      zero.real() != std::floor(zero.real()) ||
+      !Range{zero.real(), zero.real()}.is_within(range_of(root.dtype())))
+    return std::nullopt;
+  const Value step = full_like(x, scale.real());
+  return root.graph().add(OpId::quantise, {x, step, full_like(x, zero.real())}, root.type());
+}
+
 }  // namespace
 
+extern const Pass fuse_quantising{
+    "fuse-quantising",
+    "`cast(round(x / scale) + zero)` to bytes becomes one op, which is exact without dividing.",
+    &sweep<as_one_op>};
 extern const Pass simplify_quantising{"simplify-quantising",
                                       "Drops a clamp before a cast that saturates alike, and a way through "
                                       "floats that changes no byte. Takes a "

@@ -18,6 +18,15 @@ struct Range {
 Range operator*(Range a, Range b);
 
 Range range_of(DType dtype);
-Range range_of(Value x);
+
+// What is taken for granted about one value behind another.
+struct Assumption {
+  Value value{};
+  Range range{};
+};
+Range range_of(Value x, Assumption assumed = {});
+
+// Whether x is a clamp or a `relu`, or has only been scaled, cast or moved since one.
+bool is_clamped(Value x);
 
 }  // namespace ingot::passes

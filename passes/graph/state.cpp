@@ -19,7 +19,7 @@ std::optional<Scattering> as_scattering(Value x) {
   return scatters && !found.scatter.as<attr::Scatter>().in_place ? std::optional(found) : std::nullopt;
 }
 
-// Whether the old state is read only as the base of `update`, and by gathers that run before it.
+// Whether the old state is read only as the base of `update`, and by gathers or attention that run before it.
 bool is_last_reader(Value update, Value state) {
   Graph& graph = state.graph();
   const std::vector<bool> earlier = ancestors(graph, {update.id()});
@@ -27,7 +27,7 @@ bool is_last_reader(Value update, Value state) {
   for (NodeId id = state.id() + 1; id < graph.size(); ++id) {
     const Value x = graph[id];
     const bool comes_first = earlier[id] || (id < update.id() && !is_read && x.node().loop == no_node);
-    if (x.form() == Form::view || (x.is(OpId::gather) && comes_first)) continue;
+    if (x.form() == Form::view || (x.is(OpId::gather, OpId::attention) && comes_first)) continue;
     if (std::ranges::count(x.operands(), state, without_views) > (x == update ? 1 : 0)) return false;
   }
   return std::ranges::none_of(

@@ -103,6 +103,22 @@ Replacement slice_before_computing(Value root, const Readers& readers) {
   return Region(x, readers).rebuild(root.shape(), [&](Value leaf) { return slice_like(root, leaf); });
 }
 
+// A gate or a pairwise product reads two halves of one activation. With each half computed by itself, all of
+// it fuses, and the activation is never stored.
+Replacement compute_apart(Value root, const Readers& readers) {
+  Value whole, other;
+  if (root.form() != Form::elementwise || root.arity() != 2 ||
+      !match(root.operand(0), readers.only(is::slice(whole))) ||
+      !match(root.operand(1), readers.only(is::slice(other))) || whole != other || readers.of(whole) != 2 ||
+      whole.form() != Form::elementwise || !never_exceeds(count(root.shape()) * 2, count(whole.shape())))
+    return std::nullopt;
+  const Region region(whole, readers);
+  Values halves = root.operands();
+  for (Value& half : halves)
+    half = region.rebuild(root.shape(), [&](Value leaf) { return slice_like(half, leaf); });
+  return with_operands(root, halves, root.shape());
+}
+
 // The first operand that is this view of a computed value, if undoing that view costs the others nothing.
 Value view_to_sink(Value root, OpId op) {
   const Values operands = root.operands();
@@ -157,6 +173,9 @@ extern const Pass simplify_views{
     &sweep<merge_views, reshape_for_transpose, broadcast_last, slice_pieces, flatten_concat,
            slice_before_computing>};
 
+extern const Pass compute_slices_apart{"compute-slices-apart",
+                                       "`f(slice(g(x)), slice(g(x)))` becomes `f(g(slice(x)), g(slice(x)))`.",
+                                       &sweep<compute_apart>};
 extern const Pass sink_views{"sink-views",
                              "Computes in the producer's layout, and transposes or reshapes afterwards. This "
                              "keeps convolutions channels-last.",

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "ir/graph/attention.hpp"
+
 #include "ir/graph/loop.hpp"
 
 namespace ingot::passes::stream {
@@ -116,6 +118,12 @@ Value Memory::recall(const Ring& ring, Value block, Index back, const Dim& lengt
       picked(ring.state, modulo(steps + as_operand(ring.size - back) + cursor(ring), ring.size));
   const Value fresh = picked(rows, binary(OpId::maximum, steps - as_operand(back), 0));
   return move_axis(where(spread_along(steps < as_operand(back), place, shape), old, fresh), place, ring.axis);
+}
+
+Value Memory::joined(const Ring& ring, Value block) {
+  const Index place = axis_in_ring(block, ring.axis);
+  return move_axis(after_ring(ring.state, move_axis(block, ring.axis, place), cursor(ring), place), place,
+                   ring.axis);
 }
 
 void Memory::record(const Ring& ring, Value block) {

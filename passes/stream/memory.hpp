@@ -40,7 +40,9 @@ class Memory {
   Ring ring(Value block, Index axis, Index rate, Index size);
   // `length` elements that start `back` before the block, and go on into it.
   Value recall(const Ring& ring, Value block, Index back, const Dim& length);
-  // It follows all calls of `recall`.
+  // The same for the whole ring and the whole block.
+  Value joined(const Ring& ring, Value block);
+  // It follows all that reads the ring.
   void record(const Ring& ring, Value block);
 
   // Refuses a call that would take the stream past the max of its range.

@@ -166,11 +166,13 @@ Recipe Recipes::from_table(Value x, const Request& request) {
 
 // Taps that lie far apart are fetched one by one, as what lies between them would cost more than the block.
 Recipe Recipes::windowed(Value x, Stretch stretch) {
-  constexpr Index longest_gaps = 16, most_pieces = 32;
+  constexpr Index longest_gaps = 16, cheap_pieces = 32;
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
-  const Index pieces =
-      span_of(window) - window.size > longest_gaps && window.size <= most_pieces ? window.size : 1;
+  // Each piece is a kernel, so many taps must lie further apart for that.
+  const bool has_long_gaps = window.size <= cheap_pieces ? span_of(window) - window.size > longest_gaps
+                                                         : window.dilation > longest_gaps;
+  const Index pieces = has_long_gaps ? window.size : 1;
   Node node = x.node();
   node.type.shape = shape_of(x, {stretch});
   std::vector<Window>& windows = std::get<attr::Sliding>(node.attributes).windows;
@@ -226,7 +228,7 @@ Recipe Recipes::accumulated(Value x) {
 Recipe Recipes::attended(Value x, const Request& request) {
   const Timing& timing = timeline_.of(x);
   const Index back = *timing.window - 1;
-  const Stretch keys = back < 0 ? Stretch{.is_whole = true} : Stretch{-back, back};
+  const Stretch keys = back < 0 ? Stretch{.is_whole = true} : Stretch{-back, back, false, back > 0};
   if (x.is(OpId::softmax) && request[timing.along(x.axis()) - timing.axes.data()] != keys)
     timeline_.refuse(x, "what reads this has another mask");
   Recipe recipe = copied(x, request, keys);

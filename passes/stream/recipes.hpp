@@ -7,9 +7,10 @@ namespace ingot::passes::stream {
 
 // The elements along a time axis that a call wants. With neither `offset` nor `extra`, they are its block's.
 struct Stretch {
-  Index offset = 0;       // from the start of the block
-  Index extra = 0;        // to the block's length
-  bool is_whole = false;  // from the start of the stream to the end of the block
+  Index offset = 0;         // from the start of the block
+  Index extra = 0;          // to the block's length
+  bool is_whole = false;    // from the start of the stream to the end of the block
+  bool is_of_keys = false;  // it is a sliding window's, which attention can read from a ring
 
   auto operator<=>(const Stretch&) const = default;  // NOLINT(modernize-use-nullptr): a fault of Clang 14
 };

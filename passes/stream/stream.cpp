@@ -29,6 +29,10 @@ class Deriver {
     }
     for (NodeId id = written_.size() - 1; id >= 0; --id) plan(written_[id]);
     for (NodeId id = 0; id < written_.size(); ++id) build(written_[id]);
+    for (const auto& [ring, block] : attended_) {
+      derived_.origin = ring.state.node().origin;
+      memory_.record(ring, block);
+    }
 
     std::vector<Result> outputs = written_.results;
     for (Result& result : outputs) {
@@ -64,7 +68,7 @@ class Deriver {
 
   [[nodiscard]] bool is_computed(Value x, const Request& request) const {
     if (request.size() != 1 || request[0] == newest(x) || only_repeats(x)) return true;
-    const auto [offset, extra, is_whole] = request[0];
+    const auto [offset, extra, is_whole, is_of_keys] = request[0];
     if (timeline_.of(x).axes[0].lead == endless) return !is_whole || keeps_positions(x);
     return !is_whole && offset >= newest(x).offset && offset + extra > newest(x).offset;
   }
@@ -113,6 +117,7 @@ class Deriver {
       plan.built = plan.recipe->build(needed);
     }
     std::optional<Memory::Ring> ring;
+    bool is_attended = false;
     // The stretch that reaches furthest back comes first, and sets the size of the ring.
     for (auto& [request, plan] : plans) {
       if (plan.recipe) continue;
@@ -121,11 +126,17 @@ class Deriver {
       const Index back = newest(x).offset - request[0].offset;
       const Dim length = recipes_.shape_of(x, request)[axis];
       if (back > 0 && !ring) ring = memory_.ring(source, axis, rate, back);
+      const bool joins =
+          request[0].is_of_keys && back > 0 && back == ring->size && length == source.size(axis) + back;
+      is_attended = is_attended || joins;
       plan.built = request[0].is_whole ? memory_.cached(source, axis, rate)
+                   : joins             ? memory_.joined(*ring, source)
                    : back > 0          ? memory_.recall(*ring, source, back, length)
                                        : slice(source, axis, -back, length);
     }
-    if (ring) memory_.record(*ring, plans.at({newest(x)}).built);
+    if (!ring) return;
+    if (is_attended) attended_.emplace_back(*ring, plans.at({newest(x)}).built);
+    if (!is_attended) memory_.record(*ring, plans.at({newest(x)}).built);
   }
 
   Entry& entry_;
@@ -136,6 +147,7 @@ class Deriver {
   Memory memory_;
   Recipes recipes_;
   std::vector<std::map<Request, Plan>> plans_;
+  std::vector<std::pair<Memory::Ring, Value>> attended_;  // rings whose blocks wait until attention has run
 };
 
 }  // namespace

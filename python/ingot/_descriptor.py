@@ -11,6 +11,7 @@ from ._dtypes import NUMPY_DTYPES
 from ._errors import Error
 
 VERSION = 1
+MARKS_ROWS = 8
 ALIGNMENT = 64
 MAX_RANK = 8
 LEARNED, IN_INFER = 1, 2
@@ -39,7 +40,7 @@ class ParameterSetting(c.Structure):
     _fields_ = [
         ("pattern", c.c_char_p),
         *_members(pointer(c.c_double), "learning_rate_scale weight_decay min max"),
-        ("frozen", pointer(c.c_bool)),
+        *_members(pointer(c.c_bool), "frozen sparse"),
     ]
 
 
@@ -115,7 +116,7 @@ class Entry(_Named):
         ("streamed_dim", c.c_ssize_t),
         ("workspace_bytes", function(c.c_size_t, pointer(WorkspaceOptions), address)),
         ("make_workspace", function(address, address, c.c_size_t, pointer(WorkspaceOptions), address)),
-        ("zero_grads", function(Status, address)),
+        *_members(function(Status, address), "zero_grads zero_touched_grads"),
         *_members(address, "infer infer_from_accumulators forward backward forward_backward"),
     ]
 

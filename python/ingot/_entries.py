@@ -123,7 +123,7 @@ class CompiledEntry:
     def zero_grads(self) -> None:
         self._need_training()
         with self._memory.lock:
-            self._entry.zero_grads(self._memory.grads.address).require()
+            self._entry.zero_touched_grads(self._memory.grads.address).require()
 
     def optimiser(
         self,

@@ -58,6 +58,8 @@ class Memory:
         """State that grows is seen at its present size, and with all rows of the batch."""
         shape = tensor.largest_shape[: tensor.rank]
         whole: Array = np.ndarray(shape, tensor.dtype, block.bytes, tensor.offset)
+        if tensor.flags & _descriptor.MARKS_ROWS:  # the view may be used to write to any row, at any time
+            block.bytes[tensor.offset + whole.nbytes] = 1
         if not tensor.shape_at:
             return whole
         held = self.dims_in_state()

@@ -66,9 +66,10 @@ class Setting:
     min: float | None = None
     max: float | None = None
     frozen: bool | None = None
+    sparse: bool | None = None
 
     def _for_c(self) -> _descriptor.ParameterSetting:
-        types: dict[str, Any] = {"frozen": ctypes.c_bool}
+        types: dict[str, Any] = {"frozen": ctypes.c_bool, "sparse": ctypes.c_bool}
         given = {
             key: ctypes.pointer(types.get(key, ctypes.c_double)(value))
             for key, value in vars(self).items()

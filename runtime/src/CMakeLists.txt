@@ -20,7 +20,7 @@ target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohm
 
 # Only the optimiser itself starts threads, so it is built twice, and all else once.
 ingot_add_runtime_library(training_parts OBJECT
-  training/methods.cpp training/schedule.cpp training/selection.cpp training/update.cpp)
+  training/methods.cpp training/schedule.cpp training/selection.cpp training/tasks.cpp training/update.cpp)
 foreach(name training training_without_openmp)
   ingot_add_runtime_library(${name} STATIC training/optimiser.cpp $<TARGET_OBJECTS:ingot_training_parts>)
   target_link_libraries(ingot_${name} PUBLIC ingot_files)

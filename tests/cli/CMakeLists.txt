@@ -1,5 +1,5 @@
 ingot_add_test(cli
-  SOURCES commands_test.cpp denormals_test.cpp dims_test.cpp narrowing_test.cpp passes_test.cpp running_test.cpp
+  SOURCES commands_test.cpp denormals_test.cpp dims_test.cpp engines_test.cpp narrowing_test.cpp passes_test.cpp running_test.cpp
           saturation_test.cpp tools_test.cpp weights_test.cpp
   LIBRARIES ingot_commands)
 target_compile_definitions(test_cli PRIVATE

@@ -21,6 +21,7 @@
 #include "compiler/reader/reader.hpp"
 #include "ir/graph/build.hpp"
 #include "ir/graph/gradient.hpp"
+#include "passes/stream/stream.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/notation.hpp"
 #include "tests/support/values.hpp"
@@ -97,7 +98,8 @@ Tensors values_and_gradients(const ir::Module& module, ir::Graph graph) {
 }
 
 std::string printed_result(const passes::Pass& pass, const Case& given) {
-  const ir::Module module = module_of(given.training ? given.notation : declarations + given.notation);
+  ir::Module module = module_of(given.training ? given.notation : declarations + given.notation);
+  passes::derive_streams(module);
   const ir::Graph graph =
       given.training ? compiler::reference_graph(module, module.entries[0], true) : module.entries[0].graph;
   passes::Round chosen = given.earlier;
@@ -110,9 +112,9 @@ std::string printed_result(const passes::Pass& pass, const Case& given) {
   // The values come from the text, so that it must say all that the graph means.
   const ir::Graph read_back = compiler::parse_printed_graph(after, "after");
   CHECK(to_string(read_back) == after);
-  // These ops come in only after the loss is differentiated, and so have no gradient.
-  const bool has_gradients =
-      after.find("decoding_product") == std::string::npos && after.find("depthwise") == std::string::npos;
+  // These ops come in only after the loss is differentiated, and so have no gradient. Nor has a stream.
+  const bool has_gradients = after.find("decoding_product") == std::string::npos &&
+                             after.find("depthwise") == std::string::npos && !module.entries[0].stream;
   const auto results = [&](const ir::Graph& x) {
     return has_gradients ? values_and_gradients(module, x) : results_of(x, random_data(module, 5, 1), true);
   };

@@ -1,6 +1,8 @@
 """A streaming entry, in blocks of any size, against one call on the whole sequence."""
 
+import itertools
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -200,6 +202,27 @@ def test_one_query_at_a_time_over_many_keys(window):
     rows = clip(2, 300, 32)
     steps = [model.entries["live"].infer(x=rows[:, i : i + 1])["y"] for i in range(300)]
     assert_close(np.concatenate(steps, axis=1), model.infer(x=rows)["y"])
+
+
+def test_a_sliding_window_is_read_where_it_lies(tmp_path):
+    time = ingot.dim("time", max=4096)
+    x = ingot.input("x", [2, time, 16])
+    places = ops.arange(stop=time, dtype="i32")
+    near = places[:, None] - places[None, :] < 200
+    shared = ops.reshape(ops.broadcast(ops.sin(x)[:, None], shape=[2, 2, time, 16]), shape=[4, time, 16])
+    y = ops.attention(ops.concat(x, ops.cos(x), axis=0), shared, shared, near, causal=True)
+    graph = ingot.Graph({"y": y}, entries={"live": ingot.Entry({"y": y}, stream=time)})
+    model = ingot.compile(graph)
+    rows = clip(2, 700, 16)
+    cuts = [0, 1, 30, 31, 290, 307, 308, 450, 700]
+    blocks = [model.entries["live"].infer(x=rows[:, a:b])["y"] for a, b in itertools.pairwise(cuts)]
+    assert_close(np.concatenate(blocks, axis=1), model.infer(x=rows)["y"])
+
+    graph.save(tmp_path / "net.json")
+    words = [os.environ["INGOT_EXECUTABLE"], "explain", tmp_path / "net.json", "--entry", "live"]
+    kernels = subprocess.run(words, capture_output=True, text=True, check=True).stdout
+    assert "ring_attention" in kernels
+    assert not re.findall(r"f32\[[^]]*time\+199", kernels)
 
 
 def backwards(x):

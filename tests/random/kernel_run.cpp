@@ -371,6 +371,8 @@ class KernelRun {
     });
   }
 
+  static void run(const cpu::RingAttention& /*k*/) { throw std::logic_error("no random graph here streams"); }
+
   void run(const cpu::AttentionGradient& k) {
     std::vector<HeadOperand> operands = operands_of(k);
     std::erase_if(operands, [](const HeadOperand& x) { return x.port == ir::no_port; });

@@ -152,7 +152,32 @@ class Layers {
     g_.add("matmul", {x, bytes({depth, dice_.pick({7, 32, 70})})}, attribute("dtype", DType::i32));
   }
 
+  // As a game engine's: activations in integers whose bounds lie on both sides of what lanes hold.
+  void integer_layers() {
+    const ir::Dim rows = dice_.percent(70) ? g_.batch() : 1;
+    const Named sums = g_.fresh({dice_.pick({DType::i16, DType::i32}), {rows, dice_.pick({6, 64, 300})}});
+    Named x = g_.add("mul", {sums, {dice_.pick({"1", "37", "1201"})}});
+    for (Index layers = dice_.between(1, 2); layers > 0; --layers) {
+      x = integer_activation(x);
+      const Index buckets = dice_.pick({1, 4}), columns = dice_.pick({2, 16, 32});
+      x = g_.add("matmul", {x, bytes({x.type.shape[1], buckets * columns})}, attribute("dtype", DType::i32));
+      if (buckets > 1) x = g_.add("select", {x, g_.indices({rows}, 0, 3)}, attribute("buckets", buckets));
+    }
+  }
+
  private:
+  Named integer_activation(Named x) {
+    const auto number = [&](std::initializer_list<const char*> among) { return Named{dice_.pick(among)}; };
+    if (dice_.percent(70))
+      x = g_.add("clamp", {x, number({"0", "0", "0", "-1"}), number({"127", "181", "182", "255"})});
+    if (dice_.percent(50)) x = as(dice_.pick({DType::i32, DType::i64}), x);
+    x = g_.add(dice_.pick({"pairwise_mul", "square", "relu"}), {x});
+    x = dice_.percent(50) ? g_.add(dice_.pick({"div", "div", "rem"}), {x, number({"128", "256", "255"})})
+                          : g_.add("shift_right", {x, number({"6", "9", "15"})});
+    if (dice_.percent(60)) x = g_.add("minimum", {x, number({"127", "128", "255", "256"})});
+    return as(dice_.pick({DType::u8, DType::u8, DType::i8}), x);
+  }
+
   Named as(DType dtype, const Named& x) { return g_.add("cast", {x}, attribute("dtype", dtype)); }
 
   Named with_mask(const Named& x, Shape shape) {
@@ -233,11 +258,11 @@ class Layers {
 }  // namespace
 
 void add_layer(Generator& g) {
-  const auto layer =
-      g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
-                   &Layers::convolution, &Layers::byte_convolution, &Layers::float_convolution,
-                   &Layers::float_convolution, &Layers::depthwise, &Layers::pooling, &Layers::integer_product,
-                   &Layers::attention, &Layers::attention, &Layers::block, &Layers::block});
+  const auto layer = g.dice.pick({&Layers::product, &Layers::product, &Layers::product, &Layers::convolution,
+                                  &Layers::convolution, &Layers::byte_convolution, &Layers::float_convolution,
+                                  &Layers::float_convolution, &Layers::depthwise, &Layers::pooling,
+                                  &Layers::integer_product, &Layers::attention, &Layers::attention,
+                                  &Layers::block, &Layers::block, &Layers::integer_layers});
   (Layers(g).*layer)();
 }
 

@@ -67,6 +67,13 @@ TEST_CASE("bytes are exact where no pair of weights is large, a few are, or all"
       [=](Index i) { return (i / 40 * 20 + i % 20 + 1) % rarity == 0 ? large : any_byte(i) / 2 - 64; }, 3);
 }
 
+// With AMX, registers then take in the picture's border, start before the last rows, and meet a narrow last
+// panel.
+TEST_CASE("bytes are exact for all signs, in products that are large enough for a matrix unit") {
+  check_windows<std::uint8_t, std::int8_t, 64, 100>(any_byte, any_byte, GENERATE(1, 3));
+  check_windows<std::int8_t, std::uint8_t, 40, 72>(any_byte, any_byte);
+}
+
 TEST_CASE("a damaged list of large pairs leads nowhere outside the operands") {
   constexpr Index depth = 64, columns = 64;
   using Shape =

@@ -29,6 +29,8 @@ class Translator {
       }
       if (name == R"("dim")") {
         sections["dims"].push_back(dim());
+      } else if (name == R"("stream")") {
+        members.push_back(R"("stream": )" + word());
       } else if (name == R"("input")" || name == R"("param")") {
         const std::string declared = word();
         expect(":");

@@ -63,12 +63,14 @@ void execute(const BenchCommand& command) {
   Data data = read_data(command.data);
   const Model model = load_model(command.model, data);
   const Job job(model, command.job);
-  const Arguments arguments = arguments_to_time(job, std::move(data), command.dims);
+  ir::DimValues wanted = command.dims;
+  if (job.options.incremental) wanted.emplace(ir::batch_name, 1);
+  const Arguments arguments = arguments_to_time(job, std::move(data), wanted);
   const Profile profile = command.profile ? profile_native(job, arguments, command.seconds)
                                           : Profile{time_native(job, arguments, command.seconds)};
   const Timings& timings = profile.timings;
 
-  const std::string_view mode = mode_names.at(static_cast<std::size_t>(job.options.mode));
+  const std::string_view mode = job.mode_name();
   const double median = microseconds_at(timings.groups, 0.5);
   const double least = microseconds_at(timings.groups, 0);
   const double tail = microseconds_at(timings.singles, 0.999);

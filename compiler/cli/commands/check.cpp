@@ -4,6 +4,7 @@
 #include "compiler/cli/narrowed.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
+#include "passes/graph/wrapping.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -60,6 +61,12 @@ void execute(const CheckCommand& command) {
   }
   for (const ir::Error& doubt : is_onnx(model.file) ? std::vector<ir::Error>{} : module.warnings)
     warn(doubt.location(), doubt.what());
+  std::set<std::string> said;  // entries may share a node
+  for (const ir::Entry& entry : module.entries) {
+    for (const ir::Error& doubt : passes::wrapping_products(entry.graph)) {
+      if (said.insert(doubt.what()).second) warn(doubt.location(), doubt.what());
+    }
+  }
   check_own_weights(model);
 
   fmt::print("graph '{}', for batches of up to {}\n", printable(module.name), module.max_batch);

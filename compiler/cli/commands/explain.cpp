@@ -43,6 +43,15 @@ std::string passes_text(passes::Counts counts) {
   return "passes, and how often each rewrote something\n" + table(rows);
 }
 
+std::string accumulators_text(const ir::Accumulators& accumulators) {
+  Rows rows;
+  for (const ir::AccumulatorType& type : accumulators.types) {
+    for (const std::string& input : type.inputs) rows.push_back({input, size_text(type.bytes)});
+  }
+  for (const auto& [input, obstacle] : accumulators.obstacles) rows.push_back({input, "none: " + obstacle});
+  return rows.empty() ? "" : "\naccumulators\n" + table(rows);
+}
+
 std::string arena_name(ir::Home home) {
   switch (home) {
     case ir::Home::batch:
@@ -122,8 +131,8 @@ void execute(const ExplainCommand& command) {
     return fmt::print(
         "{}", as_json(entry, compiled.preparation, counts[index], narrowed_json(model.module, as_written)));
   }
-  fmt::print("{}{}{}", passes_text(counts[index]), narrowed_text(model.module, as_written),
-             programs_text(entry, compiled.preparation));
+  fmt::print("{}{}{}{}", passes_text(counts[index]), narrowed_text(model.module, as_written),
+             accumulators_text(entry.accumulators), programs_text(entry, compiled.preparation));
 }
 
 }  // namespace ingot::cli

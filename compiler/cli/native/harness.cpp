@@ -1,5 +1,6 @@
 #include "compiler/cli/native/harness.hpp"
 
+#include <sys/mman.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -9,9 +10,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <new>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ingot/model.h"
@@ -81,8 +84,14 @@ class Memory {
   }
 
   // All its bits are set, so a float that is read too early is NaN.
-  Bytes allocate(std::size_t size) {
+  Bytes allocate(std::size_t size, [[maybe_unused]] bool in_large_pages = false) {
     blocks_.push_back(operator new(size, alignment));
+#ifdef MADV_HUGEPAGE
+    constexpr std::size_t page = 4096;
+    void* start = blocks_.back();
+    std::size_t rest = size;
+    if (in_large_pages && std::align(page, page, start, rest) != nullptr) madvise(start, rest, MADV_HUGEPAGE);
+#endif
     return {static_cast<std::byte*>(std::memset(blocks_.back(), 0xFF, size)), size};
   }
 
@@ -108,6 +117,46 @@ std::size_t elements_of(const ingot_tensor& tensor, const std::ptrdiff_t* dims =
   return count;
 }
 
+// An input's accumulators, as a search uses them: each move adds one feature to a position, and removes one.
+// It takes both from that row's slots, in turn.
+class Moves {
+ public:
+  Moves(const ingot_accumulator& type, const ingot_tensor& input, ingot_input_span slots,
+        const void* prepared, Memory& memory)
+      : type_(type), prepared_(prepared), slots_(input.largest_shape[input.rank - 1]) {
+    const auto read = [&]<class T>(T /*element*/) {
+      features_.assign(static_cast<const T*>(slots.data), static_cast<const T*>(slots.data) + slots.size);
+    };
+    input.dtype == INGOT_I64   ? read(std::int64_t{})
+    : input.dtype == INGOT_I32 ? read(std::int32_t{})
+    : input.dtype == INGOT_I16 ? read(std::int16_t{})
+    : input.dtype == INGOT_I8  ? read(std::int8_t{})
+                               : read(std::uint8_t{});
+    rows_ = slots.size / slots_;
+    parents_ = memory.allocate(rows_ * type.bytes).data();
+    children_ = memory.allocate(rows_ * type.bytes).data();
+    for (std::size_t row = 0; row < rows_; ++row)
+      require(type.refresh(prepared, &features_[row * slots_], slots_, parents_ + row * type.bytes));
+  }
+
+  [[nodiscard]] ingot_input_span results() const { return {children_, rows_}; }
+
+  void play() {
+    const std::size_t removed = std::exchange(turn_, turn_ + 1 == slots_ ? 0 : turn_ + 1);
+    for (std::size_t row = 0; row < rows_; ++row) {
+      require(type_.update(prepared_, parents_ + row * type_.bytes, &features_[row * slots_ + turn_], 1,
+                           &features_[row * slots_ + removed], 1, children_ + row * type_.bytes));
+    }
+  }
+
+ private:
+  ingot_accumulator type_;
+  const void* prepared_;
+  std::size_t slots_, rows_ = 0, turn_ = 0;
+  std::vector<std::int32_t> features_;
+  std::byte *parents_ = nullptr, *children_ = nullptr;
+};
+
 // One call of the model's only entry, on the records of standard input.
 class Step {
  public:
@@ -118,7 +167,8 @@ class Step {
     list_spans();
     ingot_workspace_options options{};
     options.threads = threads;
-    options.serves = mode == "infer"   ? INGOT_SERVES_INFER
+    const bool infers = mode == "infer" || mode == "incremental";
+    options.serves = infers            ? INGOT_SERVES_INFER
                      : mode == "fused" ? INGOT_SERVES_FORWARD_BACKWARD
                                        : INGOT_SERVES_FORWARD_AND_BACKWARD;
     std::vector<std::ptrdiff_t> largest = given_dims_;
@@ -130,13 +180,15 @@ class Step {
     call_.workspace = entry_.make_workspace(scratch.data(), scratch.size(), &options, largest.data());
     first_ = mode == "infer" ? entry_.infer : mode == "fused" ? entry_.forward_backward : entry_.forward;
     second_ = mode == "train" ? entry_.backward : nullptr;
-    mode == "infer" ? prepare() : list_gradients();
+    infers ? prepare() : list_gradients();
+    if (mode == "incremental") start_accumulators();
   }
 
   // State that grows goes back to its first length, so that each timed step does the same work.
-  void operator()() const {
+  void operator()() {
     for (const auto& [place, size] : dims_in_state_) *place = size;
-    if (call_.grads != nullptr) require(entry_.zero_grads(call_.grads));
+    if (call_.grads != nullptr) require(entry_.zero_touched_grads(call_.grads));
+    for (Moves& moves : moves_) moves.play();
     require(first_(&call_));
     if (second_ != nullptr) require(second_(&call_));
   }
@@ -232,13 +284,24 @@ class Step {
   }
 
   void prepare() {
-    void* const prepared = memory_.allocate(model_.prepared_bytes).data();
+    void* const prepared = memory_.allocate(model_.prepared_bytes, true).data();  // as load_prepared has it
     require(model_.prepare(call_.params, prepared));
     call_.prepared = prepared;
   }
 
+  void start_accumulators() {
+    for (const ingot_accumulator& type : std::span(entry_.accumulators, entry_.accumulator_count)) {
+      moves_.emplace_back(type, entry_.inputs.items[type.input], inputs_[type.input], call_.prepared,
+                          memory_);
+      accumulators_.push_back(moves_.back().results());
+    }
+    call_.accumulators = accumulators_.data();
+    first_ = entry_.infer_from_accumulators;
+  }
+
   void list_gradients() {
     const Bytes grads = memory_.allocate(model_.grads_bytes);
+    std::memset(grads.data(), 0, grads.size());
     give(param_grad, model_.grads, grads);
     call_.grads = grads.data();
     for (const ingot_tensor& input : all(entry_.input_grads))
@@ -252,7 +315,8 @@ class Step {
   std::map<std::string, Bytes> records_, results_;
   std::vector<std::ptrdiff_t> dims_, given_dims_;
   std::vector<std::pair<std::ptrdiff_t*, std::ptrdiff_t>> dims_in_state_;
-  std::vector<ingot_input_span> inputs_;
+  std::vector<Moves> moves_;
+  std::vector<ingot_input_span> inputs_, accumulators_;
   std::vector<ingot_output_span> outputs_, input_grads_;
   ingot_call call_{};
   ingot_status (*first_)(const ingot_call*) = nullptr;
@@ -262,7 +326,7 @@ class Step {
 // The graph is in another translation unit, so the compiler cannot hoist or drop any of its calls.
 class Timer {
  public:
-  explicit Timer(const Step& step) : step_(step) {}
+  explicit Timer(Step& step) : step_(step) {}
 
   // Reading the clock takes tens of nanoseconds, so short steps are timed in groups. A group would hide one
   // slow step, so they are then timed one by one as well.
@@ -306,7 +370,7 @@ class Timer {
     return times;
   }
 
-  const Step& step_;
+  Step& step_;
   int group_ = 1;
   std::map<std::string_view, std::vector<double>> results_;
 };

@@ -20,8 +20,18 @@ ir::Compiled compile(const Job& job) {
                                       .separate = mode == Mode::train,
                                       .fused = mode == Mode::fused,
                                       .only_entry = job.entry.name};
-  std::erase(options.derivations, &passes::derive_accumulators);  // which the harness never calls
-  return compiler::compile(job.model.module, options).compiled;
+  if (!job.options.incremental) std::erase(options.derivations, &passes::derive_accumulators);
+  if (job.options.incremental && job.trains()) ir::fail("--incremental goes only with --mode infer");
+  ir::Compiled compiled = compiler::compile(job.model.module, options).compiled;
+  if (const ir::Accumulators& own = compiled.entries[job.entry_index].accumulators;
+      job.options.incremental && own.types.empty()) {
+    std::string notes;
+    for (const auto& [input, obstacle] : own.obstacles)
+      notes += fmt::format("\nnote: '{}': {}", input, obstacle);
+    throw ir::Error("--incremental needs an input that has an accumulator" + notes,
+                    {job.model.file.string()});
+  }
+  return compiled;
 }
 
 std::filesystem::path build(const ir::Compiled& compiled, const codegen::Probe& probe = {}) {
@@ -79,9 +89,9 @@ void write_arguments(std::FILE* file, const Job& job, const Arguments& arguments
 Records exchange(const std::filesystem::path& program, const Job& job, std::span<const Arguments> calls,
                  double seconds = 0, std::size_t sites = 0) {
   Words command = command_to_run(program);
-  command.insert(command.end(), {std::string(mode_names.at(static_cast<std::size_t>(job.options.mode))),
-                                 std::to_string(job.options.threads), std::to_string(job.options.seed),
-                                 fmt::format("{}", seconds), std::to_string(sites)});
+  command.insert(command.end(),
+                 {std::string(job.mode_name()), std::to_string(job.options.threads),
+                  std::to_string(job.options.seed), fmt::format("{}", seconds), std::to_string(sites)});
   const File input = temporary_file();
   for (const Arguments& call : calls) write_arguments(input.get(), job, call);
   const Finished finished = run_process(command, Errors::shown, input.get());
@@ -153,7 +163,9 @@ Profile profile_native(const Job& job, const Arguments& arguments, double second
   std::map<const ir::Kernel*, std::size_t> sites;  // from 1; the rest are harness::InSite::none
   for (const ir::Program& program : compiled.entries[job.entry_index].programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.kind == ir::Function::prepare) continue;
+      if (function.kind == ir::Function::prepare ||
+          (job.options.incremental && function.name != ir::Accumulators::infer))
+        continue;
       for (const auto& [kernel, summary] : list_kernels(program, function, arguments.dims)) {
         profile.kernels.push_back({function.name, summary});
         sites[kernel] = profile.kernels.size();

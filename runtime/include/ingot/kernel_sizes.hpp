@@ -56,6 +56,9 @@ constexpr Index byte_winograd_slot(Index channels) {
          byte_winograd_tile * byte_winograd_tile * byte_winograd_panel;
 }
 
+// In bytes. A table of this size leaves the cache, and is too large for each thread to have its own gradient.
+inline constexpr Index large_table = 8 << 20;
+
 // In 32-bit integers, for each row.
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }

@@ -21,6 +21,7 @@
 #include "ingot/kernels/prefetch.hpp"
 #include "ingot/kernels/preparing.hpp"
 #include "ingot/kernels/product.hpp"
+#include "ingot/kernels/quantise.hpp"
 #include "ingot/kernels/routed.hpp"
 #include "ingot/kernels/saturation.hpp"
 #include "ingot/kernels/sparse.hpp"

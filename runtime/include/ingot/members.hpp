@@ -27,7 +27,16 @@ struct BasicMembers {
   std::span<const std::string> spare{};  // the names of tensors that a file may hold to no effect
 
   [[nodiscard]] std::span<Byte> bytes(const TensorInfo& info) const {
+    if constexpr (!std::is_const_v<Byte>) lend(info);
     return {base + info.offset, info.bytes()};
+  }
+  // Tells a TableGradient that any of its rows may be written.
+  void lend(const TensorInfo& info) const {
+    if (info.marks_rows) base[info.offset + info.bytes()] = std::byte{1};
+  }
+  // What a TableGradient keeps after its elements: a byte that is set once it is lent, and the marks.
+  [[nodiscard]] const std::byte* marks(const TensorInfo& info) const {
+    return info.marks_rows ? base + info.offset + info.bytes() : nullptr;
   }
   [[nodiscard]] BasicMembers members() const { return *this; }
   operator BasicMembers<const std::byte>() const requires(!std::is_const_v<Byte>) {

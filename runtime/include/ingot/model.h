@@ -88,7 +88,7 @@ enum { INGOT_SGD, INGOT_ADAMW, INGOT_RADAM, INGOT_RANGER };
 typedef struct ingot_parameter_setting {
   const char* pattern;
   const double *learning_rate_scale, *weight_decay, *min, *max;
-  const bool* frozen;
+  const bool *frozen, *sparse;
 } ingot_parameter_setting;
 
 // Start from a method's defaults. It ignores the members that it has no use for.
@@ -133,7 +133,9 @@ enum { INGOT_FIXED_AXIS = -1, INGOT_COMPUTED_AXIS = -2 };
 enum {
   INGOT_LEARNED = 1,   // state that belongs with the weights
   INGOT_IN_INFER = 2,  // an input that `infer` needs, or an output that it writes
-  INGOT_LOSS = 4
+  INGOT_LOSS = 4,
+  INGOT_MARKS_ROWS =
+      8  // a gradient that knows its touched rows; set the byte after it before you write to it
 };
 
 typedef struct ingot_tensor {
@@ -200,6 +202,9 @@ typedef struct ingot_entry {
   void* (*make_workspace)(void* memory, size_t bytes, const ingot_workspace_options* options,
                           const ptrdiff_t* largest);
   ingot_status (*zero_grads)(void* grads);
+  // Faster for large tables, if the gradients began as zero bytes and only the model's functions write to
+  // them.
+  ingot_status (*zero_touched_grads)(void* grads);
   ingot_status (*infer)(const ingot_call* call);
   ingot_status (*infer_from_accumulators)(const ingot_call* call);
   ingot_status (*forward)(const ingot_call* call);

@@ -62,6 +62,8 @@ struct ParameterSetting {
   std::optional<double> min{};  // the weights are clipped to [min, max] after each step
   std::optional<double> max{};
   std::optional<bool> frozen{};
+  // As torch.optim.SparseAdam: the rows that have no gradient keep their weights and moments.
+  std::optional<bool> sparse{};
 };
 
 struct OptimiserOptions {

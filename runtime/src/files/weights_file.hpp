@@ -24,7 +24,7 @@ struct Member {
   [[nodiscard]] std::vector<Index> shape() const {
     return {info->shape.begin(), info->shape.begin() + info->rank};
   }
-  [[nodiscard]] std::span<Byte> data() const { return {base + info->offset, info->bytes()}; }
+  [[nodiscard]] std::span<Byte> data() const { return BasicMembers<Byte>{.base = base}.bytes(*info); }
 };
 
 template <class Byte>

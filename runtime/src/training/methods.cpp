@@ -74,7 +74,7 @@ Update coefficients(const AdamW& adam, const Step& step) {
   Update update = moments(adam, step, true);
   update.adaptive = true;
   update.step_size *= root;
-  update.epsilon = adam.epsilon * root;
+  update.epsilon = step.is_sparse ? adam.epsilon : adam.epsilon * root;  // where SparseAdam has it
   return update;
 }
 

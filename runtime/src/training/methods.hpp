@@ -24,6 +24,7 @@ struct Step {
   std::int64_t number = 1;  // the first is 1
   double learning_rate = 0;
   double weight_decay = 0;
+  bool is_sparse = false;
 };
 
 Update update_for(const Optimiser::Method& method, const Step& step);

@@ -11,16 +11,15 @@
 #include "ingot/kernels/scope.hpp"
 #include "training/methods.hpp"
 #include "training/selection.hpp"
-#include "training/update.hpp"
+#include "training/tasks.hpp"
 
 namespace ingot {
 namespace {
 
 using training::Chunk;
 using training::Parameter;
+using training::Task;
 
-// Work is cut the same way for any number of threads, so that the norm does not depend on that number.
-constexpr std::size_t chunk_bytes = 16 * 1024;
 // With less to do, waking a thread costs more than it saves.
 constexpr std::size_t min_bytes_per_thread = 64 * 1024;
 
@@ -54,12 +53,6 @@ class StateBlock {
   std::vector<Line> data_;
 };
 
-struct Task {
-  std::size_t parameter = 0;
-  Chunk chunk;
-  double grad_norm = 0;
-};
-
 }  // namespace
 
 class Optimiser::Implementation {
@@ -77,6 +70,8 @@ class Optimiser::Implementation {
     training::Selection selection;
     if (set_up_) set_up_ = training::select(params, grads, options, weight_decay, selection);
     parameters_ = std::move(selection.parameters);
+    if (std::holds_alternative<Ranger>(method) && std::ranges::any_of(parameters_, &Parameter::is_sparse))
+      set_up_ = Result::failure("Ranger moves all weights at each lookahead, so it has no sparse setting");
     lay_out(selection.idle);
   }
 
@@ -99,16 +94,18 @@ class Optimiser::Implementation {
 
     // The moments of weights that get no gradient decay into denormals, which are very slow.
     const rt::FlushDenormals flush;
-    for_each_task([&](Task& task) { task.grad_norm = loops_.grad_norm(task.chunk); });
+    for_each_task([&](Task& task) { task.measure(loops_); });
     grad_norm = 0;
-    for (const Task& task : tasks_) grad_norm = std::hypot(grad_norm, task.grad_norm);
+    for (const Task& task : tasks_) {
+      if (task.grad_norm != 0) grad_norm = std::hypot(grad_norm, task.grad_norm);
+    }
     if (!std::isfinite(grad_norm)) return failure(not_finite_message());
 
     plan_updates(taken + 1, rate);
     for_each_task([&](Task& task) {
       // Not at construction: the weights may have been initialised or loaded since.
-      if (taken == 0) start_slow_weights(task.chunk);
-      loops_.apply(updates_[task.parameter], task.chunk);
+      if (taken == 0) task.start_slow_weights();
+      task.apply(loops_, updates_[task.parameter]);
     });
     set_steps(taken + 1);
     return {};
@@ -159,15 +156,12 @@ class Optimiser::Implementation {
       const Parameter& parameter = parameters_[index];
       const bool is_double = parameter.info->dtype == DType::f64 || parameter.info->dtype == DType::c128;
       const std::size_t bytes = parameter.info->bytes();
-      for (std::size_t start = 0; start < bytes; start += chunk_bytes) {
-        const std::size_t count =
-            std::min(chunk_bytes, bytes - start) / (is_double ? sizeof(double) : sizeof(float));
-        Chunk chunk{is_double, count, parameter.weights + start, parameter.grads + start};
-        for (const Slot& slot : slots) {
-          if (slot.needed) chunk.*slot.pointer = state.at(slot.offsets[index] + start);
-        }
-        tasks_.push_back({index, chunk});
+      Chunk whole{is_double, bytes / (is_double ? sizeof(double) : sizeof(float)), parameter.weights,
+                  parameter.grads};
+      for (const Slot& slot : slots) {
+        if (slot.needed) whole.*slot.pointer = state.at(slot.offsets[index]);
       }
+      Task::cut(index, parameter, whole, tasks_);
       total_bytes += bytes;
     }
     parts_ =
@@ -175,11 +169,15 @@ class Optimiser::Implementation {
     updates_.resize(parameters_.size());
   }
 
+  // Threads take turns, as the touched rows of a table lie close together.
   template <class Work>
   void for_each_task(Work work) {
+    constexpr std::size_t turn = 4;
     rt::parallel(threads_, static_cast<int>(parts_), [&](int part) {
-      const std::size_t end = tasks_.size() * (part + 1) / parts_;
-      for (std::size_t index = tasks_.size() * part / parts_; index < end; ++index) work(tasks_[index]);
+      for (std::size_t first = part * turn; first < tasks_.size(); first += parts_ * turn) {
+        for (std::size_t index = first; index < std::min(first + turn, tasks_.size()); ++index)
+          work(tasks_[index]);
+      }
     });
   }
 
@@ -190,18 +188,12 @@ class Optimiser::Implementation {
     for (std::size_t index = 0; index < parameters_.size(); ++index) {
       const Parameter& parameter = parameters_[index];
       training::Update& update = updates_[index];
-      update = training::update_for(method_,
-                                    {number, rate * parameter.learning_rate_scale, parameter.weight_decay});
+      update = training::update_for(method_, {number, rate * parameter.learning_rate_scale,
+                                              parameter.weight_decay, parameter.is_sparse});
       update.grad_scale = grad_scale;
       update.min = parameter.min;
       update.max = parameter.max;
     }
-  }
-
-  static void start_slow_weights(const Chunk& chunk) {
-    if (chunk.slow_weights == nullptr) return;
-    std::memcpy(chunk.slow_weights, chunk.weights,
-                chunk.count * (chunk.is_double ? sizeof(double) : sizeof(float)));
   }
 
   [[nodiscard]] std::string not_finite_message() const {

@@ -43,6 +43,7 @@ bool apply_settings(std::span<const ParameterSetting> settings, Parameter& param
     parameter.weight_decay = setting.weight_decay.value_or(parameter.weight_decay);
     parameter.min = setting.min.value_or(parameter.min);
     parameter.max = setting.max.value_or(parameter.max);
+    parameter.is_sparse = setting.sparse.value_or(parameter.is_sparse);
     frozen = setting.frozen.value_or(frozen);
   }
   return !frozen;
@@ -92,7 +93,7 @@ Result select(Members params, ConstMembers grads, const OptimiserOptions& option
       continue;
     }
     Parameter parameter{found->second, params.bytes(*found->second).data(), grads.bytes(grad).data(),
-                        weight_decay};
+                        grads.marks(grad), weight_decay};
     if (!apply_settings(options.settings, parameter)) continue;
     if (const char* problem = problem_with(parameter)) {
       return Result::failure("parameter " + quote(grad.name) + ": " + problem);

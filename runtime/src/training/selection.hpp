@@ -12,7 +12,9 @@ struct Parameter {
   const TensorInfo* info = nullptr;
   std::byte* weights = nullptr;
   const std::byte* grads = nullptr;
+  const std::byte* marks = nullptr;  // of a TableGradient
   double weight_decay = 0;
+  bool is_sparse = false;
   double learning_rate_scale = 1;
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();

@@ -22,8 +22,8 @@ TEST_CASE("equal kernels are emitted once") {
   const auto definitions = [](int count) {
     return occurrences(codegen::emit(compiled(layers(count))).source, "const rt::Scope& scope");
   };
-  REQUIRE(definitions(4) > 10);
-  CHECK(definitions(12) == definitions(4));
+  REQUIRE(definitions(12) > 10);
+  CHECK(definitions(24) == definitions(12));
 }
 
 TEST_CASE("a scan's source does not grow with its steps") {

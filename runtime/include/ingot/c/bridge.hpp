@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "ingot/generated.hpp"
+#include "ingot/members.hpp"
 #include "ingot/model.h"
 
 namespace ingot::c {
@@ -71,6 +72,14 @@ static T& as(void* object) {
 template <class T>
 static const T& as(const void* object) {
   return *static_cast<const T*>(object);
+}
+
+// C may write anywhere in its gradients, and need not have initialised them.
+template <class Grads>
+static Grads& lent(Grads& grads) {
+  const Members members = members_of(grads);
+  for (const TensorInfo& info : members.table) members.lend(info);
+  return grads;
 }
 
 template <class T>

@@ -60,7 +60,8 @@ inline ParameterSetting setting_from(const ingot_parameter_setting& given) {
           optional(given.weight_decay),
           optional(given.min),
           optional(given.max),
-          optional(given.frozen)};
+          optional(given.frozen),
+          optional(given.sparse)};
 }
 
 // A null list is an empty one.

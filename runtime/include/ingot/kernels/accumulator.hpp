@@ -33,6 +33,39 @@ INGOT_INLINE void update_panel(View<const Element, RowStride, ColumnStride> tabl
   store_lanes<Width - (vectors - 1) * lanes<T>>(child + (vectors - 1) * lanes<T>, sums[vectors - 1]);
 }
 
+// The same for so many features, none of them -1. It is one loop, whose rows are found once.
+template <int Added, int Removed, int Width, class T, class Element, auto RowStride, auto One>
+INGOT_INLINE void update_by_few(View<const Element, RowStride, One> table, const T* parent,
+                                FeatureChange change, T* child) {
+  static_assert(One == 1, "a strided table is packed");
+  const Element* rows[Added + Removed];
+#pragma GCC unroll 4
+  for (int i = 0; i < Added + Removed; ++i)
+    rows[i] = table.data + (i < Added ? change.added[i] : change.removed[i - Added]) * RowStride;
+  const auto update = [&]<int Live>() INGOT_INLINE_LAMBDA {
+#pragma GCC unroll 8
+    for (int v = 0; v < (Live + lanes<T> - 1) / lanes<T>; ++v) {
+      Vec<T> sum = load_panel<T, Live, 1>(parent, v);
+#pragma GCC unroll 4
+      for (int i = 0; i < Added + Removed; ++i) {
+        const Vec<T> term = load_panel<T, Live, 1>(rows[i], v);
+        sum = i < Added ? sum + term : sum - term;
+      }
+      if (v < Live / lanes<T>) store_lanes<lanes<T>>(child + v * lanes<T>, sum);
+      if constexpr (Live % lanes<T> != 0) {
+        if (v == Live / lanes<T>) store_lanes<Live % lanes<T>>(child + v * lanes<T>, sum);
+      }
+    }
+  };
+  constexpr int step = 8 * lanes<T>;
+  for (int turn = 0; turn < Width / step; ++turn, parent += step, child += step) {
+    update.template operator()<step>();
+#pragma GCC unroll 4
+    for (const Element*& row : rows) row = without_index(row + step);
+  }
+  if constexpr (Width % step != 0) update.template operator()<Width % step>();
+}
+
 }  // namespace detail
 
 // Whether each feature is -1 or below `count`.
@@ -47,6 +80,15 @@ INGOT_INLINE bool in_range(std::span<const std::int32_t> features, Index count) 
 // over (feature, column), or Packed.
 template <class Shape, class Table, class T>
 INGOT_INLINE void sparse_update(Table table, const T* parent, FeatureChange change, T* child) {
+  // Most moves shift one piece, and may take another.
+  if constexpr (!detail::is_packed<Table> && Shape::columns > 1) {
+    if (change.added.size() == 1 && !change.removed.empty() && change.removed.size() <= 2 &&
+        (change.added[0] | change.removed.front() | change.removed.back()) >= 0) {
+      return change.removed.size() == 1
+                 ? detail::update_by_few<1, 1, Shape::columns>(table, parent, change, child)
+                 : detail::update_by_few<1, 2, Shape::columns>(table, parent, change, child);
+    }
+  }
   using Columns =
       std::conditional_t<detail::is_packed<Table>, detail::NarrowPanels<Shape>, detail::SparsePanels<Shape>>;
   Columns::each({0, Columns::count}, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {

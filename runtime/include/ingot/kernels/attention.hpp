@@ -92,8 +92,7 @@ struct AttentionTask {
   INGOT_KERNEL static void attend(const AttentionTask& task, Sizes sizes, Index head, Range queries) {
     using Panel = QueryPanel<T, Vectors>;
     const Masks<Shape, Keep, Bias> masks(task.keep, task.bias, task.scoring.hidden, head, sizes);
-    const HeadRows<const T> keys = rows_of<Shape>(task.k, head, sizes),
-                            values = rows_of<Shape>(task.v, head, sizes);
+    const auto keys = rows_of<Shape>(task.k, head, sizes), values = rows_of<Shape>(task.v, head, sizes);
     const Index count = queries.end - queries.begin;
     V panel[Shape::width * Vectors], sums[Shape::value_width * Vectors],
         block[kernel_sizes::attended_keys * Vectors];
@@ -103,8 +102,8 @@ struct AttentionTask {
 
     RunningSoftmax<T, Vectors> softmax;
     const Range seen = masks.keys_for(queries);
-    for (Index first = seen.begin; first < seen.end; first += kernel_sizes::attended_keys) {
-      const Index length = least(kernel_sizes::attended_keys, seen.end - first);
+    for (Index first = seen.begin, length = 0; first < seen.end; first += length) {
+      length = keys.run_from(first, least(kernel_sizes::attended_keys, seen.end - first));
       Panel::template multiply<Shape::width>(keys.from(first), length, panel, block);
       softmax.weigh(block, length, [&](V product, int v, Index key) INGOT_INLINE_LAMBDA {
         return masks.score(product, queries.begin + v * V::width, first + key);
@@ -130,8 +129,8 @@ struct AttentionTask {
   }
 
   // For the queries whose share is NaN. A value that is not finite still shows.
-  INGOT_KERNEL static void weigh_by_zeros(HeadRows<const T> values, Range keys, V share, V* sums,
-                                          Index pitch) {
+  template <class Rows>
+  INGOT_KERNEL static void weigh_by_zeros(Rows values, Range keys, V share, V* sums, Index pitch) {
     for (Index i = 0; i < Shape::value_width; ++i) {
       T sum = 0;
       for (Index key = keys.begin; key < keys.end; ++key) sum += 0 * values.from(key).first[i];
@@ -162,6 +161,19 @@ inline void attention(const Scope& scope, Q q, K k, Values v, Keep keep, Bias bi
                      {{0, Shape::Stack::count(scope)}, {0, resolve<Shape::queries>(scope)}, {0, 1}},
                      Task::vectors * lanes<typename Shape::Element>,
                      Task{q, k, v, keep, bias, result, totals, scoring});
+}
+
+// The same where the first `Slots` keys and values lie in rings, from the slot `*start` on and round.
+template <class Shape, Index Slots, class Q, class RingK, class RingV, class K, class Values, class Keep,
+          class Bias, class Result>
+inline void ring_attention(const Scope& scope, Q q, RingK ring_k, RingV ring_v, const std::int32_t* start,
+                           K k, Values v, Keep keep, Bias bias, Result result,
+                           Scoring<typename Shape::Element> scoring) {
+  const Index slot =
+      static_cast<std::uint32_t>(*start) % Slots;  // a damaged state must not lead outside the rings
+  attention<Shape>(scope, q, detail::AfterRing<Slots, RingK, K>{ring_k, slot, k},
+                   detail::AfterRing<Slots, RingV, Values>{ring_v, slot, v}, keep, bias, result, Absent{},
+                   scoring);
 }
 
 }  // namespace INGOT_ISA

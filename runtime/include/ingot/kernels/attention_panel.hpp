@@ -46,6 +46,8 @@ INGOT_INLINE Operand of_head(Operand operand, [[maybe_unused]] Index head, [[may
 template <class T>
 struct HeadRows {
   [[nodiscard]] INGOT_INLINE HeadRows from(Index row) const { return {first + row * stride, stride}; }
+  // How many of the `wanted` rows from there on lie evenly.
+  [[nodiscard]] INGOT_INLINE static Index run_from(Index /*row*/, Index wanted) { return wanted; }
 
   T* first;
   Index stride;
@@ -54,6 +56,34 @@ struct HeadRows {
 template <class Shape, class T, auto... Strides>
 INGOT_INLINE HeadRows<T> rows_of(View<T, Strides...> operand, Index head, Sizes sizes) {
   return {of_head<Shape>(operand, head, sizes).data, operand.template stride<Shape::Stack::rank>()};
+}
+
+// Keys or values of which the first `Slots` lie in a ring, from `start` on and round.
+template <Index Slots, class Earlier, class Later>
+struct AfterRing {
+  Earlier ring;
+  Index start;
+  Later block;
+};
+
+template <Index Slots, class T>
+struct RingRows {
+  [[nodiscard]] INGOT_INLINE HeadRows<T> from(Index row) const {
+    return row >= Slots ? block.from(row - Slots)
+                        : ring.from(start + row - (start + row < Slots ? 0 : Slots));
+  }
+  [[nodiscard]] INGOT_INLINE Index run_from(Index row, Index wanted) const {
+    return row >= Slots ? wanted : least(wanted, (start + row < Slots ? Slots - start : Slots) - row);
+  }
+
+  HeadRows<T> ring, block;
+  Index start;
+};
+
+template <class Shape, Index Slots, class Earlier, class Later>
+INGOT_INLINE auto rows_of(const AfterRing<Slots, Earlier, Later>& operand, Index head, Sizes sizes) {
+  return RingRows<Slots, const typename Shape::Element>{
+      rows_of<Shape>(operand.ring, head, sizes), rows_of<Shape>(operand.block, head, sizes), operand.start};
 }
 
 template <class T>

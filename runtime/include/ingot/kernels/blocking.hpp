@@ -153,16 +153,17 @@ struct BlockedProduct {
   using Sum = typename Terms::Sum;
   using Height = typename Rows::Height;
 
+  static constexpr bool blocked = std::remove_cvref_t<Depth>::blocked;
   // Rows that go through all panels together.
   static constexpr Index chunk = round_down(B::tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
 
   template <class Epilogue>
   INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
-    Sum tile[(Depth::blocked ? least(chunk, Rows::most_rows) : Height::tall) * Columns::vectors];
+    Sum tile[(blocked ? least(chunk, Rows::most_rows) : Height::tall) * Columns::vectors];
     const Index blocks = depth.blocks();
     if constexpr (!Columns::varies) {
       if constexpr (Columns::count == 1) panels = {0, 1};
-      if constexpr (Height::tall == 1 && !Depth::blocked && Columns::width % Sum::width == 0 && !B::decodes)
+      if constexpr (Height::tall == 1 && !blocked && Columns::width % Sum::width == 0 && !B::decodes)
         panels.begin = run_single_row(panels, epilogue);
     }
     for (Index first = row_range.begin; first < row_range.end; first += chunk) {
@@ -173,7 +174,7 @@ struct BlockedProduct {
         for (Index block = 0; block < blocks; ++block) {
           if constexpr (B::decodes) decode(panel, block);
           for (Index row = first, turn = 0; row < end; ++turn) {
-            Sum* sums = tile + (Depth::blocked ? (row - first) * Columns::vectors : 0);
+            Sum* sums = tile + (blocked ? (row - first) * Columns::vectors : 0);
             const int height =
                 columns.is_whole(panel)
                     ? multiply_next<Columns::width>({row, end}, {panel, block, turn, pace}, sums)
@@ -253,7 +254,7 @@ struct BlockedProduct {
 
   template <class Own, int Width, int Count>
   INGOT_INLINE void multiply_by(Index row, Sweep sweep, Sum* sums) const {
-    const bool accumulate = Depth::blocked && sweep.block > 0;
+    const bool accumulate = blocked && sweep.block > 0;
     const Offsets origin = depth.origin(sweep.block);
     auto left = rows.template block<Count>(row, origin.a);
     const auto* right = b.template block<Width>(sweep.panel, origin.b);

@@ -150,20 +150,23 @@ class Call : public Scope {
  private:
   template <std::size_t N>
   INGOT_INLINE static bool any_overlap(const Operand (&operands)[N]) {
-    bool found = false;
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < N; ++i) {
+      const Operand& a = operands[i];
+      if (!a.written || a.bytes == 0) continue;
+      const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(a.data) + a.bytes - 1;
 #pragma GCC unroll 8
-      for (std::size_t j = 0; j < i; ++j) {
-        const Operand& a = operands[i];
+      for (std::size_t j = 0; j < N; ++j) {
         const Operand& b = operands[j];
-        const auto gap = reinterpret_cast<std::uintptr_t>(a.data) - reinterpret_cast<std::uintptr_t>(b.data);
-        if (a.is_written_last && !b.written && gap == 0 && a.bytes == b.bytes) continue;
-        found |=
-            (a.written || b.written) && (gap < b.bytes || 0 - gap < a.bytes) && a.bytes != 0 && b.bytes != 0;
+        if (b.written && j >= i) continue;
+        // One comparison tells nearly all pairs apart, as a difference below 0 wraps to a large one.
+        if (last - reinterpret_cast<std::uintptr_t>(b.data) < a.bytes - 1 + b.bytes) [[unlikely]] {
+          const bool replaces = a.is_written_last && !b.written && a.data == b.data && a.bytes == b.bytes;
+          if (b.bytes != 0 && !replaces) return true;
+        }
       }
     }
-    return found;
+    return false;
   }
 
   TypeBarrier barrier_;  // the calls before and after may keep other types in the workspace

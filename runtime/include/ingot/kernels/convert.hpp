@@ -34,12 +34,13 @@ INGOT_INLINE Batch<To> narrow_pair(Batch<From> low, Batch<From> high,
 // with shuffles of its own.
 #if defined(__AVX2__)
 template <class From>
-INGOT_INLINE Batch<std::int32_t> widen_bytes(Batch<From> x) {
+INGOT_INLINE Batch<std::int32_t> widen_bytes(Batch<From> x, int quarter) {
+  __m128i low{};
+  __builtin_memcpy(&low, reinterpret_cast<const char*>(&x.data) + quarter * register_bytes / 4,
+                   register_bytes / 4);
 #if defined(__AVX512F__)
-  const __m128i low = _mm512_castsi512_si128(x);
   return std::is_signed_v<From> ? _mm512_cvtepi8_epi32(low) : _mm512_cvtepu8_epi32(low);
 #else
-  const __m128i low = _mm256_castsi256_si128(x);
   return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(low) : _mm256_cvtepu8_epi32(low);
 #endif
 }
@@ -56,6 +57,29 @@ INGOT_INLINE Batch<To> narrow_to_bytes(Batch<std::int32_t> x) {
 }
 #endif
 
+#if INGOT_COMPRESSES
+template <class To, class From>
+INGOT_INLINE Batch<To> interleaved_pack(Batch<From> a, Batch<From> b) {
+#if INGOT_AVX512
+  if constexpr (sizeof(To) == 1)
+    return std::is_signed_v<To> ? _mm512_packs_epi16(a, b) : _mm512_packus_epi16(a, b);
+  return _mm512_packs_epi32(a, b);
+#else
+  if constexpr (sizeof(To) == 1)
+    return std::is_signed_v<To> ? _mm256_packs_epi16(a, b) : _mm256_packus_epi16(a, b);
+  return _mm256_packs_epi32(a, b);
+#endif
+}
+
+// Undoes the interleaving of so many registers.
+template <int Sources, class T, int... Lane>
+INGOT_INLINE Batch<T> in_order_again(Batch<T> x, std::integer_sequence<int, Lane...> /*pieces*/) {
+  constexpr int blocks = register_bytes / 16;
+  const auto pieces = Native<SignedOfSize<16 / Sources>>(x.data);
+  return to_batch<T>(__builtin_shufflevector(pieces, pieces, (Lane % blocks * Sources + Lane / blocks)...));
+}
+#endif
+
 // static_cast in each lane. Widths change by a factor of two at a time, which is what compilers do well.
 template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
@@ -68,8 +92,11 @@ INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
   } else if constexpr (Narrow<To>) {
     return narrowed<To>(convert<float>(rounded_to_odd(convert<double>(x))));
 #if defined(__AVX2__)
-  } else if constexpr (sizeof(From) == 1 && sizeof(To) == 4 && W == lanes<To>) {
-    return convert<To>(Vec<std::int32_t>(widen_bytes(x.part[0])));
+  } else if constexpr (sizeof(From) == 1 && sizeof(To) == 4 && W >= lanes<To>) {
+    Vec<std::int32_t, W> words;
+#pragma GCC unroll 8
+    for (int i = 0; i < words.parts; ++i) words.part[i] = widen_bytes(x.part[i / 4], i % 4);
+    return convert<To>(words);
   } else if constexpr (sizeof(From) == 4 && sizeof(To) == 1 && W == lanes<From>) {
     return Vec<To, W>(narrow_to_bytes<To>(convert<std::int32_t>(x).part[0]));
 #endif
@@ -136,6 +163,34 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
 
 namespace detail {
 
+// The same for integers that To can hold. x86 narrows those two registers at a time, by instructions that
+// saturate and that work on each 128 bits by themselves.
+template <class To, class From, int W>
+INGOT_INLINE Vec<To, W> convert_fitting(Vec<From, W> x) {
+#if INGOT_COMPRESSES
+  if constexpr (std::is_integral_v<From> && sizeof(To) < sizeof(From) && sizeof(From) <= 4 &&
+                W % lanes<To> == 0) {
+    constexpr int ratio = sizeof(From) / sizeof(To);
+    Vec<To, W> result;
+#pragma GCC unroll 8
+    for (int i = 0; i < result.parts; ++i) {
+      const Batch<From>* from = x.part + ratio * i;
+      if constexpr (ratio == 2) {
+        result.part[i] =
+            in_order_again<2>(interleaved_pack<To>(from[0], from[1]), Sequence<lanes<std::int64_t>>{});
+      } else {
+        result.part[i] =
+            in_order_again<4>(interleaved_pack<To>(interleaved_pack<std::int16_t>(from[0], from[1]),
+                                                   interleaved_pack<std::int16_t>(from[2], from[3])),
+                              Sequence<lanes<std::int32_t>>{});
+      }
+    }
+    return result;
+  }
+#endif
+  return convert<To>(x);
+}
+
 // Float to integer: truncates and saturates, and NaN gives 0.
 template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
@@ -149,7 +204,8 @@ INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
     // NaN has become the least value, which is right if that is 0.
     return std::is_unsigned_v<To> ? bounded : simd::select(part == part, bounded, broadcast(From{0}));
   };
-  const Vec<To, W> result = convert<To>(by_part<Vec<From, W>>(bound, x));
+  using Whole = std::conditional_t<(sizeof(To) < 4), std::int32_t, To>;
+  const Vec<To, W> result = convert_fitting<To>(convert<Whole>(by_part<Vec<From, W>>(bound, x)));
   if constexpr (max_is_exact) {
     return result;
   } else {
@@ -186,6 +242,12 @@ INGOT_INLINE auto cast(Mask<From, W> mask) {
   } else {
     return detail::select<To, W>(mask_for<To>(mask), To{1}, To{0});
   }
+}
+
+// The same for integers that To is known to hold.
+template <class To, class From, int W>
+INGOT_INLINE Vec<To, W> narrow(Vec<From, W> x) {
+  return detail::convert_fitting<To>(x);
 }
 
 // The same bits as another type of the same size.

@@ -63,10 +63,16 @@ struct SingleRowProduct {
   using Sum = Vec<float>;
 
   // Several panels at once give enough independent sums, and as many streams from memory. Nibbles take a
-  // second register for each sum.
-  static constexpr int sums_wanted = Matrix::code_bits == 4 ? vector_registers / 4 : chains_wanted;
-  static constexpr int together =
-      least(Columns::columns / Columns::width, most(1, sums_wanted / Columns::vectors));
+  // second register for each sum. Where registers are left, more streams are faster, if they leave few panels
+  // over.
+  static constexpr int panels_together() {
+    constexpr Index whole = Columns::columns / Columns::width;
+    constexpr int sums = Matrix::code_bits == 4 ? vector_registers / 4 : chains_wanted;
+    int count = (Matrix::code_bits == 4 || vector_registers < 32 ? sums : 20) / Columns::vectors;
+    while (count * Columns::vectors > sums && 50 * (whole % count) > whole) --count;
+    return static_cast<int>(least(whole, most(1, count)));
+  }
+  static constexpr int together = panels_together();
 
   template <class Finish>
   INGOT_INLINE void run(Range panels, const Finish& finish) const {
@@ -98,11 +104,11 @@ struct SingleRowProduct {
   INGOT_INLINE void add_group(Index panel, Index group, Sum* __restrict totals) const {
     constexpr int vectors = ceil_div(Width, Sum::width);
     Sum sums[Count * vectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (Sum& sum : sums) sum = 0.0F;
     const auto add_step = [&](Index first, int position) INGOT_INLINE_LAMBDA {
       const Sum factor = row[(first + position) * resolve<Stride>(sizes)];
-#pragma GCC unroll 8
+#pragma GCC unroll 32
       for (int i = 0; i < Count * vectors; ++i) {
         const Index own = panel + i / vectors;
         const Sum code = matrix.template code<Width>(own, first, position, i % vectors);
@@ -117,7 +123,7 @@ struct SingleRowProduct {
       for (int position = 0; position < Matrix::stretch; ++position) add_step(first, position);
     }
     for (int position = 0; position < Length % Matrix::stretch; ++position) add_step(end, position);
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (int i = 0; i < Count * vectors; ++i)
       totals[i] = totals[i] + matrix.template scaled<Width>(sums[i], panel + i / vectors, group, i % vectors);
   }
@@ -126,7 +132,7 @@ struct SingleRowProduct {
   // What comes after the end of these panels is the start of as many more.
   template <int Width, int Count>
   INGOT_INLINE void fetch_ahead(Index panel, Index first) const {
-    constexpr Index distance = 64 * Columns::vectors * Sum::width;  // wider panels make fewer streams
+    constexpr Index distance = (Count > 2 ? 2048 : 4096) * register_bytes / 64;
     const auto address = [&](Index own, Index step) INGOT_INLINE_LAMBDA {
       return reinterpret_cast<std::uintptr_t>(matrix.template codes_at<Width>(own, step));
     };
@@ -134,7 +140,7 @@ struct SingleRowProduct {
                 whole = address(0, Matrix::depth) - address(0, 0);
     const Index ahead =
         distance + (first * (stretch / Matrix::stretch) + distance < whole ? 0 : (Count - 1) * whole);
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (int i = 0; i < Count; ++i) {
 #pragma GCC unroll 4
       for (Index byte = 0; byte < stretch; byte += line_bytes)

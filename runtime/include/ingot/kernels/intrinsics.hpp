@@ -8,6 +8,12 @@
 #else
 #define INGOT_AVX512 0
 #endif
+// Whether `keep_nonnegative` takes a whole register at a time, and `pack` instructions narrow two.
+#if INGOT_AVX512 || (defined(__AVX2__) && !defined(__AVX512F__))
+#define INGOT_COMPRESSES 1
+#else
+#define INGOT_COMPRESSES 0
+#endif
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -51,6 +57,22 @@ INGOT_INLINE void store_first(T* to, Batch<T> x, int count) {
 #endif
 }
 
+#if INGOT_AVX512
+// Register number `Part` of what a store at `Stride` would write. What lies between the lanes is not touched.
+template <int Stride, int Part, class T, int... Lane>
+INGOT_INLINE void store_spread(T* to, Batch<T> x, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr int first = Part * lanes<T>;
+  constexpr std::uint64_t live = (... | (std::uint64_t{(first + Lane) % Stride == 0} << Lane));
+  const auto spread =
+      __m512i(__builtin_shufflevector(to_native(x), to_native(x), (first + Lane) / Stride...));
+  if constexpr (sizeof(T) == 1) _mm512_mask_storeu_epi8(to + first, live, spread);
+  if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to + first, live, spread);
+  if constexpr (sizeof(T) == 4) _mm512_mask_storeu_epi32(to + first, live, spread);
+  if constexpr (sizeof(T) == 8) _mm512_mask_storeu_epi64(to + first, live, spread);
+  if constexpr (Part + 1 < Stride) store_spread<Stride, Part + 1>(to, x, Sequence<lanes<T>>{});
+}
+#endif
+
 // a > b ? a : b, which is b when either is NaN. What xsimd's max does with NaN depends on its release.
 template <class T>
 INGOT_INLINE Batch<T> greater_or_second(Batch<T> a, Batch<T> b) {
@@ -88,6 +110,21 @@ INGOT_INLINE Batch<T> less_or_second(Batch<T> a, Batch<T> b) {
   return to_batch<T>(x < y ? x : y);
 }
 
+#if INGOT_COMPRESSES && !INGOT_AVX512
+// For each byte, the numbers of its clear bits.
+inline constexpr auto clear_bits = [] {
+  struct {
+    std::uint64_t of[256];
+  } table{};
+  for (unsigned bits = 0; bits < 256; ++bits) {
+    for (unsigned bit = 8; bit-- > 0;) {
+      if ((bits >> bit & 1U) == 0) table.of[bits] = table.of[bits] << 8U | bit;
+    }
+  }
+  return table;
+}();
+#endif
+
 // Writes those of `items` whose lane of `keys` is not negative to the start of `to`, and counts them. It may
 // overwrite a whole register's worth.
 INGOT_INLINE int keep_nonnegative(Batch<std::int32_t> keys, Batch<std::int32_t> items, std::int32_t* to) {
@@ -95,6 +132,12 @@ INGOT_INLINE int keep_nonnegative(Batch<std::int32_t> keys, Batch<std::int32_t> 
   const __mmask16 kept = _mm512_cmpge_epi32_mask(keys, _mm512_setzero_si512());
   _mm512_storeu_si512(to, _mm512_mask_compress_epi32(items, kept, items));
   return __builtin_popcount(kept);
+#elif INGOT_COMPRESSES
+  const unsigned dropped = _mm256_movemask_ps(_mm256_castsi256_ps(keys));
+  const __m256i order =
+      _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&clear_bits.of[dropped])));
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permutevar8x32_epi32(items, order));
+  return __builtin_popcount(dropped ^ 0xFFU);
 #else
   int count = 0;
 #pragma GCC unroll 8
@@ -120,6 +163,14 @@ INGOT_INLINE Batch<T> rounded(Batch<T> x) {
   __asm__("" : "+m"(bits));
 #endif
   return bits;
+}
+
+// Hides how an address was summed, so that it takes one register. On Intel's cores, an instruction whose
+// operand in memory needs two counts double.
+template <class T>
+INGOT_INLINE T* without_index(T* address) {
+  __asm__("" : "+r"(address));
+  return address;
 }
 
 // a * b + c. For AVX-512, and for sets without the instruction, xsimd 8.1 leaves fusing to the C++ compiler.

@@ -39,21 +39,22 @@ struct LoneQuery {
 
   // `mask(scores, first, count)` applies the masks. It writes nothing, and gives false, where a weight is
   // NaN.
-  template <class Mask>
-  INGOT_KERNEL static bool attend(const T* q, T scale, HeadRows<const T> keys, HeadRows<const T> values,
-                                  Range seen, const Mask& mask, T* result) {
+  template <class Rows, class Mask>
+  INGOT_KERNEL static bool attend(const T* q, T scale, Rows all_keys, Rows all_values, Range seen,
+                                  const Mask& mask, T* result) {
     constexpr Index block = 8 * each;
     V query[key_vectors], sums[value_vectors], total = T{0}, largest = -infinity;
     for (Index i = 0; i < key_vectors; ++i) query[i] = load_lanes<each>(q + i * each) * scale;
     for (V& sum : sums) sum = T{0};
-    for (Index first = seen.begin; first < seen.end; first += block) {
-      const Index count = least(block, seen.end - first);
+    for (Index first = seen.begin, count = 0; first < seen.end; first += count) {
+      count = all_keys.run_from(first, least(block, seen.end - first));
+      const HeadRows<const T> keys = all_keys.from(first), values = all_values.from(first);
       T weights[block];
       for (Index key = 0; key < count; key += each) {
-        store_lanes<each>(weights + key, products(query, keys.from(first + key), count - key));
+        store_lanes<each>(weights + key, products(query, keys.from(key), count - key));
         for (Index ahead = key; ahead < least(key + each, count); ++ahead) {
           for (Index i = 0; i < Shape::value_width; i += line_bytes / sizeof(T))
-            __builtin_prefetch(values.from(first + ahead).first + i);
+            __builtin_prefetch(values.from(ahead).first + i);
         }
       }
       mask(weights, first, count);
@@ -74,8 +75,7 @@ struct LoneQuery {
       for (Index key = 0; key < count; ++key) {
 #pragma GCC unroll 8
         for (Index i = 0; i < value_vectors; ++i)
-          sums[i] =
-              fma(V(weights[key]), load_lanes<each>(values.from(first + key).first + i * each), sums[i]);
+          sums[i] = fma(V(weights[key]), load_lanes<each>(values.from(key).first + i * each), sums[i]);
       }
     }
     const T all = Sum::across<each>(total)[0];

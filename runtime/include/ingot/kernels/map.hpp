@@ -161,19 +161,33 @@ INGOT_INLINE auto cache(const AnyRow& row) {
 // Calls body(at) for sites that cover Shape, with as many lanes along its last axis as a register has of
 // Lead.
 template <class Lead, class Shape, class Body>
-inline void map(const Scope& scope, const Body& body) {
+[[gnu::flatten]] inline void map(const Scope& scope, const Body& body) {
   detail::run<detail::MapLoops<Lead, Shape>>(scope, body);
 }
 
 // The same on one thread, for bodies whose sites may write to the same element.
 template <class Lead, class Shape, class Body>
-inline void map_in_order(const Scope& scope, const Body& body) {
+[[gnu::flatten]] inline void map_in_order(const Scope& scope, const Body& body) {
   detail::run_in_order<detail::MapLoops<Lead, Shape>>(scope, body);
+}
+
+// The same where sites at different places along the last axis never do, so that threads can share that.
+template <class Lead, class Shape, class Body>
+inline void map_by_columns(const Scope& scope, const Body& body) {
+  using Loops = detail::MapLoops<Lead, Shape>;
+  constexpr int last = Shape::rank - 1;
+  constexpr Index step = 64 / sizeof(Lead);  // a cache line
+  const Index columns = resolve<Shape::extents[last]>(scope), elements = Shape::count(scope);
+  if (scope.threads.count > 1 && elements >= 2 * detail::elements_per_thread) {
+    detail::run_shares(scope, elements, columns, step, detail::run_share<Loops, last, Body>, &body);
+  } else {
+    detail::run_share<Loops, last, Body>(scope, {0, columns}, &body);
+  }
 }
 
 // Calls body(row) for each place in Kept, with lanes along the last reduced axis.
 template <class Lead, class Kept, class Reduced, class Body>
-inline void map_rows(const Scope& scope, const Body& body) {
+[[gnu::flatten]] inline void map_rows(const Scope& scope, const Body& body) {
   static_assert(Reduced::rank > 0);
   using Shape = decltype(detail::join(Kept{}, Reduced{}));
   using Loops = detail::Nest<Shape, 0, Kept::rank, lanes<Lead>, Shape::rank - 1>;

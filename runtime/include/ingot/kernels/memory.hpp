@@ -158,6 +158,10 @@ INGOT_INLINE void store_lanes(T* to, Vec<T, W> x, int count = Live) {
       const int left = count - i * lanes<T>;
       if (left > 0) store_first(to + i * lanes<T>, x.part[i], left < lanes<T> ? left : lanes<T>);
     }
+#if INGOT_AVX512
+  } else if constexpr (Live == lanes<T> && W == Live && 1 < Stride && Stride <= 4) {
+    store_spread<Stride, 0>(to, x.part[0], Sequence<W>{});
+#endif
   } else if constexpr (Live != some_lanes) {
 #pragma GCC unroll 16
     for (int lane = 0; lane < Live; ++lane) to[lane * Stride] = x[lane];

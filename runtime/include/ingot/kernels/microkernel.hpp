@@ -68,6 +68,12 @@ struct GatheredTerms : GroupedTerms<TA, TB, PairsFit> {
   INGOT_INLINE static Vec<std::int32_t> from_a(const TA* row, Index depth, Sizes sizes) {
     constexpr Index end = Depth.volume().fixed();
     std::uint32_t group = 0;
+    if constexpr (constexpr Index terms = 4 / sizeof(TA);
+                  Depth.rank == 1 && Depth.a[0] == 1 && end >= terms) {
+      if (depth + terms <= end) return Vec<std::int32_t>(repeated_word(row + depth));
+      __builtin_memcpy(&group, row + end - terms, sizeof group);
+      return static_cast<std::int32_t>(group >> 8 * sizeof(TA) * (round_up(end, terms) - end));
+    }
 #pragma GCC unroll 4
     for (Index i = 0; i < Index{4 / sizeof(TA)}; ++i) {
       const std::make_unsigned_t<TA> bits = depth + i < end ? row[locate<Depth>(depth + i, sizes).a] : 0;
@@ -230,11 +236,13 @@ INGOT_INLINE void multiply_block(const Rows& a, const TB* b, Steps steps, typena
     add_widened_terms<Terms, vectors>(sums, a, b, steps);
   } else {
     steps.template each<chains>(ZeroLines<Terms, Rows>{a}, [&](int chain, Offsets at) INGOT_INLINE_LAMBDA {
+      const TB* step = b + at.b;
+      if constexpr (vectors > 1 && requires { Steps::jumps; }) step = without_index(step);
       Sum columns[vectors];
 #pragma GCC unroll 8
       for (int v = 0; v + 1 < vectors; ++v)
-        columns[v] = Terms::template from_b<Sum::width>(b + at.b + v / Pitch * NextPanel, v % Pitch);
-      columns[last] = Terms::template from_b<last_lanes>(b + at.b + last / Pitch * NextPanel, last % Pitch);
+        columns[v] = Terms::template from_b<Sum::width>(step + v / Pitch * NextPanel, v % Pitch);
+      columns[last] = Terms::template from_b<last_lanes>(step + last / Pitch * NextPanel, last % Pitch);
       add_outer_product<height, vectors>(
           sums + chain * size,
           [&](int row) INGOT_INLINE_LAMBDA { return Terms::from_a(a[row], at.a, steps.sizes); }, columns,

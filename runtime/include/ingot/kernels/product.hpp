@@ -1,7 +1,9 @@
 // Dense products over strided operands, with an epilogue.
 #pragma once
 
+#include "ingot/kernels/amx_product.hpp"
 #include "ingot/kernels/blocking.hpp"
+#include "ingot/kernels/nonzero_terms.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -18,6 +20,7 @@ struct StridedRows {
   static constexpr Index most_rows = Extents::extent.varies() ? PTRDIFF_MAX : Extents::extent.fixed();
   static constexpr Size line = Loops.extent[Loops.rank - 1];
   static constexpr Size stride = Loops.a[Loops.rank - 1];
+  static constexpr bool ascend = Loops.ascends_in_a();
   static constexpr int tallest = tallest_block(Columns::vectors, Loops.rank == 1 && stride == 1);
 
   static constexpr bool divides_slowly = Extents::extent.entry != Size::no_entry;
@@ -87,6 +90,10 @@ constexpr auto strides_from([[maybe_unused]] int axis) {
   }
 }
 
+template <class Shape, class Plan>
+inline constexpr bool skips_zeros = Shape::is_rectified&& Plan::group > 1 && !Plan::gathered &&
+                                    Plan::last == 0 && repays_listing(Plan::in_groups().volume().fixed());
+
 template <class Shape, class A, class B, class Epilogue>
 struct ProductTask {
   using Stack = typename Shape::Stack;
@@ -112,10 +119,30 @@ struct ProductTask {
       place<Stack, 0>(origin, matrix, sizes);
       Offsets start = locate<walk_of<Stack>(A::strides, strides_from<B>(0))>(matrix, sizes);
       if constexpr (is_packed<B>) start.b = matrix * packed_size<Shape>(sizes);
-      const typename Plan::template Kernel<Rows> kernel{{a.data + start.a, origin, sizes},
-                                                        typename Plan::Depth(sizes),
-                                                        {b.data + start.b},
-                                                        ProductPanels<Shape>(sizes)};
+      multiply({a.data + start.a, origin, sizes}, b.data + start.b, region);
+    }
+  }
+
+  INGOT_INLINE void multiply(const Rows& rows, const typename Shape::B* matrix, const Region& region) const {
+    const ProductPanels<Shape> columns(rows.sizes);
+#if INGOT_AMX
+    if constexpr (AmxProduct<Shape, Plan, Rows>::suits) {
+      if (const AmxProduct<Shape, Plan, Rows> kernel(rows, matrix); kernel.pays(region.rows))
+        return kernel.run(region.rows, region.panels, epilogue);
+    }
+#endif
+    if constexpr (skips_zeros<Shape, Plan> && Rows::most_rows == 1) {
+      constexpr int unit = ProductPanels<Shape>::width == ProductPanels<Shape>::last_width
+                               ? Plan::B::scale(ProductPanels<Shape>::width)
+                               : 1;
+      using Depth = NonzeroDepth<typename Shape::A, Plan::in_groups().volume().fixed(), Plan::group, unit>;
+      const Depth depth(rows.a);
+      const BlockedProduct<typename Plan::Terms, ProductPanels<Shape>, Rows, const Depth&, typename Plan::B>
+          kernel{{depth.row(), rows.origin, rows.sizes}, depth, {matrix}, columns};
+      kernel.run(region.rows, region.panels, epilogue);
+    } else {
+      const typename Plan::template Kernel<Rows> kernel{
+          rows, typename Plan::Depth(rows.sizes), {matrix}, columns};
       kernel.run(region.rows, region.panels, epilogue);
     }
   }
@@ -145,6 +172,10 @@ INGOT_INLINE Region whole_of(Sizes sizes) {
 template <class Shape, class A, class B, class Epilogue>
 INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
   using Task = ProductTask<Shape, A, B, Epilogue>;
+  if constexpr (skips_zeros<Shape, typename Task::Plan> && Shape::Stack::rank == 0 &&
+                Shape::Rows::rank == 1 && Shape::Rows::extent.varies()) {
+    if (Shape::Rows::count(scope) == 1) return run_product<typename Shape::OneRow>(scope, a, b, epilogue);
+  }
   const Region whole = whole_of<Shape>(scope);
   constexpr Index terms = Shape::Depth::extent.fixed() * Shape::columns.fixed();
   if constexpr (Shape::Stack::extent == 1 && Shape::Rows::extent == 1 && 0 < terms &&

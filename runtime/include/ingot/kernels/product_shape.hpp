@@ -9,8 +9,9 @@ inline namespace INGOT_ISA {
 
 // C[stack, rows, column] = sum over depth of A[stack, rows, depth] * B[stack, depth, column].
 // `PairsFit` promises, of bytes, that 16 bits hold the sum of any two of those products.
+// `Rectified` says that A's integers were clamped at 0, so that many are likely to be 0.
 template <class TA, class TB, class TC, class StackAxes, class RowAxes, class DepthAxes, auto ColumnCount,
-          bool PairsFit = false>
+          bool PairsFit = false, bool Rectified = false>
 struct Product {
   using A = TA;
   using B = TB;
@@ -20,6 +21,9 @@ struct Product {
   using Depth = DepthAxes;
   static constexpr Size columns = ColumnCount;
   static constexpr bool pairs_fit = PairsFit;
+  static constexpr bool is_rectified = Rectified;
+  // The same for one row and one matrix.
+  using OneRow = Product<TA, TB, TC, Axes<>, Axes<1>, DepthAxes, ColumnCount, PairsFit, Rectified>;
 };
 
 // A matrix as pack or pack_table left it. The layout depends on the instruction set; the size does not.
@@ -179,6 +183,14 @@ struct Walk {
       if (a[axis].varies() || b[axis].varies()) return true;
     }
     return false;
+  }
+
+  // Whether the last turn is the furthest into A.
+  [[nodiscard]] constexpr bool ascends_in_a() const {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (a[axis].factor < 0) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] constexpr Walk slice(int first, int end) const {

@@ -137,11 +137,20 @@ INGOT_INLINE Index routed_steps(Index rows) {
 // C[row, column] = sum over depth of a[row, depth] * b[route[row], depth, column], handed to the epilogue at
 // a site over (row, column). `scratch` has one element for each row.
 template <class Shape, class A, class Epilogue>
-inline void routed_product(const Scope& scope, const std::int32_t* route, std::int32_t* scratch, A a,
-                           Packed<const typename Shape::B> b, const Epilogue& epilogue) {
+[[gnu::flatten]] inline void routed_product(const Scope& scope, const std::int32_t* route,
+                                            [[maybe_unused]] std::int32_t* scratch, A a,
+                                            Packed<const typename Shape::B> b, const Epilogue& epilogue) {
   const Index rows = Shape::Rows::count(scope);
-  detail::run_region(scope, detail::routed_steps<Shape>(rows), {{0, 1}, {0, rows}, {0, 1}}, 1,
-                     detail::RoutedProductTask<Shape, A, Epilogue>{route, scratch, a, b.data, epilogue});
+  // A search evaluates one row at a time, which needs no sorting.
+  if constexpr (Shape::Rows::extent == 1 || std::is_integral_v<typename Shape::C>) {
+    if (rows == 1)
+      return product<typename Shape::OneRow>(scope, a, b.data + *route * detail::packed_size<Shape>(scope),
+                                             epilogue);
+  }
+  if constexpr (Shape::Rows::extent != 1) {
+    detail::run_region(scope, detail::routed_steps<Shape>(rows), {{0, 1}, {0, rows}, {0, 1}}, 1,
+                       detail::RoutedProductTask<Shape, A, Epilogue>{route, scratch, a, b.data, epilogue});
+  }
 }
 
 // out[route[row], depth, column] += a[row, depth] * g[row, column].

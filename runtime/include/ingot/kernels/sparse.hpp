@@ -136,26 +136,37 @@ struct SparseProductTask {
         terms, advance(values, first * Shape::slots), row_at, site<lanes<T>>(first + row, column), epilogue);
   }
 
-  // Each row's share of the next panel. Fetching it pays where the table is far larger than the cache, and
-  // the rows read most of it.
-  INGOT_INLINE static Index features_to_fetch(Index rows) {
-    constexpr bool is_large =
-        Shape::features * Shape::columns * Index{sizeof(ElementOf<Table>)} > 8 * panel_bytes;
-    return fetches_next_panel<Shape, Table> && is_large && rows * Shape::slots >= 2 * Shape::features
-               ? ceil_div(Shape::features, rows)
-               : 0;
+  // Fetching the next panel pays where the table is far larger than the cache.
+  static constexpr bool fetches =
+      fetches_next_panel<Shape, Table> &&
+      Shape::features * Shape::columns * Index{sizeof(ElementOf<Table>)} > 8 * panel_bytes;
+
+  // Lists the features that any of the rows has, and counts them. A few rows would not repay that.
+  INGOT_INLINE Index list_features(Index first, Index rows, std::uint16_t* features) const {
+    if (!fetches || rows * Shape::slots < 2 * Shape::features) return 0;
+    bool is_there[fetches ? 1 + Shape::features : 1]{};
+    for (const std::int32_t index : std::span(indices + first * Shape::slots, rows * Shape::slots))
+      is_there[1 + index] = true;
+    Index count = 0;
+    for (Index feature = 0; feature < Shape::features; ++feature) {
+      features[count] = static_cast<std::uint16_t>(feature);
+      count += is_there[1 + feature] ? 1 : 0;
+    }
+    return count;
   }
 
   // A packed panel stays in cache while all rows pass over it. A table in place is read in whole rows.
   INGOT_INLINE void sum_stretch(Index first, const TermLists& lists) const {
     constexpr Range panels{0, Columns::count};
     if constexpr (is_packed<Table>) {
-      const Index fetched = features_to_fetch(lists.count);
+      std::uint16_t features[fetches ? Shape::features : 1];
+      const Index count = list_features(first, lists.count, features),
+                  share = ceil_div(count, most(1, lists.count));
       Columns::each(panels, [&]<int Width>(Index column) INGOT_INLINE_LAMBDA {
         const auto next = table_panel<Shape, Columns::width>(table, next_panel<Columns>(column));
         lists.each([&](Index i, const std::int32_t* terms) INGOT_INLINE_LAMBDA {
-          for (Index feature = i * fetched; feature < least((i + 1) * fetched, Shape::features); ++feature)
-            prefetch_row<Columns::width>(next, feature);
+          for (Index k = i * share; fetches && k < least((i + 1) * share, count); ++k)
+            prefetch_row<Columns::width>(next, features[k]);
           sum_panel<Width>(first, terms, lists.targets[i], column);
         });
       });

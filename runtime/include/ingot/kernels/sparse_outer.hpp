@@ -2,7 +2,7 @@
 // so touches its row of the table once.
 #pragma once
 
-#include "ingot/kernels/sparse.hpp"
+#include "ingot/kernels/large_outer.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -139,10 +139,16 @@ inline void sparse_outer(const Scope& scope, const std::int32_t* indices, Values
                          std::int32_t* scratch, G g, Out out) {
   using namespace detail;
   using Target = std::conditional_t<std::is_pointer_v<Out>, Packed<typename Shape::Element>, Out>;
-  using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Target>;
   const Index rows = Shape::Rows::count(scope);
-  run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<typename Shape::Element>),
-             {{0, Task::shares(rows)}, {0, 1}, {0, 1}}, 1, Task{rows, indices, values, scratch, g.data, out});
+  if constexpr (is_large_outer<Shape, G, Target>()) {
+    LargeOuterTask<Shape, ValuesOf<Shape, Values>, G, Target>{
+        rows, indices, values, scratch, g.data, out}(scope);
+  } else {
+    using Task = SparseOuterTask<Shape, ValuesOf<Shape, Values>, G, Target>;
+    run_region(scope, rows * Shape::slots * ceil_div(Shape::columns, lanes<typename Shape::Element>),
+               {{0, Task::shares(rows)}, {0, 1}, {0, 1}}, 1,
+               Task{rows, indices, values, scratch, g.data, out});
+  }
 }
 
 }  // namespace INGOT_ISA

@@ -15,8 +15,17 @@
 #define INGOT_HAS_VECTORS 0
 #endif
 
+// Only on Linux do the kernels know how to ask for the matrix unit.
+#if defined(__AMX_INT8__) && defined(__AVX512VNNI__) && defined(__linux__)
+#define INGOT_AMX 1
+#else
+#define INGOT_AMX 0
+#endif
+
 #if !INGOT_HAS_VECTORS
 #define INGOT_SET no_vectors
+#elif INGOT_AMX
+#define INGOT_SET avx512_amx
 #elif defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
 #define INGOT_SET avx512_vbmi2
 #elif defined(__AVX512VNNI__)
