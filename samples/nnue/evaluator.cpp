@@ -1,6 +1,7 @@
 #include "evaluator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace chess {
 namespace {
@@ -14,10 +15,9 @@ std::span<const std::int32_t> only_in(const Features& these, const Features& oth
 
 ingot::Status Evaluator::move_to(const Position& position) {
   to_move_ = 1 - to_move_;
-  bucket_ = position.bucket();
-  for (const View view : {View::side_to_move, View::other_side}) {
-    Side& side = sides_[view == View::side_to_move ? to_move_ : 1 - to_move_];
-    Features features = position.features(view);
+  pieces_ = position.piece_count();
+  for (int mover = to_move_; Features features : features_of(position)) {
+    Side& side = sides_[std::exchange(mover, 1 - mover)];
     std::ranges::sort(features);
     Features added;
     Features removed;
@@ -36,8 +36,7 @@ ingot::Status Evaluator::move_to(const Position& position) {
 ingot::Status Evaluator::evaluate(std::int32_t& centipawns) {
   const nnue::quantised::Accumulators sums{.stm = {&sides_[to_move_].sums, 1},
                                            .ntm = {&sides_[1 - to_move_].sums, 1}};
-  return nnue::quantised::infer(net_, sums, {.bucket = {&bucket_, 1}}, {.centipawns = centipawns},
-                                workspace_);
+  return nnue::quantised::infer(net_, sums, {.pieces = pieces_}, {.centipawns = centipawns}, workspace_);
 }
 
 }  // namespace chess

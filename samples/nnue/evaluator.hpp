@@ -1,8 +1,8 @@
 // The engine's half: integer evaluation from accumulators that follow the moves.
 #pragma once
 
+#include "features.hpp"
 #include "nnue.hpp"
-#include "position.hpp"
 
 namespace chess {
 
@@ -26,7 +26,7 @@ class Evaluator {
   std::array<Side, 2> sides_{};
   bool has_position_ = false;
   int to_move_ = 0;
-  std::int32_t bucket_ = 0;
+  std::int32_t pieces_ = 0;
 };
 
 }  // namespace chess

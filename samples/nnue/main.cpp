@@ -4,41 +4,26 @@
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <memory>
-#include <random>
+#include <numbers>
+#include <sstream>
 
 #include "common/options.hpp"
 #include "evaluator.hpp"
+#include "export.hpp"
 #include "ingot/training.hpp"
-#include "nnue.hpp"
-#include "records.hpp"
+#include "loader.hpp"
 #include "stockfish.hpp"
-
-#ifdef NNUE_HAS_MPI
-#include "ingot/mpi.hpp"
-using World = ingot::mpi::World;
-#else
-struct World {
-  static int rank() { return 0; }
-  static int size() { return 1; }
-  static ingot::Status average(nnue::Grads& /*grads*/, std::int64_t /*rows*/) { return {}; }
-  static void abort(int status) { std::exit(status); }
-};
-#endif
+#include "world.hpp"
 
 namespace chess {
 namespace {
 
-using Positions = std::span<const Position>;
-
 struct Options {
-  std::string data{};
-  int epochs = 20;
-  int batch = 256;
-  int threads = 1;
-  double rate = 1e-3;
-  double wdl = 0;
-  std::string save{};
+  std::string data{}, keep = "none";
+  int epochs = 20, batch = 256, pool = 1 << 22, threads = 1;
+  double rate = 1e-3, last_rate = 1e-5, wdl = 0, last_wdl = -1, clip = 0.99;
+  std::string sparse{}, checkpoint{}, save{}, raw{};
+  int every = 1000, steps = INT32_MAX;
   std::string stockfish = "stockfish";
   int positions = 5000;
 };
@@ -47,146 +32,165 @@ void require(const ingot::Result& result) {
   if (!result) throw std::runtime_error(result.message());
 }
 
-class Batch {
- public:
-  explicit Batch(double wdl) : wdl_(static_cast<float>(wdl)) {}
+// The graph takes its target to be so much of the game's result, and for the rest the score.
+nnue::Inputs inputs_of(const Batch& batch, const float& wdl) {
+  return {batch.stm, batch.ntm, std::span(batch.pieces), std::span(batch.centipawns), std::span(batch.result),
+          wdl};
+}
 
-  // The inputs last until the next call.
-  nnue::Inputs load(Positions positions) {
-    stm_.resize(positions.size() * most_pieces);
-    ntm_.resize(stm_.size());
-    bucket_.resize(positions.size());
-    target_.resize(positions.size());
-    for (std::size_t row = 0; row < positions.size(); ++row) {
-      const Position& position = positions[row];
-      std::ranges::copy(position.features(View::side_to_move), &stm_[row * most_pieces]);
-      std::ranges::copy(position.features(View::other_side), &ntm_[row * most_pieces]);
-      bucket_[row] = position.bucket();
-      target_[row] =
-          std::lerp(1 / (1 + std::exp(-position.score / centipawns_per_unit)), position.result / 2.0F, wdl_);
-    }
-    return {.stm = stm_, .ntm = ntm_, .bucket = bucket_, .target = target_};
-  }
-
- private:
-  float wdl_;
-  std::vector<std::int32_t> stm_, ntm_, bucket_;
-  std::vector<float> target_;
-};
-
-struct Validation {
-  double loss = 0;
-  std::vector<float> scores{};
-};
+ingot::OptimiserOptions optimiser_options(const Options& options) {
+  ingot::OptimiserOptions chosen{.settings = {{.pattern = "*", .min = -options.clip, .max = options.clip}},
+                                 .threads = {options.threads}};
+  if (!options.sparse.empty()) chosen.settings.push_back({.pattern = options.sparse, .sparse = true});
+  return chosen;
+}
 
 class Trainer {
  public:
-  Trainer(nnue::Params& params, const Options& options, std::size_t positions, const World& world)
-      : params_(params),
+  Trainer(const Options& options, const World& world, const DataFile& file)
+      : options_(options),
         world_(world),
-        rows_(options.batch),
-        batch_(options.wdl),
+        data_{file.bytes(), options.pool, static_cast<std::int64_t>(ingot::scalar::hash(options.keep))},
         workspace_({.threads = {options.threads}, .batch = options.batch}),
-        optimiser_(
-            params, *grads_,
-            ingot::AdamW{.learning_rate =
-                             ingot::Schedule::cosine(options.rate, options.rate / 100,
-                                                     options.epochs * ((positions + rows_ - 1) / rows_))},
-            // Within these bounds, no weight saturates and no accumulator wraps.
-            {.settings = {{.pattern = "*", .min = -0.99, .max = 0.99}}, .threads = {options.threads}}) {}
-
-  // Each rank takes its share of every batch, so all take the steps that one process would.
-  void train(Positions positions) {
-    for (std::size_t first = 0; first < positions.size(); first += rows_) {
-      const std::size_t rows = std::min(rows_, positions.size() - first);
-      const std::size_t begin = rows * world_.rank() / world_.size();
-      const std::size_t end = rows * (world_.rank() + 1) / world_.size();
-      nnue::zero_grads(*grads_);
-      if (begin < end) {
-        const nnue::Inputs inputs = batch_.load(positions.subspan(first + begin, end - begin));
-        require(nnue::forward_backward(params_, inputs, {}, *grads_, workspace_));
-      }
-      require(world_.average(*grads_, static_cast<std::int64_t>(end - begin)));
-      require(optimiser_.step());
-    }
+        optimiser_(*params, *grads_, ingot::AdamW{}, optimiser_options(options)) {
+    require(optimiser_.status());
+    nnue::init(*params, 1);  // with a fixed seed, so that all ranks start alike
+    if (!std::filesystem::exists(options.checkpoint)) return;
+    const Data present = data_;
+    require(with_checkpoint([](auto&&... parts) { return ingot::load_checkpoint(parts...); }));
+    if (data_ != present)
+      throw std::runtime_error(options.checkpoint + " is of a run with other --data, --pool or --keep");
   }
 
-  Validation validate(Positions positions) {
-    Validation validation{.scores = std::vector<float>(positions.size())};
-    for (std::size_t first = 0; first < positions.size(); first += rows_) {
-      const std::size_t rows = std::min(rows_, positions.size() - first);
+  // The rate falls along half a cosine, and the share of the result goes along a line.
+  void step(const Batch& batch) {
+    const double done = batch.epochs_before / options_.epochs;
+    optimiser_.set_learning_rate(
+        std::lerp(options_.last_rate, options_.rate, (1 + std::cos(std::numbers::pi * done)) / 2));
+    const auto wdl = static_cast<float>(std::lerp(options_.wdl, options_.last_wdl, done));
+    nnue::zero_grads(*grads_);
+    if (!batch.pieces.empty())
+      require(nnue::forward_backward(*params, inputs_of(batch, wdl), {}, *grads_, workspace_));
+    if (world_.size() > 1) require(world_.average(*grads_, std::ssize(batch.pieces)));
+    require(optimiser_.step());
+    place = batch.next;
+  }
+
+  // The mean loss, at the last share of the result. It also gives each position's evaluation.
+  double validate(std::span<const Position> positions, std::vector<float>& centipawns) {
+    const auto wdl = static_cast<float>(options_.last_wdl);
+    centipawns.resize(positions.size());
+    double total = 0;
+    for (std::size_t first = 0; first < positions.size(); first += options_.batch) {
+      const std::size_t rows = std::min<std::size_t>(options_.batch, positions.size() - first);
+      Batch batch;
+      batch.add(positions.subspan(first, rows));
       float loss = 0;
-      require(nnue::forward(params_, batch_.load(positions.subspan(first, rows)),
-                            {.score = {&validation.scores[first], rows}, .loss = loss}, workspace_));
-      validation.loss += loss * static_cast<double>(rows) / static_cast<double>(positions.size());
+      require(nnue::forward(*params, inputs_of(batch, wdl),
+                            {.evaluation = {&centipawns[first], rows}, .loss = loss}, workspace_));
+      total += loss * static_cast<double>(rows);
     }
-    return validation;
+    return total / static_cast<double>(positions.size());
   }
+
+  void save() {
+    if (!options_.checkpoint.empty())
+      require(with_checkpoint([](auto&&... parts) { return ingot::save_checkpoint(parts...); }));
+    if (!options_.save.empty()) require(ingot::save(options_.save, *params));
+  }
+
+  const std::unique_ptr<nnue::Params> params = std::make_unique<nnue::Params>();
+  Place place;
 
  private:
-  nnue::Params& params_;
+  // What a Place has its meaning from.
+  struct Data {
+    std::int64_t bytes, pool, filter;
+    bool operator==(const Data&) const = default;
+  };
+
+  ingot::Result with_checkpoint(const auto& transfer) {
+    using ingot::Counter;
+    return transfer(options_.checkpoint, *params, optimiser_, Counter{"epoch", place.epoch},
+                    Counter{"piece", place.piece}, Counter{"dealt", place.dealt},
+                    Counter{"data_bytes", data_.bytes}, Counter{"pool", data_.pool},
+                    Counter{"filter", data_.filter});
+  }
+
+  const Options& options_;
   const World& world_;
-  std::size_t rows_;
-  Batch batch_;
+  Data data_;
   std::unique_ptr<nnue::Grads> grads_ = std::make_unique<nnue::Grads>();
   nnue::Workspace workspace_;
   ingot::Optimiser optimiser_;
 };
 
-void compare_with_integers(const nnue::Params& params, Positions positions, std::span<const float> scores) {
-  const auto net = std::make_unique<nnue::Prepared>();
-  require(nnue::prepare(params, *net));
-
-  Evaluator evaluator(*net);
+void compare_with_integers(const nnue::Prepared& net, std::span<const Position> positions,
+                           std::span<const float> in_float) {
+  Evaluator evaluator(net);
   double total = 0;
   for (std::size_t i = 0; i < positions.size(); ++i) {
     std::int32_t centipawns = 0;
     require(evaluator.move_to(positions[i]));
     require(evaluator.evaluate(centipawns));
-    total += std::abs(centipawns - double{scores[i]} * centipawns_per_unit);
+    total += std::abs(centipawns - double{in_float[i]});
   }
   std::printf("mean difference of integer from float evaluation, in centipawns: %.2f\n",
               total / static_cast<double>(positions.size()));
 }
 
-std::vector<Position> gather_positions(const Options& options) {
-  std::ifstream file(options.data, std::ios::binary);
-  std::vector<Position> positions = options.data.empty() ? play_games(options.stockfish, options.positions)
-                                                         : read_positions(file, options.data);
-  if (positions.size() < 2) throw std::runtime_error("training and validation need a position each");
-  return positions;
+DataFile open_data(const Options& options) {
+  const Filter filter{options.keep == "checks" || options.keep == "both",
+                      options.keep == "captures" || options.keep == "both"};
+  if (!filter.keeps_checks && !filter.keeps_captures && options.keep != "none")
+    throw std::runtime_error("--keep takes none, checks, captures or both");
+  if (!options.data.empty())
+    return {std::make_unique<std::ifstream>(options.data, std::ios::binary), options.data, filter};
+  const std::vector<Position> games = play_games(options.stockfish, options.positions);
+  const std::string records(reinterpret_cast<const char*>(games.data()), games.size() * sizeof(Position));
+  return {std::make_unique<std::istringstream>(records), "Stockfish's games", filter};
 }
 
 void run(const Options& options, const World& world) {
-  // Neighbours come from one game, so the end is held out before anything is shuffled.
-  std::vector<Position> positions = gather_positions(options);
-  const std::size_t held_out = std::clamp<std::size_t>(positions.size() / 10, 1, 100'000);
-  const std::span training = std::span(positions).first(positions.size() - held_out);
-  const Positions validation = std::span(positions).last(held_out);
-
-  // The seeds are fixed, so all ranks start alike and shuffle alike.
-  const auto params = std::make_unique<nnue::Params>();
-  nnue::init(*params, 1);
-  std::mt19937_64 random(1);
-  Trainer trainer(*params, options, training.size(), world);
+  DataFile file = open_data(options);
+  const std::vector<Position> validation = held_out(file);
+  if (validation.empty()) throw std::runtime_error("training and validation need a position each");
+  Trainer trainer(options, world, file);
   const bool speaks = world.rank() == 0;
-  if (speaks) {
-    std::printf("%zu positions to train on and %zu to validate; ranks: %d\n", training.size(), held_out,
-                world.size());
-    std::printf("untrained: validation loss %.5f\n", trainer.validate(validation).loss);
-  }
-  for (int epoch = 1; epoch <= options.epochs; ++epoch) {
-    const auto start = std::chrono::steady_clock::now();
-    std::ranges::shuffle(training, random);
-    trainer.train(training);
+  std::vector<float> evaluations;
+  if (speaks)
+    std::printf("start: validation loss %.5f on %zu positions\n", trainer.validate(validation, evaluations),
+                validation.size());
+
+  Loader loader(file,
+                {options.epochs, static_cast<std::size_t>(options.batch),
+                 static_cast<std::size_t>(options.pool), world.rank(), world.size()},
+                trainer.place);
+  auto start = std::chrono::steady_clock::now();
+  double positions = 0;
+  for (std::int64_t step = 1; step <= options.steps; ++step) {
+    const std::optional<Batch> batch = loader.next();
+    if (!batch) break;
+    const std::int64_t epoch = trainer.place.epoch;
+    trainer.step(*batch);
+    positions += static_cast<double>(batch->pieces.size() * world.size());
+    if (!speaks || (step % options.every != 0 && step != options.steps && trainer.place.epoch == epoch))
+      continue;
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (!speaks) continue;
-    std::printf("epoch %3d: validation loss %.5f, %.0f positions/s\n", epoch,
-                trainer.validate(validation).loss, static_cast<double>(training.size()) / time.count());
+    std::printf("epoch %6.2f: validation loss %.5f, %.0f positions/s\n", batch->epochs_before,
+                trainer.validate(validation, evaluations), std::exchange(positions, 0) / time.count());
     std::fflush(stdout);
-    if (!options.save.empty()) require(ingot::save(options.save, *params));
+    trainer.save();
+    start = std::chrono::steady_clock::now();
   }
-  if (speaks) compare_with_integers(*params, validation, trainer.validate(validation).scores);
+  if (!speaks) return;
+
+  trainer.save();
+  const auto net = std::make_unique<nnue::Prepared>();
+  require(nnue::prepare(*trainer.params, *net));
+  if (!options.raw.empty()) export_weights(*net, options.raw);
+  trainer.validate(validation, evaluations);
+  compare_with_integers(*net, validation, evaluations);
 }
 
 }  // namespace
@@ -197,18 +201,29 @@ int main(int argc, char** argv) {
   sample::parse_options(
       argc, argv,
       {{"--data", &options.data,
-        "bulletformat records, or lines 'FEN | score | result'; without it, Stockfish plays"},
+        "bulletformat, binpack, or lines 'FEN | score | result'; without it, Stockfish plays"},
+       {"--keep", &options.keep, "of positions in check and captures: none, checks, captures or both"},
        {"--epochs", &options.epochs, "passes over the positions"},
-       {"--batch", &options.batch, "positions in a step, over all ranks"},
-       {"--threads", &options.threads, "threads for each rank"},
+       {"--batch", &options.batch, "the most positions in a step, over all ranks"},
+       {"--pool", &options.pool, "positions that are shuffled together, at 32 bytes each"},
+       {"--threads", &options.threads, "threads for each rank, beside the loader's"},
        {"--rate", &options.rate, "the first learning rate"},
-       {"--wdl", &options.wdl, "how far the target goes from the score towards the game's result"},
-       {"--save", &options.save, "where the weights go after each epoch"},
+       {"--last-rate", &options.last_rate, "and the last"},
+       {"--wdl", &options.wdl, "how far the target first goes from the score towards the game's result"},
+       {"--last-wdl", &options.last_wdl, "and at last; by default the same"},
+       {"--clip", &options.clip, "the bound on all weights, which keeps them within the integers"},
+       {"--sparse", &options.sparse, "the tables in which a step changes only the rows that it touched"},
+       {"--checkpoint", &options.checkpoint, "where the run is kept, and resumed from if the file is there"},
+       {"--every", &options.every, "steps between reports and saves, which each epoch also ends with"},
+       {"--steps", &options.steps, "stop after so many"},
+       {"--save", &options.save, "where the float weights go"},
+       {"--export", &options.raw, "where the quantised weights go at the end, as one raw file"},
        {"--stockfish", &options.stockfish, "the program that plays"},
        {"--positions", &options.positions, "how many it makes"}});
+  if (options.last_wdl < 0) options.last_wdl = options.wdl;
   if (options.batch > nnue::max_batch) sample::fail("--batch is larger than the graph's max_batch");
 
-  const World world{};
+  const chess::World world{};
   try {
     chess::run(options, world);
   } catch (const std::exception& error) {

@@ -11,17 +11,7 @@
 namespace chess {
 namespace {
 
-constexpr int king = 5;
-constexpr int opponents = 8;
-constexpr int flip = 56;
-
-using Board = std::array<std::optional<int>, 64>;  // with Black as the opponent
-
-void require(bool condition, const char* complaint) {
-  if (!condition) throw std::runtime_error(complaint);
-}
-
-int piece_number(const Position& position, int n) { return position.pieces[n / 2] >> (n % 2 * 4) & 15; }
+using Mailbox = std::array<std::optional<int>, 64>;  // with Black as the opponent
 
 std::string_view trimmed(std::string_view text, std::string_view around = " \t\r\"") {
   text.remove_prefix(std::min(text.find_first_not_of(around), text.size()));
@@ -43,9 +33,9 @@ std::optional<double> number_in(std::string_view text) {
   return number;
 }
 
-Board parse_board(std::string_view text) {
+Mailbox parse_board(std::string_view text) {
   constexpr std::string_view letters = "PNBRQKpnbrqk";
-  Board board;
+  Mailbox board;
   for (int rank = 7; rank >= 0; --rank) {
     int file = 0;
     for (const char letter : take(text, "/")) {
@@ -78,37 +68,33 @@ int parse_result(std::string_view text) {
 }  // namespace
 
 void Position::check() const {
-  const int count = std::popcount(occupied);
-  require(count <= most_pieces, "there are more than 32 pieces");
-  std::array<int, 2> kings{};
-  for (int n = 0; n < count; ++n) {
-    const int piece = piece_number(*this, n);
-    require(piece % opponents <= king, "a piece is of no known kind");
-    if (piece % opponents == king) ++kings[piece / opponents];
-  }
-  require(kings[0] == 1 && kings[1] == 1, "each side needs one king");
+  require(piece_count() <= most_pieces, "there are more than 32 pieces");
+  const auto count = [all = nibbles()](const auto& is_counted) {
+    std::uint8_t sum = 0;
+    for (const std::uint8_t nibble : all) sum += is_counted(nibble) ? 1 : 0;
+    return sum;
+  };
+  require(count([](std::uint8_t nibble) { return nibble % opponents > king; }) == 0,
+          "a piece is of no known kind");
+  for (const std::uint8_t wanted : {int{king}, opponents + king})
+    require(count([&](std::uint8_t nibble) { return nibble == wanted; }) == 1, "each side needs one king");
   require(result <= 2, "the result is no loss, draw or win");
 }
 
-Features Position::features(View view) const {
-  const bool flipped = view == View::other_side;
-  Features list;
-  list.fill(-1);
-  int n = 0;
-  for (std::uint64_t rest = occupied; rest != 0; rest &= rest - 1, ++n) {
-    const int piece = piece_number(*this, n);
-    const int square = std::countr_zero(rest) ^ (flipped ? flip : 0);
-    list[n] = ((piece >= opponents) != flipped ? 384 : 0) + 64 * (piece % opponents) + square;
-  }
-  return list;
+bool Position::is_in_check() const {
+  Kinds kinds{};
+  Squares theirs = 0;
+  for_each_piece([&](Piece piece) {
+    kinds[piece.kind] |= only(piece.square);
+    theirs |= static_cast<Squares>(piece.side) << piece.square;
+  });
+  return is_attacked(std::countr_zero(kinds[king] & ~theirs), kinds, occupied, theirs, false);
 }
-
-std::int32_t Position::bucket() const { return (std::popcount(occupied) - 2) / 4; }
 
 Position parse_position(std::string_view line) {
   require(std::ranges::count(line, '|') == 2, "expected 'FEN | score | result'");
   std::string_view fen = take(line, "|");
-  const Board board = parse_board(take(fen, " \t"));
+  const Mailbox board = parse_board(take(fen, " \t"));
   const std::string_view side = take(fen, " \t");
   require(side == "w" || side == "b", "the FEN's side to move must be 'w' or 'b'");
   const bool black = side == "b";

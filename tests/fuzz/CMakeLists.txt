@@ -12,9 +12,13 @@ function(ingot_add_fuzzer name)
 endfunction()
 
 include("${PROJECT_SOURCE_DIR}/cmake/onnx.cmake")
+if(NOT INGOT_BUILD_SAMPLES)
+  include("${PROJECT_SOURCE_DIR}/samples/nnue/data.cmake")
+endif()
 
 ingot_add_fuzzer(cache ingot_files)
 ingot_add_fuzzer(graph ingot_reader)
 ingot_add_fuzzer(npy ingot_files)
 ingot_add_fuzzer(onnx ingot_onnx ingot_reader ONNX::onnx_proto)
+ingot_add_fuzzer(positions ingot_files nnue_data)
 ingot_add_fuzzer(safetensors ingot_files)

@@ -20,4 +20,4 @@ add_test(NAME sample_llama COMMAND bash -c
   [[printf '\2\0\0\0\0\0\0\0{}' >none.safetensors && test "$("$0" none.safetensors 3 1 2 | xargs)" = "3 6 12"]]
   $<TARGET_FILE:continue_text>)
 
-ingot_add_test(positions SOURCES positions_test.cpp LIBRARIES nnue_positions)
+ingot_add_test(positions SOURCES loader_test.cpp positions_test.cpp LIBRARIES nnue_data)

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "records.hpp"
+#include "data_file.hpp"
+#include "features.hpp"
 #include "tests/support/catch.hpp"
 
 namespace chess {
@@ -17,16 +18,18 @@ const std::string record = std::string("\x01\x10\0\0\0\0\0\x80\x05\x0D", 10) + s
                            std::string("\x78\0\x02\0\0\0\0\0", 8);
 
 std::vector<Position> read(const std::string& bytes) {
-  std::istringstream stream(bytes);
-  return read_positions(stream, "file");
+  DataFile file(std::make_unique<std::istringstream>(bytes), "file");
+  std::vector<Position> positions;
+  file.read(0, positions);
+  return positions;
 }
 
 std::string bytes_of(const std::vector<Position>& positions) {
   return {reinterpret_cast<const char*>(positions.data()), positions.size() * sizeof(Position)};
 }
 
-std::vector<int> active(const Position& position, View view) {
-  const Features features = position.features(view);
+std::vector<int> active(const Position& position, int view) {
+  const Features features = features_of(position)[view];
   std::vector<int> sorted(features.begin(), std::ranges::find(features, -1));
   std::ranges::sort(sorted);
   return sorted;
@@ -39,12 +42,13 @@ TEST_CASE("a line and a record give the same position") {
 
 TEST_CASE("a position is seen from the side to move") {
   const Position white = read(white_to_move).at(0);
-  CHECK(active(white, View::side_to_move) == std::vector{12, 5 * 64, 384 + 5 * 64 + 63});
-  CHECK(active(white, View::other_side) == std::vector{5 * 64 + 7, 384 + 52, 384 + 5 * 64 + 56});
-  CHECK(white.bucket() == 0);
+  CHECK(active(white, 0) == std::vector{12, 5 * 64, 384 + 5 * 64 + 63});
+  // Black's king is on its own h1, so that view is mirrored.
+  CHECK(active(white, 1) == std::vector{5 * 64, 384 + 51, 384 + 5 * 64 + 63});
+  CHECK(active(read("7k/8/8/8/8/8/6K1/8 w | 0 | 0.5").at(0), 0)[0] == 4 * 768 + 5 * 64 + 9);
 
   const Position black = read(black_to_move).at(0);
-  CHECK(active(black, View::side_to_move) == active(white, View::other_side));
+  CHECK(active(black, 0) == active(white, 1));
   CHECK(black.score == -120);
   CHECK(black.result == 0);
 }
@@ -60,11 +64,13 @@ TEST_CASE("lines read the same however they were saved") {
   }
 }
 
-TEST_CASE("a fault is reported with its line or record") {
-  CHECK_THROWS_WITH(read(white_to_move + "\n7k/8 w | 0 | 1.0"), "file:2: the FEN needs 8 ranks of 8 squares");
-  CHECK_THROWS_WITH(read("8/8/8/8/8/8/8/K7 w | 0 | 1.0"), "file:1: each side needs one king");
-  CHECK_THROWS_WITH(read("7k/8/8/8/8/8/8/K7 w | 0 | 2"), "file:1: the result must be 1.0, 0.5 or 0.0");
-  CHECK_THROWS_WITH(read(record + record.substr(0, 20)), "file: record 2: the file ends within it");
+TEST_CASE("a fault is reported with its offset") {
+  CHECK_THROWS_WITH(read(white_to_move + "\n7k/8 w | 0 | 1.0"),
+                    "file:2: at byte 42: the FEN needs 8 ranks of 8 squares");
+  CHECK_THROWS_WITH(read("8/8/8/8/8/8/8/K7 w | 0 | 1.0"), "file:1: at byte 0: each side needs one king");
+  CHECK_THROWS_WITH(read("7k/8/8/8/8/8/8/K7 w | 0 | 2"),
+                    "file:1: at byte 0: the result must be 1.0, 0.5 or 0.0");
+  CHECK_THROWS_WITH(read(record + record.substr(0, 20)), "file: at byte 32: the file ends within a record");
 }
 
 }  // namespace
