@@ -1,4 +1,6 @@
 // Prints the GB/s at which one core reads 256 MiB, as the best of some ways to do so.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -8,7 +10,7 @@
 namespace {
 
 using Batch = xsimd::batch<float>;
-using Buffer = std::vector<float, xsimd::aligned_allocator<float, 64>>;
+using Buffer = std::vector<float, xsimd::aligned_allocator<float, 4096>>;
 
 volatile float sink = 0;  // so that the compiler cannot drop the work
 
@@ -33,7 +35,11 @@ double gigabytes_per_second(const Buffer& buffer) {
 }  // namespace
 
 int main() {
-  const Buffer buffer((std::size_t{256} << 20U) / sizeof(float), 1.0F);
+  constexpr std::size_t bytes = std::size_t{256} << 20U;
+  Buffer buffer;
+  buffer.reserve(bytes / sizeof(float));
+  madvise(buffer.data(), bytes, MADV_HUGEPAGE);  // as a snapshot has them
+  buffer.assign(bytes / sizeof(float), 1.0F);
   double best = 0;
   for (int turn = 0; turn < 10; ++turn) {
     best = std::max({best, gigabytes_per_second<1>(buffer), gigabytes_per_second<2>(buffer),
