@@ -5,6 +5,7 @@ function(add_page_test name page)
     "CXX=${CMAKE_CXX_COMPILER};PYTHON=${INGOT_TEST_PYTHON};INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endfunction()
 
+add_test(NAME docs_links COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/links_test.py")
 add_page_test(readme README.md)
 add_page_test(tutorial docs/tutorial.md)
 add_page_test(graph_format docs/graph-format.md)
