@@ -112,6 +112,25 @@ def test_optimisers_have_the_runtimes_defaults_and_settings(model):
     np.testing.assert_allclose(model.params["logits.bias"] - before["logits.bias"], step, rtol=1e-2)
 
 
+def test_a_large_table_changes_by_its_touched_rows_and_by_what_python_writes():
+    token, table = ingot.input("token", ["batch"], "i32"), ingot.param("table", [16384, 136], init=1)
+    rows = ops.gather(table, token, axis=0)
+    model = ingot.compile(ingot.Graph(rows, ops.sum(rows)))
+    optimiser = model.optimiser(ingot.AdamW(0.25, weight_decay=0), settings=[ingot.Setting("table", sparse=True)])
+    for touched in (3, 5, None):
+        model.zero_grads()
+        if touched is None:
+            model.grads["table"][7] = 1
+        else:
+            model.forward_backward(token=np.int32([touched]))
+        optimiser.step()
+        assert optimiser.grad_norm == pytest.approx(136**0.5)
+    assert np.flatnonzero(model.params["table"][:, 0] != 1).tolist() == [3, 5, 7]
+    assert model.params["table"][3, 0] == pytest.approx(0.75, abs=1e-5)
+    model.zero_grads()
+    assert not model.grads["table"].any()
+
+
 def test_a_checkpoint_resumes_bit_for_bit(model, tmp_path):
     optimiser = model.optimiser(ingot.Ranger(0.01))
     train(model, optimiser, 4)
