@@ -39,7 +39,7 @@ std::string print_after(const passes::Round& chosen, ir::Graph graph) {
   if (at.contains(Level::derivation) && lowest != Level::derivation)
     ir::fail("'{}' makes new graphs; give each to a run of its own", at[Level::derivation][0]->name);
 
-  graph = without_dead_nodes(graph);
+  remove_dead_nodes(graph);
   for (const passes::Pass* pass : at[Level::graph]) passes::Manager().run(*pass, graph);
   if (lowest == Level::graph) return to_string(graph);
   if (lowest == Level::derivation) return print_derived(at[Level::derivation], graph);

@@ -28,7 +28,7 @@ int Manager::run(const Pass& pass, Graph& graph) {
   for (int sweep = 0, rewrites = 0; (rewrites = apply(pass, pass.run, graph, options_.target)) > 0; ++sweep) {
     if (sweep == most_sweeps) throw std::logic_error(fmt::format("the pass {} does not settle", pass.name));
     total += rewrites;
-    graph = without_dead_nodes(graph);
+    remove_dead_nodes(graph);
   }
   if (total == 0) return 0;
   verify(graph, pass.name);
@@ -65,8 +65,7 @@ void Manager::run_once(const Pass& pass, auto& subject) {
 }
 
 void Manager::fuse(Kernels& kernels) {
-  *kernels.graph =
-      without_dead_nodes(*kernels.graph);  // a rule that gives up may leave some, which look like readers
+  remove_dead_nodes(*kernels.graph);  // a rule that gives up may leave some, which look like readers
   for (const Pass* pass : pipeline().to_kernels) run_once(*pass, kernels);
   verify(kernels);
 }

@@ -4,6 +4,20 @@
 #include "ir/ops/op.hpp"
 
 namespace ingot::ir {
+namespace {
+
+std::vector<NodeId> ids_of(const Values& values) {
+  std::vector<NodeId> ids(values.size());
+  std::ranges::transform(values, ids.begin(), &Value::id);
+  return ids;
+}
+
+Node reading_images(Node node, const Values& images) {
+  for (NodeId& operand : node.operands) operand = images[operand].id();
+  return node;
+}
+
+}  // namespace
 
 bool Node::has_fixed_sizes() const {
   bool fixed = is_fixed(type.shape);
@@ -54,33 +68,47 @@ Values Value::operands() const {
 }
 
 Value Graph::add(OpId op, const Values& operands, Type type, Attributes attributes) {
-  return append({op, {}, std::move(type), std::move(attributes), origin}, operands);
+  return append({op, ids_of(operands), std::move(type), std::move(attributes), origin});
 }
 
 Value Graph::copy(const Node& model, const Values& operands) {
-  return append({model.op, {}, model.type, model.attributes, model.origin}, operands);
+  return append({model.op, ids_of(operands), model.type, model.attributes, model.origin});
 }
 
 Value Graph::copy_over(const Node& model, const Values& images) {
-  Values operands;
-  for (const NodeId operand : model.operands) operands.push_back(images[operand]);
-  return copy(model, operands);
+  return append(reading_images(model, images));
+}
+
+Value Graph::take_over(Graph& source, NodeId id, const Values& images) {
+  return append(reading_images(std::move(source.nodes_[id]), images));
+}
+
+void Graph::keep_only(const std::vector<bool>& kept) {
+  std::vector<NodeId> new_ids(size(), no_node);
+  NodeId count = 0;
+  for (NodeId id = 0; id < size(); ++id) {
+    if (!kept[id]) continue;
+    new_ids[id] = count++;
+    if (new_ids[id] == id) continue;
+    Node& node = nodes_[new_ids[id]] = std::move(nodes_[id]);
+    for (NodeId& operand : node.operands) operand = new_ids[operand];
+    if (node.loop != no_node) node.loop = new_ids[node.loop];
+  }
+  nodes_.shorten_to(count);
+  for (Result& result : results) result.node = new_ids[result.node];
 }
 
 NodeId Graph::parent_of(NodeId loop) const {
   return nodes_[loop].operands.empty() ? no_node : nodes_[loop].operands[0];
 }
 
-Value Graph::append(Node node, const Values& operands) {
+Value Graph::append(Node node) {
   if (size() == limits::primitives) {
     fail("the graph expands to more than the limit of {} primitives", limits::primitives);
   }
   // An inner loop is opened after the loops around it, so the innermost has the largest id.
-  node.operands.reserve(operands.size());
-  for (const Value operand : operands) {
-    node.operands.push_back(operand.id());
-    node.loop = std::max(node.loop, nodes_[operand.id()].loop);
-  }
+  node.loop = no_node;
+  for (const NodeId operand : node.operands) node.loop = std::max(node.loop, nodes_[operand].loop);
   if (node.op == OpId::loop) node.loop = size();
   if (node.loop != no_node && form_of(node.op) == Form::loop_exit) node.loop = parent_of(node.loop);
   nodes_.push_back(std::move(node));

@@ -1,12 +1,12 @@
 // The Graph: pure, typed, in topological order, with explicit broadcasts.
 #pragma once
 
-#include <deque>
 #include <memory>
 
 #include "ir/error.hpp"
 #include "ir/graph/attributes.hpp"
 #include "ir/graph/op_id.hpp"
+#include "ir/graph/stable_list.hpp"
 
 namespace ingot::ir {
 
@@ -105,6 +105,10 @@ class Graph {
   Value copy(const Node& model, const Values& operands);
   // The same, where each of its operands has become images[operand].
   Value copy_over(const Node& model, const Values& images);
+  // Like copy_over, but it takes the node out of `source`, which is of no further use as a graph.
+  Value take_over(Graph& source, NodeId id, const Values& images);
+  // Removes the other nodes, which no kept node and no result may read. The kept ones get new numbers.
+  void keep_only(const std::vector<bool>& kept);
 
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
   [[nodiscard]] const Node& node(NodeId id) const { return nodes_[id]; }
@@ -117,9 +121,9 @@ class Graph {
   NodeId branch_limit = no_node;  // while a branch of an `if` is built: the first carry of its loop
 
  private:
-  Value append(Node node, const Values& operands);
+  Value append(Node node);
 
-  std::deque<Node> nodes_;  // so that references survive an append
+  StableList<Node> nodes_;  // so that references survive an append
 };
 
 // Those that its nodes' sizes have, sorted by name.

@@ -90,6 +90,8 @@ std::vector<NodeId> result_nodes(const Graph& graph) {
   return nodes;
 }
 
+void remove_dead_nodes(Graph& graph) { graph.keep_only(ancestors(graph, result_nodes(graph))); }
+
 Graph without_dead_nodes(const Graph& graph) {
   const std::vector<bool> live = ancestors(graph, result_nodes(graph));
   Graph pruned;

@@ -19,6 +19,7 @@ struct Item {
 // Which nodes the roots depend on.
 std::vector<bool> ancestors(const Graph& graph, const std::vector<NodeId>& roots);
 std::vector<NodeId> result_nodes(const Graph& graph);
+void remove_dead_nodes(Graph& graph);
 Graph without_dead_nodes(const Graph& graph);
 
 // Orders the roots and their ancestors from `first` on, so that each loop is in one piece. Otherwise they

@@ -18,7 +18,8 @@ Graph in_mode(Graph graph, bool training) {
             const auto stable = stable_log(root);
             return stable ? stable->build(stable->exponent) : Replacement();
           }});
-  return without_dead_nodes(graph);
+  remove_dead_nodes(graph);
+  return graph;
 }
 
 void differentiate(Graph& graph, const std::vector<Declaration>& params,
@@ -45,7 +46,7 @@ void differentiate(Graph& graph, const std::vector<Declaration>& params,
   const Values found = gradients(loss, full_like(loss, 1), wrt);
   for (std::size_t i = 0; i < added.size(); ++i)
     graph.results.push_back({added[i].role, added[i].name, found[i].id()});
-  graph = without_dead_nodes(graph);
+  remove_dead_nodes(graph);
 }
 
 }  // namespace ingot::passes

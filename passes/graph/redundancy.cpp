@@ -1,4 +1,5 @@
 // Work that need not be done twice, or at run time.
+#include <memory_resource>
 #include <unordered_map>
 
 #include "ir/graph/evaluate.hpp"
@@ -107,7 +108,8 @@ Replacement fold_tables(Value root, Index largest) {
 }
 
 int merge_twins(Graph& graph) {
-  std::unordered_multimap<std::int64_t, NodeId> seen;
+  std::pmr::monotonic_buffer_resource memory;  // keeps the many small entries together
+  std::pmr::unordered_multimap<std::int64_t, NodeId> seen(graph.size(), &memory);
   return rewrite(graph, {[&](Value root) -> Replacement {
                    // Two loops, or two carries, are different however alike they start.
                    if (root.is(OpId::loop, OpId::carry)) return std::nullopt;

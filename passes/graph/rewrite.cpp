@@ -1,5 +1,7 @@
 #include "passes/graph/rewrite.hpp"
 
+#include <utility>
+
 #include "ir/graph/schedule.hpp"
 
 namespace ingot::passes {
@@ -28,8 +30,10 @@ Replacement first_match(Value root, const Readers& readers, std::initializer_lis
 
 }  // namespace
 
-Readers::Readers(const Graph& graph) : counts_(graph.size()) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
+void Readers::count() const {
+  const Graph& graph = *std::exchange(graph_, nullptr);
+  counts_.resize(size_);
+  for (NodeId id = 0; id < size_; ++id) {
     const auto& operands = graph.node(id).operands;
     if (operands.size() == 1 || (operands.size() == 2 && operands[0] != operands[1])) {
       for (const NodeId operand : operands) ++counts_[operand];
@@ -41,6 +45,7 @@ Readers::Readers(const Graph& graph) : counts_(graph.size()) {
 }
 
 void Readers::add(Value x, int count) {
+  if (graph_ != nullptr) this->count();
   counts_.resize(x.graph().size());
   counts_[x.id()] += count;
 }
@@ -59,8 +64,9 @@ int rewrite(Graph& graph, std::initializer_list<Rule> rules) {
   Values images(size);
   int rewrites = 0;
   for (NodeId id = 0; id < size; ++id) {
-    const Value copy = next.copy_over(graph.node(id), images);
-    readers.add(copy, old_readers.of(graph[id]));
+    const int count = old_readers.of(id);  // asked first, while the old graph is whole
+    const Value copy = next.take_over(graph, id, images);
+    readers.add(copy, count);
     const Replacement replacement = id < first ? std::nullopt : first_match(copy, readers, rules);
     images[id] = replacement.value_or(copy);
     if (!replacement) continue;

@@ -12,10 +12,13 @@ namespace ingot::passes {
 // How many nodes and results read each value. It guides what pays, never what is right.
 class Readers {
  public:
-  explicit Readers(const Graph& graph);
+  // Of the nodes that the graph has now. They are counted at the first question, which most sweeps never ask.
+  explicit Readers(const Graph& graph) : graph_(&graph), size_(graph.size()) {}
 
-  [[nodiscard]] int of(Value x) const {
-    return x.id() < std::ssize(counts_) ? std::max(counts_[x.id()], 1) : 1;
+  [[nodiscard]] int of(Value x) const { return of(x.id()); }
+  [[nodiscard]] int of(NodeId id) const {
+    if (graph_ != nullptr) count();
+    return id < std::ssize(counts_) ? std::max(counts_[id], 1) : 1;
   }
   [[nodiscard]] bool single(Value x) const { return of(x) == 1; }
   // The pattern, where nothing else reads what fits it.
@@ -25,7 +28,11 @@ class Readers {
   void add(Value x, int count);
 
  private:
-  std::vector<int> counts_;
+  void count() const;
+
+  mutable const Graph* graph_;  // until its nodes are counted
+  NodeId size_;
+  mutable std::vector<int> counts_;
 };
 
 using Replacement = std::optional<Value>;
