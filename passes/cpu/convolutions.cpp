@@ -1,6 +1,6 @@
 // The convolutions that have kernels of their own: Winograd's with its filters' gradient, depthwise ones, and
 // those of bytes.
-#include "passes/cpu/selection.hpp"
+#include "passes/cpu/body_binder.hpp"
 
 namespace ingot::passes {
 namespace {

@@ -19,6 +19,8 @@ Access with_strides(Access access, Strides strides) {
   return access;
 }
 
+Dim take_stride(Access& access, Index axis) { return std::exchange(access.layout.strides[axis], 0); }
+
 PortId KernelBuilder::add_port(Access access, Port::Use use, GroupMask groups, Port::Kind kind) {
   access.layout.strides.resize(extents_.size());
   const Dim row_stride = has_rows_ ? access.layout.strides[0] : 0;

@@ -76,5 +76,7 @@ class KernelBuilder {
 // The access without the strides of the axes in which `shape` has size 1.
 Access without_unit_axes(Access access, const Shape& shape);
 Access with_strides(Access access, Strides strides);
+// Gives the stride of an axis that indices will step along, and leaves 0 in its place.
+Dim take_stride(Access& access, Index axis);
 
 }  // namespace ingot::passes

@@ -1,5 +1,5 @@
 // Dense, decoding and routed products: which operand runs in vectors, and whether it is packed first.
-#include "passes/cpu/selection.hpp"
+#include "passes/cpu/body_binder.hpp"
 #include "passes/graph/ranges.hpp"
 
 namespace ingot::passes {

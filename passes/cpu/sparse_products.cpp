@@ -1,5 +1,5 @@
 // Sparse products, their gradients and their accumulators, and whether their tables are packed.
-#include "passes/cpu/selection.hpp"
+#include "passes/cpu/body_binder.hpp"
 
 namespace ingot::passes {
 namespace {
