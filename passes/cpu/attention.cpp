@@ -6,6 +6,7 @@
 
 #include "passes/cpu/target.hpp"
 #include "passes/graph/causal_masks.hpp"
+#include "passes/graph/factors.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -38,7 +39,7 @@ Value without_factor(Value x, double& scale, const Readers& readers) {
   const bool divides = match(x, is::div(rest, is::splat(number)));
   if (!readers.single(x) || !(divides || match(x, is::mul.either_way(rest, is::splat(number))))) return x;
   const double product = divides ? scale / number.real() : scale * number.real();
-  if (!std::isnormal(static_cast<float>(product))) return x;
+  if (!is_safe_factor(product)) return x;
   scale = product;
   return rest;
 }

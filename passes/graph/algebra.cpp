@@ -1,27 +1,9 @@
 // Identities that hold for every input, NaN and infinity included. So x * 0 and x - x stay as they are.
-#include <cmath>
-
+#include "passes/graph/factors.hpp"
 #include "passes/graph/rewrite.hpp"
 
 namespace ingot::passes {
 namespace {
-
-struct Scaled {
-  Value x;
-  double factor;
-};
-
-// A float times a splat, in either order.
-std::optional<Scaled> as_scaled(Value root) {
-  if (!is_real(root.dtype())) return std::nullopt;
-  Value x;
-  if (match(root, is::neg(x))) return Scaled{x, -1};
-  if (Number factor; match(root, is::mul.either_way(x, is::splat(factor)))) return Scaled{x, factor.real()};
-  return std::nullopt;
-}
-
-// Factors are merged only where that neither overflows nor vanishes.
-bool is_safe_factor(double factor) { return std::isnormal(static_cast<float>(factor)); }
 
 Replacement drop_neutral_operand(Value root) {
   Value x;
@@ -130,67 +112,6 @@ Replacement pool_before_relu(Value root, const Readers& readers) {
   return with_operands(path.back(), {x}, root.shape());
 }
 
-using Terms = std::vector<Scaled>;
-
-Terms terms_of(Value combination, double scale) {
-  Terms terms;
-  for (Index i = 0; i < combination.arity(); ++i) {
-    terms.push_back({combination.operand(i), combination.as<attr::Combination>().weights[i].real() * scale});
-  }
-  return terms;
-}
-
-Replacement combine(const Terms& terms) {
-  Values values;
-  std::vector<Number> weights;
-  for (const auto& [x, factor] : terms) {
-    if (!is_safe_factor(factor)) return std::nullopt;
-    values.push_back(x);
-    weights.push_back(Number::from_real(factor, x.dtype()));
-  }
-  return linear_combination(values, weights);
-}
-
-Replacement flatten_combination(Value root, const Readers& readers) {
-  constexpr Index most_terms = 64;
-  if (!root.is(OpId::linear_combination) || !is_real(root.dtype())) return std::nullopt;
-  Terms terms;
-  bool changed = false;
-  for (const auto& [x, factor] : terms_of(root, 1)) {
-    Terms inner;
-    if (const auto scaled = as_scaled(x)) inner = {{scaled->x, scaled->factor * factor}};
-    if (x.is(OpId::linear_combination) && x.arity() < most_terms) inner = terms_of(x, factor);
-    const bool absorbs = !inner.empty() && readers.single(x);
-    if (!absorbs) inner = {{x, factor}};
-    changed = changed || absorbs;
-    terms.insert(terms.end(), inner.begin(), inner.end());
-  }
-  return changed ? combine(terms) : std::nullopt;
-}
-
-Replacement scale_combination(Value root, const Readers& readers) {
-  const auto scaled = as_scaled(root);
-  if (!scaled || !scaled->x.is(OpId::linear_combination) || !readers.single(scaled->x)) return std::nullopt;
-  return combine(terms_of(scaled->x, scaled->factor));
-}
-
-Replacement find_power_error(Value root, const Readers& readers) {
-  Value a, b;
-  Number power;
-  if (!match(root, is::pow(readers.only(is::abs(readers.only(is::sub(a, b)))), is::splat(power))))
-    return std::nullopt;
-  return power_error(a, b, power.real());
-}
-
-Replacement find_affine(Value root, const Readers& readers) {
-  Value product, bias;
-  if (!match(root, is::add.either_way(readers.only(is::all(product, is::matmul())),
-                                      is::all(bias, is::broadcast()))))
-    return std::nullopt;
-  root.graph().origin = product.node().origin;
-  return root.graph().add(OpId::affine, {product.operand(0), product.operand(1), bias}, root.type());
-}
-
 }  // namespace
 
 extern const Pass simplify_algebra{
@@ -200,9 +121,5 @@ extern const Pass simplify_algebra{
     "`relu`.",
     &sweep<drop_neutral_operand, merge_factors, subtract_negation, merge_biases, multiply_small_power,
            drop_idle_choice, compute_before_broadcast, contract_before_broadcast, pool_before_relu>};
-
-extern const Pass fold_linear{"fold-linear",
-                              "Merges linear combinations, and finds power errors and affine layers.",
-                              &sweep<flatten_combination, scale_combination, find_power_error, find_affine>};
 
 }  // namespace ingot::passes

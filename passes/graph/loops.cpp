@@ -187,25 +187,7 @@ Replacement sink_total(Value root, const Readers& readers) {
   return root.graph().copy(x.node(), totals);
 }
 
-// In inference, what a branch computes from parameters alone is better left to `prepare`. No gradient can
-// then carry a NaN out of a branch that is not taken, and its checks stay within it.
-int free_parameters(Graph& graph) {
-  if (has_loss(graph)) return 0;
-  return rewrite(graph, {[](Value root) -> Replacement {
-                   if (!root.is(OpId::step) || !is_limited(root.operand(0).node()) ||
-                       step_count(root.operand(0).node()) != 1 ||
-                       !without_views(root.operand(1)).is_argument(Role::param))
-                     return std::nullopt;
-                   return reshape(root.operand(1), root.shape());
-                 }});
-}
-
 }  // namespace
-
-extern const Pass prepare_branches{
-    "prepare-branches",
-    "In inference, lets `prepare` do what the branches of an `if` compute from parameters alone.",
-    free_parameters};
 
 extern const Pass move_out_of_loops{"move-out-of-loops",
                                     "A product in a `scan` that needs no carry becomes one product for all "

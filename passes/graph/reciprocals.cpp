@@ -1,8 +1,7 @@
 // A division takes as long as a whole `exp`, and exporters write one before each softmax of attention and
 // each `erf` of GELU. Multiplying instead may change the last bit, which `floor` or a comparison would
 // magnify, and these functions do not.
-#include <cmath>
-
+#include "passes/graph/factors.hpp"
 #include "passes/graph/rewrite.hpp"
 
 namespace ingot::passes {
@@ -14,7 +13,7 @@ Replacement without_division(Value x, const Readers& readers, int masks = 3) {
   Value dividend;
   if (Number divisor; match(x, is::div(dividend, is::splat(divisor)))) {
     const double factor = 1 / divisor.real();
-    return std::isnormal(static_cast<float>(factor)) ? dividend * factor : Replacement();
+    return is_safe_factor(factor) ? dividend * factor : Replacement();
   }
   if (masks == 0 || !x.is(OpId::add, OpId::where)) return std::nullopt;
   Values operands = x.operands();
