@@ -29,6 +29,8 @@ struct Window {
   Index stride = 1;
   Index dilation = 1;
 
+  // The elements from its first tap to its last.
+  [[nodiscard]] Index span() const { return (size - 1) * dilation + 1; }
   bool operator==(const Window&) const = default;
 };
 

@@ -92,7 +92,9 @@ Value power_error(Value a, Value b, double power);
 Value make_complex(Value re, Value im);
 Value real_part(Value z);
 Value imaginary_part(Value z);
+// `multiply` gives the product of two real parts. Without it, the product is elementwise.
 Value complex_product(Value a, Value b, Value (*multiply)(Value, Value));
+Value complex_product(Value a, Value b);
 Value complex_quotient(Value a, Value b);
 // Between a value and its stored form. They leave other dtypes alone.
 Value to_stored(Value x);
@@ -111,6 +113,8 @@ Value slice(Value x, Index axis, const Dim& start, const Dim& length, Index step
 inline Value flip(Value x, Index axis) { return slice(x, axis, x.size(axis) - 1, x.size(axis), -1); }
 // Swaps the last two axes.
 inline Value transpose(Value x) { return move_axis(x, x.rank() - 2, x.rank() - 1); }
+// The axes before the last two, along which x holds its matrices.
+inline Shape stack_of(Value x) { return {x.shape().begin(), x.shape().end() - 2}; }
 Value concat(const Values& pieces, Index axis);
 Value pad(Value x, Index axis, const Dim& low, const Dim& high, Literal value = {0, 0});
 

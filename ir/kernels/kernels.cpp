@@ -16,9 +16,7 @@ bool kernels::accumulates(Value x) {
 }
 
 Value kernels::without_aliases(Value x) {
-  while (x.is(OpId::keep) ||
-         (x.is(OpId::reshape) && without_units(x.shape()) == without_units(x.operand(0).shape())))
-    x = x.operand(0);
+  while (x.is(OpId::keep) || (x.is(OpId::reshape) && only_moves_units(x))) x = x.operand(0);
   return x;
 }
 

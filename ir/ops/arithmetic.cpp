@@ -132,8 +132,7 @@ std::vector<Op> arithmetic_ops() {
        .arguments = two,
        .accepts = arithmetic,
        .build = pointwise,
-       .build_complex =
-           [](Call& c) { return complex_product(c[0], c[1], [](Value a, Value b) { return a * b; }); },
+       .build_complex = [](Call& c) { return complex_product(c[0], c[1]); },
        .node = {OpId::mul, Form::elementwise},
        .spelling = "{0} * {1}",
        .on_reals = [](Reals x) { return x[0] * x[1]; },

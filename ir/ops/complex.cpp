@@ -22,13 +22,17 @@ Value complex_product(Value a, Value b, Value (*multiply)(Value, Value)) {
   return make_complex(re, products[2] + products[3]);
 }
 
+Value complex_product(Value a, Value b) {
+  return complex_product(a, b, [](Value x, Value y) { return x * y; });
+}
+
 Value complex_quotient(Value a, Value b) {
   // Scaling by the larger part keeps the squares from overflowing.
   const Value scale = stop_gradient(elementwise(OpId::maximum, {abs(real_part(b)), abs(imaginary_part(b))}));
   const Value re = real_part(b) / scale;
   const Value im = imaginary_part(b) / scale;
   const Value norm = re * real_part(b) + im * imaginary_part(b);
-  const Value product = complex_product(a, make_complex(re, -im), [](Value x, Value y) { return x * y; });
+  const Value product = complex_product(a, make_complex(re, -im));
   const Value quotient_re = real_part(product) / norm;
   return make_complex(quotient_re, imaginary_part(product) / norm);
 }

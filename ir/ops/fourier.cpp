@@ -58,9 +58,6 @@ Value on_parts(Value z, const std::function<Value(Value)>& change) {
   return make_complex(re, change(imaginary_part(z)));
 }
 
-Value times(Value a, Value b) {
-  return complex_product(a, b, [](Value x, Value y) { return x * y; });
-}
 Value conjugate(Value z) { return make_complex(real_part(z), -imaginary_part(z)); }
 Value swapped(Value z) { return make_complex(imaginary_part(z), real_part(z)); }
 
@@ -87,7 +84,8 @@ Value by_convolution(Value z) {
     return concat({ahead, slice(x, 0, length - 1, length - 1, -1)}, 0) / static_cast<double>(padded);
   });
   const Value response = forward(filter);
-  return times(resized(backward(times(forward(resized(times(z, chirp), padded)), response)), length), chirp);
+  const Value spectrum = forward(resized(complex_product(z, chirp), padded));
+  return complex_product(resized(backward(complex_product(spectrum, response)), length), chirp);
 }
 
 Value forward(Value z) {

@@ -205,7 +205,7 @@ Value slice_gradient(P p) {
   const Dim size = p.x.size(axis);
   Value spread = p.upstream;
   if (step < 0) {
-    spread = slice(spread, axis, length - 1, length, -1);
+    spread = flip(spread, axis);
     start += (length - 1) * step;
     step = -step;
   }

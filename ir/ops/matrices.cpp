@@ -15,7 +15,6 @@ Index side_of(const Call& call) {
   return fixed_size(a.size(-1), "the side of a matrix");
 }
 
-Shape stack_of(Value x) { return {x.shape().begin(), x.shape().end() - 2}; }
 Value solved(Value a, Value b) { return a.graph().add(OpId::solve, {a, b}, b.type()); }
 
 // A plain contraction, as a gradient must hold no composite.

@@ -66,6 +66,10 @@ Value without_views(Value x) {
   return x;
 }
 
+bool only_moves_units(Value view) {
+  return without_units(view.shape()) == without_units(view.operand(0).shape());
+}
+
 Kinds kind_of(DType dtype) {
   if (is_real(dtype)) return reals;
   if (is_narrow_float(dtype)) return narrow_floats;

@@ -142,6 +142,8 @@ const Op* find_op(std::string_view name);
 std::optional<Layout> layout_of_view(Value view, const Layout& operand);
 // The value whose memory x reads: x itself, unless it is a view.
 Value without_views(Value x);
+// Whether a view's shape differs from its operand's only in axes of size 1.
+bool only_moves_units(Value view);
 
 Kinds kind_of(DType dtype);
 std::string to_string(Kinds kinds);

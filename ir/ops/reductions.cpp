@@ -49,7 +49,7 @@ Value sum_squares(Value x, const Axes& axes) { return sum(square(x), axes); }
 
 Value complex_sum_squares(Call& call) {
   Call summing{*find_op("sum"), call.graph, call.surroundings, {}, call.attributes};
-  summing.arguments = {complex_product(call[0], call[0], [](Value a, Value b) { return a * b; })};
+  summing.arguments = {complex_product(call[0], call[0])};
   return summing.build();
 }
 

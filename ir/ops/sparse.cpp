@@ -136,8 +136,6 @@ void for_each_routed(const Evaluation& e, const Dim& matrices, Visit visit) {
   }
 }
 
-Value swap_sides(Value matrices) { return transpose(matrices, {0, 2, 1}); }
-
 }  // namespace
 
 std::vector<Op> sparse_ops() {
@@ -226,7 +224,7 @@ std::vector<Op> sparse_ops() {
            },
        .gradient =
            [](P p) {
-             return p.operand == 1 ? routed_product(p.x, p.upstream, swap_sides(p.z))
+             return p.operand == 1 ? routed_product(p.x, p.upstream, transpose(p.z))
                                    : p.x.graph().add(OpId::routed_outer, {p.x, p.y, p.upstream}, p.z.type());
            }},
       // routed_outer(route, x, y) sums the outer product of x[r] and y[r] into matrix route[r].
@@ -241,7 +239,7 @@ std::vector<Op> sparse_ops() {
            },
        .gradient =
            [](P p) {
-             return p.operand == 1 ? routed_product(p.x, p.z, swap_sides(p.upstream))
+             return p.operand == 1 ? routed_product(p.x, p.z, transpose(p.upstream))
                                    : routed_product(p.x, p.y, p.upstream);
            }},
   };

@@ -110,8 +110,7 @@ std::vector<Op> unary_ops() {
        .summary = "x².",
        .accepts = arithmetic,
        .build = [](Call& c) { return square(c[0]); },
-       .build_complex =
-           [](Call& c) { return complex_product(c[0], c[0], [](Value a, Value b) { return a * b; }); }},
+       .build_complex = [](Call& c) { return complex_product(c[0], c[0]); }},
       {.name = "reciprocal", .summary = "1/x.", .build = [](Call& c) { return 1 / c[0]; }},
       function(
           OpId::sqrt, "sqrt", "√x.", [](Reals x) { return std::sqrt(x[0]); },

@@ -45,7 +45,7 @@ Value tiles(Value x, const Windows& windows, const Shape& shape) {
 Value slide(Value x, const Windows& windows) {
   Shape shape{x.size(0)};
   for (Index i = 0; i < std::ssize(windows); ++i) {
-    const Index span = (windows[i].size - 1) * windows[i].dilation + 1;
+    const Index span = windows[i].span();
     const Dim& size = x.size(1 + i);
     if (windows[i].size < 1 || !never_exceeds(span, size)) {
       fail("a window of {} does not fit the padded size {}{}", span, to_string(size),
@@ -182,7 +182,7 @@ Value build_conv_transpose(Call& call) {
       fail("conv_transpose needs at least one tap and one pixel along each axis");
     if (extra[i] >= std::max(stride, dilation))
       fail("'output_padding' must be less than the stride or the dilation");
-    whole.push_back((x.size(2 + i) - 1) * stride + (size - 1) * dilation + 1 + extra[i]);
+    whole.push_back((x.size(2 + i) - 1) * stride + windows[i].span() + extra[i]);
   }
   whole.push_back(channels);
   Value result = call.graph.add(OpId::overlap_add, {patches}, {sums, whole}, attr::Sliding{windows});
@@ -261,7 +261,7 @@ Value convolution_gradient(P p) {
   Value turned = transpose(p.y, {0, 1, 3, 2});
   for (const Index axis : {0, 1}) {
     const Index taps = p.y.size(axis).fixed();
-    turned = slice(turned, axis, taps - 1, taps, -1);
+    turned = flip(turned, axis);
     back.padding[axis] = (taps - 1) * back.dilation[axis] - back.padding[axis];
   }
   return graph.add(OpId::convolution, {p.upstream, turned}, p.x.type(), back);

@@ -17,8 +17,6 @@ Value restacked(Value x, Shape stack) {
   return reshape(x, stack);
 }
 
-Shape stack_of(Value x) { return {x.shape().begin(), x.shape().end() - 2}; }
-
 // x's matrices, repeated to fill the stack of `model`.
 Value spread_like(Value x, Value model) {
   Shape shape = stack_of(model);

@@ -6,6 +6,7 @@
 #include "ir/graph/match.hpp"
 #include "ir/ops/op.hpp"
 #include "passes/graph/ranges.hpp"
+#include "passes/graph/rewrite.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -45,9 +46,7 @@ std::optional<Decoding> viewed(Decoding x, Value view) {
     if (*part && !(*part = viewed(**part, view))) return std::nullopt;
   }
   x.bytes = viewed_bytes(x.bytes, view);
-  Node node = view.node();
-  node.type.dtype = x.codes.dtype();
-  x.codes = view.graph().copy(node, {x.codes});
+  x.codes = through_views(x.codes, {view});
   return x;
 }
 

@@ -36,7 +36,7 @@ std::optional<Index> axis_before(Value x, Index axis) {
   if (x.is(OpId::identity, OpId::stop_gradient) || widens_narrow_float(x)) return axis;
   if (x.is(OpId::broadcast) && x.operand(0).size(axis) == x.size(axis)) return axis;
   if (x.is(OpId::transpose)) return x.as<attr::Transpose>().order[axis];
-  if (!x.is(OpId::reshape) || without_units(x.shape()) != without_units(x.operand(0).shape())) return {};
+  if (!x.is(OpId::reshape) || !only_moves_units(x)) return {};
   Index longer_axes_before = std::ssize(without_units({x.shape().begin(), x.shape().begin() + axis}));
   for (Index own = 0; own < x.operand(0).rank(); ++own) {
     if (x.operand(0).size(own) != 1 && longer_axes_before-- == 0) return own;

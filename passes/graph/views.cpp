@@ -12,10 +12,6 @@ Value slice_like(Value model, Value x) {
   return slice(x, axis, start, model.size(axis), step);
 }
 
-bool only_moves_units(Value view) {
-  return without_units(view.shape()) == without_units(view.operand(0).shape());
-}
-
 Replacement merge_views(Value root) {
   Value x;
   if (match(root, is::reshape(is::reshape(x)))) return reshape(x, root.shape());

@@ -85,7 +85,7 @@ Recipe Recipes::reshaped(Value x, const Request& request) {
     return copied(x, request);
   const Index rate = timeline_.rate(x, axis), old_rate = timeline_.rate(old, old_axis);
   const Index offset = request[0].offset, extra = request[0].extra;
-  const Index first = rounded_down(offset * old_rate, rate);
+  const Index first = rounded_down_quotient(offset * old_rate, rate);
   const Index count = rounded_up_quotient((offset + extra) * old_rate, rate) - first;
   const Shape covered = shape_of(x, {{0, count * rate / old_rate}});
   const Dim length = shape_of(x, request)[axis];
@@ -170,7 +170,7 @@ Recipe Recipes::windowed(Value x, Stretch stretch) {
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
   // Each piece is a kernel, so many taps must lie further apart for that.
-  const bool has_long_gaps = window.size <= cheap_pieces ? span_of(window) - window.size > longest_gaps
+  const bool has_long_gaps = window.size <= cheap_pieces ? window.span() - window.size > longest_gaps
                                                          : window.dilation > longest_gaps;
   const Index pieces = has_long_gaps ? window.size : 1;
   Node node = x.node();
@@ -181,7 +181,7 @@ Recipe Recipes::windowed(Value x, Stretch stretch) {
   Recipe recipe;
   for (Index tap = 0; tap < pieces; ++tap) {
     const Stretch from{stretch.offset * window.stride + tap * window.dilation,
-                       (stretch.extra - 1) * window.stride + span_of(windows[axis - 1])};
+                       (stretch.extra - 1) * window.stride + windows[axis - 1].span()};
     recipe.needs.push_back({x.operand(0), {from}});
   }
   recipe.build = [=, this](Values taps) {
@@ -198,7 +198,7 @@ Recipe Recipes::overlapped(Value x, Stretch stretch) {
   const Value patches = x.operand(0);
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
-  const Index reach = std::max(span_of(window), window.stride);
+  const Index reach = std::max(window.span(), window.stride);
   const Index first = rounded_up_quotient(stretch.offset - reach + 1, window.stride);
   const Stretch from{first, rounded_up_quotient(stretch.offset + stretch.extra, window.stride) - first};
   Node node = x.node();

@@ -201,9 +201,9 @@ TimeAxis Timeline::carried_over(Value x, Index operand, TimeAxis from, Index axi
     const auto& [along, start, step] = x.as<attr::Slice>();
     if (!start.is_fixed() || step < 0 || rate(x, axis) * step != rate(x.operand(0), axis))
       refuse(x, "this counts from the end");
-    from.lead = rounded_down(from.lead - start.fixed() - 1, step) + 1;
+    from.lead = rounded_down_quotient(from.lead - start.fixed() - 1, step) + 1;
   } else {
-    from.lead = x.is(OpId::window) ? rounded_down(from.lead - span_of(*window), window->stride) + 1
+    from.lead = x.is(OpId::window) ? rounded_down_quotient(from.lead - window->span(), window->stride) + 1
                                    : std::min<Index>(from.lead, 0) * window->stride;
   }
   if (is_endless && !x.is(OpId::overlap_add)) from.lead = endless;
@@ -228,7 +228,7 @@ TimeAxis Timeline::reshaped(Value x, TimeAxis from, Index axis) const {
     require_known(from);
     from.lead = 0;
   } else if (from.lead != endless) {
-    from.lead = rounded_down(from.lead * growth.fixed(), old_growth.fixed());
+    from.lead = rounded_down_quotient(from.lead * growth.fixed(), old_growth.fixed());
   }
   return from;
 }

@@ -98,9 +98,8 @@ class Timeline {
 };
 
 inline double as_operand(Index number) { return static_cast<double>(number); }
-inline Index rounded_down(Index a, Index b) { return (Dim(a) / b).fixed(); }
-inline Index rounded_up_quotient(Index a, Index b) { return -rounded_down(-a, b); }
-inline Index span_of(const Window& window) { return (window.size - 1) * window.dilation + 1; }
+inline Index rounded_down_quotient(Index a, Index b) { return (Dim(a) / b).fixed(); }
+inline Index rounded_up_quotient(Index a, Index b) { return -rounded_down_quotient(-a, b); }
 // Null unless x slides a window along that axis.
 const Window* window_along(Value x, Index axis);
 // The place of the first piece of a concatenation that has time along its axis.
