@@ -46,13 +46,12 @@ struct Node {
 };
 
 // Any other op is `Node{OpId::name}`.
-inline constexpr Node neg{OpId::neg}, abs{OpId::abs}, exp{OpId::exp}, sigmoid{OpId::sigmoid},
-    cast{OpId::cast}, nibbles{OpId::nibbles}, identity{OpId::identity}, add{OpId::add}, sub{OpId::sub},
-    mul{OpId::mul}, div{OpId::div}, pow{OpId::pow}, le{OpId::le}, logical_and{OpId::logical_and},
-    logical_or{OpId::logical_or}, where{OpId::where}, checked{OpId::checked}, reshape{OpId::reshape},
-    transpose{OpId::transpose}, broadcast{OpId::broadcast}, slice{OpId::slice}, concat{OpId::concat},
-    gather{OpId::gather}, scatter_add{OpId::scatter_add}, multi_hot{OpId::multi_hot}, select{OpId::select},
-    sum{OpId::sum}, matmul{OpId::matmul}, softmax{OpId::softmax};
+inline constexpr Node neg{OpId::neg}, abs{OpId::abs}, cast{OpId::cast}, identity{OpId::identity},
+    add{OpId::add}, sub{OpId::sub}, mul{OpId::mul}, div{OpId::div}, pow{OpId::pow},
+    logical_and{OpId::logical_and}, logical_or{OpId::logical_or}, where{OpId::where}, checked{OpId::checked},
+    reshape{OpId::reshape}, transpose{OpId::transpose}, broadcast{OpId::broadcast}, slice{OpId::slice},
+    concat{OpId::concat}, gather{OpId::gather}, scatter_add{OpId::scatter_add}, multi_hot{OpId::multi_hot},
+    select{OpId::select}, matmul{OpId::matmul};
 
 inline constexpr auto any = [](Value /*x*/) { return true; };
 
