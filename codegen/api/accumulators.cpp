@@ -21,17 +21,14 @@ std::vector<std::string> parameters(bool refreshes, const std::string& type) {
 }
 
 void write_checks(Text& text, bool refreshes, const ir::AccumulatorType& type) {
-  const auto refuse = [&](const std::string& condition, const std::string& message) {
-    text.open("if ({}) {{", condition);
-    text.line("return ingot::Status::failure({});", string_literal(message));
-    text.close();
-  };
-  refuse("!prepared.ready", "an accumulator needs a snapshot that prepare has filled");
-  refuse(refreshes ? fmt::format("!rt::in_range(features, {})", type.features)
-                   : fmt::format("!rt::in_range(change.added, {0}) || !rt::in_range(change.removed, {0})",
-                                 type.features),
-         fmt::format("the accumulator of '{}': an index is out of range: it must be from -1 to {}",
-                     fmt::join(type.inputs, "' and '"), type.features - 1));
+  write_refusal(text, "!prepared.ready", "an accumulator needs a snapshot that prepare has filled");
+  write_refusal(text,
+                refreshes
+                    ? fmt::format("!rt::in_range(features, {})", type.features)
+                    : fmt::format("!rt::in_range(change.added, {0}) || !rt::in_range(change.removed, {0})",
+                                  type.features),
+                fmt::format("the accumulator of '{}': an index is out of range: it must be from -1 to {}",
+                            fmt::join(type.inputs, "' and '"), type.features - 1));
 }
 
 bool sums_floats(const ir::Statement& table) { return ir::is_real(table.as<ir::Kernel>()->types()[0]); }

@@ -42,12 +42,6 @@ std::string state_dim(const GraphInterface& graph, const std::string& range) {
   return fmt::format("state.{}.{}", graph.state.dims_member(), graph.sizes.member(range));
 }
 
-void write_refusal(Text& text, const std::string& condition, const std::string& message) {
-  text.open("if ({}) {{", condition);
-  text.line("return ingot::Status::failure({});", string_literal(message));
-  text.close();
-}
-
 void write_rules(Text& text, std::string_view declaration, const std::vector<ir::Symbol>& ranges) {
   text.open("{} = {{", declaration);
   for (const ir::Symbol& range : ranges) {

@@ -162,7 +162,7 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
   }
   write_workspace(text, entry, max_batch);
 
-  if (entry.entry.loss && entry.graph.trains) {
+  if (entry.trains()) {
     std::vector<std::string> names;
     for (const std::string& name : entry.entry.trained) names.push_back(string_literal(name));
     text.line("// The gradients that `backward` touches.");

@@ -159,6 +159,12 @@ void write_reset(Text& text, std::string_view type) {
   text.line("{0}& operator=(ingot::EmptyBraces) {{ return *::new (this) {0}; }}", type);
 }
 
+void write_refusal(Text& text, const std::string& condition, const std::string& message) {
+  text.open("if ({}) {{", condition);
+  text.line("return ingot::Status::failure({});", string_literal(message));
+  text.close();
+}
+
 std::string banner(const ir::Module& module) {
   return fmt::format("// {} from the graph '{}'. Do not edit.", generated_mark, comment_text(module.name));
 }

@@ -48,6 +48,7 @@ struct EntryInterface {
   Record input_grads;
   Record accumulators;  // its shapes are the inputs' without their slots
 
+  [[nodiscard]] bool trains() const { return entry.loss && graph.trains; }
   [[nodiscard]] const Record& record_of(ir::Role role) const;
   [[nodiscard]] bool takes_seed(const ir::Function& function) const;
   [[nodiscard]] std::vector<std::string> parameters(const ir::Function& function) const;
@@ -74,6 +75,8 @@ std::string_view service_of(const ir::Program& program);
 
 // The member that `object = {}` calls.
 void write_reset(Text& text, std::string_view type);
+// A statement that returns a failed Status where the condition holds.
+void write_refusal(Text& text, const std::string& condition, const std::string& message);
 
 std::string emit_header(const ir::Compiled& compiled, Embeds embeds);
 std::string emit_source(const ir::Compiled& compiled, const Options& options);

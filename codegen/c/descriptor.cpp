@@ -169,7 +169,7 @@ class DescriptorWriter {
         read_by_infer.insert(function->inputs.begin(), function->inputs.end());
     }
 
-    const bool trains = entry.entry.loss && graph_.trains;
+    const bool trains = entry.trains();
     std::map<std::string_view, std::size_t> gradients;
     for (const ir::Declaration& gradient : graph_.grads.declarations)
       gradients.emplace(gradient.name, gradients.size());

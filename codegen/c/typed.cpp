@@ -10,7 +10,7 @@ using Words = std::vector<std::string>;
 
 // A complex number is two of these.
 std::string c_type(DType dtype) {
-  if (dtype == DType::f16 || dtype == DType::bf16) return "uint16_t";
+  if (ir::is_narrow_float(dtype)) return "uint16_t";
   const std::string_view name = cpp_type(ir::part_of(dtype));
   return std::string(name.substr(name.starts_with("std::") ? 5 : 0));
 }
@@ -44,7 +44,7 @@ class TypedWriter {
         names_.emplace(std::pair(entry != nullptr ? entry->name_space : "", suffix), "");
     if (is_new)
       found->second =
-          scope_.claim(in_small_letters(fmt::format("{} {} {}", prefix_, found->first.first, suffix)));
+          scope_.claim(ir::lowercase(fmt::format("{} {} {}", prefix_, found->first.first, suffix)));
     return found->second;
   }
 
@@ -54,7 +54,7 @@ class TypedWriter {
   void define(const std::string& suffix, Index value, const EntryInterface* entry = nullptr) {
     const std::string words =
         fmt::format("{} {} {}", prefix_, entry != nullptr ? entry->name_space : "", suffix);
-    header.line("#define {} {}", in_capitals(macros_.claim(in_small_letters(words))), value);
+    header.line("#define {} {}", in_capitals(macros_.claim(ir::lowercase(words))), value);
   }
 
   // `body` is one expression, after any `steps`.
@@ -350,7 +350,7 @@ class TypedWriter {
     for (const Spans& spans : spans_of(entry)) write_spans(entry, spans);
     write_workspace(entry, described);
     header.blank();
-    if (entry.entry.loss && graph_.trains)
+    if (entry.trains())
       checked(name("zero grads", &entry), {pointer("grads")}, described + ".zero_grads(grads)");
     for (const ir::Function* called : entry.public_functions()) write_call(entry, *called, described);
   }
@@ -361,9 +361,8 @@ class TypedWriter {
   bool has_state_ = !graph_.state.declarations.empty();
   std::string state_ = has_state_ ? "state" : "nullptr";
   // Names that start with `ingot_` are those of ingot/model.h.
-  std::string prefix_ = in_small_letters(graph_.name_space).starts_with("ingot")
-                            ? "graph " + graph_.name_space
-                            : graph_.name_space;
+  std::string prefix_ = ir::lowercase(graph_.name_space).starts_with("ingot") ? "graph " + graph_.name_space
+                                                                              : graph_.name_space;
   Scope scope_, macros_;
   std::map<std::pair<std::string, std::string>, std::string> names_;
 };

@@ -24,6 +24,17 @@ std::vector<std::string> claim_all(const std::vector<std::string_view>& names,
   return identifiers;
 }
 
+template <class Named>
+Members members_named_after(const std::vector<Named>& items, std::set<std::string> reserved) {
+  std::vector<std::string_view> names;
+  names.reserve(items.size());
+  for (const Named& item : items) names.emplace_back(item.name);
+  const std::vector<std::string> identifiers = claim_all(names, std::move(reserved));
+  Members result;
+  for (std::size_t i = 0; i < names.size(); ++i) result.emplace(names[i], identifiers[i]);
+  return result;
+}
+
 }  // namespace
 
 std::string identifier(std::string_view name) {
@@ -47,24 +58,12 @@ std::string Scope::claim(std::string_view name) {
 }
 
 Members members(const std::vector<ir::Declaration>& declarations) {
-  std::vector<std::string_view> names;
-  names.reserve(declarations.size());
-  for (const ir::Declaration& declaration : declarations) names.emplace_back(declaration.name);
-  const auto identifiers = claim_all(names, {"tensors", "Params", "Grads", "State", "Inputs", "Outputs",
-                                             "InputGrads", "Dims", "OutputShapes"});
-  Members result;
-  for (std::size_t i = 0; i < names.size(); ++i) result.emplace(names[i], identifiers[i]);
-  return result;
+  return members_named_after(declarations, {"tensors", "Params", "Grads", "State", "Inputs", "Outputs",
+                                            "InputGrads", "Dims", "OutputShapes"});
 }
 
 Members dim_members(const ir::Module& module) {
-  std::vector<std::string_view> names;
-  names.reserve(module.ranges.size());
-  for (const ir::Symbol& range : module.ranges) names.emplace_back(range.name);
-  const auto identifiers = claim_all(names, {"Dims", "least", "most"});
-  Members result;
-  for (std::size_t i = 0; i < names.size(); ++i) result.emplace(names[i], identifiers[i]);
-  return result;
+  return members_named_after(module.ranges, {"Dims", "least", "most"});
 }
 
 std::string graph_namespace(std::string_view name) {
@@ -100,13 +99,6 @@ std::string in_capitals(std::string_view text) {
   std::string result(text);
   std::use_facet<std::ctype<char>>(std::locale::classic())
       .toupper(result.data(), result.data() + result.size());
-  return result;
-}
-
-std::string in_small_letters(std::string_view text) {
-  std::string result(text);
-  std::use_facet<std::ctype<char>>(std::locale::classic())
-      .tolower(result.data(), result.data() + result.size());
   return result;
 }
 

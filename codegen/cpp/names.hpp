@@ -38,9 +38,8 @@ std::string graph_namespace(std::string_view name);
 // Each entry's namespace within it; empty for the default entry.
 std::vector<std::string> entry_namespaces(const ir::Module& module);
 std::string file_stem(std::string_view name);
-// These change only ASCII letters.
+// Changes only ASCII letters, as ir::lowercase does.
 std::string in_capitals(std::string_view text);
-std::string in_small_letters(std::string_view text);
 
 std::string string_literal(std::string_view text);
 std::string comment_text(std::string_view text);
