@@ -1,7 +1,5 @@
 #include "codegen/api/interface.hpp"
 
-#include "codegen/api/embedding.hpp"
-
 namespace ingot::codegen {
 namespace {
 
@@ -167,13 +165,6 @@ void write_refusal(Text& text, const std::string& condition, const std::string& 
 
 std::string banner(const ir::Module& module) {
   return fmt::format("// {} from the graph '{}'. Do not edit.", generated_mark, comment_text(module.name));
-}
-
-Generated emit(const ir::Compiled& compiled, const Options& options) {
-  return {file_stem(compiled.module.name), emit_header(compiled, options.embedded.what),
-          emit_source(compiled, options),
-          options.embedded.what != Embeds::nothing ? embedded_file(GraphInterface(compiled), options.embedded)
-                                                   : Pieces{}};
 }
 
 }  // namespace ingot::codegen
