@@ -5,12 +5,13 @@
 
 namespace ingot::ir {
 
-// All have one rank. The first three have one stack of heads, then an axis of rows and one of features. The
-// other two broadcast to the scores, and may be missing. An `attention` node lists those that it has, in this
-// order, and an `attention_gradient` then has that node and its gradient.
+// All have the same rank. `q`, `k` and `v` share a stack of heads, followed by an axis of rows and an axis of
+// features. `keep` and `bias` broadcast to the scores, and may be missing. An `attention` node lists the
+// operands that it has, in this order. An `attention_gradient` lists the same, then the attention's result
+// and that result's gradient.
 struct AttentionOperands {
   Value q{}, k{}, v{}, keep{}, bias{};
-  // If it has these, its keys and values are `after_ring(ring_k, k, ring_start)` and the like.
+  // In a stream's sliding window, the keys are `after_ring(ring_k, k, ring_start)`, and the values likewise.
   Value ring_k{}, ring_v{}, ring_start{};
 
   static AttentionOperands of(const Values& list);
@@ -25,7 +26,8 @@ struct AttentionOperands {
   bool operator==(const AttentionOperands&) const = default;
 };
 
-// Along the axis: the elements of `ring` from the i32 scalar `start` on and round, and then those of `block`.
+// Joins, along `axis`, all of `ring` and then `block`. The ring is read from the i32 scalar `start` on, and
+// wraps around.
 Value after_ring(Value ring, Value block, Value start, Index axis);
 
 }  // namespace ingot::ir

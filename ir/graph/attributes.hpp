@@ -57,7 +57,7 @@ struct Constant {
   bool operator==(const Constant&) const = default;
 };
 
-// Of a size as an i64 scalar.
+// The size that a `size` node gives as an i64 scalar.
 struct Size {
   Dim size{};
 
@@ -112,7 +112,7 @@ struct Concat {
   bool operator==(const Concat&) const = default;
 };
 
-// Of an op that works along one axis.
+// For an op that works along one axis.
 struct Along {
   Index axis = 0;
 
@@ -128,7 +128,7 @@ struct Scatter {
   bool operator==(const Scatter&) const = default;
 };
 
-// Of a reduction or a contraction: the axes that it leaves with size 1, in order.
+// The axes that a reduction or a contraction leaves with size 1, in ascending order.
 struct Over {
   Axes axes{};
 
@@ -136,10 +136,10 @@ struct Over {
   bool operator==(const Over&) const = default;
 };
 
-// Of a contraction whose second operand holds codes. Each stands for (code - zero) * scale.
+// For a contraction whose second operand holds codes. Each code stands for (code - zero) * scale.
 struct Decoding {
-  Axes axes{};           // that it sums over
-  Index group = 1;       // the steps along those that share a zero and a scale
+  Axes axes{};           // the summed axes
+  Index group = 1;       // how many steps along `axes` share a zero and a scale
   bool nibbles = false;  // each byte holds the codes of two steps, low bits first
 
   static void fields(auto& self, auto visit) {
@@ -156,7 +156,7 @@ struct Select {
 };
 
 struct SparseProduct {
-  bool activated = false;  // its activation has joined it
+  bool activated = false;  // fuse-sparse-activation has dealt with it
 
   static void fields(auto& self, auto visit) { visit("activated", self.activated); }
   bool operator==(const SparseProduct&) const = default;
@@ -169,7 +169,7 @@ struct Sliding {
   bool operator==(const Sliding&) const = default;
 };
 
-// Of a convolution that has a kernel of its own. Each member has a number for down, and one for across.
+// For a convolution that has a kernel of its own. Each member has two numbers: down, then across.
 struct Convolution {
   Axes padding{};  // the zeros before the picture; those after it follow from the shapes
   Axes stride{}, dilation{};
@@ -198,7 +198,7 @@ struct Attention {
 
 struct AttentionGradient {
   Attention attention{};
-  Index operand = 0;  // of the attention, whose gradient this is
+  Index operand = 0;  // the attention's operand whose gradient this is
 
   static void fields(auto& self, auto visit) {
     Attention::fields(self.attention, visit), visit("operand", self.operand);
@@ -242,7 +242,7 @@ void for_each_dim(auto& attributes, auto visit) {
   });
 }
 
-// The same attributes where each axis that they work along has the number that `renumber` gives.
+// The attributes with each axis that they name replaced by renumber(axis).
 Attributes renumbered(Attributes attributes, auto renumber) {
   std::visit(
       [&](auto& own) {

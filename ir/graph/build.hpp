@@ -19,7 +19,7 @@ Value argument(Graph& graph, Role role, const std::string& name, const Type& typ
 Value splat(Graph& graph, const Type& type, Literal value);
 Value splat(Graph& graph, const Type& type, Number value);
 Value full_like(Value x, double value);
-// The size in each element.
+// A tensor that holds `size` in each element.
 Value size_as_value(Graph& graph, const Type& type, const Dim& size);
 // Each element's place in row-major order.
 Value positions(Graph& graph, const Type& type);
@@ -96,7 +96,8 @@ Value imaginary_part(Value z);
 Value complex_product(Value a, Value b, Value (*multiply)(Value, Value));
 Value complex_product(Value a, Value b);
 Value complex_quotient(Value a, Value b);
-// Between a value and its stored form. They leave other dtypes alone.
+// Convert between a complex value and its stored form, which is reals with a last axis of 2. Values of other
+// dtypes pass unchanged.
 Value to_stored(Value x);
 Value from_stored(Value stored, DType dtype);
 
@@ -118,7 +119,8 @@ inline Shape stack_of(Value x) { return {x.shape().begin(), x.shape().end() - 2}
 Value concat(const Values& pieces, Index axis);
 Value pad(Value x, Index axis, const Dim& low, const Dim& high, Literal value = {0, 0});
 
-// Indexing. `indices` are i32 and in range, and have the gathered shape, against which `x` may have 1s.
+// Indexing. `indices` are i32, in range, and have the result's shape. In other axes than `axis`, `x` has that
+// shape's size or 1.
 Value gather(Value x, Value indices, Index axis);
 // Adds the updates into zeros of the given shape.
 Value scatter_add(Value indices, Value updates, Index axis, const Shape& shape);

@@ -139,7 +139,7 @@ class Interpreter {
   const Graph& graph_;
   const Environment& environment_;
   std::vector<Tensor> values_;
-  std::vector<int> readers_;  // that have yet to run, so that dead values are freed
+  std::vector<int> readers_;  // each node's readers that have yet to run, so that dead values are freed
 };
 
 }  // namespace

@@ -19,10 +19,10 @@ struct Environment {
 // The graph's results, in order. A run-time error is thrown as an ir::Error.
 std::vector<Tensor> evaluate(const Graph& graph, const Environment& environment);
 
-// One node that is no part of a loop, from its operands' values.
+// Evaluates one node from its operands' values. The node must not open, read or close a loop.
 Tensor evaluate(const Node& node, const std::vector<const Tensor*>& operands, const Environment& environment);
 
-// What `build` makes of some operands, which it gets as the arguments of a new graph.
+// Evaluates the nodes that `build` makes. It gets the operands as the arguments of a new graph.
 Tensor evaluate_built(const std::vector<const Tensor*>& operands,
                       const std::function<Value(const Values&)>& build);
 

@@ -14,15 +14,15 @@ namespace {
 
 using Adjoints = std::map<NodeId, Value>;
 
-// Gradients are summed, so that of a narrow float is held in f32.
+// The zero for a narrow float is in f32, because gradients are summed.
 Value adjoint_or_zero(const Adjoints& adjoints, Value x) {
   const auto found = adjoints.find(x.id());
   return found == adjoints.end() ? splat(x.graph(), {widened(x.dtype()), x.shape()}, Number{})
                                  : found->second;
 }
 
-// Moves nodes that were built inside a forward loop into the reverse one. What they read of the forward
-// loop's own values reaches them as sequences.
+// Moves gradient nodes that were built inside a forward loop into the reverse loop. The forward values that
+// they read are stacked by the one loop, and stepped through by the other.
 class Transplant {
  public:
   Transplant(Value scan, NodeId first_new, Value reverse)
@@ -52,7 +52,7 @@ class Transplant {
     return loop == scan_.node().loop;
   }
 
-  // Also true of new nodes within, and new exits from, a forward loop that is nested in ours.
+  // Whether a new node stays where it is, because it lies in or exits from a nested forward loop.
   [[nodiscard]] bool is_forward(NodeId id) const {
     const Node& node = scan_.graph().node(id);
     if (form_of(node.op) == Form::loop_exit) return node.operands[0] < first_new_;
@@ -110,7 +110,8 @@ class ReverseSweep {
 
   void pull_back(Value result, Value upstream, Adjoints& adjoints) {
     build_as_gradient_of(result);
-    // Where the exponent is not active, the gradient is wanted for a value between it and the logarithm.
+    // A logarithm is differentiated in its stable form, straight to the exponent. Not so where the exponent
+    // is inactive: the gradient is then wanted for a value between the two, which that form would skip.
     if (const auto stable = stable_log(result); stable && is_active(stable->exponent.id())) {
       const Value stand_in = identity(stable->exponent);
       accumulate(adjoints, stable->exponent.id(),
@@ -123,7 +124,8 @@ class ReverseSweep {
       return;
     }
     const auto operand = [&](Index i) { return i < result.arity() ? result.operand(i) : Value{}; };
-    // A product's weights go first. Its input is then dead, and leaves its memory to its own gradient.
+    // A product's weights get their gradient first. The input is then dead, so its gradient can take its
+    // memory.
     for (Index turn = 0; turn < result.arity(); ++turn) {
       const Index i = result.form() == Form::product ? result.arity() - 1 - turn : turn;
       if (!is_active(operand(i).id())) continue;
@@ -176,7 +178,7 @@ class ReverseSweep {
     for (Value& x : carries) x = moved(x);
     for (Value& x : nexts) x = moved(x);
     Values with_limit = carries;
-    if (is_limited(loop.node())) {  // whose last value is the number of steps that were taken
+    if (is_limited(loop.node())) {  // the forward limit ends as the number of steps taken
       const Value limit = carry(reverse, last(scan, scan.operand(1)));
       with_limit.insert(with_limit.begin(), limit);
       nexts.insert(nexts.begin(), limit);

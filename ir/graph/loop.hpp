@@ -34,8 +34,8 @@ Value total(Value scan, Value x);
 Value step_number(Value loop, DType dtype);
 // The steps along `axis` of x, as a sequence.
 Value as_sequence(Value x, Index axis);
-// x, such that whatever is computed from it runs only if the branch that is being built is taken, if there is
-// one.
+// Ties x to the branch of an `if` that is being built, so that all work on the result runs only if the branch
+// is taken. Outside a branch it gives x.
 Value within_branch(Value x);
 
 struct Carry {

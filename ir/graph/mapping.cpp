@@ -10,7 +10,8 @@
 namespace ingot::ir {
 namespace {
 
-// After the batch, so that the rows can still be tiled, unless the op moves or works along that.
+// Where the further axis goes: after the batch, so that the rows can still be tiled, unless the op moves the
+// batch or works along it.
 Index further_axis(Value x) {
   const Values operands = x.operands();
   if (x.is(OpId::reshape)) return x.is_batched() && operands[0].is_batched() ? 1 : 0;
@@ -106,7 +107,8 @@ class SeedMapper {
     return {map_node(x.graph().copy(x.node(), operands), size_, instances), true};
   }
 
-  // Both lay a sequence out with its steps in front, and then the instances of one step.
+  // A mapped sequence has both an axis of steps and an axis of instances. These two functions bring the steps
+  // to the front, and then give each step's instances their usual place.
   static Value mapped_step(Value x, Value loop, Value sequences) {
     const Value instances_first = move_axis(sequences, step_axis(x.operand(1).shape()), 0);
     const Value steps_first = move_axis(instances_first, 1 + step_axis(x.shape()), 0);

@@ -65,7 +65,7 @@ inline auto splat(Number& taker) {
   };
 }
 
-// What fits all the patterns. With a Value among them, it names an inner node.
+// Matches a node that fits all the patterns. With a Value among them, this captures an inner node.
 auto all(auto&&... parts) {
   return [... patterns = pattern_of(parts)](Value x) { return (patterns(x) && ...); };
 }

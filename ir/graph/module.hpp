@@ -29,13 +29,13 @@ struct Declaration {
   Type type{};
   bool has_gradient = false;
   Init init{};
-  bool is_learned = false;  // of state: training finds its value and inference needs it, as with a weight
+  bool is_learned = false;  // state that training sets and inference needs, like a weight
 };
 
-// Of an entry that takes a range block by block. passes/stream derives its graph.
+// How an entry takes a range block by block. passes/stream derives such an entry's graph.
 struct Stream {
   std::string range{};
-  Index period = 1;  // each block is a multiple of it
+  Index period = 1;  // a block's length must be a multiple of this
 };
 
 struct Entry {
@@ -45,7 +45,7 @@ struct Entry {
   std::vector<Declaration> outputs{};
   std::optional<Declaration> loss{};
   std::vector<std::string> wrt{};          // the parameters that get a gradient
-  std::vector<std::string> trained{};      // those of them that the loss reaches
+  std::vector<std::string> trained{};      // the parameters in `wrt` that the loss reaches
   std::map<std::string, Dim> next_dims{};  // the ranges of state that its updates change
   std::optional<Stream> stream{};
 };

@@ -46,8 +46,7 @@ enum class Form : std::uint8_t {
   gather,
   scatter,  // its updates go to places that may repeat
   product,
-  routine,    // an algorithm on the last axes of its operands, for each place in the other axes, which all
-              // share
+  routine,    // an algorithm on its operands' last axes, run at each place in the other axes
   composite,  // stays whole for the rewrites or for its gradient, and is then expanded
   loop,
   loop_part,

@@ -43,6 +43,7 @@ Found beneath_moves(Value x, Found (*find)(Value)) {
                    }};
 }
 
+// These three find the stable forms of log(1 - x), log(1 + x) and log(x).
 Found log_of_one_minus(Value x) {
   if (!x.is(OpId::sigmoid)) return std::nullopt;
   return StableLog{x.operand(0), [](Value exponent) { return -softplus(exponent); }};

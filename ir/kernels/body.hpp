@@ -24,10 +24,10 @@ struct Sum {};
 
 struct Apply {
   OpId op = OpId::none;
-  bool unrounded = false;  // of a multiplication: it is fused into its only reader, which adds it
+  bool unrounded = false;  // a multiplication that fuses with its only reader, a sum
 };
 
-// Over the kernel's reduced axes.
+// Reduces its operands over the kernel's reduced axes.
 struct Reduce {
   OpId op = OpId::none;
 };
@@ -50,7 +50,7 @@ struct Instruction {
   std::vector<Register> operands{};
   bool per_row = false;  // it does not vary along the reduced axes
 
-  // Null where it is of another kind.
+  // Null where the instruction is of another kind.
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&kind);
@@ -71,8 +71,8 @@ struct Body {
 
   std::vector<Instruction<Place>> instructions{};
   std::vector<Store> stores{};
-  std::vector<std::shared_ptr<const Origin>>
-      origins{};  // the nodes that it fused; the first names the kernel
+  // The nodes that were fused into it. The first names the kernel.
+  std::vector<std::shared_ptr<const Origin>> origins{};
 
   Register add(Instruction<Place> instruction) {
     instructions.push_back(std::move(instruction));

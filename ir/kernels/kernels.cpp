@@ -24,7 +24,7 @@ namespace {
 
 using kernels::Step;
 
-// Null where the step has none.
+// Null where the step has no body.
 const kernels::Body* body_of(const Step& step) {
   return std::visit(
       [](const auto& kind) -> const kernels::Body* {

@@ -14,7 +14,7 @@ struct Signature {
 
   Kind kind = infer;
   std::string name{};
-  std::vector<std::string> inputs{};  // those that the caller must give
+  std::vector<std::string> inputs{};  // the inputs that the caller must give
   bool takes_workspace = true;
   std::vector<std::string> dims{};  // the ranges whose values a call must know
   bool is_shortcut = false;         // no function of its own: `infer` runs it for a stream's shortest block
@@ -61,14 +61,14 @@ struct Contraction {
   Body body{};
 };
 
-// The same where b is decoded from `codes`. It may lack zeros, or scales and zeros.
+// A Contraction whose b is decoded from `codes`. `zeros` may be missing, and then `scales` may be too.
 struct DecodingProduct {
   Value result, a, codes, scales, zeros;
   attr::Decoding decoding{};
   Body body{};
 };
 
-// These three are the ops of their names, whose attributes the result has.
+// The ops `convolution`, `depthwise` and `convolution_outer`. Their attributes are on `result`.
 struct Convolution {
   Value result, picture, filters;
   Body body{};
@@ -120,12 +120,12 @@ struct FeatureSums {
   Value result, table, start;
 };
 
-// A node of that Form, on operands that are in memory.
+// A node of Form::routine. Its operands are in memory.
 struct Routine {
   Value result;
 };
 
-// These two compute nothing, and cost a copy only where strides cannot do their work.
+// A View or a Concat computes nothing. It costs a copy only where strides cannot do its work.
 struct View {
   Value result;
 };
@@ -146,7 +146,7 @@ struct Step {
                Attention, AttentionGradient, RoutedProduct, RoutedOuter, SparseProduct, SparseOuter,
                FeatureSums, Routine, View, Concat, Loop>
       kind;
-  Value node;  // that it is built around, whose loop and function it shares
+  Value node;  // the node that the step is built around, whose loop and function it shares
 };
 
 // Whether the kernel of x adds into its destination, rather than writing it once.
@@ -162,10 +162,10 @@ struct Kernels {
   std::vector<Signature> functions{};
   Dim batch{};
   std::map<std::string, Type> state_types{};  // of the state that is updated, before the update
-  std::set<std::string> late_outputs{};       // those that must wait until all inputs have been read
+  std::set<std::string> late_outputs{};       // outputs to be written only after all inputs are read
 
-  std::vector<std::vector<kernels::Step>> steps{};  // of each function
-  std::vector<std::uint8_t> function_of{};          // each node
+  std::vector<std::vector<kernels::Step>> steps{};  // for each function
+  std::vector<std::uint8_t> function_of{};          // the function that computes each node
   std::vector<std::string> faults{};                // the run-time errors, earliest first
 
   // Whether the result is written only once its function is known to succeed.

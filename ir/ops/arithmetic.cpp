@@ -37,7 +37,7 @@ Value build_checked(Call& call) { return checked_binary(call.op.node.id, call[0]
 double maximum(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
 double minimum(double a, double b) { return std::isnan(b) ? b : std::min(a, b); }
 
-// The operand that `loses` gets nothing, and a tie is shared.
+// An operand gets no gradient where the comparison `loses` holds against the other. A tie is shared.
 Value extremum_gradient(P p, OpId loses) {
   const Value own = p.result.operand(p.operand);
   const Value other = p.result.operand(1 - p.operand);
@@ -72,7 +72,7 @@ Op on_bits(OpId id, std::string_view name, std::string_view summary) {
           .on_integers = [](Integers x) { return Combine{}(x[0], x[1]); }};
 }
 
-// From the result alone, so that x need not be kept.
+// Tests the result rather than x, so that x need not be kept for the backward pass.
 Value clamp_gradient(P p) {
   const Value at_low = p.result <= p.y;
   const Value at_high = p.result >= p.z;

@@ -124,7 +124,8 @@ std::vector<Op> attention_ops() {
       {.name = "after_ring",
        .node = {OpId::after_ring, Form::composite, attr::Along{}},
        .expand = expand_after_ring},
-      // The gradient of one operand. For the bias it is that of each score.
+      // The gradient of one operand of an attention. For the bias it has the scores' full shape, and is
+      // summed afterwards.
       {.name = "attention_gradient",
        .node = {OpId::attention_gradient, Form::product, attr::AttentionGradient{}},
        .evaluate = evaluate_attention_gradient},

@@ -62,7 +62,7 @@ class Call {
   [[nodiscard]] bool varies(std::string_view key) const { return !attributes.at(key).varying.empty(); }
   [[nodiscard]] std::vector<Dim> dims(std::string_view key) const;
   [[nodiscard]] Dim dim(std::string_view key) const { return dims(key).front(); }
-  // These refuse a size that varies.
+  // `literals`, and the getters of numbers after it, refuse a size that varies.
   [[nodiscard]] const std::vector<Literal>& literals(std::string_view key) const;
   [[nodiscard]] Literal literal(std::string_view key) const { return literals(key).front(); }
   [[nodiscard]] double number(std::string_view key) const { return literal(key).real; }
@@ -78,7 +78,7 @@ class Call {
   [[nodiscard]] Index axis_of(Value x) const;
 };
 
-// The rule for argument number `position`, of an op that takes that many.
+// The rule for argument number `position`. The op's last rule also covers any further arguments.
 const Argument& argument_rule(const Op& op, Index position);
 
 }  // namespace ingot::ir

@@ -67,7 +67,7 @@ Value complex_log(Call& call) {
   return make_complex(size, elementwise(OpId::atan2, {im, re}));
 }
 
-// Near 0, the square of |1 + z| less 1 is computed as such. Far from it, that could overflow.
+// Near 0, |1 + z|² − 1 is computed directly, for accuracy. Far from 0 that square could overflow.
 Value complex_log1p(Call& call) {
   const Value re = real_part(call[0]), im = imaginary_part(call[0]);
   const Value is_near = magnitude(re, im) < 0.5;
@@ -78,7 +78,8 @@ Value complex_log1p(Call& call) {
   return make_complex(size, elementwise(OpId::atan2, {im, re + 1}));
 }
 
-// The larger part comes from a sum, and the other from that. `abs` would lose their gradients on the axes.
+// The root's larger part comes from a sum without cancellation, and the smaller part from the larger. Signs
+// are chosen by `where`, as `abs` would lose the gradients on the axes.
 Value complex_sqrt(Call& call) {
   const Value re = real_part(call[0]), im = imaginary_part(call[0]);
   const Value is_right = re >= 0;

@@ -33,7 +33,7 @@ Labels labels_of(std::string term, Index unnamed) {
   return term;
 }
 
-// Lines x up with `labels`, among which are all its own.
+// Gives x one axis for each of `labels`, in that order. They must include all of x's own labels.
 Labelled aligned(Labelled x, const Labels& labels) {
   Axes order;
   Shape shape;
@@ -130,7 +130,8 @@ class Einsum {
         operands_.emplace_back(Labelled{is_complex(x.dtype()) ? x.operands() : Values{x}, labels}));
   }
 
-  // The labels of the result and of all other operands, each once and with the result's in its order.
+  // The labels that must outlast the product of operands i and j, each once: the result's in their order, and
+  // then those of the other operands.
   [[nodiscard]] Labels needed_beside(std::size_t i, std::size_t j) const {
     Labels needed;
     for (std::size_t k = 0; k < operands_.size(); ++k) {
@@ -161,7 +162,8 @@ class Einsum {
     const Labels kept = kept_of(i, j);
     Labels summed = operands_[i].labels;
     std::erase_if(summed, [&](char label) { return contains(kept, label); });
-    // As in a matrix product, the sums lie before the last axis, unless that is the batch.
+    // As in a matrix product, the summed axes go before the last kept axis. A single kept axis stays first,
+    // as it may be the batch.
     const std::size_t place = kept.size() < 2 ? kept.size() : kept.size() - 1;
     const Labels all = Labels(kept).insert(place, summed);
     Axes axes = all_axes(std::ssize(summed));

@@ -175,7 +175,7 @@ Tensor evaluate_transform(const Evaluation& e) {
     for (std::size_t k = 0; k < given; ++k) {
       const std::complex<double> own{x[0][k].real(),
                                      is_real_in || is_own_mirror(k) ? 0 : x[0][given + k].real()};
-      signal[k] = is_real_out ? std::conj(own) : own;  // which turns the other way
+      signal[k] = is_real_out ? std::conj(own) : own;  // the inverse transform turns the other way
       if (is_real_out) signal[(length - k) % length] = own;
     }
     signal = spectrum_of(signal);

@@ -61,8 +61,8 @@ Value build_jvp(Call& call) {
 
 Shape after(Value x, Index shared) { return {x.shape().begin() + shared, x.shape().end()}; }
 
-// `apply` for each unit vector that is typed as `model` past its shared axes. The instances follow those
-// axes.
+// Calls `apply` on all unit vectors at once. A unit vector has the type of `model`, and a single 1 in the
+// axes after the shared ones. The results lie along a new axis, after the shared axes.
 Value on_unit_vectors(Value model, Index shared, const std::function<Value(Value)>& apply) {
   Graph& graph = model.graph();
   const Dim size = count(after(model, shared));
@@ -88,7 +88,7 @@ Value jacobian(Value y, Value x, Index shared) {
   return reshape(move_axis(columns, shared, columns.rank() - 1), shape);
 }
 
-// Of the arguments y and x, given the value whose Jacobian is taken.
+// How many leading axes y and x share. `differentiated` is the value whose Jacobian is taken.
 Index shared_axes(const Call& call, Value differentiated) {
   const Value y = call[0], x = call[1];
   const bool have_batch = y.rank() > 0 && x.rank() > 0 && y.size(0).is_batch() && x.size(0).is_batch();

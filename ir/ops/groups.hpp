@@ -7,6 +7,7 @@
 
 namespace ingot::ir {
 
+// Short names, which keep the table's rows short.
 using Rule = AttributeRule;
 using P = const Pullback&;
 

@@ -96,7 +96,7 @@ Value build_scatter(Call& call) {
   return slice(scatter(indices, updates, axis, never_empty(call[0], axis)), axis, 0, call[0].size(axis));
 }
 
-// True at each index that no later one along `axis` repeats. They name `size` places.
+// True at each index that no later index along `axis` repeats. All indices are below `size`.
 Value is_last_of_repeats(Value indices, Index axis, const Dim& size) {
   if (indices.is(OpId::broadcast) && indices.operand(0).size(axis) == indices.size(axis))
     indices = indices.operand(0);

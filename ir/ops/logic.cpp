@@ -16,8 +16,8 @@ Value where(Value condition, Operand a, Operand b) {
 }
 
 Value checked(Value x, Value ok, std::string_view fault) {
-  // A check that reads nothing of its branch's would be made outside it, and fail though the branch is not
-  // taken.
+  // Within a branch of an `if`, the check reads the branch's limit. Otherwise a check of outside values would
+  // be placed outside too, and could fail though the branch is not taken.
   if (Graph& graph = x.graph(); graph.branch_limit != no_node) ok = ok | (graph[graph.branch_limit] <= 0);
   return elementwise(OpId::checked, {ok, x},
                      attr::Check{fmt::format("node '{}': {}", x.graph().origin->name, fault)});

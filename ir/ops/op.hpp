@@ -25,8 +25,8 @@ enum Kinds : std::uint8_t {
 };
 
 struct Argument {
-  // Value arguments share one dtype, which `Op::accepts` limits; free ones are the op's own business. So is
-  // a variable, which a derivative is taken by, and which must therefore be a name.
+  // `value` arguments share one dtype, which `Op::accepts` limits. The op itself checks the dtypes of `free`
+  // and `variable` ones. A `variable` is what a derivative is taken by, so the file must give it as a name.
   enum Use : std::uint8_t { value, index, condition, free, variable };
   enum Count : std::uint8_t { one, optional, many };
 
@@ -49,7 +49,7 @@ struct AttributeRule {
     new_shape,
     text,
     init,
-    function  // the name of one of the file's
+    function  // the name of one of the file's functions
   };
   static constexpr std::string_view required = "required";
   static constexpr std::string_view optional = "optional";
@@ -63,8 +63,8 @@ struct AttributeRule {
 struct NodeKind {
   OpId id = OpId::none;
   Form form = Form::none;
-  Attributes holds{};   // a blank of their struct
-  Index core_rank = 0;  // of a routine: how many last axes it works on
+  Attributes holds{};   // a default value of their attribute struct
+  Index core_rank = 0;  // how many last axes a routine works on
 };
 
 // What a gradient rule sees. It gives the gradient of operand number `operand`, or no value for zero.
@@ -107,7 +107,7 @@ struct Op {
   std::vector<Argument> arguments{{"x"}};
   std::vector<AttributeRule> attributes{};
   Kinds accepts = reals;
-  std::vector<std::string_view> results{};  // their names, if it has several of its own
+  std::vector<std::string_view> results{};  // the names of its results, if it has several of its own
   bool declares = false;                    // it may declare parameters or state, so it takes `share`
   Value (*build)(Call&) = nullptr;
   Value (*build_complex)(Call&) = nullptr;  // used instead where the value arguments are complex
@@ -126,7 +126,7 @@ struct Op {
   // Whether a routine's operands have the dtypes and the last axes that its result needs.
   bool (*is_sound)(Value) = nullptr;
   Value (*expand)(Value) = nullptr;
-  Value (*gradient)(const Pullback&) = nullptr;  // without one, that of `expand`, or else zero
+  Value (*gradient)(const Pullback&) = nullptr;  // if null: through `expand`, or else zero
 };
 
 struct OpGroup {

@@ -53,7 +53,7 @@ Value complex_sum_squares(Call& call) {
   return summing.build();
 }
 
-// The root's slope is infinite at 0, so it never sees one.
+// The square root's slope is infinite at 0, so a total of 0 is kept away from it.
 Value norm(Value x, const Axes& axes) {
   const Value total = sum_squares(x, axes);
   const Value is_zero = equal(total, 0);

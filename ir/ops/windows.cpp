@@ -252,7 +252,7 @@ Tensor evaluate_convolution_outer(const Evaluation& e) {
   return sums.rounded();
 }
 
-// That of the picture is a convolution too, with the filters turned by half a circle.
+// The picture's gradient is a convolution too, with the filters flipped along both axes.
 Value convolution_gradient(P p) {
   Graph& graph = p.x.graph();
   if (p.operand == 1)

@@ -10,20 +10,21 @@ namespace ingot::ir {
 
 // One generated type. It is a run of bytes, with a row of sums for each table.
 struct AccumulatorType {
-  std::vector<std::string> inputs{};  // those that feed just these tables, in the file's order
-  std::vector<Index> offsets{};       // of each table's sums
+  std::vector<std::string> inputs{};  // the inputs that feed exactly these tables, in the file's order
+  std::vector<Index> offsets{};       // where each table's sums start, in bytes
   Index bytes = 0;
-  Index features = 0;  // of the shortest table
+  Index features = 0;  // the rows of the shortest table
 };
 
 // Incremental inference: the caller keeps the sums of an index input's sparse products between calls.
 struct Accumulators {
-  // Its two derived entries. The second has one kernel for each table of each type, in order.
+  // The names of the two derived entries. `update` has one kernel for each table of each type, in order.
   static constexpr std::string_view infer = "infer_from_accumulators";
   static constexpr std::string_view update = "update_accumulator";
 
   std::vector<AccumulatorType> types{};
-  // The first entry reads an input's accumulators as one input for each dtype in them. This maps those back.
+  // The `infer` entry reads an input's accumulators through stand-in inputs, one for each dtype in them. This
+  // maps each stand-in's name to the real input's.
   std::map<std::string, std::string> stand_ins{};
   std::map<std::string, std::string> obstacles{};  // why each other input of indices has none
 };
@@ -53,7 +54,7 @@ struct Compiled {
   std::vector<CompiledEntry> entries{};  // one for each of the module's
   // The `prepare` that runs, in place of the entries' own. It has no function if no entry infers.
   Program preparation{};
-  std::vector<WeightCast> weight_casts{};  // that it counts
+  std::vector<WeightCast> weight_casts{};  // the casts whose misfits `preparation` counts
 };
 
 }  // namespace ingot::ir

@@ -19,14 +19,14 @@ struct Footprint {
   [[nodiscard]] std::set<BufferId> all() const;
 };
 
-// Whether the store may go to the memory of `operand`: if the kernel reads that at all, it does so element
-// for element as it stores.
+// Whether the store may go to the memory of `operand`. That is safe if the kernel reads each element of
+// `operand` only where it stores that same element.
 bool may_overwrite(const Kernel& kernel, const Body<Element>::Store& store, BufferId operand);
 
-// An estimate for one run of the kernel.
+// Estimates the memory that one run of the kernel touches.
 Dim bytes_touched(const Program& program, const Kernel& kernel);
 Index kernel_count(const Function& function);
-// Whether any of its kernels has a check.
+// Whether any of the function's kernels has a run-time check.
 bool may_fail(const Function& function);
 
 }  // namespace ingot::ir

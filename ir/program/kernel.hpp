@@ -17,13 +17,13 @@ struct Kernel {
                cpu::SparseUpdate, cpu::Routine, cpu::StepLimit>
       kind{};
   std::vector<Port> ports{};
-  Body<Element> body{};   // of a product, its epilogue
-  bool tileable = false;  // any run of rows can go on its own
+  Body<Element> body{};   // for a product, the epilogue
+  bool tileable = false;  // any run of the batch's rows can be computed by itself
   Linkage linkage = Linkage::out_of_line;
   Linkage one_row_linkage = Linkage::out_of_line;  // in a tile loop that has a form for one row
 
-  // These are null where it is of another kind than that or one derived from it, or has another struct for
-  // its shape.
+  // `as` is null unless the kernel is of that kind, or of a kind derived from it. `shape` is null unless the
+  // kernel's shape is that struct.
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
     return std::visit(
@@ -67,7 +67,7 @@ struct Kernel {
   [[nodiscard]] bool is_fill() const;
   // The numbers of the faults that it may raise, in the body's order.
   [[nodiscard]] std::vector<int> faults() const;
-  // An estimate for one run.
+  // Estimates the arithmetic in one run of the kernel.
   [[nodiscard]] Dim flops() const;
 };
 

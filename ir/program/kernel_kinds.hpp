@@ -12,7 +12,7 @@
 namespace ingot::ir::cpu {
 
 struct MapShape {
-  DType lead = DType::f32;  // a step covers one vector of these
+  DType lead = DType::f32;  // each step of the loop covers one vector of this dtype
   Shape kept{};
   Shape reduced{};
   Index stack_bytes = 0;  // the most that the body's values take, in the widest registers
@@ -25,7 +25,7 @@ struct MapShape {
 struct ProductShape {
   DType a = DType::f32, b = DType::f32, sums = DType::f32;
   Shape stack{}, rows{}, depth{}, columns{};
-  bool pairs_fit = false;     // of bytes: 16 bits hold the sum of any two products
+  bool pairs_fit = false;     // the operands are bytes, and 16 bits hold the sum of any two products
   bool is_rectified = false;  // the left operand is of integers that were clamped at 0, so many are 0
 
   bool operator==(const ProductShape&) const = default;
@@ -62,9 +62,10 @@ using Ports = std::vector<PortId>;
 struct Map {
   MapShape shape;
   bool in_order = false;  // places may be written twice, so one thread does all
-  // It is a copy that reads densely along its last axis but one, and writes densely along its last.
+  // Whether the map is a copy that reads densely along its last axis but one, and writes densely along its
+  // last.
   bool transposes = false;
-  bool shares_columns = false;  // it is in order, but threads may take different parts of its last axis
+  bool shares_columns = false;  // `in_order`, but threads may take different parts of the last axis
 
   [[nodiscard]] std::string_view name() const {
     return transposes ? "transpose" : shares_columns ? "map_by_columns" : in_order ? "map_in_order" : "map";
@@ -73,7 +74,7 @@ struct Map {
   bool operator==(const Map&) const = default;
 };
 
-// It sweeps along each row once for each reduction.
+// A map with reductions. It sweeps along each row once for each reduction.
 struct RowMap {
   MapShape shape;
   bool along_rows = true;       // vectors run along the reduced axes, rather than the kept ones
@@ -108,7 +109,8 @@ struct ByteConvolution {
   bool operator==(const ByteConvolution&) const = default;
 };
 
-// All that it decodes is packed. A group is so many steps of depth, and a byte of nibbles holds two steps.
+// A product with weights that it decodes. The codes, scales and zeros are all packed. `group` steps of depth
+// share a scale and a zero, and with `nibbles` a byte holds two steps.
 struct DecodingProduct {
   ProductShape shape;
   PortId a, codes;
@@ -125,6 +127,7 @@ struct DecodingProduct {
   }
 };
 
+// Copies a product's right operand into the panels that the product reads.
 struct Pack {
   ProductShape shape;
   PortId b, packed;
@@ -149,15 +152,15 @@ using DownAndAcross = std::array<Index, 2>;
 // How filters move along one axis of a picture.
 struct Slide {
   Dim pixels = 1;
-  Index zeros = 0;  // before them
+  Index zeros = 0;  // the padding before the pixels
   Index stride = 1, dilation = 1;
 
   bool operator==(const Slide&) const = default;
 };
 
 // A convolution with a kernel of its own is a product whose rows are (pictures, height, width), and whose
-// depth starts with (taps down, taps across). Its picture has no padding, and has strides for the rows alone,
-// in its own pixels.
+// depth starts with (taps down, taps across). The picture is stored without padding. Its port has strides
+// only for the three axes of the rows, and they step by one pixel of the picture, not of the result.
 struct Convolution {
   ProductShape shape;
   std::array<Slide, 2> slides;  // down and across
@@ -183,7 +186,7 @@ struct Winograd : WinogradTiles {
   bool operator==(const Winograd&) const = default;
 };
 
-// It adds to a packed gradient of the filters.
+// Adds the filters' gradient to `sums`, which are packed as the filters are.
 struct WinogradOuter : WinogradTiles {
   PortId gradient, sums;
 
@@ -202,7 +205,7 @@ struct PackFilters {
   bool operator==(const PackFilters&) const = default;
 };
 
-// It adds to the filters.
+// Takes a packed gradient back from Winograd's points, and adds it to `filters`.
 struct UnpackFilters {
   ProductShape shape;
   DownAndAcross tile;
@@ -213,7 +216,7 @@ struct UnpackFilters {
   bool operator==(const UnpackFilters&) const = default;
 };
 
-// Its columns are the channels.
+// A convolution with one filter for each channel. The shape's columns are the channels.
 struct Depthwise : Convolution {
   PortId filters;
 
@@ -227,14 +230,15 @@ struct Attention {
   AttentionShape shape;
   attr::Attention rules;
   PortId q, k, v, keep, bias, result;
-  PortId totals;  // of the softmax, for the gradient; this and the masks may be no_port
+  PortId totals;  // the softmax's totals, for the gradient; this, `keep` and `bias` may be no_port
 
   static std::string_view name() { return "attention"; }
   [[nodiscard]] Ports operands() const { return {q, k, v, keep, bias, result, totals}; }
   bool operator==(const Attention&) const = default;
 };
 
-// Its first `slots` keys and values lie in rings, from `start` on and round. `k` and `v` have the rest.
+// Attention whose first `slots` keys and values lie in rings, which are read from `start` on and wrap around.
+// `k` and `v` have the rest.
 struct RingAttention : Attention {
   PortId ring_k, ring_v, start;
   Dim slots;
@@ -244,7 +248,7 @@ struct RingAttention : Attention {
   bool operator==(const RingAttention&) const = default;
 };
 
-// It reads all of an Attention's ports. A gradient that is not wanted is no_port.
+// Reads all of an Attention's ports, and gives the gradients `of_*`. One that is not wanted is no_port.
 struct AttentionGradient : Attention {
   PortId upstream, of_q, of_k, of_v, of_bias;
 
@@ -272,8 +276,8 @@ struct Routine {
   }
 };
 
-// It starts the body of a limited loop, and leaves out the steps whose numbers are not below `limit`. It is
-// spelled in place. As a kernel, it tells every analysis what the loop reads.
+// Starts the body of a limited loop, and skips the steps whose numbers are not below `limit`. The emitter
+// writes it as a plain `if`. It is a kernel so that every analysis sees that the loop reads `limit`.
 struct StepLimit {
   MapShape shape;
   PortId limit;
@@ -327,7 +331,7 @@ struct PackTable {
   bool operator==(const PackTable&) const = default;
 };
 
-// It adds to the table.
+// Adds a packed gradient to `table`.
 struct UnpackTable {
   SparseShape shape;
   PortId packed, table;
@@ -337,7 +341,7 @@ struct UnpackTable {
   bool operator==(const UnpackTable&) const = default;
 };
 
-// The features and the sums are the caller's to name, at each call.
+// Refreshes or updates an accumulator. The features and the sums have no ports, as each call names them.
 struct SparseUpdate {
   SparseShape shape;
   PortId table, start;

@@ -8,6 +8,7 @@ namespace ingot::ir {
 using BufferId = std::int32_t;
 inline constexpr BufferId no_buffer = -1;
 
+// Where a tensor lies in a buffer.
 struct Access {
   BufferId buffer = no_buffer;
   Layout layout{};

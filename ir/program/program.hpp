@@ -21,7 +21,7 @@ enum class Home : std::uint8_t {
   batch,
   tile,
   temporary,  // what `prepare` needs only while it runs
-  snapshot,   // what it leaves for the later functions
+  snapshot,   // what `prepare` leaves for the later functions
 };
 
 constexpr bool is_arena(Home home) { return home >= Home::call; }
@@ -35,12 +35,12 @@ struct Buffer {
   Role role = Role::none;
   bool optional = false;           // the caller may leave it out
   std::vector<Number> elements{};  // of a constant
-  Dim size{};                      // that it gives, if its home is `size`
+  Dim size{};                      // the value that loading gives, if the home is `size`
 
   // From the memory planner. In the `tile` arena, a Dim's batch stands for the rows of a tile.
   Dim offset = 0;
   Dim bytes = 0;   // with padding
-  Dim region = 0;  // the part of `offset` that it shares with the buffers whose sizes vary as its own does
+  Dim region = 0;  // where its region starts, which is a part of `offset`
   int first = 1;   // the times between which it is live; first > last where nothing touches it
   int last = 0;
   BufferId in_place_over = no_buffer;
@@ -55,17 +55,19 @@ struct PrivateCopy {
   Dim offset = 0;
 };
 
+// Runs its body on one tile of the batch's rows at a time, and shares the tiles among threads.
 struct TileLoop {
   // Which batches get code that is written for a single row.
   enum class OneRow : std::uint8_t { never, for_one_row, always };
 
-  Dim rows = 1;             // where this varies, a call takes at least one, and no more than its memory holds
+  Dim rows = 1;             // in a tile; if that varies, at least 1 and no more than the call's memory holds
   Dim rows_per_thread = 1;  // the fewest that repay a thread
   Index budget = 0;         // the bytes that a tile is meant to fill
   std::vector<PrivateCopy> sums{};  // the buffers that it adds into
   OneRow one_row = OneRow::never;
 };
 
+// Runs its body once for each step of a loop in the Graph.
 struct StepLoop {
   Dim steps = 1;
   bool backwards = false;
@@ -78,20 +80,21 @@ struct RollingRows {
   Dim to = 0, distance = 0, count = 0;
 };
 
-// Takes a stack of matrices one by one, each in bands of rows. To a port, each axis of the stack is a step
-// loop, and so are the bands of a matrix.
+// Takes a stack of matrices one by one, each in bands of rows. A port has a step stride for each axis of the
+// stack, and then one for the bands of a matrix.
 struct BandLoop {
   Shape stack{};
   Dim rows = 1;                        // of each matrix
   Index height = 1;                    // of each band but a matrix's last
   Dim rows_per_thread = 1;             // the fewest that repay a thread
   std::vector<PrivateCopy> scratch{};  // the buffers that hold only one band
-  std::vector<RollingRows> rolling{};  // of those, the ones with rows that the next band reads again
+  std::vector<RollingRows> rolling{};  // the rows in `scratch` that the next band reads again
 };
 
-// Within a BandLoop over pictures, the rows that its one kernel computes. It keeps `ahead` of the band, as
-// later kernels' windows reach further down, and a thread's first band also computes the rows `behind` it. To
-// a port it is one more step loop, whose step is the first row, counted from the band's.
+// Within a BandLoop over pictures, the rows that one kernel computes. They run `ahead` rows past the band,
+// because later kernels' windows reach further down. A thread's first band also computes `behind` rows before
+// it. A port has one more step stride for the strip, whose step number is its first row, counted from the
+// band's.
 struct Strip {
   Dim rows = 1;      // of the kernel's whole picture
   Index height = 1;  // of a band in that picture
@@ -106,9 +109,9 @@ inline bool is_band(const Dim& size) { return size.symbol() != nullptr && size.s
 struct Statement {
   std::variant<Kernel, TileLoop, StepLoop, BandLoop, Strip> kind{};
   std::vector<Statement> body{};     // of a loop
-  std::vector<BufferId> only_for{};  // if any: it is skipped when the caller wants none of these
+  std::vector<BufferId> only_for{};  // if not empty: skipped when the caller wants none of these
 
-  // Null where it is of another kind.
+  // Null where the statement is of another kind.
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&kind);
@@ -156,8 +159,8 @@ struct Program {
   MemoryNeeds memory{};
   Index temporary_bytes = 0;
   Index snapshot_bytes = 0;
-  Index index_bytes =
-      0;  // at the snapshot's start: the buffers that may hold indices which were checked already
+  // The first part of the snapshot, with the buffers that may hold indices which `prepare` has checked.
+  Index index_bytes = 0;
   bool mixes_types = false;  // whether some arena holds several dtypes
   Index named_pointers = 0;  // the most buffers whose addresses one function keeps in variables
 

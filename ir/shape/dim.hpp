@@ -56,7 +56,8 @@ class Dim {
   [[nodiscard]] bool is_fixed() const { return factor_ == 0; }
   // Throws std::logic_error where it is not fixed.
   [[nodiscard]] Index fixed() const;
-  // Its value. Symbols that are left out make that an upper bound, and overflow the largest Index.
+  // The value for these values of the symbols. If some are left out, it is an upper bound. On overflow it is
+  // the largest Index.
   [[nodiscard]] Index at(const DimValues& values) const;
   // Bounds over all values of its symbols. They are tight for sums of symbols, and safe for all else.
   [[nodiscard]] Index min() const;
@@ -73,8 +74,8 @@ class Dim {
   // With the highest degree first, and any constant last.
   [[nodiscard]] std::vector<Term> terms() const;
   [[nodiscard]] Index constant_term() const { return constant_; }
-  // It is the product of these two. The factor is the largest that divides all terms, with the first one's
-  // sign.
+  // The size is the product of these two. The factor is the largest integer that divides all terms, with the
+  // sign of the first term.
   [[nodiscard]] Index common_factor() const;
   [[nodiscard]] Dim without_factor() const;
 
@@ -94,7 +95,8 @@ class Dim {
  private:
   [[nodiscard]] bool varies_like(const Dim& other) const;
 
-  // It is constant_ + factor_ * the sum of `varying_`, so that scaling and shifting allocate nothing.
+  // The value is constant_ + factor_ * (the sum of `varying_`), so that scaling and shifting allocate
+  // nothing.
   Index constant_ = 0;
   Index factor_ = 0;
   std::shared_ptr<const std::vector<Term>> varying_;
@@ -110,11 +112,12 @@ struct Atom {
 };
 
 inline Dim batch_up_to(Index max_batch) { return Dim(Symbol{std::string(batch_name), 1, max_batch}); }
+// The size with `rows` in the place of the batch.
 inline Dim with_rows(const Dim& size, const Dim& rows) {
   return size.substituted([&](const Symbol& symbol) { return symbol.is_batch() ? rows : Dim(symbol); });
 }
 inline Dim rounded_up(const Dim& size, Index step) { return (size + (step - 1)) / step * step; }
-// The values, where the batch has that of any size which it stands for among these symbols.
+// Adds the batch's value to `values`, if the batch among `symbols` stands for another size.
 DimValues with_stand_ins(DimValues values, const std::vector<Symbol>& symbols);
 // The q for which a is q * b, if there is one.
 std::optional<Dim> exact_quotient(const Dim& a, const Dim& b);

@@ -7,7 +7,7 @@
 namespace ingot::ir {
 namespace {
 
-// It holds any Index exactly, and cannot overflow.
+// A type that holds any Index exactly, and does not overflow in products of them.
 using Wide = long double;
 
 struct Interval {
@@ -31,7 +31,7 @@ Interval interval_of(const Atom& atom, const DimValues& values) {
           std::floor(dividend.high / std::max<Wide>(divisor.low, 1))};
 }
 
-// It bounds each term by itself, so it is loose where terms of both signs share a symbol.
+// Bounds each term by itself, so the result is loose where terms of both signs share a symbol.
 Interval interval_of(const Dim& size, const DimValues& values) {
   Interval sum;
   for (const Term& term : size.terms()) {
@@ -45,8 +45,8 @@ Interval interval_of(const Dim& size, const DimValues& values) {
   return sum;
 }
 
-// A lower bound that lets terms cancel, as in n − n/2·2. Each quotient gives way to the fraction just beside
-// it, and each symbol is counted from its least value.
+// A lower bound that lets terms cancel, as in n − n/2·2. Each rounded quotient is replaced by the exact
+// fraction that bounds it, and each symbol is counted from its least value.
 Wide least_by_algebra(Dim size) {
   constexpr Index largest_scale = Index{1} << 24;
   const auto is_by_constant = [](const auto& atom) { return !atom->is_symbol() && atom->divisor.is_fixed(); };

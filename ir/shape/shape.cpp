@@ -9,7 +9,7 @@ namespace ingot::ir {
 Dim count(const Shape& shape) {
   constexpr Index headroom = Index{1} << 56;  // so that strides and byte counts fit as well
   Dim total = 1;
-  Index bound = 1;  // it passes over empty axes, since the strides of an empty tensor must fit too
+  Index bound = 1;  // skips empty axes, since the strides of an empty tensor must fit too
   for (const Dim& size : shape) {
     if (__builtin_mul_overflow(bound, std::max<Index>(size.is_batch() ? 1 : size.max(), 1), &bound) ||
         bound > headroom)

@@ -72,9 +72,9 @@ std::vector<Index> sizes_at(const Shape& shape, const DimValues& values);
 // Each axis at its largest, except the batch of a batched shape.
 Shape capacity_of(const Shape& shape);
 Shape without_units(Shape shape);
-// The last axis that has not size 1, or -1.
+// The last axis whose size is not 1, or -1 if there is none.
 Index innermost_axis(const Shape& shape);
-// The shape that two of one rank broadcast to.
+// The shape that two shapes of the same rank broadcast to.
 Shape joint_shape(const Shape& a, const Shape& b);
 // The axes in which `to` has size 1 and `from` has not.
 Axes collapsed_axes(const Shape& from, const Shape& to);

@@ -7,10 +7,10 @@
 namespace ingot::ir {
 
 constexpr bool is_real(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }
-// These are for storage: they are moved and cast, and have no arithmetic.
+// Narrow floats are for storage: they are moved and cast, and have no arithmetic.
 constexpr bool is_narrow_float(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
 constexpr bool is_float(DType dtype) { return is_real(dtype) || is_narrow_float(dtype); }
-// The dtype in which values of `dtype` are computed with.
+// The dtype that arithmetic on values of `dtype` uses.
 constexpr DType widened(DType dtype) { return is_narrow_float(dtype) ? DType::f32 : dtype; }
 constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == DType::c128; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
