@@ -11,7 +11,7 @@
 namespace ingot::passes {
 namespace {
 
-// The matrices of x, in another stack of as many.
+// x's matrices, rearranged into a stack of another shape with the same count.
 Value restacked(Value x, Shape stack) {
   stack.insert(stack.end(), x.shape().end() - 2, x.shape().end());
   return reshape(x, stack);
@@ -42,7 +42,8 @@ Value without_factor(Value x, double& scale, const Readers& readers) {
   return rest;
 }
 
-// The same under any views. Exporters scale the queries and the keys, which would have both copied.
+// As `without_factor`, but looks under reshapes and transposes. Exporters scale the queries and the keys, and
+// leaving that in place would copy both.
 Value unscaled(Value x, double& scale, const Readers& readers) {
   Values views;
   Value inner = x;
@@ -65,7 +66,8 @@ struct Scores {
 
   [[nodiscard]] bool is_masked() const { return x.keep || x.bias || lead; }
 
-  // Exporters may merge the stack's axes for the products, and part them for a mask.
+  // Gives q and k the mask's stack, if that is still possible. Exporters may merge the stack's axes for the
+  // products, and split them again for a mask.
   bool take_stack_of(Value mask) {
     if (stack_of(mask) == stack_of(x.q)) return true;
     if (x.keep || x.bias) return false;
@@ -74,8 +76,8 @@ struct Scores {
     return true;
   }
 
-  // Exporters also hide the future by adding the lowest number. That is the same if no other mask lowers the
-  // past.
+  // Takes in a bias that is added to the scores, or gives false if the kernel cannot. Exporters also hide the
+  // future by adding the lowest finite number, which equals a causal mask if no other mask lowers the past.
   bool add(Value bias, bool is_last) {
     const double lowest = bias.dtype() == DType::f32 ? -FLT_MAX : -DBL_MAX;
     const std::optional<CausalMask> causal = causal_mask_of(bias);
@@ -89,7 +91,8 @@ struct Scores {
     return true;
   }
 
-  // Puts `filler` wherever the condition differs from `keeps_if`.
+  // Takes in a `where` that puts `filler` wherever the condition differs from `keeps_if`, or gives false if
+  // the kernel cannot.
   bool replace(Value condition, bool keeps_if, double filler) {
     const std::optional<CausalMask> causal = causal_mask_of(condition);
     if (causal && !lead && filler == -HUGE_VAL && (causal->seen != 0) == keeps_if &&
@@ -141,8 +144,8 @@ std::optional<Scores> scores_of(Value x, const Readers& readers, int steps = 0) 
   return std::nullopt;
 }
 
-// Grouped heads share their keys and values, which exporters repeat. With an axis for the group, strides do
-// that.
+// Grouped heads share their keys and values, which exporters copy for each head. Splitting the heads' axis
+// into (group, head) lets a stride of 0 do that instead.
 void part_grouped_heads(AttentionOperands& x) {
   Value keys, values;
   const auto repeated = [](Value& taker) {

@@ -10,7 +10,7 @@ class AttentionBuilder {
   AttentionBuilder(const AttentionOperands& x, Value beside, Selection& s)
       : x_(x), beside_(beside), s_(s), builder_(x.scores_shape(), beside.node().origin, s.draft) {}
 
-  // Without the ports of the result and the totals.
+  // The kernel with ports for its operands. The caller adds those of the result and the totals.
   cpu::Attention with_operands(const attr::Attention& rules) {
     return {{},
             rules,
@@ -28,7 +28,7 @@ class AttentionBuilder {
             builder_.add_pointer(s_.placement.in_memory(x_.ring_start), Port::reads), x_.ring_k.size(-2)};
   }
 
-  // For a value with a row for each query, or for each key.
+  // Adds a port for a value that has a row for each query, or for each key.
   PortId rows(Access access, Port::Use use, GroupMask along) {
     Strides& strides = access.layout.strides;
     strides.back() = strides.end()[-2];
@@ -38,7 +38,8 @@ class AttentionBuilder {
   PortId rows_to_write(Value x, GroupMask along) {
     if (!x) return no_port;
     const std::optional<Destination>& wanted = s_.destinations.of(x);
-    // A kernel is skipped as a whole when an optional result is not wanted, and a gradient's has several.
+    // A kernel is skipped as a whole when an optional result is not wanted. The gradient's kernel has several
+    // results, so it writes none of them straight to an optional buffer.
     const bool suits = wanted && !wanted->adds && !(wanted->optional && x.is(OpId::attention_gradient)) &&
                        wanted->access.layout.strides.back() == 1;
     return rows(s_.placement.settle(x, suits).access, Port::writes, along);
@@ -72,8 +73,8 @@ class AttentionBuilder {
   }
 
  private:
-  // Each panel of queries reads all rows again. Where other heads lie between them, they crowd a few sets of
-  // the cache.
+  // Adds a port for keys or values. Each panel of queries reads all their rows again, and rows with other
+  // heads between them crowd a few sets of the cache. With many queries, a dense copy therefore pays.
   PortId by_keys(Value x) {
     const Access place = s_.placement.with_dense_rows(x);
     const Dim queries = x_.q.size(-2);
@@ -84,7 +85,7 @@ class AttentionBuilder {
     return rows(repays_copy ? s_.placement.dense(x) : place, Port::reads, AttentionAxes::by_keys);
   }
 
-  // One that differs between queries is read in whole vectors along them.
+  // A mask that differs between queries is read in whole vectors along them, so it gets a padded copy.
   PortId mask(Value x) {
     if (!x) return no_port;
     if (x.size(-2) == 1) return builder_.add_port(s_.placement.in_memory(x), Port::reads);
@@ -99,7 +100,8 @@ class AttentionBuilder {
   KernelBuilder builder_;
 };
 
-// A rewrite may have put another node in the place of the attention, which then runs again for its totals.
+// The softmax totals that the gradient needs. If a rewrite has replaced the forward attention node, attention
+// runs again to give them.
 Access totals_for(const kernels::AttentionGradient& gradient, Value beside, Selection& s) {
   const Value attended = gradient.attended;
   if (s.softmax_totals.contains(attended.id()) && AttentionOperands::of(attended) == gradient.operands)

@@ -3,7 +3,7 @@
 namespace ingot::passes {
 namespace {
 
-// The axes that a port has after the leading ones. It must not be a product's right operand.
+// The axes that a port has after the leading ones. The port must not be a product's right operand.
 Shape trailing_axes(const Kernel& kernel, PortId port) {
   if (const auto* convolution = kernel.as<cpu::Convolution>()) return convolution->shape.columns;
   if (const auto* product = kernel.as<cpu::Product>())

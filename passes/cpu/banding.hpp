@@ -1,4 +1,4 @@
-// What the two passes share that cut one example into bands: that for matrices, and that for pictures.
+// What bands.cpp and strips.cpp share. They cut one example into bands of rows, of matrices and of pictures.
 #pragma once
 
 #include "passes/cpu/private_copies.hpp"
@@ -8,25 +8,26 @@ namespace ingot::passes {
 
 // The leading axes, along which the kernel's work is independent. Empty for kinds that do not go by bands.
 Shape leading_axes(const Kernel& kernel);
-// Puts others in their place. A product's stack is then empty.
+// Replaces the kernel's leading axes by `axes`. A product's stack is then empty.
 void lead_with(Kernel& kernel, const Shape& axes);
-// The elements from the first that a port touches to its last, at one place of the leading axes. `within` has
-// its strides along the other axes. Empty where that is not known, or the port goes backwards.
+// How many elements lie from the first that a port touches to its last, at one place of the leading axes.
+// `within` has the port's strides along the other axes. Empty where indices decide that, or a stride is
+// negative.
 std::optional<Dim> reach_of(const Kernel& kernel, PortId port, const Strides& within);
 
 // A block of a Program, in which kernels are gathered into BandLoops.
 struct Banding {
   // Whether the buffer is too large to stay in the cache as it is.
   [[nodiscard]] bool is_large(BufferId id) const;
-  // Gives a buffer the shape of one band. Each thread of a tile loop needs its own, so there it has one for
-  // each row.
+  // Gives a buffer the shape of one band. In a tile loop each thread needs its own, so there the buffer has
+  // one band for each row of the batch.
   void shrink(BufferId id, const Shape& band) const;
   // The fewest rows of the loop that repay a thread, for this work on each.
   [[nodiscard]] Dim rows_per_thread(const Dim& work) const;
 
   Program& program;
   const Target& target;
-  const std::map<BufferId, int>& uses;  // the ports of the whole Program on each buffer
+  const std::map<BufferId, int>& uses;  // how many ports in the whole Program use each buffer
   bool in_tile;
 };
 

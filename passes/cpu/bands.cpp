@@ -1,7 +1,7 @@
 // A wide layer on many tokens, or scores that attention's kernel cannot take, are many times the size of the
-// cache, and each row of them is made and used up on its own. So a product or a stack of them, and the
-// kernels that go on with its rows, take one band of rows of one matrix at a time. What only they touch
-// shrinks to one band.
+// cache, yet each row is made and used up on its own. So a product (or a stack of products), and the kernels
+// that go on with its rows, run on one band of rows of one matrix at a time. A buffer that only those kernels
+// touch shrinks to one band.
 #include "ir/program/footprint.hpp"
 #include "passes/cpu/banding.hpp"
 
@@ -23,7 +23,8 @@ class Chain {
     height_ = std::min(target_.band_rows, axes_.back().max());
   }
 
-  // Adds the kernel, if it starts or goes on with a large intermediate, and needs no other band's results.
+  // Adds the statement to the chain, and tells whether it did. The first kernel must write a large
+  // intermediate, each later one must read such a result, and none may need another band's results.
   bool take(const Statement& statement) {
     const auto* kernel = statement.as<Kernel>();
     if (kernel == nullptr || (!body_.empty() && statement.only_for != only_for_)) return false;
@@ -129,7 +130,8 @@ class Chain {
 
     BandKernel band{kernel};
     lead_with(band.kernel, {band_up_to(height_)});
-    // Kernels have one size that their scope gives, and in a band that is its height, not the batch.
+    // A kernel's scope gives it one varying size. In a band that is the band's height, so the batch must not
+    // occur.
     if (std::ranges::any_of(band.kernel.axis_groups(), has_batch)) return std::nullopt;
     for (PortId id = 0; id < std::ssize(kernel.ports); ++id) {
       const auto [along_kernel, within] = strides_of(kernel, id);
@@ -166,11 +168,12 @@ class Chain {
   Index height_;
   Block body_;
   std::vector<BufferId> only_for_;
-  std::map<BufferId, int> touched_;   // by how many ports
-  std::map<BufferId, bool> written_;  // and whether row by row
+  std::map<BufferId, int> touched_;   // how many of the chain's ports use each buffer
+  std::map<BufferId, bool> written_;  // the buffers that the chain writes, and whether row by row
 };
 
-// Whether it is a product of which at most the first axis is the batch. Tiles have cut that one already.
+// Whether the statement is a product in which at most the first axis is the batch. Tiles have cut that axis
+// already.
 bool starts_a_chain(const Statement& statement) {
   const auto* product =
       statement.as<Kernel>() != nullptr ? statement.as<Kernel>()->as<cpu::Product>() : nullptr;
@@ -180,7 +183,7 @@ bool starts_a_chain(const Statement& statement) {
 }
 
 int gather_bands(const Banding& banding, Block& block) {
-  constexpr std::size_t farthest_reader = 16;  // statements on, which keeps the search linear
+  constexpr std::size_t farthest_reader = 16;  // in statements; it keeps the search linear
   int loops = 0;
   for (std::size_t first = 0; first < block.size(); ++first) {
     if (!starts_a_chain(block[first])) continue;

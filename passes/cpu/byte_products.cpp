@@ -15,7 +15,7 @@ constexpr Index bytes_in_lane = 4;
 // A quantised operand, whose zero and scale are the same for all terms of a sum.
 struct Factor {
   Value bytes;
-  Value zero{};  // these two broadcast to the bytes
+  Value zero{};  // `zero` and `scale` broadcast to the bytes
   Value scale{};
 };
 
@@ -42,7 +42,8 @@ Value under_views(Value x, const std::function<Value(Value)>& function, int dept
   return x.graph().copy(node, operands);
 }
 
-// The same numbers from bytes of the other sign, with the zero moved by 128 where a cast would not do.
+// The same numbers, from bytes of the other signedness. Unless all bytes fit both dtypes, they and the zero
+// move by 128.
 Factor with_other_sign(Factor x) {
   const bool is_signed = x.bytes.dtype() == DType::i8;
   const DType other = is_signed ? DType::u8 : DType::i8;
@@ -53,13 +54,13 @@ Factor with_other_sign(Factor x) {
   return x;
 }
 
-// Further terms along one axis of the depth, whose weights are zero.
+// Terms that are appended to one axis of the depth. Their weights are zero, so the sums do not change.
 struct Lengthening {
   Index axis = 0;
   Index more = 0;
 };
 
-// The window that x is, if the depth ends in its last taps and all its channels.
+// The `window` node behind x, if the depth ends in that window's last axis of taps and its channels.
 Value window_in(Value x, const Axes& depth) {
   const Value window = kernels::without_aliases(x);
   const Index taps = window.rank() - 2;
@@ -69,8 +70,8 @@ Value window_in(Value x, const Axes& depth) {
   return window.size(-1) == (depth.back() == taps ? 1 : x.size(depth.back())) ? window : Value{};
 }
 
-// The fewest terms that make neighbours in memory fill whole lanes. Those of a window go on into its next
-// tap.
+// The fewest further terms that make each contiguous run of the depth fill whole lanes. A window's run goes
+// on into its next tap, so a window may get more taps instead of more channels.
 Lengthening to_whole_lanes(Value a, Value b, const Axes& depth) {
   if (!a.size(depth.back()).is_fixed()) return {};
   const Index line = a.size(depth.back()).fixed();
@@ -106,7 +107,7 @@ bool repays_preparing(Value product, const Target& target) {
          (product.operand(0).size(column) == 1 || product.operand(1).size(column) == 1);
 }
 
-// `b` is the weights, if either is.
+// If either factor is the weights, it is `b`.
 Value integer_product(Factor a, Factor b, Value like, const Target& target) {
   const Axes& depth = like.axes();
   const bool prepares = repays_preparing(like, target);

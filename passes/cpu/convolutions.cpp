@@ -7,7 +7,7 @@ namespace {
 
 constexpr GroupMask image_groups = ProductAxes::by_rows | ProductAxes::by_columns;
 
-// The builder's first three axes are the result's, and so is its last.
+// Binds the body over the result's axes, which are the builder's first three and its last.
 void bind_epilogue(const kernels::Body& body, Value result, KernelBuilder& builder, Selection& s) {
   Axes axes{0, 1, 2};
   std::erase_if(axes, [&](Index axis) { return result.size(axis) == 1; });
@@ -15,7 +15,7 @@ void bind_epilogue(const kernels::Body& body, Value result, KernelBuilder& build
   BodyBinder(body, s, builder, axes, image_groups).bind_stores(std::ssize(axes) - 1);
 }
 
-// All of a convolution's kernel but its shape, which is known only when it has all its ports.
+// A convolution's kernel without its shape, which is known only once all ports have been added.
 cpu::Convolution sliding_over(Value picture, const attr::Convolution& how, KernelBuilder& builder,
                               Selection& s) {
   const auto along = [&](Index axis) {
@@ -31,8 +31,8 @@ struct TileScratch {
   PortId port;
 };
 
-// Room for `copies` of each tile of the results' `pixels`, up to a bound. Each thread of a tile loop needs
-// scratch of its own, so each row of the batch has some.
+// Adds scratch for `copies` of each Winograd tile of the result's `pixels`, up to the Target's bound. Each
+// thread of a tile loop needs scratch of its own, so each row of the batch has some.
 TileScratch add_scratch(KernelBuilder& builder, Value x, const Shape& pixels, cpu::DownAndAcross tile,
                         Index copies, const Type& slot, Selection& s) {
   Index each = is_batched(pixels) ? copies : copies * pixels[0].max();

@@ -93,8 +93,9 @@ const CarryPlaces& Destinations::of(Carry carry) {
   return carries_[carry.carry] = {own, own, own, own};
 }
 
-// Rows that would compete for the same sets of a cache get a line between them. In a loop, the rows that one
-// step touches lie a whole sequence apart.
+// Makes a buffer whose rows are padded by a cache line where they would compete for the same sets of the
+// cache. In a loop, the rows that one step touches lie a whole sequence apart, so there the sequences are
+// padded.
 Access Destinations::staggered_buffer(Type type, const std::string& name, Reading reading) {
   const Index element = element_bytes(type.dtype);
   const Index line = draft_.target.line_bytes / element;
@@ -113,7 +114,7 @@ Access Destinations::staggered_buffer(Type type, const std::string& name, Readin
   return draft_.new_buffer(type, name);
 }
 
-// The first offer stands. It can be taken only by a kernel in the same loop and function.
+// Gives x the destination unless it has one. Only a kernel in the same loop and function can write there.
 void Destinations::offer(Value x, const Destination& destination, NodeId loop, int function) {
   if (of(x) || x.node().loop != loop || draft_.function_of(x) != function) return;
   if (!destination.is_exclusive() || has_one_reader(x)) wanted_[x.id()] = destination;

@@ -13,7 +13,7 @@ struct Destination {
   bool optional = false;  // the caller may leave it out
 
   [[nodiscard]] Port::Use use() const { return adds ? Port::adds : Port::writes; }
-  // Nothing else can read the value from there.
+  // Whether the place is useless to other readers of the value, as it holds a sum or may be missing.
   [[nodiscard]] bool is_exclusive() const { return adds || optional; }
 };
 
@@ -27,7 +27,7 @@ class Destinations {
   explicit Destinations(Draft& draft);
 
   [[nodiscard]] const std::optional<Destination>& of(Value x) const { return wanted_[x.id()]; }
-  // The same, after forgetting one whose strides vary.
+  // As `of`, but first forgets a destination whose strides vary.
   const std::optional<Destination>& with_fixed_strides(Value x);
   void forget(Value x) { wanted_[x.id()].reset(); }
   Destination of(const Result& result);
@@ -50,7 +50,7 @@ class Destinations {
  private:
   struct Reading {
     int count = 0;
-    int steps = 0;          // of those readers, the ones that are a `step`
+    int steps = 0;          // how many of the readers are a `step`
     bool reshaped = false;  // some view of it merges or splits axes
     bool stepped = false;   // a loop reads or writes it step by step
     bool by_attention_gradient = false;

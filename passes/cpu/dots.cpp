@@ -60,7 +60,8 @@ std::pair<Side, Side> split(const Values& factors, unsigned first_side) {
   return sides;
 }
 
-// The sums of x over the axes that the sum `like` has. Weights are summed before they are repeated or picked.
+// Sums x over the same axes as the node `like` does. Weights are summed before they are broadcast or
+// gathered, so that `prepare` can do it.
 Value sums_like(Value like, Value x) {
   const auto sums = [&](Value terms) { return sum(cast(terms, DType::i32), like.axes()); };
   const auto has_size = [&](Value y, Value model) {
@@ -74,7 +75,7 @@ Value sums_like(Value like, Value x) {
   return sums(x);
 }
 
-// How a sum's terms are cut in two.
+// How the factors of a sum's terms are shared between the two operands of a dot product.
 struct Cut {
   Side a;
   Side b;

@@ -33,6 +33,7 @@ class Draft {
   const Target& target;
   Program program;
   int present_function = 0;
+  // The body of each loop that is being written, by its `loop` node.
   std::map<NodeId, Block*> open_loops;
 
  private:

@@ -1,4 +1,5 @@
-// A statement is needed for the results that read what it changes. Where all of those are optional, so is it.
+// A statement is needed only for the results that depend on what it writes. If all of those are optional, it
+// gets a guard, and is skipped when the caller wants none of them.
 #include "ir/program/footprint.hpp"
 #include "passes/pass.hpp"
 

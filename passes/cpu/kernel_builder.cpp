@@ -35,7 +35,8 @@ PortId KernelBuilder::add_read(Access access, GroupMask groups) {
                                : reads_.emplace_back(add_port(std::move(access), Port::reads, groups));
 }
 
-// The inner axis of a merged pair stands for both from then on.
+// Merges neighbouring axes that every port of the group walks evenly. The inner axis of a merged pair stands
+// for both from then on.
 Axes KernelBuilder::merged(const Axes& axes, GroupMask group) {
   Axes result;
   for (const Index axis : axes) {
@@ -58,7 +59,7 @@ Index KernelBuilder::add_unit_axis() {
   return rank() - 1;
 }
 
-// Instructions per element, roughly.
+// Estimates the instructions for each element, if vectors run along `axis`.
 double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
   const Target& target = draft_.target;
   const auto extent = static_cast<double>(extents_[axis].at(draft_.program.max_batch));
@@ -186,8 +187,8 @@ Kernel KernelBuilder::finish(decltype(Kernel::kind) kind) {
   return {std::move(kind), std::move(ports_), std::move(body), tileable};
 }
 
-// Whether each row of the kernel touches only that row of a batched buffer, and overwrites nothing that
-// others do.
+// Whether the port allows tiling: each row of the batch touches only its own row of a batched buffer, and no
+// two rows overwrite the same place.
 bool KernelBuilder::keeps_to_its_row(const Port& port) const {
   const auto& [id, layout, step_strides] = port.access;
   if (has_batch({layout.offset, port.row_stride}) || has_batch(layout.strides) || has_batch(step_strides))

@@ -32,7 +32,7 @@ class KernelBuilder {
   // `access` has a stride for each extent, or for the first few.
   PortId add_port(Access access, Port::Use use, GroupMask groups = all_groups, Port::Kind kind = Port::view);
   PortId add_pointer(const Access& access, Port::Use use) { return add_port(access, use, 0, Port::pointer); }
-  // The same for what the body reads. Equal ones share a port.
+  // Adds a port that the body reads. Equal accesses share one.
   PortId add_read(Access access, GroupMask groups);
   Register load(DType dtype, const Element& from) {
     return body.add({instruction::Load<Element>{from}, dtype});
@@ -40,13 +40,13 @@ class KernelBuilder {
   [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
   [[nodiscard]] Index rank() const { return std::ssize(extents_); }
 
-  // These end the adding of ports. Neighbouring axes of a group are merged where all ports allow it, except
-  // in the groups of `unmerged`.
+  // No port may be added after a call of `shape` or `stack_before`. Neighbouring axes of a group are merged
+  // where all ports allow it, except in the groups of `unmerged`.
   cpu::ProductShape shape(const std::array<DType, 3>& types, const ProductAxes& axes, GroupMask unmerged);
   cpu::SparseShape shape(DType sums, const SparseAxes& axes);
   cpu::AttentionShape shape(DType element, const AttentionAxes& axes, const Dim& width,
                             const Dim& value_width);
-  // All axes but the last few, which stay as they are.
+  // The merged extents of all axes but the last few. Those stay unmerged.
   Shape stack_before(Index last_axes);
   Kernel finish(decltype(Kernel::kind) kind);
   // Chooses the kind of map, the order of the axes and the one that vectors run along.
@@ -68,7 +68,7 @@ class KernelBuilder {
   Shape extents_;
   const Draft& draft_;
   std::vector<Port> ports_;
-  std::vector<GroupMask> masks_;  // of each port
+  std::vector<GroupMask> masks_;  // the groups that each port has strides for
   std::vector<PortId> reads_;     // the ports that may be shared
   bool has_rows_ = is_batched(extents_);
 };

@@ -8,7 +8,7 @@
 namespace ingot::passes {
 namespace {
 
-// As TensorInfo::rows has it.
+// The elements in one row of a table. This must agree with TensorInfo::rows.
 Dim row_length(const Shape& table) { return table.size() < 2 ? 1 : table.back(); }
 
 // Where a kernel adds to the places that indices name.
@@ -66,7 +66,8 @@ bool has_own_columns(const Kernel& scatter) {
          std::ranges::count(strides, 0) + 1 == std::ssize(strides) && to.index_stride.min() >= columns.max();
 }
 
-// The marks start with one for the index -1, which names no row.
+// A kernel that sets the mark of each row that the indices name. The first mark is for the index -1, which
+// names no row.
 Kernel marking(IndexedSums sums, BufferId marks, const Kernel& beside) {
   sums.indices.kind = Port::view;
   const Port target{{marks, {1, Strides(sums.extents.size())}}, Port::view, Port::writes};

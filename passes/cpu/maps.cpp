@@ -46,16 +46,16 @@ Access start_scatter(const kernels::Scatter& scatter, Selection& s) {
   return s.placement.access(x);
 }
 
-// The axis along which a value's elements are neighbours, if it is long enough to turn squares of.
+// The axis along which a value is contiguous, if it is long enough for a transposing copy to pay.
 std::optional<Index> dense_axis(const Layout& layout, const Shape& shape, const Target& target) {
   const Index axis = std::ranges::find(layout.strides, 1) - layout.strides.begin();
   return axis < std::ssize(shape) && shape[axis].max() >= target.transposed_side ? std::optional(axis)
                                                                                  : std::nullopt;
 }
 
-// A large map that reads along one axis and writes along another would take a cache line for each element.
-// So such an operand is copied first, and later readers get that copy too. One from the snapshot is not,
-// since one form of `infer` cannot count on another's copy.
+// A large map that reads along one axis and writes along another would take a cache line for each element. So
+// such an operand is first copied into the result's order, and later readers get that copy too. An operand in
+// the snapshot is not copied, since one form of `infer` cannot count on a copy that another makes.
 void turn_transposed_operands(const kernels::Map& map, Selection& s) {
   const Value result = map.body.stores[0].to.tensor;
   const Target& target = s.draft.target;

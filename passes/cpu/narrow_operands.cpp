@@ -15,7 +15,7 @@ std::optional<Decoding> decoded_weights(Value x) {
   return found && is_weight(x) ? found : std::nullopt;
 }
 
-// The last axis that the weights alone have. Vectors run along it.
+// The last axis that the weights have and the other operand lacks. Vectors run along it.
 std::optional<Index> own_axis(Value weights, Value a, const Axes& summed) {
   for (Index axis = weights.rank() - 1; axis >= 0; --axis) {
     if (weights.size(axis) != 1 && a.size(axis) == 1 && !contains(summed, axis)) return axis;
@@ -99,7 +99,7 @@ Replacement absorb_in_product(Value root, const Readers& /*readers*/, const Targ
   return std::nullopt;
 }
 
-// What the gather `like` picks from a table that has `shape` and is made of runs.
+// Applies the gather `like` to a table of `shape` that repeats in runs, and keeps what runs it can.
 Repeated picked(Repeated table, const Shape& shape, Value like) {
   const Repeated indices = as_repeated(like.operand(0));
   Shape wanted = like.shape();

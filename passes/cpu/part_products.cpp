@@ -14,7 +14,8 @@ bool repays_own_product(Value piece, Value product, const Target& target) {
   return width >= columns || piece.is(OpId::multi_hot) || (can_leave_loop && width >= target.lanes);
 }
 
-// The concat's pieces, with each run of those that do not repay a product joined again.
+// The concat's pieces. Neighbours that do not repay a product of their own are joined again. Empty where the
+// concat is best left whole.
 Values pieces_to_multiply(Value whole, Value product, const Target& target) {
   std::vector<Values> runs;
   bool last_is_alone = true;

@@ -21,7 +21,7 @@ const Access& Placement::access(Value x) {
   return accesses_[x.id()];
 }
 
-// Of a value that no kernel stores: a source, a view or a step of a sequence.
+// Finds the access of a value that no kernel stores: a source, a view or a step of a sequence.
 Access Placement::locate(Value x) {
   if (x.is(OpId::argument))
     return draft_.caller_buffer(x.as<attr::Argument>().role, x.as<attr::Argument>().name, x.type());

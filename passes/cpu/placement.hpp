@@ -17,17 +17,19 @@ class Placement {
   [[nodiscard]] bool is_placed(Value x) const { return accesses_[x.id()].buffer != no_buffer; }
 
   const Access& access(Value x);
-  // The same, from a copy where x has no memory, as positions have not, or where it is not dense.
+  // These four give x's access too, but copy x first unless it is as their names say. Positions, sizes and
+  // the seed are not in memory.
   Access in_memory(Value x);
   Access dense(Value x);
   Access with_dense_rows(Value x);
   Access with_fixed_strides(Value x);
   Access copy_in(Value x, Block& block);
-  // A new buffer in which `axis` is contiguous and padded to a multiple, and a copy in one.
+  // A new buffer for x, in which `axis` is contiguous and padded to a multiple. `copy_with_last` also fills
+  // it.
   Access buffer_with_last(Value x, Index axis, Index multiple);
   Access copy_with_last(Value x, Index axis, Index multiple = 1);
 
-  // These append to `block` the kernel that it takes, if any.
+  // These three put a value at `to`. They append a kernel to `block` if that takes one.
   void deliver(Value x, const Destination& to, Block& block);
   void copy(const Node& like, const Access& from, const Destination& to, Block& block);
   void fill(const Node& like, Number number, const Destination& to, Block& block);

@@ -33,7 +33,7 @@ std::vector<Port> sequences_of(const Program& program, const Statement& loop, st
   return sequences;
 }
 
-// `depth` is that of a step loop directly in `block`, from 1.
+// `depth` is the nesting depth, from 1, that a step loop directly in `block` has.
 int prefetch_in(const Program& program, Block& block, Index rows, std::size_t depth, const Target& target) {
   int count = 0;
   for (Statement& loop : block) {

@@ -6,7 +6,8 @@
 namespace ingot::passes {
 
 struct PrivateCopies {
-  // Makes room for one more in the Program's workspace. Of a buffer with rows, a thread has one row.
+  // Makes room for a copy of the buffer in each further thread's part of the workspace. A thread's copy of a
+  // batched buffer has one row.
   void add(Program& program, BufferId id) {
     copies.push_back({id, bytes});
     const Dim size = program.buffers[id].type.bytes();

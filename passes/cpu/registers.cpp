@@ -81,8 +81,9 @@ cpu::MapShape map_shape(const BoundBody& body, Shape kept, Shape reduced, const 
   return {lead, std::move(kept), std::move(reduced), spilled_bytes(body, lead, target)};
 }
 
-// A costly value that a later sweep needs again is kept on the stack, if the row is short enough. Unrolled
-// sweeps keep it in registers. There the C++ compiler shares cheap values by itself, but cannot see products.
+// A costly value that a later sweep needs again is kept on the stack, if the row is short enough. Where the
+// sweeps are unrolled, kept values stay in registers, so products are kept too: the C++ compiler shares other
+// cheap values by itself, but the runtime hides products from it.
 void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) {
   map.storing_sweep = storing_sweep(body);
   const Shape longest = shape_at(map.shape.reduced, {});

@@ -1,4 +1,4 @@
-// The kernels of routines, and the memory that each thread of theirs works in.
+// The kernels of routines, and the scratch memory that each of their threads works in.
 #include "ingot/kernel_sizes.hpp"
 #include "ir/ops/op.hpp"
 #include "passes/cpu/selection.hpp"
@@ -43,7 +43,8 @@ void select(const kernels::Routine& routine, Selection& s) {
   const std::optional<Destination>& wanted = s.destinations.of(x);
   add(x, s.placement.settle(x, wanted && !wanted->adds).access, Port::writes);
 
-  // Each row of the batch has scratch of its own, and can so be tiled, where it fills the lanes by itself.
+  // The kernel can be tiled only if each row of the batch has scratch of its own. That pays where one row's
+  // stack fills the lanes by itself.
   const Index bytes = scratch_bytes(x);
   const bool needs_scratch = bytes > kernel_sizes::routine_stack;
   const bool has_rows = x.is_batched() && !whole_stack.empty();

@@ -1,6 +1,6 @@
-// Tiles are cut along the batch. In a graph without one, the inputs' first axis can play its part: it gets
-// the batch's name wherever it leads a tensor whose rows stay apart, and a `relabel` stands where they do
-// not.
+// Tiles are cut along the batch. In a graph without a batch, the inputs' first axis can play that part. The
+// axis gets the batch's name in each tensor whose rows stay independent, and a `relabel` node converts
+// between the two names.
 #include "ir/graph/loop.hpp"
 #include "ir/graph/verify.hpp"
 #include "passes/cpu/target.hpp"
@@ -70,7 +70,7 @@ class Relabeller {
   struct Image {
     Value plain{};
     Value rows{};
-    Index axis = 0;              // of the old value, which `rows` has as its batch
+    Index axis = 0;              // the old value's axis that `rows` has as its batch
     bool is_from_input = false;  // or else `rows` was made for a reader's sake
   };
 
@@ -114,7 +114,8 @@ class Relabeller {
     return image.rows = with_first(x, operands, batch_);
   }
 
-  // The batch has the same value as the axis, so any node whose types still fit means what it did.
+  // Whether a relabelled node is sound. The batch has the same value as the axis that it stands for, so any
+  // node whose types still fit means what it did.
   static bool fits(Value x) {
     try {
       return fault_of(x.graph(), x.id()).empty() &&
@@ -124,6 +125,7 @@ class Relabeller {
     }
   }
 
+  // Builds x with the batch as its first axis, and tells whether that was possible.
   bool follow(Value x) {
     if (x.is_argument(Role::input) && may_have_rows(x)) return set_rows(x, with_first(x, {}, batch_));
     if (x.is(OpId::transpose, OpId::identity) && images_[x.operand(0).id()].is_from_input)

@@ -94,7 +94,8 @@ void deliver_result(const Result& result, Selection& s) {
   s.placement.copy(x.node(), source, place, function.commit);
 }
 
-// The later functions are not given the caller's buffers of this role, so the first one copies them.
+// The later functions are not given the caller's buffers of this role, so the first function copies those
+// that they read.
 void read_from_copies(Role role, Selection& s) {
   Program& program = s.draft.program;
   std::map<BufferId, BufferId> copies;

@@ -32,7 +32,7 @@ void select(const kernels::Depthwise& convolution, Selection& s);
 // Winograd's tiles.
 bool is_byte_convolution(const Strides& left, const SortedAxes& sorted, const std::array<DType, 3>& types,
                          const Target& target);
-// The builder has a further axis of size 1, which stands for the pictures where there is only one.
+// `builder` must end in a further axis of size 1. That stands for the pictures where there is only one.
 Kernel finish_byte_convolution(KernelBuilder& builder, std::array<PortId, 2> operands,
                                const std::array<DType, 3>& types, const SortedAxes& sorted, Value x,
                                Selection& s);

@@ -9,20 +9,21 @@
 namespace ingot::passes {
 namespace {
 
-// A port as it goes over the pictures.
+// A port's strides, split into those along the pixels and those within one pixel.
 struct PortOfPicture {
   Strides along{};  // (picture, y, x)
   Strides within{};
-  bool moves = true;  // or else it is weights or scratch
+  bool moves = true;  // false for weights and scratch, which all pixels share
 };
 
-// One kernel of a chain. Heights count rows for each row of the last kernel.
+// One kernel of a chain. `height` counts its rows for each row of the last kernel. `ahead` and `behind` are
+// as in a Strip.
 struct Layer {
   const Kernel* kernel;
-  Shape pixels;  // of its results: (pictures, height, width)
+  Shape pixels;  // the pixels of its results: (pictures, height, width)
   std::vector<PortOfPicture> ports{};
   Index height = 0, ahead = 0, behind = 0;
-  Index oldest = INT32_MAX;  // of its rows that a band reads, from the band's first
+  Index oldest = INT32_MAX;  // the earliest of its rows that a band reads, counted from the band's first
 
   [[nodiscard]] const cpu::Convolution* window() const {
     return kernel->is<cpu::Winograd, cpu::Depthwise>() ? kernel->as<cpu::Convolution>() : nullptr;
@@ -32,7 +33,7 @@ struct Layer {
     return slides_over(id) ? Shape{pixels[0], window()->slides[0].pixels, window()->slides[1].pixels}
                            : pixels;
   }
-  // Of the picture that its window slides over.
+  // The channels of the picture that its window slides over.
   [[nodiscard]] Dim channels() const {
     return kernel->is<cpu::Depthwise>() ? window()->shape.columns[0] : window()->shape.depth[2];
   }
@@ -41,7 +42,7 @@ struct Layer {
   }
 };
 
-// Empty where the kernel does not go over these pixels, each on its own.
+// The kernel as a layer over these pixels. Empty unless it computes each of them independently.
 std::optional<Layer> as_layer(const Kernel& kernel, const Shape& pixels) {
   Layer layer{&kernel, pixels};
   const auto* product = kernel.as<cpu::Product>();
@@ -109,13 +110,13 @@ class PictureChain {
   struct Writer {
     std::size_t layer;
     PortId port;
-    int ports = 1;  // of the chain on the buffer
+    int ports = 1;  // how many of the chain's ports use the buffer
   };
 
   explicit PictureChain(const Banding& banding) : banding_(banding) {}
 
-  // A kernel without a window has the pixels that the next window reads, or else those of the last one's
-  // results.
+  // A kernel without a window goes over the pixels that the next window reads. After the last window, it goes
+  // over the pixels of that window's results.
   bool find_layers(std::span<const Statement> statements) {
     Shape pixels;
     for (const Statement& statement : statements) {
@@ -134,7 +135,7 @@ class PictureChain {
     return true;
   }
 
-  // Whether the port touches the buffer as a dense list of the pictures' rows, and within each only its own.
+  // Whether the buffer is a dense list of the pictures' rows, and each row of the port stays within its own.
   [[nodiscard]] bool keeps_to_rows(const Layer& layer, PortId id) const {
     const Port& port = layer.kernel->ports[id];
     const auto& [along, within, moves] = layer.ports[id];
@@ -200,8 +201,8 @@ class PictureChain {
            writer->second.ports == banding_.uses.at(id) && is_arena(banding_.program.buffers[id].home);
   }
 
-  // The tallest band whose rows fit the cache. Each band reads the weights again, so it must spare about as
-  // much.
+  // Chooses the tallest band whose rows fit the cache. Each band reads the weights again, so strips pay only
+  // if they save about as much traffic as that costs.
   bool choose_height() {
     const Target& target = banding_.target;
     Index row_bytes = 0, kept_bytes = 0, weights = 0, step = 1;
@@ -275,7 +276,7 @@ class PictureChain {
 };
 
 int gather_strips(const Banding& banding, Block& block) {
-  // This keeps the search linear, and the rows that a thread starts with few.
+  // The limit keeps the search linear, and bounds the rows that a further thread computes again.
   constexpr Index longest_chain = 12;
   int loops = 0;
   for (auto first = block.begin(); first != block.end(); ++first) {

@@ -13,7 +13,7 @@ namespace ingot::passes {
 namespace {
 
 std::map<int, Block> sort_into_stages(const Program& program, Block statements) {
-  // The stages from which a buffer may be added to, read, and overwritten.
+  // The first stages in which a buffer has its start value, has its final value, and is no longer read.
   struct Times {
     int assigned = 0;
     int complete = 0;

@@ -45,12 +45,13 @@ class Costs {
   }
 
  private:
+  // The geometric mean of a size's bounds.
   static double typical(const Dim& size) {
     return std::ceil(
         std::sqrt(std::max(1.0, static_cast<double>(size.min())) * static_cast<double>(size.max())));
   }
 
-  // Products and the reading of their filters overlap in part.
+  // The cost of the products and of reading their filters, which overlap in part, plus that of any packing.
   [[nodiscard]] double with_filters(double products, double registers, double share_of_packing) const {
     const bool is_cached = registers * typical(target_.register_bytes) <= typical(target_.cache_bytes);
     return std::hypot(products, is_cached ? 0 : registers * target_.filter_reading_cost) +
@@ -63,7 +64,7 @@ class Costs {
   double pictures_;
 };
 
-// Empty where the direct form is about as cheap.
+// The tile that costs least. Empty where the direct form is about as cheap.
 Axes cheapest_tile(const Convolution& x, bool trains, const Target& target) {
   const Costs costs(x, trains, target);
   const auto choices = [&](Index axis) {
