@@ -6,7 +6,7 @@
 namespace ingot::passes {
 namespace {
 
-// Of a `multi_hot`, or of the sparse product that it has become.
+// Why x has no accumulator. It is a `multi_hot`, or the sparse product that one has become.
 std::string obstacle_at(Value x, bool table_is_prepared) {
   const std::string& name = x.node().origin->name;
   if (!input_behind(x.operand(0)))

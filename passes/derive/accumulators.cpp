@@ -156,7 +156,7 @@ class Cutter {
   std::vector<AccumulatorType>& types_;
   Products products_;
   std::map<Table, Value> biases_;
-  std::vector<Result> sums_;  // of each table of each type
+  std::vector<Result> sums_;  // a result for each table of each type
   std::map<std::vector<Table>, std::size_t> type_numbers_;
   std::map<NodeId, Cut> cuts_;
 };

@@ -1,4 +1,4 @@
-// What deriving accumulators shares with explaining their absence.
+// What accumulators.cpp and accumulator_obstacles.cpp share.
 #pragma once
 
 #include "passes/pass.hpp"

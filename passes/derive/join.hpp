@@ -4,8 +4,8 @@
 
 namespace ingot::passes {
 
-// Adds a derived entry to the graph and the functions of inference. It shares with them what depends on
-// parameters alone, and nothing else.
+// Adds a derived entry to the graph and the functions of inference. Nodes that depend on parameters alone are
+// shared with the existing functions, and no others are.
 void join(Kernels& inference, const DerivedEntry& derived);
 
 }  // namespace ingot::passes

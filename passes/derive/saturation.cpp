@@ -1,4 +1,5 @@
-// A weight that its integer type cannot hold would make the shipped net another than the trained one.
+// A weight that its integer dtype cannot hold would make the shipped net differ from the trained net, so
+// `prepare` counts such weights.
 #include <fmt/ranges.h>
 
 #include <cmath>
@@ -19,7 +20,8 @@ Value count_misfits(Value conversion) {
   });
   const Value x = conversion.operand(0);
   const Value whole = elementwise(OpId::trunc, {cast(x, widened(x.dtype()))});
-  // A float may lack the digits for the largest integer, so that a clamp to it lets the next one through.
+  // A float may lack the digits for the largest integer, and round it up. A clamp to that bound then lets the
+  // next integer through, which is no misfit.
   const double most = Number::from_real(beyond - 1, whole.dtype()).real();
   const bool is_clamped = range_of(whole).high <= most;
   const Value fits = is_clamped ? whole >= least : (whole >= least) & (whole < beyond);
@@ -35,7 +37,7 @@ std::vector<DerivedEntry> derive_counts(const Graph& as_written, CompiledEntry& 
     const Value x = graph[id];
     if (!prepared[id] || !x.is(OpId::cast) || !is_integer(x.dtype()) || !is_float(x.operand(0).dtype()))
       continue;
-    if (x.node().origin->is_encoding) continue;  // it checks its own range
+    if (x.node().origin->is_encoding) continue;  // an encoding checks its own range
     const std::vector<std::string> parameters = parameters_of(x);
     if (parameters.empty()) continue;
     graph.origin = x.node().origin;

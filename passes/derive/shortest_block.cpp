@@ -5,7 +5,8 @@
 namespace ingot::passes {
 namespace {
 
-// With more weights, their time outweighs that, and a second layout of them would cost too much.
+// With more weights than this, their time outweighs the set-up, and a second layout of them would cost too
+// much.
 constexpr Index most_weight_bytes = 1 << 20;
 
 bool gains_from_it(const Graph& graph) {

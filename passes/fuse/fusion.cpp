@@ -16,7 +16,8 @@ namespace {
 constexpr int most_in_cone = 96;
 constexpr std::size_t most_in_group = 192;
 constexpr int most_recomputed = 12;
-// A kernel keeps no values from one sweep of a longer row to the next, and would compute them in each.
+// In a row longer than this, a kernel keeps no values from one sweep to the next, and would compute them
+// again in each.
 constexpr Index longest_kept_row = 4096;
 
 bool reduces_long_rows(Value x) {
@@ -24,7 +25,8 @@ bool reduces_long_rows(Value x) {
          count(permuted(x.operand(0).shape(), x.axes())).max() > longest_kept_row;
 }
 
-// The axes in which `narrow` has size 1, counted among those of `wide` that have not.
+// The axes in which `narrow` has size 1 and `wide` does not. They are numbered without `wide`'s axes of size
+// 1.
 Axes spread_axes(const Shape& wide, const Shape& narrow) {
   Axes axes;
   for (Index axis = 0, counted = 0; axis < std::ssize(wide); ++axis) {
@@ -62,11 +64,11 @@ class Fuser {
     NodeId base = no_node;         // the node under all views
     bool root = false;             // it gets a kernel at its own place in the schedule
     bool recomputed = false;       // it is cheap, and reads at most one tensor of its own size
-    NodeId source = no_node;       // that tensor
-    int size = 0;                  // of the expression that is still waiting
+    NodeId source = no_node;       // the one tensor that a recomputed node reads
+    int size = 0;                  // the nodes in the waiting expression that ends in it
     int read_by = no_group;        // the last kernel that loads all of it
     bool is_swept = false;         // a reduction along long rows reads it
-    bool follows_product = false;  // elementwise work alone leads from one to it
+    bool follows_product = false;  // it comes from a product by elementwise work alone
     bool is_output = false;        // the caller may leave it out
     int ready = -1;                // the time from which it is in memory
   };
@@ -105,6 +107,7 @@ class Fuser {
     }
   }
 
+  // Sizes the waiting expression that ends in x, and decides whether x is a root or is recomputed.
   void measure(Value x) {
     Facts& facts = facts_[x.id()];
     std::set<NodeId> seen;

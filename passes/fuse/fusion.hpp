@@ -18,12 +18,12 @@ struct Group {
   NodeId starter = no_node;  // the node at whose place in the schedule it runs
   Shape shape{};
   Axes reduced{};
-  bool closed = false;  // nothing may join it, as where its results are complete only after the whole batch
+  bool closed = false;  // no more nodes may join, for example because its sums need the whole batch
 };
 
 struct Fusion {
   std::vector<Group> groups;
-  std::vector<int> group_of;  // an elementwise node with none is computed again by each kernel that reads it
+  std::vector<int> group_of;  // by node; an elementwise node without a group is recomputed by each reader
   std::vector<bool> stored;
   int joins = 0;
 };

@@ -14,7 +14,7 @@ using Operation = Instruction<kernels::Element>;
 // What the bodies of all groups need to know about the graph.
 struct Survey {
   Fusion fusion;
-  std::vector<int> uses;              // of each node, as an operand or a result
+  std::vector<int> uses;              // how often each node is an operand or a result
   std::map<std::string, int> faults;  // each check's number, by its message
 };
 
@@ -83,8 +83,9 @@ class BodyBuilder {
     return made;
   }
 
-  // Whether the operand is a product of floats that only its reader sees. Any other must be rounded, so that
-  // it has one value. The answer depends on the graph alone, so all kernels that compute the reader agree.
+  // Whether the operand is a product of floats with a single reader, which may fuse it unrounded. Any other
+  // product must be rounded, so that all its readers see one value. The answer depends on the graph alone, so
+  // all kernels that compute the reader agree.
   [[nodiscard]] bool is_private_product(Value operand) const {
     const Value product = without_aliases(operand);
     while (operand != product && survey_.uses[operand.id()] == 1) operand = operand.operand(0);

@@ -27,7 +27,7 @@ Replacement subtract_negation(Value root) {
   return std::nullopt;
 }
 
-// The parameter that x repeats, if it is one.
+// x without its broadcast, if that is a parameter or a reshaped one.
 Value as_bias(Value x) {
   if (x.is(OpId::broadcast)) x = x.operand(0);
   const Value source = x.is(OpId::reshape) ? x.operand(0) : x;
@@ -77,8 +77,8 @@ Replacement compute_before_broadcast(Value root) {
   return broadcast(with_operands(root, scalars, {}), root.shape());
 }
 
-// An operand that repeats along an axis which the other lacks gives equal results there, as a Jacobian's
-// seeds do.
+// If an operand is broadcast along an axis that the other operand lacks, the results repeat along it too, so
+// they are computed once. A Jacobian's seeds give such products.
 Replacement contract_before_broadcast(Value root) {
   for (Index side = 0; root.is(OpId::contract) && side < 2; ++side) {
     const Value spread = root.operand(side), other = root.operand(1 - side);

@@ -40,7 +40,7 @@ std::optional<CausalMask> from_comparison(Value x) {
   const std::optional<Layout> low = as_ramp(x.operand(is_less ? 0 : 1), deepest / 2),
                               high = as_ramp(x.operand(is_less ? 1 : 0), deepest / 2);
   if (!low || !high) return std::nullopt;
-  // It is true where this is at least 0.
+  // The comparison is true where `room` is at least 0.
   Layout room = combined(*high, *low, -1);
   if (x.is(OpId::lt, OpId::gt)) room.offset += -1;
   for (const Index sign : {1, -1}) {
@@ -65,7 +65,8 @@ std::optional<CausalMask> mask_within(Value x, int depth) {
   }
   if (x.form() != Form::elementwise || x.is(OpId::checked)) return std::nullopt;
 
-  // Any function of one such mask and of numbers is one too. It is evaluated on the two values.
+  // An elementwise function of one causal mask and of numbers is a causal mask too. Its two values come from
+  // evaluating the function on `seen` and `unseen`.
   std::optional<CausalMask> mask;
   std::vector<Tensor> pairs;
   for (const Value operand : x.operands()) {

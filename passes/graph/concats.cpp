@@ -4,7 +4,8 @@
 namespace ingot::passes {
 namespace {
 
-// It may have been scaled, rounded and cast since, as integers are.
+// Whether x is a product of two slices of one tensor. It may have been scaled, rounded and cast since, as
+// integers are.
 bool is_pairwise_mul(Value x) {
   while (x.is(OpId::cast) ||
          (x.is(OpId::add, OpId::mul, OpId::div, OpId::shift_right) && splat_of(x.operand(1))))

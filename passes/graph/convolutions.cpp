@@ -10,7 +10,7 @@ namespace {
 void take_off_padding(Convolution& x) {
   for (std::set<Index> done; x.picture.is(OpId::concat);) {
     const Index along = x.picture.axis();
-    const Index axis = along + 3 - x.picture.rank();  // of the filters
+    const Index axis = along + 3 - x.picture.rank();  // the same axis, as the filters number it
     if (along == 0 || axis > 1 || !done.insert(axis).second) return;
     Values pieces = x.picture.operands();
     const auto take_off = [&](Values::iterator piece) -> Index {

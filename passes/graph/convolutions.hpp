@@ -5,16 +5,17 @@
 
 namespace ingot::passes {
 
-// One over a single axis is taken as a picture of one row.
+// A convolution over a single axis is taken as one over a picture of one row.
 struct Convolution {
-  Value picture;       // [n, height, width, channels], without the zeros that are narrower than the filters
+  Value picture;       // [n, height, width, channels], without any padding narrower than the filters
   Value filters;       // [taps down, taps across, channels of a group, filters]
   Shape result;        // [n, height, width, filters]
   Axes padding{0, 0};  // before the picture
   Axes stride{1, 1}, dilation{1, 1};
 };
 
-// Only in f32, outside loops, and with one group or one for each channel and filter.
+// Finds only convolutions in f32 and outside loops, with either one group or a group for each channel and
+// filter.
 std::optional<Convolution> convolution_of(Value contraction);
 
 }  // namespace ingot::passes

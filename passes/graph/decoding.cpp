@@ -11,7 +11,7 @@
 namespace ingot::passes {
 namespace {
 
-constexpr int longest_chain = 32;  // of views, which keeps a sweep linear
+constexpr int longest_chain = 32;  // of views; the limit keeps a sweep linear
 
 // The last step of a decoding that may still be looked for.
 enum class Step : std::uint8_t { cast, zero, scale };
@@ -50,7 +50,7 @@ std::optional<Decoding> viewed(Decoding x, Value view) {
   return x;
 }
 
-// Zeros around the decoded values are the zero's own code around the codes.
+// Moves padding from the decoded values to the codes, which are padded with the code that stands for zero.
 std::optional<Decoding> padded(Decoding x, Value whole, Value inner) {
   const Index axis = whole.axis();
   if (!x.has_zero_among_codes() || (x.zero && !x.zero->is_constant_along(axis)) ||
@@ -79,7 +79,7 @@ std::optional<Decoding> find_decoding(Value x, Step last, int depth) {
     const DType dtype = codes.dtype();
     if (element_bytes(dtype) < 4 && (is_integer(dtype) || (is_narrow_float(dtype) && is_real(x.dtype()))))
       return Decoding{.codes = codes, .bytes = bytes_of(codes, depth)};
-    // So small a difference is the same in integers and in floats.
+    // A code less its zero is so small that it is the same in i32 and in floats.
     if (dtype == DType::i32) found = within(codes, std::min(last, Step::zero));
     return found && found->has_zero_among_codes() ? found : std::nullopt;
   }

@@ -18,7 +18,7 @@ struct Decoding {
   [[nodiscard]] Value bytes_along(Index axis) const;
 };
 
-// x is f32 or i32.
+// The decoding that gives x, if there is one. x must be f32 or i32.
 std::optional<Decoding> decoding_of(Value x);
 // The decoded value in `dtype`.
 Value decode(const Decoding& x, DType dtype);

@@ -13,7 +13,8 @@ namespace {
 // Groups are shaped [rows, groups, weights_per_scale].
 constexpr Index within_group = 2;
 
-// Its message names no node, so that all entries that use a matrix have the same nodes for it.
+// Like `checked`, but the message names no node, so that all entries that use a matrix have the same nodes
+// for it.
 Value refused_unless(Value ok, Value x, std::string fault) {
   return elementwise(OpId::checked, {ok, x}, attr::Check{std::move(fault)});
 }
@@ -29,8 +30,9 @@ Value through_narrow_float(Value weights, DType dtype, std::string_view name) {
   return cast(cast(refused_unless(~overflows, weights, fault), dtype), DType::f32);
 }
 
-// Each group's weight of the largest size, with its sign. It gets the lowest integer, which has no opposite,
-// so no integer is wasted. A group whose scale would be denormal gets 1, and so rounds to zeros.
+// Each group's peak: its weight of the largest magnitude, with its sign. The peak is mapped to the lowest
+// integer, which has no positive counterpart, so no integer is wasted. A group whose scale would be denormal
+// gets a peak of 1, and so rounds to zeros.
 Value peaks_of(Value groups, const std::string& fault) {
   const Value high = reduce(OpId::max, groups, {within_group});
   const Value low = reduce(OpId::min, groups, {within_group});

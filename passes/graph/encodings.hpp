@@ -14,10 +14,10 @@ constexpr bool has_scales(ir::Encoding encoding) {
 }
 
 // The f32 values that `weights` have once they are encoded and decoded, with groups along `axis`. A weight
-// that the encoding cannot hold is a run-time error, which calls them by `name`.
+// that the encoding cannot hold is a run-time error, whose message calls the weights `name`.
 ir::Value through_encoding(ir::Value weights, Index axis, ir::Encoding encoding, std::string_view name);
 
-// What the encoding of weights of this shape takes, with its scales.
+// The bytes that weights of this shape take once encoded, scales included.
 Index encoded_bytes(const ir::Shape& shape, Index axis, ir::Encoding encoding);
 
 }  // namespace ingot::passes

@@ -60,12 +60,13 @@ bool rereads_weights(Value x, Value loop) {
   return stored_bytes(x.operand(weights)) >= stored_bytes(x.operand(1 - weights));
 }
 
-// A value that leaves its loop is stored for all steps. Whether that is affordable for each of `values`,
-// beside what the loop's `members` read from outside anyway, and a result of `result_bytes`.
+// Whether each of `values` is small enough to store for all steps, as it must be if it leaves its loop. The
+// measure is the largest tensor that the loop's `members` read from outside, or `result_bytes` if that is
+// more.
 bool fit_as_sequences(const Values& values, Value loop, const std::set<NodeId>& members, Index result_bytes) {
   constexpr Index always_affordable = Index{1} << 20;
-  constexpr Index most_growth =
-      16;  // an LSTM's gates are four times its state, which may be wider than its input
+  // An LSTM's gates are four times its state, which may be wider than its input.
+  constexpr Index most_growth = 16;
   Index largest = result_bytes;
   for (const NodeId id : members) {
     for (const Value operand : loop.graph()[id].operands()) {
@@ -106,7 +107,7 @@ Replacement hoist_product(Value root) {
   return step(loop, sequences.at(root.id()));
 }
 
-// The nodes in a loop that its carries depend on, and those that `others` do.
+// The nodes in a loop that its next carries, or any of `others`, depend on.
 std::set<NodeId> behind_carries(Value scan, const Values& others = {}) {
   std::vector<NodeId> roots;
   for (const Carry& carry : carries_of(scan.node())) roots.push_back(carry.next);
@@ -114,8 +115,8 @@ std::set<NodeId> behind_carries(Value scan, const Values& others = {}) {
   return ancestors_inside(scan.graph(), roots, scan.operand(0));
 }
 
-// What would be stored for all steps if x were computed after the loop, together with the products behind it
-// that gain by that. Nothing if there are none.
+// The values that would be stacked if x were computed after the loop, together with the products behind it
+// that gain from the move. Empty if there are no such products.
 Values sequences_to_sink(Value x, Value scan) {
   Graph& graph = x.graph();
   const Value loop = scan.operand(0);
@@ -149,8 +150,8 @@ Replacement sink_stack(Value root) {
   if (!is_inside(x, loop)) return broadcast(unsqueeze(x, step_axis(x.shape())), root.shape());
   if (x.is(OpId::step)) return x.operand(1);
   if (!takes_step_axis(x)) return std::nullopt;
-  // No work may leave a limited loop, and a view of its stack would have the steps that are not taken
-  // cleared.
+  // Work must stay in a limited loop, whose steps may not be taken. So must a view, except in a branch: its
+  // stack would need the skipped steps cleared.
   if (is_limited(loop.node()) && (x.form() != Form::view || step_count(loop.node()) != 1))
     return std::nullopt;
   const Values sequences = x.form() == Form::view ? x.operands() : sequences_to_sink(x, scan);

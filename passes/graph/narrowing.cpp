@@ -30,8 +30,7 @@ bool widens_narrow_float(Value x) {
   return x.is(OpId::cast) && x.dtype() == DType::f32 && is_narrow_float(x.operand(0).dtype());
 }
 
-// The axis of a node's operand that is its own `axis`, if the node only hands on the operand's values along
-// it.
+// The axis of x's operand that becomes x's `axis`, if x only hands on the operand's values along it.
 std::optional<Index> axis_before(Value x, Index axis) {
   if (x.is(OpId::identity, OpId::stop_gradient) || widens_narrow_float(x)) return axis;
   if (x.is(OpId::broadcast) && x.operand(0).size(axis) == x.size(axis)) return axis;
@@ -82,7 +81,7 @@ class Narrower {
         const Value decoded = is_prepared_[id] ? Value{} : narrowed(x.operand(position), axis);
         if (!decoded) continue;
         operands[position] = decoded;
-        node.type.dtype = DType::f32;  // which it is already, unless it gathers narrow floats
+        node.type.dtype = DType::f32;  // this changes only a gather of narrow floats
       }
       images_.push_back(cast(next_.copy(node, operands), x.dtype()));
     }

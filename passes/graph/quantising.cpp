@@ -29,7 +29,7 @@ Value only_source(Value x) {
   return sources.size() == 1 && !x.is(OpId::checked) ? sources[0] : Value{};
 }
 
-// What an elementwise node with one source gives for each of some values of that source.
+// Evaluates an elementwise node with one source, on each element of `source`.
 Tensor applied(Value function, const Tensor& source) {
   std::deque<Tensor> splats;
   std::vector<const Tensor*> operands;

@@ -9,7 +9,7 @@
 namespace ingot::passes {
 namespace {
 
-// It bounds each walk, and with it a pass's time.
+// Bounds each walk through the graph, and so the time that a pass takes.
 constexpr int most_visits = 64;
 
 Range larger(Range a, Range b) { return {std::max(a.low, b.low), std::max(a.high, b.high)}; }
@@ -39,7 +39,7 @@ class RangeFinder {
  public:
   explicit RangeFinder(Assumption assumed) : assumed_(assumed) {}
 
-  // What might wrap or saturate can be anything.
+  // An integer result that might wrap or saturate gets the whole range of its dtype.
   Range of(Value x) {
     const Range any = range_of(x.dtype());
     const std::optional<Range> found = x == assumed_.value ? assumed_.range : find(x);
@@ -72,7 +72,7 @@ class RangeFinder {
     return is_integer(x.dtype()) ? find_exact(x) : std::nullopt;
   }
 
-  // Of an integer op, as if it could not wrap.
+  // The range of an integer op's result, as if it could not wrap.
   std::optional<Range> find_exact(Value x) {
     const auto at = [&](Index operand) { return of(x.operand(operand)); };
     if (x.is(OpId::nibbles)) return x.dtype() == DType::u8 ? Range{0, 15} : Range{-8, 7};

@@ -5,7 +5,7 @@
 
 namespace ingot::passes {
 
-// Both ends are included. NaN is no part of it.
+// Both ends are included. A range says nothing about NaN.
 struct Range {
   double low = 0;
   double high = 0;
@@ -14,12 +14,12 @@ struct Range {
   [[nodiscard]] bool is_within(Range other) const { return other.low <= low && high <= other.high; }
 };
 
-// Of exact products, which do not wrap. Both must be finite.
+// The range of exact products, which do not wrap. Both ranges must be finite.
 Range operator*(Range a, Range b);
 
 Range range_of(DType dtype);
 
-// What is taken for granted about one value behind another.
+// A range that `range_of` takes for granted for one of the values that x depends on.
 struct Assumption {
   Value value{};
   Range range{};

@@ -11,7 +11,7 @@ struct Stretch {
   bool varies;
 };
 
-// Innermost first. Empty where a last run is cut short.
+// The tensor's stretches, innermost first. Empty where the last run of an axis is cut short.
 std::optional<std::vector<Stretch>> stretches_of(const Repeated& x, const Shape& shape) {
   std::vector<Stretch> stretches;
   const auto add = [&](const Dim& size, bool varies) {
@@ -28,7 +28,8 @@ std::optional<std::vector<Stretch>> stretches_of(const Repeated& x, const Shape&
   return stretches;
 }
 
-// Each new axis takes the next stretches, or a part of one. It can hold a run and then what varies.
+// Each new axis takes the next stretches, or a part of one. Within an axis, a constant stretch may lie inside
+// a varying one, but not outside it.
 std::optional<Repeated> reshaped(const Repeated& x, const Shape& from, const Shape& to) {
   std::optional<std::vector<Stretch>> stretches = stretches_of(x, from);
   if (!stretches) return std::nullopt;

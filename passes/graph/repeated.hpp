@@ -12,7 +12,8 @@ struct Repeated {
 
   [[nodiscard]] bool is_constant_along(Index axis) const { return values.size(axis) == 1; }
   [[nodiscard]] bool is_constant_along(const Axes& axes) const;
-  // The same tensor, of `shape`, in runs of `run` along one axis. That must divide its present ones.
+  // The same tensor, whose shape is `shape`, in runs of `run` along one axis. `run` must divide the present
+  // length of the runs.
   [[nodiscard]] Repeated in_runs_of(Index run, Index axis, const Shape& shape) const;
   // A value of `dtype` that broadcasts to the tensor.
   [[nodiscard]] Value spelled_out(const Shape& shape, DType dtype) const;
@@ -21,7 +22,7 @@ struct Repeated {
 // Looks through the views, and the exact casts from narrow dtypes, that x is made with.
 Repeated as_repeated(Value x);
 
-// What `view` makes of the tensor, in the place of its own operand. Empty where that is no runs.
+// Applies `view` to the tensor instead of to its own operand. Empty where the result does not repeat in runs.
 std::optional<Repeated> viewed(const Repeated& x, Value view);
 
 }  // namespace ingot::passes

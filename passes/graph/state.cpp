@@ -23,7 +23,7 @@ std::optional<Scattering> as_scattering(Value x) {
 bool is_last_reader(Value update, Value state) {
   Graph& graph = state.graph();
   const std::vector<bool> earlier = ancestors(graph, {update.id()});
-  const bool is_read = Readers(graph).of(update) > 1;  // in a loop, it might then be run ahead of its place
+  const bool is_read = Readers(graph).of(update) > 1;  // a loop that reads it might make it run earlier
   for (NodeId id = state.id() + 1; id < graph.size(); ++id) {
     const Value x = graph[id];
     const bool comes_first = earlier[id] || (id < update.id() && !is_read && x.node().loop == no_node);

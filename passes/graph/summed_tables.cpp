@@ -12,7 +12,8 @@ struct Lookup {
   Value rows;
 };
 
-// The last axis of `repeating` is that of the columns, and `rows` count along all the others.
+// Finds the small table that `repeating` repeats. The last axis of `repeating` holds the columns, and `rows`
+// count along all its other axes.
 std::optional<Lookup> look_through(Value repeating, Value rows) {
   const Index last = repeating.rank() - 1;
   if (repeating.is(OpId::broadcast) && repeating.operand(0).size(last) == repeating.size(last)) {

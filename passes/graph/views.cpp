@@ -6,7 +6,7 @@ namespace {
 
 const Axes& order_of(Value transposed) { return transposed.as<attr::Transpose>().order; }
 
-// The slice that `model` takes of its operand, taken of x.
+// Slices x as `model` slices its own operand.
 Value slice_like(Value model, Value x) {
   const auto [axis, start, step] = model.as<attr::Slice>();
   return slice(x, axis, start, model.size(axis), step);
@@ -115,7 +115,8 @@ Replacement compute_apart(Value root, const Readers& readers) {
   return with_operands(root, halves, root.shape());
 }
 
-// The first operand that is this view of a computed value, if undoing that view costs the others nothing.
+// The first operand that is an `op` view of a computed value, provided that the other operands can undo that
+// view at no cost.
 Value view_to_sink(Value root, OpId op) {
   const Values operands = root.operands();
   const auto lead = std::ranges::find_if(operands, [&](Value x) {

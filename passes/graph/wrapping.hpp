@@ -5,7 +5,8 @@
 
 namespace ingot::passes {
 
-// A warning for each. Where nothing bounds a factor, nothing is known, and so nothing is said.
+// Gives a warning for each such product. A product with an unbounded factor gets none, as nothing is known of
+// it.
 std::vector<Error> wrapping_products(Graph graph);
 
 }  // namespace ingot::passes

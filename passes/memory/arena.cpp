@@ -38,8 +38,8 @@ class Ceiling {
   Index for_most_ = 0;
 };
 
-// Each block goes into the smallest gap between the blocks that it meets in time, for the largest batch. That
-// gives an order from bottom to top, which then holds for every batch. Quadratic.
+// Each block goes into the smallest gap between the blocks that are live with it, at the largest batch. That
+// gives an order from bottom to top, which is then kept for every batch. It takes quadratic time.
 Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_t>& order, Index most_rows) {
   const auto size = [&](std::size_t index) { return blocks[index].bytes.at(most_rows); };
   Arena arena{std::vector<Line>(blocks.size())};
@@ -75,7 +75,7 @@ Arena best_fit(const std::vector<Lifetime>& blocks, const std::vector<std::size_
   return arena;
 }
 
-// Each block takes the place of a dead one of its size. For graphs too large for the above.
+// Each block takes the place of a dead block of its size. This is for graphs too large for `best_fit`.
 Arena recycle(const std::vector<Lifetime>& blocks) {
   Arena arena;
   // The offsets that are in use, by their size and then by when they fall free.

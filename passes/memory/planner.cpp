@@ -29,7 +29,7 @@ class Planner {
     const Regions shared = place({Home::call, Home::batch}, max_batch_, reuse);
     memory.fixed = shared.varying_bytes + shared.plain_bytes.constant;
     memory.per_row = shared.plain_bytes.per_row;
-    const Regions tile = place({Home::tile}, 2, reuse);  // all of which is per row
+    const Regions tile = place({Home::tile}, 2, reuse);  // every size here is a multiple of the rows
     memory.tile_per_row = tile.varying_bytes / rows_ + tile.plain_bytes.per_row;
     for (const auto& [id, loop] : tile_loops_)
       memory.tile_most = at_least_both(memory.tile_most, most_bytes(buffers_[id], *loop));
@@ -121,8 +121,8 @@ class Planner {
     return order;
   }
 
-  // Nothing in it dies. A checked index is an i32 or an i64, or is chosen by a bool, and those come first so
-  // that a cache file can vouch for them without reading all the rest.
+  // No buffer of the snapshot dies. A checked index is an i32 or an i64, or is chosen by a bool. Buffers of
+  // those dtypes come first, so that a cache file can vouch for them without reading all the rest.
   void place_snapshot() {
     Index end = 0;
     for (const bool indices : {true, false}) {
@@ -194,7 +194,7 @@ class Planner {
   std::map<BufferId, const TileLoop*> tile_loops_;
 };
 
-// Where one tile holds the largest batch, its buffers may as well lie among the batch's. Tells if any did.
+// Where one tile holds the largest batch, moves its buffers into the batch's arena. Tells whether any moved.
 bool merge_whole_tiles(const Program& program, std::vector<Buffer>& buffers) {
   bool merged = false;
   for (const Function& function : program.functions) {

@@ -3,8 +3,8 @@
 namespace ingot::passes {
 namespace {
 
-// What a block's bytes are a multiple of. A region is planned for a size of one step, and its alignment then
-// holds for any number of steps.
+// The size that a block's bytes are a multiple of. `size` is always a multiple of `step`. A region is planned
+// as if `size` were `step`, so its alignment then holds for every value of `size`.
 struct Unit {
   Dim size = 0;  // 0 for the plain blocks
   Index step = 1;
@@ -12,7 +12,8 @@ struct Unit {
   friend bool operator==(const Unit&, const Unit&) = default;
 };
 
-// Blocks that are not aligned at every size have their unit rounded up, for each row of a batch by itself.
+// A block that is not aligned at every size has its unit rounded up. With a batch, each row is rounded up by
+// itself.
 Unit unit_of(const Dim& bytes, const Dim& rows) {
   constexpr Index floats_in_alignment = WorkspaceNeeds::alignment / sizeof(float);
   const Index step = bytes.common_factor() % WorkspaceNeeds::alignment == 0 ? 1 : floats_in_alignment;

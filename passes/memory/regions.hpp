@@ -14,15 +14,15 @@ struct SizedBlock {
 };
 
 struct BlockPlace {
-  Dim region;  // where that starts
+  Dim region;  // where the block's region starts
   Dim offset;  // from the arena's start
   Dim bytes;   // with padding
 };
 
 struct Regions {
   std::vector<BlockPlace> places{};
-  Dim varying_bytes = 0;  // of the regions. It never shrinks as a symbol grows.
-  Line plain_bytes{};     // after them, for the blocks that are fixed or a multiple of `rows`
+  Dim varying_bytes = 0;  // of all regions; it never shrinks as a symbol grows
+  Line plain_bytes{};     // after the regions, for blocks that are fixed or a multiple of `rows`
   int reused = 0;
 };
 

@@ -65,7 +65,8 @@ class Numbering {
                   name_of(buffer.type.dtype), to_string(buffer.type.bytes()), fmt::join(bits, " "));
   }
 
-  // With what its buffer holds so far, which a write may leave in part or add to.
+  // Numbers a port together with its buffer's present contents, as a write may keep some of those or add to
+  // them.
   int port(const Kernel& kernel, PortId id) {
     if (id == no_port) return -1;
     const auto& [access, kind, use, row_stride] = kernel.ports[id];
@@ -94,8 +95,8 @@ class Numbering {
         x.kind);
   }
 
-  // The kernel without its body. Of a map only the axes count, as the rest says how it runs, not what it
-  // gives.
+  // Numbers the kernel without its body. For a map only the axes count, as the rest says how it runs, not
+  // what it gives.
   int loop_of(const Kernel& kernel) {
     std::string text(kernel.name());
     for (const Shape& axes : kernel.axis_groups()) text += to_string(axes);

@@ -5,7 +5,8 @@
 
 namespace ingot::passes {
 
-// For each buffer, the first to hold what it holds once all of `kernels` have run. It may be the same one.
+// For each buffer, the one that is finished first among those with the same final contents. That may be the
+// buffer itself.
 std::vector<BufferId> first_equal_buffers(const std::vector<Buffer>& buffers, const Block& kernels);
 
 }  // namespace ingot::passes

@@ -66,7 +66,7 @@ class FrugalOrder {
     users.pop_front();
   }
 
-  // After all that it waits for. A chain may be too long for recursion.
+  // Runs a task after all those that it waits for. It uses no recursion, as a chain may be very long.
   void run(std::size_t goal) {
     for (std::vector<std::size_t> path{goal}; !path.empty();) {
       Task& task = tasks_[path.back()];
@@ -82,7 +82,7 @@ class FrugalOrder {
   }
 
   std::vector<Task> tasks_;
-  std::vector<std::deque<std::size_t>> users_;  // of each buffer that can be held
+  std::vector<std::deque<std::size_t>> users_;  // the tasks that use each parameter or temporary
   BySize held_;
   std::vector<std::size_t> order_;
 };

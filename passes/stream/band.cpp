@@ -8,7 +8,7 @@
 namespace ingot::passes::stream {
 namespace {
 
-// Masks that are made with a finite number use this one or a lower. Its exponential is 0 in any dtype.
+// A mask that hides by a finite score uses this or a lower one. Its exponential is 0 in any dtype.
 constexpr double hidden_score = -1e4;
 
 // A value lies within query * q + key * k + [low, high], at the positions q and k.
@@ -42,7 +42,7 @@ std::optional<Layout> layout_in_base(Value x) {
 }
 
 struct Roles {
-  Index query = -1, key = -1;                      // axes
+  Index query = -1, key = -1;                      // the axes along which queries and keys lie
   auto operator<=>(const Roles&) const = default;  // NOLINT(modernize-use-nullptr): a fault of Clang 14
 };
 
@@ -74,7 +74,7 @@ class Band {
     return inner;
   }
 
-  // Of a mask that is cut from a constant.
+  // The bounds of a mask that is sliced from a constant table.
   [[nodiscard]] std::optional<Bounds> from_table(Value x, Roles roles) const {
     const Value table = without_views(x);
     const std::optional<Layout> layout = table.is(OpId::constant) ? layout_in_base(x) : std::nullopt;
@@ -98,7 +98,7 @@ class Band {
     return found.low <= found.high ? std::optional(found) : std::nullopt;
   }
 
-  // The same without q and k.
+  // Bounds that do not depend on q and k, from what is known of q - k.
   [[nodiscard]] Bounds plain(const Bounds& x) const {
     return x.query == -x.key ? sum_of({x.low, x.high}, scaled(distance_, x.query)) : Bounds{};
   }
@@ -203,7 +203,8 @@ std::optional<Index> window_of_attention(const Timeline& timeline, Value x) {
       return x.is(OpId::softmax) ? found.is_hidden() : found.is(0);
     };
     if (!vanish(-HUGE_VAL, -1)) continue;
-    // A finite number hides a key only beside one that it leaves.
+    // A finite score hides a key only beside a key that stays visible. If a query's own key is hidden too,
+    // there may be none.
     if (x.is(OpId::softmax) && vanish(0, 0) && within(-HUGE_VAL, 0).high != -HUGE_VAL) continue;
     const auto suffices = [&](Index window) { return vanish(static_cast<double>(window), HUGE_VAL); };
     Index too_few = 0, enough = terms.size(roles.key).max() - 1;

@@ -5,7 +5,7 @@
 
 namespace ingot::passes::stream {
 
-// For a softmax or a product over keys: Timing::window, or nothing where a later key may count.
+// x is a softmax or a product over keys. Gives its Timing::window, or nothing where a later key may count.
 std::optional<Index> window_of_attention(const Timeline& timeline, Value x);
 
 }  // namespace ingot::passes::stream

@@ -9,7 +9,7 @@
 namespace ingot::passes::stream {
 namespace {
 
-// Of numbers that are not negative.
+// x must not be negative.
 Value modulo(Value x, Index size) {
   return std::has_single_bit(static_cast<std::uint64_t>(size))
              ? binary(OpId::bit_and, x, as_operand(size - 1))

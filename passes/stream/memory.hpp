@@ -8,17 +8,18 @@
 
 namespace ingot::passes::stream {
 
-// It declares state in the module, and builds the reads and the updates in `graph`. Each piece is named after
-// the graph's present origin.
+// Declares state in the module, and builds its reads and updates in `graph`. Each piece is named after the
+// graph's present origin.
 class Memory {
  public:
   Memory(Module& module, Entry& entry, const Clock& clock, Graph& graph)
       : module_(module), entry_(entry), clock_(clock), graph_(graph) {}
 
-  // The elements so far, as a range that the State holds. All that are needed must be asked for first.
+  // How many elements came before this block, as a range that the State holds. `rate` is the elements for
+  // each tick. Every such range must be asked for before any node is built.
   Dim past(Index rate);
   [[nodiscard]] bool has_past() const { return !pasts_.empty(); }
-  // The same as an i64 scalar, for any rate.
+  // The same count as an i64 scalar. It needs no range.
   Value position(Index rate);
   // The positions in the stream of `length` elements that start at `offset` in the block, in i64.
   Value positions(Index rate, Index offset, const Dim& length);
@@ -33,16 +34,16 @@ class Memory {
   struct Ring {
     std::string name;
     Value state;
-    Index axis;  // of the blocks
+    Index axis;  // the time axis of the blocks
     Index rate;
     Index size;
   };
   Ring ring(Value block, Index axis, Index rate, Index size);
   // `length` elements that start `back` before the block, and go on into it.
   Value recall(const Ring& ring, Value block, Index back, const Dim& length);
-  // The same for the whole ring and the whole block.
+  // The whole ring, oldest element first, and then the whole block.
   Value joined(const Ring& ring, Value block);
-  // It follows all that reads the ring.
+  // Writes the block into the ring. Call this after all that reads the ring has been built.
   void record(const Ring& ring, Value block);
 
   // Refuses a call that would take the stream past the max of its range.
@@ -58,7 +59,7 @@ class Memory {
   const Clock& clock_;
   Graph& graph_;
   std::map<Index, Dim> pasts_;  // by rate
-  Value ticks_;                 // so far, where no range holds them
+  Value ticks_;                 // the ticks before this block, where no range holds them
 };
 
 // A vector, spread over `shape` along one of its axes.

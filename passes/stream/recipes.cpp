@@ -53,7 +53,8 @@ Recipe Recipes::copied(Value x, const Request& request, Stretch of_keys) {
   return recipe;
 }
 
-// A block is a whole number of ticks, which the sizes do not know.
+// A block is a whole number of ticks, but the input's size does not show that. A slice gives it a length that
+// does.
 Recipe Recipes::input(Value x) {
   const Index axis = timeline_.of(x).axes[0].axis;
   Node node = x.node();
@@ -169,7 +170,7 @@ Recipe Recipes::windowed(Value x, Stretch stretch) {
   constexpr Index longest_gaps = 16, cheap_pieces = 32;
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
-  // Each piece is a kernel, so many taps must lie further apart for that.
+  // Each piece becomes a kernel, so a window with many taps is split only if they lie further apart.
   const bool has_long_gaps = window.size <= cheap_pieces ? window.span() - window.size > longest_gaps
                                                          : window.dilation > longest_gaps;
   const Index pieces = has_long_gaps ? window.size : 1;

@@ -8,9 +8,9 @@ namespace ingot::passes::stream {
 // The elements along a time axis that a call wants. With neither `offset` nor `extra`, they are its block's.
 struct Stretch {
   Index offset = 0;         // from the start of the block
-  Index extra = 0;          // to the block's length
+  Index extra = 0;          // added to the block's length
   bool is_whole = false;    // from the start of the stream to the end of the block
-  bool is_of_keys = false;  // it is a sliding window's, which attention can read from a ring
+  bool is_of_keys = false;  // a sliding window's keys, which attention can read from a ring
 
   auto operator<=>(const Stretch&) const = default;  // NOLINT(modernize-use-nullptr): a fault of Clang 14
 };
@@ -32,7 +32,8 @@ class Recipes {
   Recipes(const Timeline& timeline, Memory& memory, Graph& derived)
       : timeline_(timeline), clock_(timeline.clock), memory_(memory), derived_(derived) {}
 
-  // From x's operands. The request must not reach into what only earlier calls could compute.
+  // How to compute the request from x's operands. It must not reach into what only earlier calls could
+  // compute.
   Recipe computed(Value x, const Request& request);
   [[nodiscard]] Shape shape_of(Value x, const Request& request) const;
   [[nodiscard]] Request block_of(Value x) const { return Request(timeline_.of(x).axes.size()); }
@@ -57,8 +58,8 @@ class Recipes {
   const Clock& clock_;
   Memory& memory_;
   Graph& derived_;
-  std::map<NodeId, std::pair<std::string, Value>>
-      carries_;  // of loops through time: the state and the new carry
+  // For each carry of a loop through time: the name of its state, and the carry in the derived graph.
+  std::map<NodeId, std::pair<std::string, Value>> carries_;
 };
 
 }  // namespace ingot::passes::stream

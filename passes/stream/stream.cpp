@@ -52,10 +52,12 @@ class Deriver {
     Value built{};
   };
 
-  // The latest stretch that is as long as a block and starts no later than it.
+  // The latest stretch of a block's length that a call can compute. It starts at the block or, if x lags,
+  // before it.
   [[nodiscard]] Stretch newest(Value x) const { return {std::min<Index>(timeline_.of(x).axes[0].lead, 0)}; }
 
-  // Repeats, as of keys that several heads share, are made again and not remembered.
+  // Whether x only repeats another value, as for keys that several heads share. Such repeats are made again
+  // rather than remembered.
   [[nodiscard]] bool only_repeats(Value x) const {
     for (; x.is(OpId::reshape, OpId::transpose, OpId::broadcast); x = x.operand(0)) {
       const std::vector<TimeAxis>& from = timeline_.of(x.operand(0)).axes;
@@ -82,7 +84,7 @@ class Deriver {
     });
   }
 
-  // The computed stretch that another one ends in.
+  // The computed stretch that holds the end of a remembered `stretch`.
   [[nodiscard]] Request source_of(Value x, Stretch stretch) const {
     const Index start = newest(x).offset;
     return {{start, std::max<Index>(stretch.offset + stretch.extra - start, 0)}};
@@ -157,7 +159,7 @@ void derive_streams(ir::Module& module) {
   for (ir::Entry& entry : module.entries) {
     if (!entry.stream) continue;
     ir::Graph written = entry.graph;
-    // Those of batch norm, which inference leaves as they are.
+    // The only updates are batch norm's, whose state inference leaves unchanged.
     std::erase_if(written.results, [](const ir::Result& result) { return result.role == ir::Role::update; });
     written = in_mode(written, false);
     stream::Deriver(module, entry, written).run();

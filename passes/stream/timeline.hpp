@@ -11,7 +11,8 @@ namespace ingot::passes::stream {
 
 using namespace ir;
 
-// The streamed range. It advances in ticks, which are as long as it takes every stride to come out even.
+// The streamed range. It advances in ticks of `period` positions, the fewest after which every stride comes
+// out even.
 class Clock {
  public:
   Clock(const Graph& graph, Symbol time);
@@ -23,6 +24,7 @@ class Clock {
   [[nodiscard]] Dim block() const { return Dim(Symbol{time_.name, period_, time_.max}); }
   [[nodiscard]] Dim ticks() const { return block() / period_; }
 
+  // Whether the size depends on the streamed range.
   [[nodiscard]] bool sets(const Dim& size) const;
   // A size that is linear in time is growth * ticks + surplus.
   [[nodiscard]] Dim growth(const Dim& size) const { return after(size, 2) - after(size, 1); }
@@ -38,13 +40,13 @@ class Clock {
   Index period_ = 1;
 };
 
-// The lead of what follows from positions alone.
+// The lead of a value that depends on positions alone, and so is known arbitrarily far ahead.
 inline constexpr Index endless = Index{1} << 40;
 
 struct TimeAxis {
   Index axis = 0;
-  // A reshape may have merged earlier axes into this one, which then holds so many sequences in turn. It is
-  // empty where the value is the same all along the axis.
+  // How many sequences lie one after another along the axis, which is over 1 where a reshape has merged
+  // earlier axes into it. Empty where the value is the same all along the axis.
   std::optional<Dim> sequences{};
   // After n ticks, growth * n + lead elements are known. Padding at the start adds to it, and a window takes
   // from it.
@@ -57,15 +59,16 @@ struct TimeAxis {
 struct Timing {
   std::vector<TimeAxis> axes{};
   NodeId end_read_at = no_node;  // the node that made it depend on where the sequence ends
-  // Of a sum or a softmax over keys: how many each query sees, itself included. It is 0 for all before it.
+  // For a sum or a softmax over keys: how many keys each query sees, its own included. 0 means all keys so
+  // far.
   std::optional<Index> window{};
 
-  // Null if time does not lie along it.
+  // Null if time does not lie along the axis.
   [[nodiscard]] const TimeAxis* along(Index axis) const;
 };
 
-// The axis of x that an axis of one of its operands becomes, or -1 where x works along that axis. Slices,
-// windows and concatenations keep theirs. Time must lie along it.
+// The axis of x that a time axis of one of its operands becomes, or -1 where x works along that axis. Slices,
+// windows and concatenations keep the axis.
 Index axis_in_result(const Clock& clock, Value x, Index operand, Index axis);
 
 class Timeline {
@@ -74,7 +77,7 @@ class Timeline {
   Timeline(Graph& graph, const Clock& clock);
 
   [[nodiscard]] const Timing& of(Value x) const { return timings_[x.id()]; }
-  // The elements along that axis for each tick.
+  // The elements along a time axis of x for each tick.
   [[nodiscard]] Index rate(Value x, Index axis) const { return clock.growth(x.size(axis)).fixed(); }
   [[nodiscard]] bool steps_through_time(NodeId loop) const;
   void require_output(Value x, const std::string& name) const;
