@@ -5,7 +5,8 @@
 namespace ingot::codegen {
 namespace {
 
-// What the size of a span says about the dims. Empty where that is nothing, or no plain product of them.
+// A line of code that tells the runtime what a span's size says about the dims. Empty where the size is
+// fixed, or is no plain product of dims.
 std::string clue(const ir::Module& module, const std::string& span, const ir::Shape& shape, bool optional) {
   const std::vector<ir::Term> terms = count(shape).terms();
   if (terms.size() != 1 || terms[0].atoms.empty() || std::ssize(terms[0].atoms) > max_rank ||
@@ -17,7 +18,7 @@ std::string clue(const ir::Module& module, const std::string& span, const ir::Sh
                      fmt::join(dims, ", "), optional ? ", /*optional=*/true" : "");
 }
 
-// The inputs that are needed come first, as they are the best witnesses.
+// The needed inputs come first, as their sizes are the most reliable.
 Text clues(const EntryInterface& entry, const ir::Function& function) {
   Text text;
   const auto add = [&](const Record& record, const auto& is_wanted, bool optional) {
@@ -59,7 +60,8 @@ void write_rules(Text& text, std::string_view declaration, const std::vector<ir:
   text.close("};");
 }
 
-// A block may be empty, or shorter than any whole sequence. Gives the name of the rules for its dims.
+// A stream's block may be empty, or shorter than its range's min, so it may need rules of its own. Gives the
+// name of the rules to use.
 std::string write_start_of_block(Text& text, const EntryInterface& entry, const ir::Stream& stream) {
   std::vector<std::string> empties;
   for (const Record* record : {&entry.inputs, &entry.outputs}) {

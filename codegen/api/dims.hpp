@@ -17,9 +17,10 @@ void declare_output_shapes(Text& text, const EntryInterface& entry);
 // In the namespace `table`: the ranges, with their messages.
 void define_dim_rules(Text& text, const GraphInterface& graph);
 
-// Declares `dims` in a function that has its `call`, or returns the reason why they cannot be known or used.
+// Writes the code that declares `dims`, or returns a failed Status if they cannot be known or used. The
+// function must have declared its `call`.
 void write_finding(Text& text, const EntryInterface& entry, const ir::Function& function);
-// Records what later calls need of the dims, once this one has succeeded.
+// Writes the code that records the dims which later calls need, once this call has succeeded.
 void write_handing_on(Text& text, const EntryInterface& entry, const ir::Function& function);
 
 }  // namespace ingot::codegen

@@ -78,7 +78,7 @@ void open_function(Text& text, std::string_view name, std::vector<std::string> p
   if (dispatchers != nullptr) {
     write_dispatcher(*dispatchers, name, parameters);
     parameters = with_first("ingot::portable::ThisBuild", parameters);
-    // Or the linker might give another build this one's copy of a library's function.
+    // Without flattening, the linker might give another build this build's copy of a library function.
     text.line("[[gnu::flatten]]");
   } else {
     write_cpu_check(text, name, parameters);

@@ -1,5 +1,5 @@
 // The functions that run kernels. Each is an overload that does the work, behind a public function that any
-// CPU can run. That one checks the CPU or, in a portable source, picks the build for it.
+// CPU can run. The public function checks the CPU or, in a portable source, picks the build for it.
 #pragma once
 
 #include "codegen/cpp/text.hpp"

@@ -31,7 +31,7 @@ struct Image {
  private:
   static constexpr std::size_t member_alignment = 64;
 
-  // Nothing in C++ takes no room, not even an empty array.
+  // An empty member is padded too, as even an empty std::array takes room.
   void add(std::span<const std::byte> member) {
     bytes += pieces.emplace_back(member).size();
     pad(member.empty() ? member_alignment : (0 - member.size()) % member_alignment);

@@ -16,7 +16,7 @@ void declare_embedded_state(Text& text, const Record& state);
 
 void declare_embedded(Text& text, const GraphInterface& graph, Embeds embeds);
 void define_embedded(Text& text, const GraphInterface& graph, const Embedded& embedded);
-// The contents of that file: a Params or a Prepared as it lies in memory, and then members of State.
+// The contents of the embedded file: a Params or a Prepared as it lies in memory, and then members of State.
 Pieces embedded_file(const GraphInterface& graph, const Embedded& embedded);
 
 }  // namespace ingot::codegen

@@ -17,7 +17,8 @@ std::string shape_comment(const Record& record, const Declaration& member) {
                      to_string(member.type));
 }
 
-// What the members of a new struct hold. With `embedded`, those that are not learned start at their `init`.
+// What the members of a new struct hold. With `embedded`, learned members start at their embedded values, and
+// the others at their `init`.
 enum class Start : std::uint8_t { zero, init, embedded };
 
 std::string initialiser(const Record& record, const Declaration& member, const std::string& array,

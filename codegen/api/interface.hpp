@@ -19,7 +19,7 @@ struct Record {
 
   // Such as "params.fc1_weight".
   [[nodiscard]] std::string member(const std::string& name) const { return variable + '.' + names.at(name); }
-  // The name of its further member that holds dims.
+  // The name of the struct's further member that holds dims.
   [[nodiscard]] std::string dims_member() const;
 };
 
@@ -52,20 +52,20 @@ struct EntryInterface {
   [[nodiscard]] const Record& record_of(ir::Role role) const;
   [[nodiscard]] bool takes_seed(const ir::Function& function) const;
   [[nodiscard]] std::vector<std::string> parameters(const ir::Function& function) const;
-  // Those that take a workspace.
+  // The entry's functions that callers see, which are those that take a workspace.
   [[nodiscard]] std::vector<const ir::Function*> public_functions() const;
 };
 
-// Those that have any programs.
+// The interfaces of the entries that have any Program.
 std::vector<EntryInterface> entry_interfaces(const ir::Compiled& compiled, const GraphInterface& graph);
 
 // The gradients whose rows the program marks as it adds to them, and how many rows they have.
 std::map<std::string, Index> marked_gradients(const ir::Program& program);
 
 bool takes_accumulators(const ir::Function& function);
-// Both forms of `infer` go by that name.
+// The function's name in C++, where both forms of `infer` are overloads of one name.
 std::string_view public_name(const ir::Function& function);
-// C has no overloads.
+// The function's name in C, which has no overloads.
 std::string_view name_in_c(const ir::Function& function);
 // The variable that a parameter declares.
 std::string name_in(const std::string& parameter);
@@ -73,7 +73,7 @@ std::string name_in(const std::string& parameter);
 // The name in ingot::Serves and in WorkspaceNeeds for a program's functions.
 std::string_view service_of(const ir::Program& program);
 
-// The member that `object = {}` calls.
+// Writes the assignment operator that `object = {}` calls.
 void write_reset(Text& text, std::string_view type);
 // A statement that returns a failed Status where the condition holds.
 void write_refusal(Text& text, const std::string& condition, const std::string& message);

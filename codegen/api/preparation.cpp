@@ -7,13 +7,15 @@
 namespace ingot::codegen {
 namespace {
 
-// The runtime finds these two functions by their Prepared.
+// The parameters of `prepare_from` and `describe_snapshot`. The runtime finds those functions by the
+// namespace of their Prepared.
 const std::vector<std::string> filling{"[[maybe_unused]] const ingot::detail::ParamSource& source",
                                        "Prepared& prepared"};
 const std::vector<std::string> describing{"[[maybe_unused]] const Prepared* type",
                                           "ingot::detail::SnapshotFormat& format"};
 
-// It is in the header so as to be built for the caller's CPU, which `prepare` may have refused.
+// `saturated` is defined in the header, so that it is built for the caller's CPU, which `prepare` may have
+// refused.
 void write_saturated(Text& text, const GraphInterface& graph) {
   text.line("// The weights that made `prepare` fail, as the integer type of their cast cannot hold them.");
   text.open(

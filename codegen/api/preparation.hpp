@@ -9,10 +9,11 @@ namespace ingot::codegen {
 void declare_prepared(Text& text, const GraphInterface& graph);
 void declare_preparing(Text& text, const GraphInterface& graph);
 
-// `once` is what only one build of a portable source has. `dispatchers` is null for any other source.
+// `once` takes the code that only one build of a portable source has. `dispatchers` is null unless the source
+// is portable.
 void define_preparing(Text& text, Text& once, const GraphInterface& graph, Definitions& definitions,
                       Text* dispatchers);
-// `code` is all that decides what the snapshot holds.
+// `code` is all the text that decides what the snapshot holds. Its checksum identifies the format.
 void define_snapshot_format(Text& text, const GraphInterface& graph, std::string_view code,
                             Text* dispatchers);
 

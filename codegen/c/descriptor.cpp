@@ -68,7 +68,7 @@ class DescriptorWriter {
     return fmt::format("[]([[maybe_unused]] const Index* dims, Index* shape) {{{} }}", body);
   }
 
-  // A record that owns its tensors gives their offsets.
+  // Defines the table of a record's tensors. If the record `owns` them, the table has their offsets too.
   std::string tensors(const Record& record, bool owns, const Flags& flags_of = {}) {
     Words items;
     for (const ir::Declaration& member : record.declarations) {
@@ -148,7 +148,7 @@ class DescriptorWriter {
     return table("ingot_accumulator", "accumulators", items);
   }
 
-  // For a function of one object.
+  // A lambda that checks its one pointer argument, and then runs `body`.
   static std::string on_one(std::string_view name, std::string_view body) {
     return fmt::format("[](void* {0}) {{ return with({{need_{0}({0})}}, [=] {{ {1}; }}); }}", name, body);
   }
@@ -203,7 +203,7 @@ class DescriptorWriter {
     text_.line("}};\n");
   }
 
-  // Its closing brace is the caller's to write.
+  // Leaves the closing brace for the caller to write.
   void write_struct(std::string_view declaration, const Words& members) {
     text_.line("constexpr {}{{", declaration);
     for (const std::string& member : members) text_.line("    {},", member);

@@ -8,14 +8,15 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// A complex number is two of these.
+// The C type of an element, or of one part of a complex element.
 std::string c_type(DType dtype) {
   if (ir::is_narrow_float(dtype)) return "uint16_t";
   const std::string_view name = cpp_type(ir::part_of(dtype));
   return std::string(name.substr(name.starts_with("std::") ? 5 : 0));
 }
 
-// These are keywords or macros in C alone, where the names of types have no namespace either.
+// Avoids the names that only C reserves. Those include type names such as `size_t`, which have no namespace
+// there.
 std::string c_member(const std::string& member) {
   static const std::set<std::string> reserved{"restrict", "complex", "imaginary", "noreturn",
                                               "typeof_unqual"};
@@ -38,7 +39,8 @@ class TypedWriter {
     source.line("#endif");
   }
 
-  // Types and functions have one scope, in small letters. The default entry's come first.
+  // The C name for a type or a function. They share one scope and are in lower case, so a later name that
+  // clashes gets a number. The default entry's names are claimed first.
   const std::string& name(const std::string& suffix, const EntryInterface* entry = nullptr) {
     const auto [found, is_new] =
         names_.emplace(std::pair(entry != nullptr ? entry->name_space : "", suffix), "");
@@ -197,7 +199,7 @@ class TypedWriter {
     }
   }
 
-  // What a Record of spans goes by, in the header and in an ingot_call.
+  // A Record of spans, with its name in the header and in an ingot_call.
   struct Spans {
     const Record& record;
     std::string list;

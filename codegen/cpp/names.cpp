@@ -112,7 +112,7 @@ std::string string_literal(std::string_view text) {
   return literal + '"';
 }
 
-// Nothing in it can end or continue a line, open a trigraph, or turn the text's direction.
+// Escapes whatever could end or continue a line, open a trigraph, or turn the text's direction.
 std::string comment_text(std::string_view text) {
   std::string result;
   for (const char c : text) {

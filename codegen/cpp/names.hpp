@@ -30,12 +30,12 @@ class Scope {
 // keeps it.
 using Members = std::unordered_map<std::string, std::string>;
 Members members(const std::vector<ir::Declaration>& declarations);
-// Those of `Dims`.
+// The members of `Dims`, by the names of the ranges.
 Members dim_members(const ir::Module& module);
 
 // The graph's namespace, which also avoids the C library's global names.
 std::string graph_namespace(std::string_view name);
-// Each entry's namespace within it; empty for the default entry.
+// Each entry's namespace within the graph's; empty for the default entry.
 std::vector<std::string> entry_namespaces(const ir::Module& module);
 std::string file_stem(std::string_view name);
 // Changes only ASCII letters, as ir::lowercase does.

@@ -26,7 +26,7 @@ constexpr std::string_view macros =
     "va_copy"
     " va_end va_start ";
 
-// Each also with `f` or `l` behind it.
+// Each of these is also a name with `f` or `l` behind it.
 constexpr std::string_view math_functions =
     " acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh drem erf erfc exp exp10 exp2 expm1 "
     "fabs"

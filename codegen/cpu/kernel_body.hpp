@@ -7,7 +7,7 @@ namespace ingot::codegen {
 // The statements of a kernel's lambda, over the site `at`, or over `row` where it has reductions.
 Text kernel_body(const ir::Kernel& kernel, const std::vector<std::string>& port_names, SizeSpeller& sizes);
 
-// The parameter that has the fault number of each of the kernel's checks in turn.
+// The name of the parameter that holds the fault number of the kernel's check number `check`.
 std::string fault_parameter(std::size_t check);
 
 }  // namespace ingot::codegen

@@ -7,8 +7,9 @@ namespace ingot::codegen {
 // The source's kernel functions. Equal kernels are written once, whatever buffers they run on.
 class KernelDefinitions {
  public:
-  // The function's name. It takes the scope, an argument for each port, and the numbers of the kernel's
-  // faults. With `one_row`, its code is for a batch of exactly one.
+  // Defines the kernel's function unless an equal one exists, and gives its name. The function takes the
+  // scope, an argument for each port, and the numbers of the kernel's faults. With `one_row`, its code is for
+  // a batch of exactly one.
   std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row, SizeSpeller& sizes);
 
   [[nodiscard]] const Text& text() const { return text_; }

@@ -22,11 +22,11 @@ class SizeSpeller {
   // A kernel's template argument. It may add an entry to the call's table of sizes.
   std::string argument(const ir::Dim& size);
 
-  // The constants for those entries, and the function `table::sizes` that computes them.
+  // Defines a constant for each entry of that table, and the function `table::sizes` that computes them.
   void define_table(Text& text) const;
 
-  Scope table_names{
-      {"sizes", "ranges", "rt", "Dims"}};  // in the namespace `table`, which also has the graph's constants
+  // The names in the namespace `table`, which the entries share with the graph's constants.
+  Scope table_names{{"sizes", "ranges", "rt", "Dims"}};
 
  private:
   bool has_dims_;

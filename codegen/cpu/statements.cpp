@@ -268,7 +268,7 @@ class StatementWriter {
       if (amount == 0) return;
       const bool is_negative = amount.common_factor() < 0;
       std::string size = sizes_.value(is_negative ? -amount : amount);
-      // A pointer must not leave its buffer on the way to a sum, and a quotient must not take in the unit.
+      // Parentheses keep a pointer within its buffer on the way to a sum, and keep `unit` out of a quotient.
       if (size.find_first_of("+-/") != std::string::npos) size = '(' + size + ')';
       text += is_negative ? " - " : " + ";
       text += unit.empty() ? size : size == "1" ? std::string(unit) : fmt::format("{} * {}", unit, size);
@@ -320,11 +320,11 @@ class StatementWriter {
                  "strip",       "source",    "temporaries", "Params"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
-  std::map<BufferId, int> uses_of_loans_;  // that are still to come
+  std::map<BufferId, int> uses_of_loans_;  // how many uses of each loan are still to come
   std::vector<std::string> steps_;
   bool in_tile_ = false;
-  bool steps_backwards_ = false;  // of the innermost loop
-  std::string innermost_;         // the band or the strip, within one
+  bool steps_backwards_ = false;  // the direction of the innermost step loop
+  std::string innermost_;         // the variable of the enclosing band or strip, if any
   bool one_row_ = false;
 };
 

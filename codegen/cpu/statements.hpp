@@ -19,9 +19,9 @@ struct Definitions {
 // How the statements spell a buffer of the caller's.
 struct CallerMemory {
   std::string start;
-  std::string span{};        // which is empty where the caller has left an optional buffer out
+  std::string span{};        // the span that is empty where the caller has left an optional buffer out
   bool gets_a_name = false;  // `start` is too long to repeat
-  // If any, the memory is on loan: `start` borrows it, or gives null, and this statement ends the loan.
+  // Set where the memory is on loan: `start` borrows it, or gives null, and this statement ends the loan.
   std::string giving_back{};
 };
 
@@ -31,7 +31,8 @@ struct Frame {
   std::string seed{};
 };
 
-// They expect an rt::Scope named `call` and any `dims`, and return a failed Status where a check fails.
+// The statements expect an rt::Scope named `call` and any `dims`, and return a failed Status where a check
+// fails.
 void write_statements(Text& text, const ir::Program& program, const ir::Function& function,
                       const Frame& frame, Definitions& definitions);
 
