@@ -3,10 +3,10 @@ get_target_property(xsimd_include xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(GET xsimd_include 0 xsimd_include)
 
 add_executable(hunt extremes.cpp generator.cpp kernel_run.cpp layers.cpp machine.cpp main.cpp native.cpp recipes.cpp sketch.cpp
-  trial.cpp "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp"
+  targets.cpp trial.cpp "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp"
   "${PROJECT_SOURCE_DIR}/compiler/cli/native/process_group.cpp")
 target_link_libraries(hunt PRIVATE ingot_test_values ${CMAKE_DL_LIBS})
-set_source_files_properties(extremes.cpp generator.cpp layers.cpp main.cpp native.cpp recipes.cpp sketch.cpp trial.cpp
+set_source_files_properties(extremes.cpp generator.cpp layers.cpp main.cpp native.cpp recipes.cpp sketch.cpp targets.cpp trial.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 _ingot_graph_options(graph_options native)
 list(JOIN graph_options " " graph_options)

@@ -50,6 +50,7 @@ Names all_ops() {
 }  // namespace
 
 Index Generator::size() {
+  if (sketch_.is_to_time) return dice.pick({1, 2, 3, 4, 8, 16, 24, 33, 64, 100, 128, 256, 512, 1000});
   if (dice.between(0, 149) == 0) return 0;
   return dice.percent(80) ? dice.pick({1, 2, 2, 3, 3, 4, 4, 5, 6})
                           : dice.pick({7, 8, 12, 15, 16, 17, 33, 66});
@@ -394,7 +395,10 @@ Sketch random_sketch(std::uint64_t seed) {
   int names = 0;
   // A layer's rows each take the evaluator far longer.
   Sketch sketch{seed < first_layer ? dice.pick({7, 7, 40, 300}) : dice.pick({3, 7, 7, 17})};
-  if (seed >= first_with_dims && (seed < first_layer || seed % 4 == 0)) {
+  if (seed >= first_to_time) {
+    sketch.max_batch = dice.pick({1, 16, 128});
+    sketch.is_to_time = true;
+  } else if (seed >= first_with_dims && (seed < first_layer || seed % 4 == 0)) {
     sketch.max_batch = dice.pick({3, 5, 7, 18});
     for (const char* name : {"time", "width"}) {
       const Index min = dice.pick({0, 1, 1, 2, 4});
@@ -402,7 +406,7 @@ Sketch random_sketch(std::uint64_t seed) {
     }
   }
   Generator generator(sketch, dice, names, 0);
-  seed < first_layer ? generator.grow_top_level() : generator.grow_layer();
+  seed < first_layer || sketch.is_to_time ? generator.grow_top_level() : generator.grow_layer();
   return sketch;
 }
 

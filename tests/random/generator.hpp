@@ -71,7 +71,8 @@ class Generator {
   Sketch& sketch_;
   int& names_;
   int depth_;
-  Index most_elements_ = 700;  // in one row of the batch
+  Index most_elements_ =
+      sketch_.is_to_time ? (Index{1} << 21) / sketch_.max_batch : 700;  // in one row of the batch
   Body body_;
   std::vector<Named> pool_;
 };

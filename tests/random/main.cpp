@@ -99,7 +99,7 @@ class Hunt {
   }
 
   void compiled(std::int64_t first, std::int64_t count, const Names& flags) {
-    constexpr std::int64_t per_library = 10;
+    constexpr std::int64_t per_library = 25;
     std::string pattern = fs::temp_directory_path() / "ingot-hunt-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) throw std::system_error(errno, std::generic_category());
     const fs::path folder = pattern;

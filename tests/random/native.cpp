@@ -133,7 +133,8 @@ std::string build_library(const fs::path& folder, const std::vector<std::string>
   all << "#include \"tests/random/bridge.hpp\"\n";
   for (const std::string& name : names) all << "#include \"" << name << ".cpp\"\n";
   all.close();
-  cli::Words command{INGOT_CXX,
+  const char* chosen_compiler = std::getenv("CXX");
+  cli::Words command{chosen_compiler != nullptr ? chosen_compiler : INGOT_CXX,
                      "-std=c++20",
                      "-Wall",
                      "-Wextra",

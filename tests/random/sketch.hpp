@@ -47,6 +47,7 @@ struct Sketch {
   std::vector<Body> functions{};
   Names loss_terms{};  // f32 scalars
   std::vector<std::pair<std::string, std::string>> updates{};
+  bool is_to_time = false;
 };
 
 std::string to_json(const Sketch& sketch);
@@ -56,6 +57,8 @@ std::string shape_json(const ir::Shape& shape);
 inline constexpr std::uint64_t first_with_dims = 1'000'000;
 // From this one on, graphs are single large layers.
 inline constexpr std::uint64_t first_layer = 2'000'000;
+// From this one on, tensors are large enough to time, and too large for the evaluator. See bench/cliffs.py.
+inline constexpr std::uint64_t first_to_time = 3'000'000;
 
 // The same graph for the same seed, whatever the standard library.
 Sketch random_sketch(std::uint64_t seed);

@@ -9,6 +9,7 @@
 #include "compiler/reader/reader.hpp"
 #include "tests/random/dice.hpp"
 #include "tests/random/extremes.hpp"
+#include "tests/random/targets.hpp"
 
 namespace ingot::hunt {
 namespace {
@@ -112,6 +113,7 @@ Trial::Trial(const std::string& json, std::int64_t seed, int turn)
   options_.target.winograd_slots = dice.pick({1, 5, 96});
   options_.target.winograd_point_cost = dice.pick({-40, -3, 7});
   options_.target.attending_queries = dice.pick({1, 1, 8});
+  options_.target = with_low_thresholds(options_.target, seed);
   options_.optimise = dice.percent(88);
   for (Index off = dice.pick({0, 0, 0, 0, 1, 4}); off > 0; --off)
     options_.disabled.insert(dice.pick(passes::all_passes()));
