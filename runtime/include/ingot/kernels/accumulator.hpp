@@ -33,7 +33,8 @@ INGOT_INLINE void update_panel(View<const Element, RowStride, ColumnStride> tabl
   store_lanes<Width - (vectors - 1) * lanes<T>>(child + (vectors - 1) * lanes<T>, sums[vectors - 1]);
 }
 
-// The same for so many features, none of them -1. It is one loop, whose rows are found once.
+// Like update_panel, for fixed numbers of features, none of them -1. One loop covers all columns, so each
+// row's address is computed once.
 template <int Added, int Removed, int Width, class T, class Element, auto RowStride, auto One>
 INGOT_INLINE void update_by_few(View<const Element, RowStride, One> table, const T* parent,
                                 FeatureChange change, T* child) {
@@ -76,11 +77,11 @@ INGOT_INLINE bool in_range(std::span<const std::int32_t> features, Index count) 
   return true;
 }
 
-// child = parent + the added rows - the removed rows, in one pass. They may be the same. `table` is a View
+// child = parent + the added rows - the removed rows, in one pass. `child` may be `parent`. `table` is a View
 // over (feature, column), or Packed.
 template <class Shape, class Table, class T>
 INGOT_INLINE void sparse_update(Table table, const T* parent, FeatureChange change, T* child) {
-  // Most moves shift one piece, and may take another.
+  // The commonest changes get unrolled code: a chess move shifts one piece, and may take another.
   if constexpr (!detail::is_packed<Table> && Shape::columns > 1) {
     if (change.added.size() == 1 && !change.removed.empty() && change.removed.size() <= 2 &&
         (change.added[0] | change.removed.front() | change.removed.back()) >= 0) {

@@ -52,8 +52,8 @@ class AmxProduct {
            amx::is_granted();
   }
 
-  // The unit works beside the vector units. So one block's epilogue runs, a few rows at a time, between the
-  // steps of the next block, as does the fetching of the next panel.
+  // The matrix unit works beside the vector units. So one block's epilogue runs, a few rows at a time,
+  // between the steps of the next block, as does the fetching of the next panel.
   template <class Epilogue>
   INGOT_INLINE void run(Range rows, Range panels, const Epilogue& epilogue) const {
     constexpr Index chunk =

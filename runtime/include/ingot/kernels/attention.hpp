@@ -1,5 +1,6 @@
 // Attention, for a panel of queries and a block of keys at a time, so that no scores leave the first-level
-// cache. The softmax runs along: where a block has a larger score than any before, the earlier sums decay.
+// cache. The softmax is a running one: where a block has a larger score than any before, the earlier sums
+// decay.
 #pragma once
 
 #include "ingot/kernels/lone_query.hpp"
@@ -128,7 +129,8 @@ struct AttentionTask {
                  rows_of<Shape>(task.result, head, sizes).from(queries.begin));
   }
 
-  // For the queries whose share is NaN. A value that is not finite still shows.
+  // Gives weights of 0 to the queries whose share is NaN. Their sums are still NaN where a value is not
+  // finite.
   template <class Rows>
   INGOT_KERNEL static void weigh_by_zeros(Rows values, Range keys, V share, V* sums, Index pitch) {
     for (Index i = 0; i < Shape::value_width; ++i) {
@@ -151,7 +153,7 @@ struct AttentionTask {
 }  // namespace detail
 
 // result = softmax(scores)·v. `q`, `k`, `v` and `result` have strides (stack..., row). `keep`, `bias` and
-// `totals` may be Absent. The last has the stack's strides, and two aligned numbers for each query of whole
+// `totals` may be Absent. `totals` has the stack's strides, and two aligned numbers for each query of whole
 // vectors.
 template <class Shape, class Q, class K, class Values, class Keep, class Bias, class Result, class Totals>
 inline void attention(const Scope& scope, Q q, K k, Values v, Keep keep, Bias bias, Result result,
@@ -163,7 +165,7 @@ inline void attention(const Scope& scope, Q q, K k, Values v, Keep keep, Bias bi
                      Task{q, k, v, keep, bias, result, totals, scoring});
 }
 
-// The same where the first `Slots` keys and values lie in rings, from the slot `*start` on and round.
+// Attention whose first `Slots` keys and values lie in rings, which begin at slot `*start` and wrap around.
 template <class Shape, Index Slots, class Q, class RingK, class RingV, class K, class Values, class Keep,
           class Bias, class Result>
 inline void ring_attention(const Scope& scope, Q q, RingK ring_k, RingV ring_v, const std::int32_t* start,

@@ -97,8 +97,8 @@ struct AttentionGradientTask {
     V panel[width * Vectors], upstream[value_width * Vectors], sums[most(width, value_width) * Vectors];
     Panel::load(query_rows, count, width, scoring.scale, panel);
     Panel::load(upstream_rows, count, value_width, 1, upstream);
-    // The softmax takes from each weight's gradient their weighted mean, which is the result times its
-    // gradient.
+    // The softmax's gradient subtracts the weighted mean of the weights' gradients. That mean is the dot
+    // product of the result with the result's gradient.
     V means[Vectors], ones[Vectors];
     Panel::load(rows(task.result).from(queries.begin), count, value_width, 1, sums);
     for (int v = 0; v < Vectors; ++v) {
@@ -161,7 +161,8 @@ struct AttentionOperands {
 }  // namespace detail
 
 // Takes what `attention` took and gave, and the result's gradient. Any of the four gradients may be Absent.
-// That of the bias has every score, and must hold zeros, which stay for keys that are skipped.
+// The bias's gradient has an element for every score. It must start as zeros, since skipped keys are not
+// written.
 template <class Shape, class Q, class K, class V, class Keep, class Bias, class Result, class Totals,
           class Upstream, class OfQ, class OfK, class OfV, class OfBias>
 inline void attention_gradient(const Scope& scope, Q q, K k, V v, Keep keep, Bias bias, Result result,

@@ -46,7 +46,7 @@ INGOT_INLINE Operand of_head(Operand operand, [[maybe_unused]] Index head, [[may
 template <class T>
 struct HeadRows {
   [[nodiscard]] INGOT_INLINE HeadRows from(Index row) const { return {first + row * stride, stride}; }
-  // How many of the `wanted` rows from there on lie evenly.
+  // How many of the `wanted` rows from `row` on lie at one stride.
   [[nodiscard]] INGOT_INLINE static Index run_from(Index /*row*/, Index wanted) { return wanted; }
 
   T* first;
@@ -58,7 +58,7 @@ INGOT_INLINE HeadRows<T> rows_of(View<T, Strides...> operand, Index head, Sizes 
   return {of_head<Shape>(operand, head, sizes).data, operand.template stride<Shape::Stack::rank>()};
 }
 
-// Keys or values of which the first `Slots` lie in a ring, from `start` on and round.
+// Keys or values of which the first `Slots` lie in a ring, which begins at `start` and wraps around.
 template <Index Slots, class Earlier, class Later>
 struct AfterRing {
   Earlier ring;
@@ -96,7 +96,8 @@ INGOT_INLINE Vec<T> weight_of(Vec<T> lowered_score) {
 }
 
 // Sums row(i, step) times column(step, v) over the steps, and calls finish(i, v, sum). The terms are added in
-// one order whatever the block's size, so the gradient meets exactly the scores whose largest it was told.
+// one order whatever the block's size, so the gradient recomputes exactly the scores from which attention
+// took its maximum.
 template <class T, int Height, int Vectors, class Row, class Column, class Finish>
 INGOT_INLINE void sum_outer_products(Index steps, const Row& row, const Column& column,
                                      const Finish& finish) {
@@ -133,7 +134,7 @@ struct QueryPanel {
     transpose_band(reinterpret_cast<const T*>(panel), size, rows.first, rows.stride, queries, width);
   }
 
-  // Each key's products with the panel. They go on to a whole register block, with the last key repeated.
+  // Each key's products with the panel. The last key is repeated to fill a whole register block.
   template <Index Width>
   INGOT_KERNEL static void multiply(HeadRows<const T> keys, Index count, const V* panel, V* products) {
     constexpr int height = tallest_block(Vectors, false);
@@ -170,8 +171,8 @@ struct QueryPanel {
   }
 };
 
-// The most vectors for a panel that takes `stack` for each. A causal one also computes half a panel of keys
-// that it hides, so it stays within a quarter of the queries.
+// The most vectors of queries in a panel, if each takes `stack` registers' worth of the stack. A causal panel
+// also computes half a panel of hidden keys, so it holds at most a quarter of the queries.
 template <class Shape>
 constexpr int panel_vectors(Index stack) {
   constexpr int each = lanes<typename Shape::Element>;
@@ -196,7 +197,7 @@ INGOT_INLINE void each_query_panel(Range queries, const Visit& visit) {
 }
 
 // What hides keys from one head's queries, or lowers their scores. `Keep` and `Bias` have strides (stack...,
-// query, key). That of the queries is 0, or else 1 with room for whole vectors.
+// query, key). The queries' stride is 0, or else 1 with room for whole vectors.
 template <class Shape, class Keep, class Bias>
 class Masks {
   using T = typename Shape::Element;

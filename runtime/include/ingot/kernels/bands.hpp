@@ -18,7 +18,8 @@ struct Band : Scope {
   std::byte* memory;           // null for the first thread, which uses the planned buffers
   bool starts;                 // this thread has not taken the band before it in its matrix
 
-  // A kernel whose results others read through a window keeps `Ahead` of them, and starts `Behind`.
+  // A kernel's rows in this band. If later kernels read its results through a window, it runs `Ahead` rows
+  // ahead of the band, and a thread's first band starts `Behind` rows early.
   template <Index Height, Index Ahead, Index Behind>
   [[nodiscard]] INGOT_INLINE Strip strip(Index all_rows) const {
     const Index own = index[StackRank] * Height;

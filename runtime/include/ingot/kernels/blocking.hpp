@@ -99,7 +99,7 @@ struct Sweep {
   Index panel;
   Index block;
   Index turn;  // counts the passes over that block
-  Index pace;  // at which they fetch the next
+  Index pace;  // bytes of the next block that a pass fetches at each step
 };
 
 // B's panels, in place (PackedDepth = 0) or packed one after another with whole vectors. One step takes
@@ -118,7 +118,7 @@ struct PanelsOfB {
   static constexpr Index distance = Columns::width * most(PackedDepth, 1);
   static constexpr Index bytes_per_panel = distance * sizeof(TB);
 
-  // Whether it is too large to be found in the cache, and is read from start to end.
+  // Whether B is too large to be found in the cache, and is read from start to end.
   static constexpr bool streams() {
     if constexpr (Columns::varies) {
       return false;
@@ -135,7 +135,7 @@ struct PanelsOfB {
     return (*this)[panel] + first_step * step;
   }
 
-  // What follows a block of `steps` from `first_step`, and its bytes for each of them.
+  // For prefetching: the bytes that one step reads, and the address after `steps` steps from `first_step`.
   static constexpr Index bytes_per_step = Columns::width * StepBytes;
   template <int Width>
   [[nodiscard]] INGOT_INLINE std::uintptr_t next_block(Index panel, Index first_step, Index steps) const {
@@ -200,8 +200,8 @@ struct BlockedProduct {
     }
   }
 
-  // One row fills the registers with several panels instead, and its sums stay there for the epilogue.
-  // Returns the first panel that is left over.
+  // A single row cannot fill the registers from one panel, so it takes several at once, and its sums stay
+  // there for the epilogue. Returns the first panel that is left over.
   template <class Epilogue>
   INGOT_INLINE Index run_single_row(Range panels, const Epilogue& epilogue) const {
     constexpr Index whole = Columns::columns / Columns::width;

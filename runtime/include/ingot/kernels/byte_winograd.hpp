@@ -10,8 +10,8 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-// The lanes are unsigned so that they wrap. Those of 16 bits never do: data grow by 10 along each axis, and
-// filters by 7.
+// The lanes are unsigned so that they wrap. The 16-bit values never overflow: data grow by 10 along each
+// axis, and filters by 7.
 using Shorts = Native<std::uint16_t>;
 using Words = Native<std::uint32_t>;
 
@@ -34,7 +34,7 @@ INGOT_INLINE Shorts byte_filter_at(Shorts first, Shorts middle, Shorts last) {
   return Point % 2 == 1 ? even + odd : even - odd;
 }
 
-// It gives 24 times the results.
+// The transform back from the points, which gives 24 times the results.
 struct ByteResultsFromPoints {
   static constexpr int inputs = 6, outputs = 4;
 
@@ -60,7 +60,7 @@ struct BytePoints {
   static constexpr std::uint32_t inverse_of_nine = 0x38E38E39;
   static_assert(9 * most_channels * UINT8_MAX * -INT8_MIN < (1 << 25) && 9 * inverse_of_nine == 1);
 
-  // The last vector overlaps the one before.
+  // Takes one tile of pixels to the points. The last vector of channels overlaps the one before.
   template <class T>
   INGOT_KERNEL static void transform_data(const T* const* pixels, Index channels, std::byte* to,
                                           Index pitch) {
@@ -184,7 +184,7 @@ struct ByteWinogradTask {
     Points::transform_data(pixels, channels, to, data_pitch);
   }
 
-  // For one block of channels, at all points.
+  // Multiplies one block of channels at all points, a row of points at a time.
   template <int Row = 0>
   INGOT_INLINE static void multiply_rows(const std::byte* data, Index tiles, const typename Shape::B* packed,
                                          Index steps, int vectors, Shorts* at_points, Sum* sums) {

@@ -16,7 +16,7 @@ struct Operand {
   const void* data;
   std::size_t bytes;
   bool written;
-  Index rows;  // that its size implies
+  Index rows;  // the batch that its size implies
   const char* complaint;
   bool is_written_last = false;  // after all inputs are read, so it may be the very buffer of one
 };
@@ -40,7 +40,7 @@ INGOT_INLINE Operand optional(std::span<T> span, const char* complaint) {
   return operand;
 }
 
-// These two are for a call that has found its sizes already.
+// The overloads with `elements` are for a call that has found its sizes already.
 template <class T>
 INGOT_INLINE Operand input(std::span<T> span, Index elements, const char* complaint) {
   return {span.data(), span.size_bytes(), !std::is_const_v<T>,
@@ -66,7 +66,8 @@ INGOT_INLINE Operand whole(T& object) {
 
 class Call : public Scope {
  public:
-  // Any call uses up the `forward` before it.
+  // Any call may overwrite what an earlier `forward` left in the workspace, so `backward` can no longer
+  // follow.
   INGOT_INLINE Call(WorkspaceState& workspace, WorkspaceNeeds needs = {})
       : Scope{1, 0, workspace.threads, &faults_},
         workspace_(workspace),
@@ -142,7 +143,7 @@ class Call : public Scope {
     return needs_.tile_per_row == 0 ? rows : needs_.tile_most / needs_.tile_per_row;
   }
 
-  // For each thread but the first.
+  // Each thread but the first has memory of its own, for its share of sums and bands.
   [[nodiscard]] INGOT_INLINE std::byte* private_memory(int thread) const {
     return tile_memory(threads.count) + (thread - 1) * needs_.per_further_thread;
   }

@@ -43,9 +43,9 @@ INGOT_INLINE Vec<float> nibbles_as_floats(const T* words, int position) {
       generate<float, 16>([](int code) { return std::is_signed_v<T> && code >= 8 ? code - 16 : code; });
   return Vec<float>(Batch<float>(_mm512_permutexvar_ps(__m512i(bits >> (4 * position)), values.part[0])));
 #else
-  // Under the right exponent, a nibble is a float's last whole digits where it lies. So it takes only a mask
-  // and a subtraction, once half a lane has ones above it. `rounded` keeps the C++ compiler from setting
-  // those each time.
+  // With the right exponent above it, a nibble is the integer part of a float without being shifted. So once
+  // the upper half of the lane is all ones, a conversion is only a mask and a subtraction. `rounded` keeps
+  // the C++ compiler from setting those ones again for each nibble.
   const unsigned place = position % 4 * 4;
   const auto half = (std::is_signed_v<T> ? bits ^ 0x88888888U : bits) >> (position / 4 * 16);
   const auto under_ones = Native<std::uint32_t>(rounded(to_batch<float>(half | 0xFFFF0000U)).data);
@@ -69,7 +69,8 @@ class EncodedMatrix {
   static constexpr Index group = Form::group;
   static constexpr int code_bits = Form::nibbles ? 4 : 8 * sizeof(T);
   static constexpr Index groups = ceil_div(depth, group);
-  // The steps that share a word, if there are nibbles. For other codes it is how far their loop is unrolled.
+  // The steps that share a word, if there are nibbles. For other codes, `stretch` is how far their loop is
+  // unrolled.
   static constexpr int stretch = Form::nibbles ? kernel_sizes::nibbles_in_lane : 2;
   static_assert(!Form::nibbles || groups == 1 || group % stretch == 0);
 

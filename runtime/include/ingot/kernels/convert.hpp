@@ -71,7 +71,7 @@ INGOT_INLINE Batch<To> interleaved_pack(Batch<From> a, Batch<From> b) {
 #endif
 }
 
-// Undoes the interleaving of so many registers.
+// Puts the lanes back in order after interleaved_pack has joined `Sources` registers.
 template <int Sources, class T, int... Lane>
 INGOT_INLINE Batch<T> in_order_again(Batch<T> x, std::integer_sequence<int, Lane...> /*pieces*/) {
   constexpr int blocks = register_bytes / 16;
@@ -163,7 +163,7 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
 
 namespace detail {
 
-// The same for integers that To can hold. x86 narrows those two registers at a time, by instructions that
+// `convert` for integers that To can hold. x86 narrows those two registers at a time, by instructions that
 // saturate and that work on each 128 bits by themselves.
 template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> convert_fitting(Vec<From, W> x) {
@@ -244,7 +244,7 @@ INGOT_INLINE auto cast(Mask<From, W> mask) {
   }
 }
 
-// The same for integers that To is known to hold.
+// `cast` for integers that To is known to hold.
 template <class To, class From, int W>
 INGOT_INLINE Vec<To, W> narrow(Vec<From, W> x) {
   return detail::convert_fitting<To>(x);

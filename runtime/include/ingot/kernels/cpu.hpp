@@ -17,12 +17,13 @@ namespace cpu {
 // An instruction set that a compiler may use unasked, or that a kernel uses.
 struct Feature {
   bool is_needed;
-  int word;  // of those that `describe` fills
+  int word;  // an index into the words that `describe` fills
   int bit;
   Status refusal;
 };
 
-// The compiler defines a set's macro as 1. One that is not defined stays its own name.
+// The compiler defines a set's macro as 1. An undefined macro is spelt as its own name, which never starts
+// with 1.
 #define INGOT_SPELLING(token) #token
 #define INGOT_FEATURE(macro, name, word, bit)                                                   \
   Feature {                                                                                     \

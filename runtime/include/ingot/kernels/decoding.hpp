@@ -128,8 +128,8 @@ struct SingleRowProduct {
       totals[i] = totals[i] + matrix.template scaled<Width>(sums[i], panel + i / vectors, group, i % vectors);
   }
 
-  // Decoding takes so many instructions for each line that a processor would have few lines on their way.
-  // What comes after the end of these panels is the start of as many more.
+  // Decoding takes so many instructions for each cache line that the processor alone would keep too few loads
+  // in flight. Near the end of these panels, the fetches go on to the start of the next `Count` panels.
   template <int Width, int Count>
   INGOT_INLINE void fetch_ahead(Index panel, Index first) const {
     constexpr Index distance = (Count > 2 ? 2048 : 4096) * register_bytes / 64;

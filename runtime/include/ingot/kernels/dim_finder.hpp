@@ -25,7 +25,7 @@ struct Clue {
   Index factor;
   int rank;
   int dims[max_rank];
-  bool optional = false;  // it then tells nothing if it is empty
+  bool optional = false;  // an optional span that is empty tells nothing
 };
 
 template <class Dims>
@@ -98,7 +98,7 @@ class DimFinder {
     return true;
   }
 
-  // Rounded up.
+  // The `power`-th root of x, rounded up.
   static Index root(Index x, int power) {
     if (power == 1) return x;
     for (Index candidate = 0;; ++candidate) {

@@ -96,8 +96,8 @@ INGOT_INLINE Batch<std::int32_t> add_short_dot(Batch<std::int32_t> sum, Batch<st
 #endif
 }
 
-// The instructions for bytes. `takes` says for which they are exact: x86's older one saturates, unless the
-// sums of neighbouring products are known to fit 16 bits.
+// The instructions for bytes. `takes` says whether one is exact for these types: x86's older instruction
+// saturates, unless the sums of neighbouring products are known to fit 16 bits.
 template <class TA, class TB, bool PairsFit>
 struct ByteDot {
   using Sum = Batch<std::int32_t>;

@@ -28,7 +28,7 @@ struct Roots {
   [[nodiscard]] INGOT_INLINE Point<T> turn(Point<T> x, Index k) const {
     return x.times(cosines[k * stride], sines[k * stride]);
   }
-  // Those of a signal that is so many times shorter.
+  // The roots for a signal that is `step` times shorter.
   [[nodiscard]] INGOT_INLINE Roots every(Index step) const { return {cosines, sines, stride * step}; }
 
   const T *cosines, *sines;
@@ -108,8 +108,8 @@ INGOT_KERNEL void join_parts(Point<T>* points, Index part, Index count, Roots<T>
   }
 }
 
-// In place, for `count` signals. A long one is finished part by part, so that most levels work in the
-// first-level cache.
+// Transforms `count` signals in place. A long signal is finished part by part, so that most levels work in
+// the first-level cache.
 template <Index Length, class T>
 INGOT_INLINE void transform(Point<T>* points, Index count, Roots<T> roots) {
   if constexpr (Length > 1) {

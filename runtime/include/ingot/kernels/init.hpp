@@ -38,7 +38,7 @@ class Draws {
     }
   }
 
-  // scalar::random_bits, which itself is built for -march.
+  // A copy of scalar::random_bits, which cannot be called here because it is built for -march.
   INGOT_ANY_CPU static constexpr std::uint64_t random_bits(std::uint64_t stream, std::uint64_t counter) {
     std::uint64_t z = stream + (counter + 1) * 0x9E3779B97F4A7C15U;
     z = (z ^ (z >> 30U)) * 0xBF58476D1CE4E5B9U;

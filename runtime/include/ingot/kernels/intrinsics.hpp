@@ -165,8 +165,8 @@ INGOT_INLINE Batch<T> rounded(Batch<T> x) {
   return bits;
 }
 
-// Hides how an address was summed, so that it takes one register. On Intel's cores, an instruction whose
-// operand in memory needs two counts double.
+// Hides how an address was summed, so that it takes one register. On Intel's cores, an instruction costs
+// double if its operand's address takes two registers.
 template <class T>
 INGOT_INLINE T* without_index(T* address) {
   __asm__("" : "+r"(address));
@@ -174,7 +174,8 @@ INGOT_INLINE T* without_index(T* address) {
 }
 
 // a * b + c. For AVX-512, and for sets without the instruction, xsimd 8.1 leaves fusing to the C++ compiler.
-// GCC 12 takes it that an intrinsic may throw, and would keep a further counter in each loop around it.
+// Without `noexcept`, GCC 12 assumes that an intrinsic may throw, and would keep a further counter in each
+// loop around it.
 template <class T>
 INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noexcept {
 #if defined(__AVX512F__)

@@ -15,7 +15,7 @@ inline constexpr bool lists_large_pairs =
     multiplies_by_signed_bytes<Shape>&& ByteDot<std::uint8_t, std::int8_t, true>::takes &&
     !ByteDot<std::uint8_t, std::int8_t, false>::takes;
 
-// The lists follow the matrix. Each panel's has its length, and then the numbers of the vectors.
+// The lists follow the matrix. Each panel's list has its length, and then the numbers of the vectors.
 template <class Columns, Index Depth>
 class LargePairs {
  public:
@@ -32,19 +32,19 @@ class LargePairs {
     __builtin_memcpy(matrix + place(panel, 0), &length, sizeof length);
   }
 
-  // With more, it is faster to widen all bytes.
+  // Whether a panel's list fits its room. With more large pairs, it is faster to widen all bytes.
   INGOT_INLINE static bool are_few(const std::int8_t* matrix, Index panel) {
     return entry(matrix, panel, 0) <= room;
   }
 
-  // `Loops` walk A's depth in whole lanes.
+  // Corrects the sums for the listed vectors. `Loops` walk A's depth in whole lanes.
   template <auto Loops, int Vectors, class Rows>
   INGOT_KERNEL static void mend(const Rows& a, const std::int8_t* matrix, Index panel, Sizes sizes,
                                 Vec<std::int32_t>* sums) {
     using Sum = Batch<std::int32_t>;
     const Sum zero = broadcast(std::int32_t{0});
     for (Index i = entry(matrix, panel, 0); i > 0; --i) {
-      // A cache's checksum does not cover the lists, so a damaged one must not lead outside the panel.
+      // A cache's checksum does not cover the lists, so a damaged list must not lead outside the panel.
       const std::size_t vector = most(0, least(entry(matrix, panel, i), steps * Vectors - 1));
       const Index offset = locate<Loops>(vector / Vectors, sizes).a;
       const Sum b = load_words(matrix + panel * panel_size + vector * register_bytes);

@@ -37,8 +37,8 @@ struct LoneQuery {
     return total;
   }
 
-  // `mask(scores, first, count)` applies the masks. It writes nothing, and gives false, where a weight is
-  // NaN.
+  // `mask(scores, first, count)` applies the masks. Where a weight is NaN, `attend` writes no result and
+  // returns false.
   template <class Rows, class Mask>
   INGOT_KERNEL static bool attend(const T* q, T scale, Rows all_keys, Rows all_values, Range seen,
                                   const Mask& mask, T* result) {

@@ -9,7 +9,7 @@ namespace detail {
 
 inline constexpr int no_axis = -1;
 
-// Below this many elements for each, waking threads costs more than they save.
+// Below this many elements for each thread, waking threads costs more than they save.
 inline constexpr Index elements_per_thread = 32768;
 
 struct Range {
@@ -34,7 +34,7 @@ struct Nest {
     return turns(axis) < 0 || visits(axis + 1) < 0 ? -1 : turns(axis) * visits(axis + 1);
   }
 
-  // Bounds on those two, or 0 where there is none.
+  // Upper bounds on `turns` and `visits`, or 0 where there is none.
   static constexpr Index most_turns(int axis) {
     return (Shape::extents[axis].most() + step(axis) - 1) / step(axis);
   }

@@ -16,8 +16,8 @@ using MapLoops = Nest<Shape, 0, Shape::rank, lanes<Lead>, Shape::rank - 1>;
 template <auto... Kept, auto... Reduced>
 Axes<Kept..., Reduced...> join(Axes<Kept...> kept, Axes<Reduced...> reduced);
 
-// The registers that a site takes across some columns. Several have a walk down long columns read whole runs
-// of memory, but each needs its own `stack_bytes`.
+// The registers that a site takes across some columns. With several, a walk down long columns reads longer
+// runs of memory, but each register needs its own `stack_bytes`.
 constexpr int registers_across(Index columns, Index lanes, Index depth, Index stack_bytes) {
   if (are_few(depth) || columns <= 0 || columns % (4 * lanes) != 0) return 1;
   int registers = 4;
@@ -41,8 +41,8 @@ INGOT_INLINE Factors<W, 1 + sizeof...(Rest)> factors(Vec<std::int16_t, W> first,
   return {{first, rest...}};
 }
 
-// The reduced axes at one place in the first `Kept` axes of Shape, and a site for what there is one of per
-// row. Where the vector axis is a kept one, each lane is a row of its own.
+// The reduced axes at one place in the first `Kept` axes of Shape, and also the site of values that have one
+// element for each row. Where the vector axis is a kept one, each lane is a row of its own.
 template <class Shape, int Kept, class At>
 class Row : public At {
   static constexpr int width = At::width;
@@ -171,7 +171,8 @@ template <class Lead, class Shape, class Body>
   detail::run_in_order<detail::MapLoops<Lead, Shape>>(scope, body);
 }
 
-// The same where sites at different places along the last axis never do, so that threads can share that.
+// The same for bodies whose sites write to the same element only within one column, so that threads can
+// divide the last axis.
 template <class Lead, class Shape, class Body>
 inline void map_by_columns(const Scope& scope, const Body& body) {
   using Loops = detail::MapLoops<Lead, Shape>;

@@ -77,8 +77,8 @@ INGOT_INLINE Floats power_of_two(Floats rounded) {
   return reinterpret<float>(shift_left(reinterpret<std::int32_t>(rounded), 23));
 }
 
-// e^x for x <= 0, where it is a weight beside one of 1. Its error is within 3 ulp of that, and from -88 on it
-// is 0.
+// e^x for x <= 0, as a weight in a softmax whose largest weight is 1. The error is within 3 ulp of 1, and
+// below -88 the result is 0.
 INGOT_INLINE Floats exp_as_weight(Floats x) {
   x = larger(-88.0F, x);
   const Floats rounded = fma(x, log2_e, rounder);

@@ -10,13 +10,13 @@ namespace detail {
 template <class T>
 inline constexpr T pi = static_cast<T>(3.14159265358979323846);
 
-// It holds for -0 too.
+// Unlike x < 0, this is true for -0.
 template <class T, int W>
 INGOT_INLINE auto has_minus_sign(Vec<T, W> x) {
   return reinterpret<SignedOfSize<sizeof(T)>>(x) < 0;
 }
 
-// ln(2x) from where a 1 beside x² no longer matters, and `near` before that.
+// ln(1 + near), or ln(2x) where x is so large that a 1 beside x² no longer matters.
 template <class T, int W>
 INGOT_INLINE Vec<T, W> or_far_out(Vec<T, W> x, Vec<T, W> near) {
   const auto is_far = x > T{0x1p28};

@@ -39,7 +39,7 @@ struct Matrix {
     each_index<Side>(begin, end, visit);
   }
 
-  // Takes `factor` times another row from a row, from a column on.
+  // Subtracts `factor` times row `other` from `row`, from `column` on.
   INGOT_INLINE void subtract(Index row, Index other, E factor, Index column) const {
     E* const to = (*this)[row];
     const E* const from = (*this)[other];
@@ -102,7 +102,8 @@ struct Matrix {
     });
   }
 
-  // From the upper triangle to the lower factor. A row waits for its root until no other needs it.
+  // From the upper triangle to the lower factor. The square roots come in a second sweep, once elimination
+  // has finished with every row.
   INGOT_INLINE void factorise() const {
     E fault = T{0};
     each(0, Side, [&](Index k) INGOT_INLINE_LAMBDA {
@@ -127,7 +128,7 @@ struct Matrix {
 // Moves the elements of the matrices at some places: of several if E is a vector, and else of one.
 template <class Stack, class E>
 struct MatrixMover {
-  // place(row, column) gives each one's place in the kernel's own memory.
+  // place(row, column) gives each element's place in the kernel's own memory.
   template <class Core, bool Reads, class Operand, class Place>
   INGOT_INLINE void move(const Operand& view, const Place& place) const {
     constexpr Index rows = Core::extents[0].fixed(), columns = Core::extents[1].fixed();

@@ -103,7 +103,7 @@ INGOT_INLINE Vec<Stored<T>, W> to_stored(Value value) {
   }
 }
 
-// The same as the two below, at a stride that only the call knows.
+// Like load_lanes and store_lanes, at a stride that only the call knows.
 template <int W, class T>
 INGOT_INLINE Vec<T, W> load_spaced(const T* from, Index stride, int count) {
   return generate<T, W>([=](int lane) { return from[(lane < count ? lane : 0) * stride]; });

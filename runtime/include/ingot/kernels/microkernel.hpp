@@ -102,7 +102,8 @@ struct ListedRows {
 };
 
 // Tells where all rows of a block hold only zeros for a line of steps, as they do in the padding above and
-// below a picture. Such integer terms add nothing. Any other line is told by its first registers, as a rule.
+// below a picture. Such integer terms add nothing. The test is cheap for other lines, which as a rule fail it
+// in their first registers.
 template <class Terms, class Rows>
 struct ZeroLines {
   INGOT_INLINE bool operator()([[maybe_unused]] Index offset, [[maybe_unused]] Index steps) const {
@@ -145,7 +146,8 @@ inline constexpr bool widens_in_runs = requires {
 };
 
 // Bytes that no instruction multiplies become 16-bit integers. For A that is done a register at a time and
-// through memory, from which a broadcast is a plain load. It would else take as long as the products.
+// through memory, from which a broadcast is a plain load. Widening A's terms one by one would take as long as
+// the products.
 template <class Terms, int Vectors, class Rows, class TB, class Steps>
 INGOT_INLINE void add_widened_terms(Vec<std::int32_t>* sums, const Rows& a, const TB* b, Steps steps) {
   using Sum = Vec<std::int32_t>;
@@ -265,12 +267,12 @@ INGOT_INLINE void multiply_block(const Rows& a, const TB* b, Steps steps, typena
   for (int i = 0; i < size; ++i) tile[i / vectors * Pitch + i % vectors] = sums[i];
 }
 
-// A copy of a list would load it in wider pieces than it was just stored in, and so wait for all earlier
-// stores.
+// A list of rows is passed by reference. A copy would load it in wider pieces than it was just stored in, and
+// so wait for all earlier stores.
 template <class Rows>
 using Passed = std::conditional_t<(sizeof(Rows) > 2 * sizeof(void*)), const Rows&, Rows>;
 
-// The same, compiled once for all like products.
+// multiply_block, compiled once for all like products.
 template <class Terms, int Width, int Pitch, class Rows, class TB, class Steps>
 INGOT_KERNEL void call_multiply_block(Passed<Rows> a, const TB* b, Steps steps, typename Terms::Sum* tile,
                                       bool accumulate) {

@@ -10,7 +10,7 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-// Fewer would not repay the list, and more would take too much of the stack.
+// Fewer words would not repay the list, and more would take too much of the stack.
 constexpr bool repays_listing(Index words) { return INGOT_COMPRESSES && 64 <= words && words <= 1024; }
 
 // The depth of a BlockedProduct, whose one row is `row()`. A word is the `Group` terms of one step.

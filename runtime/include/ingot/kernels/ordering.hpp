@@ -49,7 +49,8 @@ struct Ranked<true> {
   std::int32_t own_place;
 };
 
-// The first `count` stay in a heap, whose top most later elements lose against at once.
+// The first `count` elements in sorted order. They are kept in a heap, so most later elements are rejected by
+// one comparison with its top.
 template <bool Descending, class T, class Item = Ranked<sizeof(T) == 8>>
 [[gnu::noinline]] const Item* first_in_order(const T* row, Index stride, Index length, Index count,
                                              void* memory) {

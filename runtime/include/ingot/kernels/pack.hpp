@@ -9,7 +9,7 @@ inline namespace INGOT_ISA {
 namespace detail {
 
 // Turns `columns` runs of `depth` elements into `depth` vectors, padded with zeros. Its strides are arguments
-// so that a program holds it once.
+// so that a program has only one copy of its code.
 template <class T>
 INGOT_KERNEL void transpose_square(const T* from, Index column_stride, int columns, int depth, T* to,
                                    Index pitch) {
@@ -118,7 +118,7 @@ struct PanelLayout {
   using Columns = ProductPanels<Shape>;
   static constexpr int group = dot_group<typename Shape::A, typename Shape::B, typename Shape::C>;
 
-  // Of a panel's first column. Each further column lies `group` elements on.
+  // The offset of a panel's first column at `step`. Each further column lies `group` elements on.
   template <int Width>
   INGOT_INLINE static Index offset(Index panel, std::size_t step) {
     constexpr Index panel_size = Columns::width * round_up(Shape::Depth::extent.fixed(), group);

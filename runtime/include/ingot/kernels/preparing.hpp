@@ -17,7 +17,7 @@ INGOT_ANY_CPU static inline const void* lend_member(const void* params, std::siz
 INGOT_ANY_CPU static inline void keep_member(const void* /*params*/, std::size_t /*offset*/,
                                              std::size_t /*bytes*/) {}
 
-// The source knows the cause, and reports that instead.
+// Callers never see this message: the ParamSource knows the cause, and reports that instead.
 constexpr Status unreadable_parameter = Status::failure("a parameter cannot be read");
 
 // Packed matrices are laid out for the registers and instructions of this build.

@@ -25,7 +25,7 @@ struct StridedRows {
 
   static constexpr bool divides_slowly = Extents::extent.entry != Size::no_entry;
 
-  // Zero if there is none.
+  // A height near the tallest that divides the innermost loop, or 0 if there is none.
   static constexpr int height_within_line() {
     for (int height = tallest; 4 * height >= 3 * tallest; --height) {
       if (line.is_multiple_of(height)) return height;
@@ -155,8 +155,8 @@ struct ProductTask {
 // The operations on vectors that threads could share.
 template <class Shape>
 INGOT_INLINE Index steps_of(Sizes sizes) {
-  // A sum over the batch goes into a gradient in the caller's cache. Moving that takes as long as this many
-  // terms.
+  // A sum over the batch goes into a gradient in the caller's cache. Moving the gradient to another core
+  // takes as long as this many terms.
   constexpr Index moving = Shape::Depth::extent.times_rows ? 32 : 0;
   return Shape::Stack::count(sizes) * Shape::Rows::count(sizes) * (Shape::Depth::count(sizes) - moving) *
          ceil_div(resolve<Shape::columns>(sizes), lanes<typename Shape::C>);

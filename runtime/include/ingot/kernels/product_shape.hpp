@@ -205,7 +205,7 @@ struct Walk {
 };
 
 // The fewest loops that cover the axes. A null `b` stands for a dense operand whose last stride is `b_step`.
-// Its type tells, since under UBSan GCC cannot compare a pointer with null at compile time.
+// The test is on the type of `b`, since under UBSan GCC cannot compare a pointer with null at compile time.
 template <class Extents, class Strides = std::nullptr_t>
 constexpr auto walk_of(const Size* a, [[maybe_unused]] Strides b = nullptr, Index b_step = 0) {
   Walk<Extents::rank + 1> walk{.rank = 1, .extent = {1}};
@@ -274,7 +274,7 @@ struct Region {
 
 using RegionRunner = void (*)(Sizes sizes, const Region& region, const void* operands);
 
-// Below this many operations on vectors for each, waking threads costs more than they save.
+// Below this many operations on vectors for each thread, waking threads costs more than they save.
 inline constexpr Index steps_per_thread = 16384;
 
 // Cuts the region along whichever side divides most evenly, and its rows only at multiples of `row_step`.

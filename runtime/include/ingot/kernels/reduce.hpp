@@ -168,7 +168,8 @@ template <class Op, class V, Index MostTerms>
 inline constexpr bool cascades = std::is_same_v<Op, Sum>&& std::is_floating_point_v<typename V::Element> &&
                                  (MostTerms == 0 || MostTerms > Cascade<V>::block);
 
-// A value of four registers hides the latency by itself. Rotating those, GCC 12 can also loop for ever.
+// A value of four registers hides the latency by itself. GCC 12 can also hang while compiling a Rotation of
+// such values.
 template <class Op, class V>
 using Running = std::conditional_t<(sizeof(V) >= 4 * register_bytes), Chain<Op, V>, Rotation<Op, V>>;
 

@@ -141,7 +141,7 @@ template <class Shape, class A, class Epilogue>
                                             [[maybe_unused]] std::int32_t* scratch, A a,
                                             Packed<const typename Shape::B> b, const Epilogue& epilogue) {
   const Index rows = Shape::Rows::count(scope);
-  // A search evaluates one row at a time, which needs no sorting.
+  // A game's search evaluates one row at a time, which needs no sorting.
   if constexpr (Shape::Rows::extent == 1 || std::is_integral_v<typename Shape::C>) {
     if (rows == 1)
       return product<typename Shape::OneRow>(scope, a, b.data + *route * detail::packed_size<Shape>(scope),

@@ -29,7 +29,8 @@ struct CoresInLanes {
   using Element = std::remove_const_t<T>;
   static constexpr int width = lanes<Element>;
 
-  // These two move `length` elements of each core, from `offset` on. A program holds them once.
+  // `read` and `write` move `length` elements of each core, from `offset` on. Their sizes are arguments so
+  // that a program has only one copy of their code.
   INGOT_KERNEL void read(Index offset, Index stride, int length, Vec<Element>* to) const {
     Batch<Element> square[width];
     if (stride != 1) {

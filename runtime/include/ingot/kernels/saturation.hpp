@@ -7,7 +7,7 @@
 namespace ingot::rt {
 
 // A copy of `text` that never changes or goes, as a Status needs; null once there is no more room. Equal
-// texts share a copy, so a failure that repeats takes none.
+// texts share a copy, so a failure that repeats takes no further room.
 static inline const char* lasting_copy(std::string_view text) {
   static std::array<char, std::size_t{16} * 1024> copies;
   static std::size_t used;

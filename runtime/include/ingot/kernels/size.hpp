@@ -13,7 +13,7 @@ struct Sizes {
   const Index* table = nullptr;
 };
 
-// As a template argument, an integer stands for a fixed one.
+// As a template argument, an integer stands for a fixed Size.
 struct Size {
   static constexpr int no_entry = -1;
   static constexpr int unresolvable = -2;  // a product of several that vary, which only serves for reasoning
@@ -30,7 +30,7 @@ struct Size {
 
   [[nodiscard]] constexpr bool varies() const { return times_rows || entry != no_entry; }
   [[nodiscard]] constexpr bool is_multiple_of(Index step) const { return factor % step == 0; }
-  // These two are 0 where they are not known.
+  // The size and its upper bound. Each is 0 where it is not known at compile time.
   [[nodiscard]] constexpr Index fixed() const { return varies() ? 0 : factor; }
   [[nodiscard]] constexpr Index most() const { return times_rows ? 0 : factor * largest; }
 

@@ -66,7 +66,7 @@ INGOT_INLINE const T* advance(const T* values, Index count) {
 
 INGOT_INLINE Absent advance(Absent ones, Index /*count*/) { return ones; }
 
-// Rows that are listed and sorted together, so that their lists and their operands stay in cache.
+// Rows that are listed and sorted together, few enough that their lists and their operands stay in cache.
 template <class Shape>
 inline constexpr Index sparse_stretch = most(1, least(256, (Index{1} << 30) / Shape::slots));
 

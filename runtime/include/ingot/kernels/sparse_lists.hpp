@@ -13,7 +13,7 @@ namespace detail {
 
 // The terms of some sums, shortest first: the end of a loop whose length seldom changes is predicted well.
 struct TermLists {
-  // Calls visit(i, list) for each.
+  // Calls visit(i, list) for each sum.
   template <class Visit>
   INGOT_INLINE void each(const Visit& visit) const {
     const std::int32_t* list = terms;
@@ -25,7 +25,7 @@ struct TermLists {
   }
 
   const std::int32_t* targets;  // the row of the result that each sum is for
-  const std::int32_t* terms;    // each sum's number of terms, and then those
+  const std::int32_t* terms;    // each sum's number of terms, and then the terms
   Index count;
 };
 
@@ -107,7 +107,7 @@ template <Index Slots, class Term>
 }
 
 // A sum for each active feature, of the rows that have it. `scratch` has 5 elements for each slot, and one
-// more. Few features have a counter each, so that every term goes straight to its place.
+// more. Where the features are few, each has a counter, so that every term goes straight to its place.
 template <Index Slots, Index Features, class Term>
 requires(Features <= radix) [[gnu::noinline]] TermLists
     list_by_feature(const std::int32_t* indices, Index rows, std::int32_t* scratch) {

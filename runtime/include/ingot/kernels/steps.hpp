@@ -37,7 +37,7 @@ struct NoSizes {
 };
 
 // Depth as nested loops. The outermost takes `count` turns, unless its extent is fixed, as the others' are.
-// Of several, the innermost is left out wherever skips(its first offset in A, its turns) says so.
+// Of several loops, the innermost is left out wherever skips(its first offset in A, its turns) says so.
 template <auto Loops, bool NeedsSizes>
 struct StridedSteps {
   template <int Chains, int Axis = 0, class Skips, class Visit>

@@ -59,8 +59,8 @@
 #define INGOT_ISA INGOT_SET
 #endif
 
-// INGOT_INLINE marks a piece of a kernel. Clang flattens one level at a time, so there each piece asks for
-// it.
+// INGOT_INLINE marks a piece of a kernel. Clang flattens one level at a time, so there each piece has
+// `flatten` too.
 #if !defined(__OPTIMIZE__)
 #define INGOT_INLINE_LAMBDA
 #elif defined(__clang__)
@@ -74,9 +74,9 @@
 #define INGOT_KERNEL __attribute__((noinline, flatten)) inline
 
 // INGOT_ANY_CPU marks a function that keeps to the architecture's first instruction set, whatever -march
-// says. It may call only its like, builtins and the C library: even std::array's members are built for
-// -march. Clang keeps the sets that -march=native has listed, so those that it might use are taken away by
-// name.
+// says. It may call only other such functions, builtins and the C library: even std::array's members are
+// built for -march. Clang keeps the sets that -march=native has listed, so those that it might use are taken
+// away by name.
 #if defined(__x86_64__)
 #define INGOT_ANY_CPU \
   __attribute__((target("arch=x86-64,no-sse3,no-popcnt,no-lzcnt,no-bmi,no-bmi2,no-tbm,no-movbe")))

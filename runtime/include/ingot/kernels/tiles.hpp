@@ -14,7 +14,7 @@ struct Tile : Scope {
   std::byte* memory;
   std::byte* sums;  // null for the first thread, which adds into the sums themselves
 
-  // A buffer with a row for each of the tile. Its offset is per row too.
+  // A buffer that holds only the tile's rows. `offset` is in bytes for each row.
   template <class T>
   [[nodiscard]] INGOT_INLINE T* buffer(Index offset) const {
     return reinterpret_cast<T*>(memory + offset * rows);
@@ -77,7 +77,8 @@ namespace detail {
 template <class Sums, class Body>
 INGOT_INLINE void run_tiles(const Call& call, auto tile_rows, auto rows_per_thread, const Sums& sums,
                             const Body& body) {
-  // A search evaluates one row at a time, in about as long as the sharing below takes.
+  // A game's search evaluates one row at a time. Sharing out the rows would take about as long as computing
+  // that one.
   if (call.rows == 1) return body(only_row(call));
   const Index worthwhile = call.rows / rows_per_thread;
   const int parts = worthwhile < 2                    ? 1

@@ -26,7 +26,8 @@ INGOT_INLINE void transpose_registers(Batch<T>* square) {
   if constexpr (Size > 1) transpose_registers<T, Size / 2>(square);
 }
 
-// to[i * to_pitch + j] = from[j * from_pitch + i], for a band of `rows` values of i. A program holds it once.
+// to[i * to_pitch + j] = from[j * from_pitch + i], for a band of `rows` values of i. Its sizes are arguments
+// so that a program has only one copy of its code.
 template <class T>
 INGOT_KERNEL void transpose_band(const T* from, Index from_pitch, T* to, Index to_pitch, Index rows,
                                  Index columns) {

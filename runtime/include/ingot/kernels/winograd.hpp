@@ -15,8 +15,8 @@ namespace detail {
 // A block of fewer tiles would wait for its filters.
 inline constexpr Index fewest_tiles_in_block = 12;
 
-// The tiles of all pictures in row-major order, and the scratch memory, which has a slot for each of some.
-// With dilation, a tile's results lie as far apart as its taps, and as many tiles interleave.
+// The tiles of all pictures in row-major order, and the layout of the scratch memory's slots, each of which
+// holds one tile. With dilation, a tile's results lie as far apart as its taps, and as many tiles interleave.
 template <class Shape, class Tile, class Down, class Across>
 class TileGrid {
  public:
@@ -41,8 +41,8 @@ class TileGrid {
             first_result<Tile::width, Across>(tile % across)};
   }
 
-  // The threads that its products repay. Pixels and results move between their caches too, so each wants more
-  // work.
+  // How many threads are worth waking. Pixels and results move between the threads' caches too, so each
+  // thread needs more work than in a plain product.
   [[nodiscard]] INGOT_INLINE Index threads(const Scope& scope) const {
     return most(1, least(scope.threads.count,
                          count * Tile::points * channels * filters / lanes<float> / (4 * steps_per_thread)));
@@ -165,7 +165,7 @@ struct WinogradTask {
     }
   }
 
-  // At one point. Each row fetches a share of the next point's filters.
+  // Multiplies the tiles by the filters at one point. Each row fetches a share of the next point's filters.
   template <int Width>
   INGOT_INLINE static void multiply(const float* data, Index tiles, const float* filters, Index pace,
                                     Sum* sums) {

@@ -69,7 +69,7 @@ struct FilterTransform {
             INGOT_INLINE_LAMBDA { store_lanes<lanes<float>>(packed + i * at.point_stride, divided(x, i)); });
   }
 
-  // The way back adds.
+  // The transform back from the points, which adds to `given`.
   INGOT_KERNEL static void apply(float* given, const float* packed, const FilterVector& at) {
     float taps[taps_down * taps_across][lanes<float>];
     transform_both_ways<FromPoints<down, taps_down>, FromPoints<across, taps_across>>(

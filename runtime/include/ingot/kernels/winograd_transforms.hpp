@@ -16,7 +16,8 @@ constexpr float point_of_pair(int pair) {
   return pairs[Points / 2 - 2][pair];
 }
 
-// What interpolation divides a point's product by. The filters take it, as they are transformed least often.
+// What interpolation divides a point's product by. The filters are divided by it, as they are transformed
+// least often.
 template <int Points>
 constexpr double divisor_at(int point) {
   if constexpr (Points == 1) {
@@ -105,7 +106,7 @@ struct ValuesAtPoints {
   }
 };
 
-// The transpose of that: for results, and for the gradients of filters.
+// The transpose of ValuesAtPoints: for results, and for the gradients of filters.
 template <int Points, int Coefficients>
 struct FromPoints {
   static constexpr int inputs = Points, outputs = Coefficients;
@@ -155,8 +156,8 @@ INGOT_INLINE void transform_both_ways(const Load& load, const Store& store) {
 }
 
 // The same for all channels of some rows that lie anywhere, into rows at a pitch. Its sizes are arguments so
-// that a program holds it once. A last vector overlaps the one before, so there must be channels for a whole
-// one.
+// that a program has only one copy of its code. A last vector overlaps the one before, so there must be
+// channels for a whole one.
 template <class Down, class Across>
 INGOT_KERNEL void transform_rows(const float* const* from, Index channels, float* to, Index pitch) {
   constexpr int width = lanes<float>;
