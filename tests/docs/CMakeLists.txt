@@ -17,3 +17,8 @@ add_page_test(sizes docs/sizes.md)
 add_page_test(architecture docs/architecture.md)
 add_page_test(streaming docs/streaming.md)
 add_page_test(passes docs/passes.md)
+add_page_test(engines docs/engines.md)
+add_page_test(derivatives docs/derivatives.md)
+add_page_test(pytorch docs/pytorch.md)
+set_tests_properties(docs_pytorch PROPERTIES SKIP_RETURN_CODE 77)
+# docs/deployment.md downloads a model, so give it to examples_test.py by hand.

@@ -4,6 +4,8 @@ A code block counts if it is one of these:
 - Its first line is a comment with a file's name. It is written to that file, or appended after "NAME, continued".
 - Its language is `console`. Each `$` line is run, and must print the lines below it.
 - Its first line is "// Generated from GRAPH". The source that Ingot generates from GRAPH must hold its lines.
+
+A page that imports PyTorch is skipped, with the exit status 77, unless the interpreter in $PYTHON has it.
 """
 
 import os
@@ -61,8 +63,16 @@ def follow(page):
         sys.exit("The page has no command to run.")
 
 
+def has_pytorch():
+    return subprocess.run([os.environ["PYTHON"], "-c", "import torch"], stderr=subprocess.DEVNULL).returncode == 0
+
+
 def main():
     page, build = (Path(argument).resolve() for argument in sys.argv[1:])
+    text = page.read_text(encoding="utf-8")
+    if "\nimport torch\n" in text and not has_pytorch():
+        print("Skipped, as this Python has no PyTorch.")
+        sys.exit(77)
     with tempfile.TemporaryDirectory() as prefix, tempfile.TemporaryDirectory() as project:
         subprocess.run(["cmake", "--install", build, "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
         os.environ["PATH"] = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
@@ -72,7 +82,7 @@ def main():
         os.environ.update(PYTHONPATH=str(build / "python"), INGOT_EXECUTABLE=f"{prefix}/bin/ingot")
         os.environ["CXXFLAGS"] = "-Wall -Wextra -Wpedantic -Werror"
         os.chdir(project)
-        follow(page.read_text(encoding="utf-8"))
+        follow(text)
 
 
 if __name__ == "__main__":
