@@ -5,8 +5,8 @@
 
 namespace ingot::compiler {
 
-// Runs the Graph's passes in the given order, and prints the lowest level that any pass works on. The way
-// there takes the passes that no graph compiles without, too. A derivation prints what it derives.
+// Runs the Graph's passes in the given order, and prints the lowest level that any pass works on. The passes
+// that no graph compiles without run too, as far as that level. A derivation prints what it derives.
 std::string print_after(const passes::Round& chosen, ir::Graph graph);
 
 }  // namespace ingot::compiler

@@ -11,7 +11,7 @@
 namespace ingot::cli {
 namespace {
 
-// Over pairs of a plain element and another.
+// Sums over pairs of elements, one from the plain run and one from the other.
 class PairSums {
  public:
   void add(double plain, double other) {
@@ -24,7 +24,7 @@ class PairSums {
   [[nodiscard]] double relative_error() const {
     return error_squares_ == 0 ? 0 : std::sqrt(error_squares_ / plain_squares_);
   }
-  // Zeros point the same way as zeros, and as nothing else.
+  // Two vectors of zeros have a cosine of 1, and one has a cosine of 0 with any other vector.
   [[nodiscard]] double cosine() const {
     if (error_squares_ == 0) return 1;
     const double lengths = std::sqrt(plain_squares_) * std::sqrt(other_squares_);
@@ -44,7 +44,7 @@ Index argmax(const ir::Tensor& tensor, Index start, Index length) {
   return best;
 }
 
-// Rounded down, so that only all is 100%.
+// Rounded down, so that 100% means every element.
 std::string share_text(double share) { return fmt::format("{:g}%", std::floor(share * 1e4) / 100); }
 
 std::string number_json(std::optional<double> x) {

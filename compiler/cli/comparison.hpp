@@ -23,7 +23,7 @@ struct Difference {
   std::optional<double> same_argmax{};  // the share of rows
 };
 
-// The tensors have one type.
+// The tensors must have the same dtype and shape.
 Difference difference_of(std::string name, const Tensor& plain, const Tensor& other);
 
 std::string differences_text(std::span<const Difference> differences);

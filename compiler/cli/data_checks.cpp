@@ -24,7 +24,7 @@ Names declared_names(const ir::Module& module) {
   return names;
 }
 
-// Those after `--data`, without what the graph's own weights add.
+// The names of the tensors given with `--data`, without those from the graph's own weights.
 Names given_names(const Data& data) {
   Names names;
   for (const Source& source : data.sources) names.insert(source.names.begin(), source.names.end());
@@ -44,7 +44,8 @@ bool is_bookkeeping(std::string_view name) {
          detail::is_batch_count(name);
 }
 
-// As "module.fc.weight" is "fc.weight" behind a prefix, though "raw" is not "w" behind one.
+// Whether `whole` is `name` after a prefix that ends in punctuation: "module.fc.weight" and "fc.weight", but
+// not "raw" and "w".
 bool is_prefixed(std::string_view whole, std::string_view name) {
   if (whole.size() <= name.size() || !whole.ends_with(name)) return false;
   return std::isalnum(static_cast<unsigned char>(whole[whole.size() - name.size() - 1])) == 0;

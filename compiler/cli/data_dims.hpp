@@ -5,7 +5,7 @@
 
 namespace ingot::cli {
 
-// Something that a job takes and the data has.
+// An input or piece of state that a job takes, with the tensor that the data gives for it.
 struct Bound {
   const ir::Declaration* declared = nullptr;
   Given given{};
@@ -13,14 +13,14 @@ struct Bound {
 };
 
 // `run` takes every dim from the data, which must agree. `bench` takes those in `wanted` and cuts the data
-// down to them; one that neither gives is at its largest.
+// down to them; a dim that neither gives is at its largest.
 enum class Cutting : std::uint8_t { only_saved_state, any_data };
 
 // An input in `data` that the job does not read may still tell a dim.
 Arguments sized_arguments(const Job& job, std::vector<Bound> bound, const Data& data, Cutting cutting,
                           const ir::DimValues& wanted = {});
 
-// The tensor in the first part of each axis of another shape, cut or padded with zeros.
+// The tensor in another shape: each axis is cut at its end, or padded there with zeros.
 Tensor resized(const Tensor& tensor, const std::vector<Index>& shape);
 
 }  // namespace ingot::cli

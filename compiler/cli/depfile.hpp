@@ -8,10 +8,11 @@
 
 namespace ingot::cli {
 
-// They agree on plain paths. But Ninja, like CMake, takes most of Make's escapes for part of the name.
+// Make and Ninja agree on plain paths. But Ninja, like CMake, takes most of Make's escapes for part of the
+// name.
 enum class DepfileReader : std::uint8_t { make, ninja };
 
-// With absolute paths. Throws for one that the reader has no way to spell.
+// The rule has absolute paths. Throws for a path that the reader has no way to spell.
 std::string depfile_rule(const std::vector<std::filesystem::path>& targets,
                          const std::vector<std::filesystem::path>& prerequisites, DepfileReader reader);
 

@@ -5,7 +5,8 @@
 namespace ingot::cli {
 namespace {
 
-// `around` tells the loops that enclose the block. The bands of the nearest count as equally high.
+// `around` describes the loops that enclose the block. The nearest band loop has `bands` bands, which are
+// taken to be equally high.
 void append(const ir::Program& program, const ir::Block& block, const ir::DimValues& dims,
             const KernelSummary& around, std::vector<ListedKernel>& list, Index bands = 1) {
   for (const ir::Statement& statement : block) {

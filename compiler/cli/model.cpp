@@ -76,7 +76,7 @@ Model import_model(const ModelOptions& options) {
     model.module = compiler::parse_graph(model.translation, options.file, options.read);
     passes::derive_streams(model.module);
   } catch (const ir::Error& error) {
-    // Its line and column are in a text that the user has never seen.
+    // The error's line and column are in the translation, which the user has never seen.
     throw ir::Error(error.what(), {options.file.string()});
   }
   model.module.files = std::move(imported.files_read);

@@ -27,7 +27,7 @@ struct Model {
 
 bool is_onnx(const std::filesystem::path& file);
 Model load_model(const ModelOptions& options);
-// For a file that has been read already, as a pipe can be only once.
+// For a file that has been read already, since a pipe can be read only once.
 Model parse_model(const ModelOptions& options, std::string_view json);
 // The data may override an ONNX input's default, and with it a shape or a mode that is fixed on import.
 // It also gives a size to each dynamic axis that has no range.
@@ -39,8 +39,8 @@ Model import_model(const ModelOptions& options);
 std::size_t find_entry(const Model& model, const std::string& name);
 bool has_results(const ir::Entry& entry);
 
-// Sections for a terminal, or nothing where they would be empty. Without a loss, the first lists what one
-// would train.
+// Sections for a terminal, or nothing where they would be empty. For an entry without a loss, `trained_text`
+// lists what a loss would train.
 std::string trained_text(const ir::Module& module, const ir::Entry& entry);
 std::string unsettled_text(const Model& model);
 

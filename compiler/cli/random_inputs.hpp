@@ -7,7 +7,7 @@
 
 namespace ingot::cli {
 
-// Both ends belong to it.
+// An interval that includes both its ends.
 struct Range {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();

@@ -19,7 +19,7 @@ class ConstantFolder {
   std::optional<ir::Number> known(ir::Value x) { return facts_about(x).number; }
   bool is_true(ir::Value condition);
   bool is_false(ir::Value condition);
-  // Whether a gradient can flow from `x` to an argument, be that a constant one.
+  // Whether a gradient can flow from `x` to an argument, even to one that is a constant.
   bool has_gradient(ir::Value x) { return facts_about(x).has_gradient; }
 
   // `x`, or a constant that can stand for it.

@@ -21,7 +21,7 @@ Value is_nan(Value x) { return compare(OpId::ne, x, x); }
 Value is_infinite(Value x) { return equal(abs(x), HUGE_VAL); }
 Value is_finite(Value x) { return abs(x) < HUGE_VAL; }
 
-// Also of -0, though of no NaN.
+// True for -0 too, and false for any NaN.
 Value sign_bit(Value x) { return where(equal(x, 0), 1 / x, x) < 0; }
 Value unit_sign(Value x) { return where(sign_bit(x), full_like(x, -1), 1); }
 
@@ -57,7 +57,7 @@ struct Arguments {
 
   Value operator[](std::size_t i) const { return values[i]; }
   [[nodiscard]] Value less(Value a, Value b) const { return binary_operator("<", type, a, b); }
-  // As <algorithm> has them: the first of equals, also where a NaN makes them so.
+  // As in <algorithm>, these give the first operand where neither is less, as with a NaN.
   [[nodiscard]] Value min(Value a, Value b) const { return where(less(b, a), b, a); }
   [[nodiscard]] Value max(Value a, Value b) const { return where(less(a, b), b, a); }
 

@@ -21,7 +21,7 @@ Value unsigned_compare(OpId op, Value a, Value b) {
   return compare(op, flipped, b + sign_bit(b.dtype()));
 }
 
-// Adding one past the copies of the sign clears them.
+// A signed shift fills in copies of the sign bit. Adding 1 at the lowest of those copies clears them all.
 Value unsigned_shift_right(Value x, Value count) {
   const Value carry = shift_left(2, width_of(x.dtype()) - 1 - count);
   const Value correction = where(x < 0, carry, 0);

@@ -136,7 +136,7 @@ Parser::Parser(const Headers& headers) : options_(search_options(headers.include
     if (!llvm::sys::fs::is_regular_file(file.string())) {
       ir::fail("there is no header '{}'; paths in 'includes' are relative to the graph file", file.string());
     }
-    // Past the driver, which would take another compiler's precompiled header in its place.
+    // -Xclang bypasses the driver, which would use another compiler's precompiled header instead of the file.
     options.insert(options.end(), {"-Xclang", "-include", "-Xclang", file.string()});
   }
 

@@ -86,7 +86,7 @@ class Shielder {
     return reader.is(OpId::where) ? regions_.within(region, reader.operand(0), i == 1) : region;
   }
 
-  // Whether the gradients that it gives its operands may be NaN outside its region.
+  // Whether the gradients that `reader` gives its operands may be NaN outside its region.
   [[nodiscard]] bool taints(Value reader) const {
     const Use& use = uses_.at(reader.id());
     const bool has_finite_slopes = reader.is(OpId::where, OpId::add, OpId::sub, OpId::neg, OpId::cast);

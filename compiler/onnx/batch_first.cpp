@@ -81,7 +81,7 @@ class BatchKeeper {
     return BatchAxis{axis, *size};
   }
 
-  // Empty also where a reshape has spread the examples over several axes.
+  // Empty where the shape has no such axis, or where a reshape has spread the examples over several axes.
   [[nodiscard]] std::optional<BatchAxis> batch_axis(const Value& x) const {
     std::optional<BatchAxis> found = batch_axis(x.shape());
     if (!found) return std::nullopt;
@@ -126,7 +126,8 @@ class BatchKeeper {
     if (!result) return;
     Values args;
     for (Node* arg : node.args) args.push_back({arg});
-    // The others, such as a matrix, a norm's weights or indices, apply to each example as they are.
+    // These ops line all operands up with the result. In other ops, the further operands, such as a matrix, a
+    // norm's weights or indices, apply to each example as they are.
     const bool all_line_up = node.is_elementwise || node.op == "concat" || node.op == "broadcast" ||
                              node.op == "full" ||
                              (node.op == "matmul" && result->axis < node.built.rank() - 2 &&

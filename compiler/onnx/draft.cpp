@@ -151,7 +151,7 @@ Value Draft::constant(const SharedTensor& tensor) {
   const bool is_large = size > limit::known_elements;
   if (is_large && !has_room_for_constant(size))
     return parameter(fmt::format("{}.constant{}", stem_, nodes_.size()), tensor, false, init_like(*tensor));
-  // A large one is written as a flat list, which has far fewer JSON values.
+  // A large constant is written as a flat list, which has far fewer JSON values.
   const Shape shape = is_large ? Shape{size} : shape_of(tensor->shape);
   const Value value =
       add_op("constant", {}, {}, ir::argument(graph_, ir::Role::param, stem_, {tensor->dtype, shape}));
@@ -208,7 +208,7 @@ Values Draft::call(std::string_view op, const Values& args, Attributes attribute
                    const std::vector<Body>& bodies) {
   Site site(*this, bodies);
   build(op, args, attributes, site);
-  // The op has only its results, so its own node stands on one that is never known.
+  // The op has only its results, so its own node is built as a dummy input, whose value is never known.
   const Value whole =
       add_op(op, args, std::move(attributes), ir::argument(graph_, ir::Role::input, stem_, {}));
   whole.node->functions = site.functions;

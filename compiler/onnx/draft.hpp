@@ -55,7 +55,7 @@ struct Node {
   [[nodiscard]] bool is_declared() const {
     return kind == Kind::input || kind == Kind::state || kind == Kind::parameter;
   }
-  [[nodiscard]] Ints integers(std::string_view attribute) const;  // empty if it lacks that
+  [[nodiscard]] Ints integers(std::string_view attribute) const;  // empty if the node lacks the attribute
 };
 
 // A handle on a node, through which new nodes are written. Axes may be negative.
@@ -71,12 +71,12 @@ struct Value {
   [[nodiscard]] const Dim& dim(Index axis) const { return shape()[normalize_axis(axis, rank())]; }
   [[nodiscard]] Index size(Index axis) const;  // refuses one that varies
   [[nodiscard]] Value arg(std::size_t position) const { return {node->args[position]}; }
-  // The only element of a constant, if that is what this is.
+  // The value's only element, if it is a constant with just one.
   [[nodiscard]] std::optional<Scalar> literal() const;
 };
 using Values = std::vector<Value>;
 
-// Two sizes that differ where an op needs them equal, or where it would do if they were.
+// Two sizes that differ where an op needs them equal, or that would let an op work if they were equal.
 struct Equation {
   Dim left;
   Dim right;

@@ -36,7 +36,7 @@ const compiler::DimOverride* range_given(const Options& options, const std::stri
 
 std::string place_name(const ModelInput& input, Index axis) { return fmt::format("{}.{}", input.name, axis); }
 
-// The name of the group that an axis joins, unless it is a first axis or is called as one is.
+// The name of the group that an axis joins, unless it is a first axis or has the name of a first axis.
 std::string own_name(const ModelInput& input, Index axis, const Options& options) {
   const std::string& name = input.axes[axis].name;
   const bool goes_by_place = range_given(options, place_name(input, axis)) != nullptr ||
@@ -61,7 +61,7 @@ std::optional<Dim> root_of(const Dim& excess, const ir::Symbol& range) {
     const Dim rest = at(1) - slope;
     if (slope * Dim(range) + rest == excess) return exact_quotient(-rest, slope);
   } catch (const ir::Error&) {
-    return std::nullopt;  // It is in a divisor.
+    return std::nullopt;  // `range` is in a divisor
   }
   return std::nullopt;
 }

@@ -2,7 +2,7 @@
 //
 // ONNX does not say which of them must agree, and their names may mislead: exporters call an attention mask's
 // length "past_sequence_length + 1" however many tokens there are. So each name starts as a range of its own,
-// and what a translation could not do with those tells which of them follow from others.
+// and the equations that a translation then fails on tell which ranges follow from others.
 #pragma once
 
 #include "compiler/onnx/draft.hpp"
@@ -44,7 +44,7 @@ class DynamicAxes {
     std::string name;     // of its dim
     Dim size;
     Place first_place;
-    bool has_range = false;  // without one, it has a wide range for the time being
+    bool has_range = false;  // if false, it has a wide range for the time being
     bool is_of_state = false;
     std::optional<Index> in_data{};
 

@@ -29,7 +29,8 @@ Known evaluated(ir::Value x, const KnownOperands& operands, Known* moved) {
     const bool by_place = moved != nullptr && only_moves(x, i);
     if (by_place) tensor.type.dtype = DType::i64;
     for (const Scalar& element : *operands[i]) {
-      // What follows from the dims is replaced afterwards, and is meanwhile a number that any op takes.
+      // An element that follows from the dims is replaced afterwards. Meanwhile it is 1, which any op
+      // accepts.
       const Scalar given = by_place          ? Scalar::of(std::ssize(*moved))
                            : element.varying ? Scalar::of(1)
                                              : element;
@@ -72,7 +73,7 @@ std::optional<Dim> truncated_quotient(const Dim& a, const Dim& b) {
   return std::nullopt;
 }
 
-// Empty where it holds for some sizes and not for others.
+// Empty where the comparison holds for some sizes and not for others.
 std::optional<bool> holds(OpId comparison, const Dim& excess) {
   const auto holds_at = [&](Index x) {
     if (comparison == OpId::eq || comparison == OpId::ne) return (x == 0) == (comparison == OpId::eq);
@@ -96,7 +97,8 @@ std::optional<Fraction> on_fractions(ir::Value x, const Fraction& a, const Fract
   if (x.is(OpId::ceil)) return whole(-(-a.numerator / a.denominator));
   if (x.is(OpId::trunc) || (x.is(OpId::cast) && ir::is_integer(x.dtype())))
     return whole(truncated_quotient(a.numerator, a.denominator));
-  // Any other fraction was rounded as a float, which the ops above cannot tell but those below can.
+  // A float holds a fraction exactly only if its denominator is a power of two. The rounding makes no
+  // difference to the ops above, but would to those below.
   if (!std::has_single_bit(static_cast<std::uint64_t>(a.denominator * b.denominator))) return std::nullopt;
   const Dim left = a.numerator * b.denominator;
   const Dim right = b.numerator * a.denominator;

@@ -114,7 +114,8 @@ class Attempt {
   NextSizes growing_ranges_;
 };
 
-// Empty if it adds to `problems`. Each attempt but the last teaches something about one dynamic axis.
+// Returns nothing if there are `problems`. Each attempt but the last teaches something about one dynamic
+// axis.
 std::optional<Imported> import_file(const std::filesystem::path& path, const Options& options,
                                     std::vector<std::string>& problems) {
   Model model = read_as_exported(path, options);

@@ -15,8 +15,8 @@ namespace ingot::onnx_import {
 
 enum class Loss : std::uint8_t { none, cross_entropy, mse };
 
-// Inputs, and the outputs that are their next values. Each * in the second stands for what it matches in the
-// first.
+// Inputs, and the outputs that are their next values. Each * in `outputs` stands for what the same * matches
+// in `inputs`.
 struct StatePattern {
   std::string inputs;
   std::string outputs;

@@ -17,8 +17,8 @@ Value sizes_as_value(Draft& draft, const Shape& shape);  // i64, of rank 1
 // Any elementwise op of the graph format.
 Value map(std::string_view op, const Values& operands, Attributes attributes = {});
 Value cast(const Value& x, DType dtype);
-// x as arithmetic takes it: in f32, if it is a narrow float. Where a cast made it one, that does not round
-// it.
+// x as arithmetic takes it: in f32, if it is a narrow float. If a cast made it narrow, this skips that cast,
+// and so its rounding.
 Value widened(const Value& x);
 Value clamp(const Value& x, double low, double high);
 Value where(const Value& condition, const Value& a, const Value& b);

@@ -15,7 +15,7 @@ namespace {
 using Lines = std::vector<std::string>;
 using Members = std::vector<std::pair<std::string_view, std::string>>;  // each value is JSON
 
-// Whether the node is written as its value. A long one that a short recipe makes keeps its recipe.
+// Whether the node is written as its value. A long list that an op computes is written as that op instead.
 bool is_literal(const Node& node) {
   constexpr std::size_t short_list = 16;
   if (node.known == nullptr) return node.op == "constant";

@@ -31,6 +31,6 @@ Shape operator+(Shape front, const Shape& back);
 inline Shape padded(const Shape& shape, Index rank) { return ones(rank - rank_of(shape)) + shape; }
 
 Index normalize_axis(Index axis, Index rank);
-Ints normalize_axes(Ints axes, Index rank);  // refuses a repeated one
+Ints normalize_axes(Ints axes, Index rank);  // refuses a repeated axis
 
 }  // namespace ingot::onnx_import

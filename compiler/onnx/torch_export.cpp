@@ -127,7 +127,7 @@ class Inventory {
   [[nodiscard]] bool may_stand_for_another(const ModuleTensor& shared) const {
     const Tensor* values = present_.at(shared.name)->values();
     if (!is_small(values)) return false;
-    // The exporter's own ones and zeros are merged too, and no list has those.
+    // The exporter's own ones and zeros are merged too, and the module's list of tensors lacks those.
     if (is_uniform(*values) && !is_read_alike(shared.name)) return true;
     if (absent_.empty() || is_optimised_) return !absent_.empty();
     const auto is_alias = [&](const ModuleTensor* absent) { return may_be_tied(*absent, shared); };
@@ -194,7 +194,8 @@ void restore_transposed_parameters(Model& model) {
   model.has_restored_parameters = !transposes.empty();
 }
 
-// The optimiser leaves no Constant or CastLike, no op on small initializers alone, and no two such equal.
+// The optimiser leaves no Constant or CastLike, no op on small initializers alone, and no two equal small
+// initializers.
 bool is_unoptimised(const Model& model) {
   if (is_optimised(model)) return false;
   std::set<std::string> small;

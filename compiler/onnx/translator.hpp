@@ -19,7 +19,7 @@ class Translator {
 
   void report(std::string problem) { problems_.push_back({std::move(problem)}); }
   [[nodiscard]] std::vector<std::string> problems() const { return messages(false); }
-  // Those of them that no sizes would mend.
+  // The problems that no other sizes would mend.
   [[nodiscard]] std::vector<std::string> unsupported() const { return messages(true); }
 
  private:

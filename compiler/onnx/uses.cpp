@@ -76,7 +76,7 @@ Use declared_use(std::string_view op, std::size_t position) {
       {"com.microsoft.QGemm", {other, range, range, weight, range, range, bias, range, range}},
       {"com.microsoft.QuantizeLinear", {other, range, range}},
       {"com.microsoft.SkipLayerNormalization", {other, other, norm_scale, bias, bias}}};
-  // Of what these read, only the scales are floats.
+  // The only floats that these ops read are scales.
   if (op.starts_with("com.microsoft.QLinear")) return range;
   const auto found = operands.find(op);
   return found != operands.end() && position < found->second.size() ? found->second[position] : other;
@@ -142,7 +142,7 @@ class Layers {
     return table != nullptr && table->shape.size() == 2 && (number == nullptr || *number == 0);
   }
 
-  // A scalar is none: beside a layer it is as often a fixed factor.
+  // A scalar does not count as a vector: beside a layer it is as often a fixed factor.
   [[nodiscard]] bool is_vector(const std::string& name) const {
     const Tensor* tensor = source_of(name);
     return tensor != nullptr && !tensor->shape.empty() &&

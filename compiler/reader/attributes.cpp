@@ -48,7 +48,7 @@ ir::Attribute parse_tensor(const Json& json) {
   return tensor;
 }
 
-// Each is a number, or a size in a string.
+// Each item is a number, or a size in a string.
 ir::Attribute parse_list(std::span<const Json> items, bool only_integers, const DimTable& dims) {
   ir::Attribute list;
   for (const Json& item : items) {

@@ -7,7 +7,7 @@
 namespace ingot::compiler {
 namespace {
 
-// What something comes to once its calls are expanded.
+// The size of a node or a function once its calls are expanded.
 struct Extent {
   Index nodes = 0;
   Index list_items = 0;

@@ -25,9 +25,9 @@ class DataFlow {
 
  private:
   struct Facts {
-    std::optional<ir::Number> constant{};   // that all its elements hold
+    std::optional<ir::Number> constant{};   // the number that all its elements hold
     std::span<const ir::NodeId> sources{};  // the operands that matter
-    ir::NodeId copy_of = ir::no_node;       // an argument
+    ir::NodeId copy_of = ir::no_node;       // the argument that it only repeats
     bool from_inputs = false;
     bool from_parameters = false;
   };

@@ -25,7 +25,7 @@ struct Json {
   enum Kind : std::uint8_t { null, boolean, number, string, array, object };
 
   Kind kind = null;
-  Place place{};          // within an object, that of its key
+  Place place{};          // for a member of an object, the place of its key
   std::string key{};      // within an object
   ir::Literal literal{};  // a boolean is 0 or 1
   std::string text{};

@@ -11,7 +11,7 @@ struct Declared {
   ir::Role role = ir::Role::input;
   ir::Declaration declaration{};
   ir::Value value{};
-  std::vector<std::size_t> order{};  // sorts them as the file reads
+  std::vector<std::size_t> order{};  // sorts declarations in the file's order
   bool by_node = false;
   bool shared = false;
 };

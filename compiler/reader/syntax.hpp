@@ -70,7 +70,7 @@ GraphSyntax parse_syntax(const Json& root, const DimOverrides& overrides);
 void check_keys(const Json& object, const std::vector<std::string>& known, std::string_view what = "key");
 // The members of the object under `key`, if there is one. Their keys are names.
 const std::vector<Json>& section(const Json& object, std::string_view key);
-// Whether it is "inf", "-inf" or "nan".
+// Whether the text is "inf", "-inf" or "nan".
 bool is_special_number(std::string_view text);
 
 // An attribute's value, checked against its rule.

@@ -1,5 +1,5 @@
-// Finds the nodes whose names nothing mentions. Such a node is most likely a slip in the one that should read
-// it.
+// Finds the nodes whose names nothing mentions. Such a node is most likely a slip in the node that should
+// read it.
 #include <unordered_set>
 
 #include "compiler/reader/syntax.hpp"

@@ -98,7 +98,7 @@ class Dims {
       values_[i] = values_[i] == unknown ? plan_.model->dims[i].min : values_[i];
   }
 
-  // It lasts until the next one is asked for.
+  // The result is valid until the next call of `shape_of`.
   Sizes shape_of(const Slot& slot) {
     const auto rank = static_cast<std::size_t>(slot.tensor->rank);
     if (slot.tensor->shape_at == nullptr) return {slot.tensor->largest_shape, rank};
@@ -110,7 +110,7 @@ class Dims {
     if (!std::ranges::equal(shape, shape_of(slot))) refuse(slot, shape);
   }
 
-  // This ends its use.
+  // The values as the C API takes them. No other member may be called afterwards.
   const std::ptrdiff_t* for_call() {
     std::ranges::replace(values_, 0, INGOT_ZERO_DIM);
     return values_.data();

@@ -29,7 +29,7 @@ template <class... Args>
   throw Raised{};
 }
 
-// Makes a function that Python can call of one that throws.
+// Wraps a function that throws as one that Python can call.
 template <Object (*Function)(PyObject* arguments)>
 PyObject* exported(PyObject* /*module*/, PyObject* arguments) {
   try {

@@ -8,10 +8,10 @@ namespace board {
 void print(const char* text);
 void print(std::int32_t number);
 
-// Since the start, to within 40.
+// The instructions run since the start, to within 40.
 std::int32_t instructions();
 
-// The program, which gives whether all went well.
+// The program itself. Returns whether all went well.
 bool run();
 
 }  // namespace board

@@ -29,7 +29,7 @@ constexpr Table reached(std::initializer_list<Step> directions, int reach) {
 struct Line {
   constexpr explicit Line(Step up) : below(reached({{-up.files, -up.ranks}}, 7)), above(reached({up}, 7)) {}
 
-  // Each way, up to and with the first piece.
+  // The squares along the line in both directions, up to and including the first piece.
   [[nodiscard]] Squares seen_from(int square, Squares occupied) const {
     const Squares lower = std::bit_floor((below[square] & occupied) | 1), upper = above[square] & occupied;
     return (below[square] & ~(lower - 1)) | (above[square] & (upper ^ (upper - 1)));

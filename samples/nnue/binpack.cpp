@@ -55,7 +55,8 @@ int nth_of(Squares squares, int n) {
   return std::countr_zero(squares);
 }
 
-// A nibble below 12 is twice a piece's kind, plus 1 for Black's. The others also say what the board cannot.
+// A nibble below 12 is twice a piece's kind, plus 1 for Black's. The other four also record en passant,
+// castling rights and the side to move.
 void place_piece(Board& board, int square, unsigned nibble) {
   enum : std::uint8_t { passing_pawn = 12, white_castling_rook, black_castling_rook, king_of_black_to_move };
   auto kind = static_cast<Kind>(nibble / 2);

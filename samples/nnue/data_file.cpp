@@ -12,7 +12,8 @@ static_assert(sizeof(Position) == 32 && std::endian::native == std::endian::litt
 
 constexpr std::int64_t piece_bytes = 1 << 18, longest_line = 4096;
 
-// As Windows PowerShell redirects output. A record may begin with the same mark, but not go on like this.
+// Windows PowerShell redirects output as UTF-16. A binary record may begin with the same byte-order mark, but
+// does not go on with a zero in every other byte.
 bool is_utf16(std::string_view start) {
   if (!start.starts_with("\xFF\xFE")) return false;
   for (std::size_t i = 3; i < std::min(start.size(), sizeof(Position)); i += 2) {
@@ -100,7 +101,7 @@ void DataFile::read_records(std::int64_t piece, std::vector<Position>& positions
   }
 }
 
-// A piece has the lines that follow its line breaks.
+// A line belongs to the piece that holds the line break before it.
 void DataFile::read_lines(std::int64_t piece, std::vector<Position>& positions) {
   const std::int64_t start = offset_ = piece * piece_bytes;
   const std::string bytes = bytes_at(start, piece_bytes + longest_line + 1);

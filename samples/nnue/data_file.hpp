@@ -16,11 +16,11 @@ struct Filter {
   bool keeps_captures = false;  // only binpack has the moves
 };
 
-// All that it throws is a std::runtime_error with the file's name, the offset of the fault, and what is
+// Every fault is thrown as a std::runtime_error with the file's name, the offset of the fault, and what is
 // wrong.
 class DataFile {
  public:
-  // It tells the format by the contents.
+  // The format is recognised from the contents.
   DataFile(std::unique_ptr<std::istream> stream, std::string name, Filter filter = {});
 
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }

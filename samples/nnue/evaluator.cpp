@@ -6,7 +6,8 @@
 namespace chess {
 namespace {
 
-// An engine knows these from its move. Here there are only positions to go by.
+// The features in `these` but not in `others`. An engine knows them from its move, but here there are only
+// positions to go by.
 std::span<const std::int32_t> only_in(const Features& these, const Features& others, Features& room) {
   return {room.begin(), std::ranges::set_difference(these, others, room.begin()).out};
 }

@@ -1,4 +1,4 @@
-// It goes by the model's descriptor, and so by whatever tensors the graph lists.
+// The export reads the model's descriptor, so it needs no change when the graph lists other tensors.
 #include "export.hpp"
 
 #include <algorithm>

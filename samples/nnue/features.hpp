@@ -9,8 +9,8 @@ namespace chess {
 inline constexpr std::array<int, 32> king_buckets{0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6,
                                                   7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7};
 
-// All is as one side sees it, whose king is on `own_king`. The board is mirrored to keep that on files a to
-// d.
+// The piece's feature, as seen by the side whose king is on `own_king`. The board is mirrored to keep that
+// king on files a to d.
 inline std::int32_t feature(Piece piece, int own_king) {
   const int mirror = own_king % 8 < 4 ? 0 : 7;
   const int bucket = king_buckets[own_king / 8 * 4 + (own_king ^ mirror) % 8];

@@ -43,20 +43,20 @@ std::vector<Position> held_out(DataFile& file);
 
 class Loader {
  public:
-  // The file is its own until it ends.
+  // Nothing else may use the file while the Loader lives.
   Loader(DataFile& file, LoaderOptions options, Place start = {});
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
   ~Loader();
 
-  // Empty after the last. It throws what reading the file has thrown.
+  // Empty after the last batch. Rethrows whatever reading the file has thrown.
   std::optional<Batch> next();
 
  private:
   void deal(Place place);
-  // Gives the number of pieces that it took.
+  // Fills and shuffles the pool, and returns the number of pieces that it read.
   std::int64_t fill(std::vector<Position>& pool, Place place);
-  // False once nobody will take it.
+  // Queues the batch. Returns false once the Loader is being destroyed.
   bool hand_over(Batch batch);
 
   DataFile& file_;

@@ -32,7 +32,7 @@ void require(const ingot::Result& result) {
   if (!result) throw std::runtime_error(result.message());
 }
 
-// The graph takes its target to be so much of the game's result, and for the rest the score.
+// The graph's target is a blend: `wdl` of the game's result, and the rest of the score.
 nnue::Inputs inputs_of(const Batch& batch, const float& wdl) {
   return {batch.stm, batch.ntm, std::span(batch.pieces), std::span(batch.centipawns), std::span(batch.result),
           wdl};
@@ -103,7 +103,7 @@ class Trainer {
   Place place;
 
  private:
-  // What a Place has its meaning from.
+  // What decides the order of the data. A saved Place is valid only while these stay the same.
   struct Data {
     std::int64_t bytes, pool, filter;
     bool operator==(const Data&) const = default;

@@ -9,8 +9,8 @@
 namespace chess {
 
 inline constexpr int most_pieces = 32;
-inline constexpr int opponents = 8;  // what a piece's nibble has beside its Kind, if it is theirs
-inline constexpr int flip = 56;  // a square's bits that turn it into the one that the other side sees there
+inline constexpr int opponents = 8;  // added to the Kind in the nibble of an opponent's piece
+inline constexpr int flip = 56;      // square ^ flip is that square as the other side sees it
 
 inline void require(bool condition, const char* complaint) {
   if (!condition) throw std::runtime_error(complaint);
@@ -48,8 +48,8 @@ struct Position {
     }
   }
 
-  // These two have a fixed length, so that loops over them vectorise. After the last piece come `no_piece`
-  // and any square.
+  // `nibbles` and `squares` have a fixed length, so that loops over them vectorise. After the last piece come
+  // `no_piece` and any square.
   [[nodiscard]] Slots nibbles() const {
     Slots all;
 #pragma GCC unroll 1  // or GCC writes byte by byte, which stalls the vectors that read them

@@ -11,7 +11,7 @@
 namespace ingot::cli {
 namespace {
 
-// By nearest rank.
+// A quantile of the times, by the nearest-rank method.
 double microseconds_at(const std::vector<double>& sorted, double quantile) {
   const double rank = std::ceil(quantile * static_cast<double>(sorted.size()));
   return 1e6 * sorted[static_cast<std::size_t>(std::max(rank, 1.0)) - 1];

@@ -31,7 +31,8 @@ void check_weights_file(const Model& model, const fs::path& file) {
   }
 }
 
-// People who wrapped a graph for C by hand may well have chosen the same names.
+// Whether the user wrote this file, and if so warns. People who wrapped a graph for C by hand may well have
+// chosen the names that the C API's files have.
 bool is_someones_own(const fs::path& file) {
   if (!fs::is_regular_file(file)) return false;
   std::string first_line;

@@ -12,7 +12,7 @@
 namespace ingot::cli {
 namespace {
 
-// Its keys are the names of passes and functions, which need no escapes.
+// The JSON's keys are the names of passes and functions, which need no escapes.
 std::string as_json(const ir::CompiledEntry& entry, const ir::Program& preparation, passes::Counts counts,
                     std::string_view narrowed) {
   std::vector<std::string> passes;

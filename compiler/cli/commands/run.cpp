@@ -65,7 +65,7 @@ std::vector<Tensor> results_of(const Job& job, const Arguments& arguments, bool 
   return joined_outputs(job, interprets ? interpret_in_turn(job, calls) : run_native_in_turn(job, calls));
 }
 
-// The options that set a run apart from the plain one, which has the same graph, data, entry, mode and seed.
+// The options that set a run apart from the plain run, which has the same graph, data, entry, mode and seed.
 std::vector<std::string> options_under_test(const RunCommand& command) {
   const passes::Options& passes = command.job.passes;
   std::vector<std::string> words;

@@ -52,7 +52,8 @@ struct Box {
   const ir::Origin* origin = nullptr;
 };
 
-// By number, which is that of a node or beyond them. Edges lead to higher numbers, except around a loop.
+// A box has its node's number, and the results' boxes come after those. Edges lead to higher numbers, except
+// around a loop.
 using Boxes = std::map<NodeId, Box>;
 using Edges = std::set<std::pair<NodeId, NodeId>>;
 
@@ -106,7 +107,7 @@ Drawing draw(Drawing drawing, const ir::Graph& graph, Boxes boxes, const std::ve
   });
 
   // Edges from the forward pass to the backward one would make the picture, and dot's time, grow as a square.
-  // So a long edge starts at a reminder of its box instead.
+  // So a long edge starts at a pale copy of its box, a reminder, instead.
   constexpr int longest_edge = 10;
   std::map<NodeId, int> rows = rows_of(edges);
   const auto name_of = [&](NodeId number) { return drawing.id + std::to_string(number); };

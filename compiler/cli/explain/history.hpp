@@ -22,7 +22,7 @@ struct History {
   [[nodiscard]] std::string_view title() const { return training ? "Training" : "Inference"; }
 };
 
-// Of inference, and then of training if the entry has a loss.
+// The history of inference, and then that of training if the entry has a loss.
 std::vector<History> trace_passes(const ir::Module& module, std::size_t entry,
                                   const passes::Options& options);
 

@@ -48,7 +48,7 @@ void make_private_folder(const fs::path& folder) {
   }
 }
 
-// The kernel releases it when its process ends, in whatever way.
+// The system releases the lock when its process ends, in whatever way.
 class FolderLock {
  public:
   explicit FolderLock(const fs::path& folder)
@@ -113,8 +113,8 @@ bool is_complete(const fs::path& folder) {
   return false;
 }
 
-// Whatever was used within the hour may be in use now. Another process may be trimming too, so errors mean
-// nothing.
+// Whatever was used within the hour may be in use now. Another process may be trimming too, so errors are
+// ignored.
 void trim(const fs::path& shelf, std::size_t capacity) {
   std::error_code ignored;
   std::vector<std::pair<fs::file_time_type, fs::path>> items;

@@ -15,8 +15,8 @@ std::string digest(std::string_view text);
 std::filesystem::path cache_root();
 
 // Gives the folder `shelf`/digest(`key`). Unless that has all the files that `fill` once made in it, it is
-// first emptied and filled, in one process at a time. Filling one removes long unused others, down to
-// `capacity`.
+// first emptied and filled, in one process at a time. Filling a folder also removes the longest unused ones,
+// until the shelf has `capacity`.
 std::filesystem::path cached(const std::filesystem::path& shelf, std::string_view key, std::size_t capacity,
                              const std::function<void(const std::filesystem::path&)>& fill);
 

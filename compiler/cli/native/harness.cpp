@@ -27,7 +27,7 @@ constexpr std::align_val_t alignment{64};
 
 using Bytes = std::span<std::byte>;
 
-// It is thrown for a failed call.
+// Thrown when a generated call fails.
 struct Failure {
   const char* message;
 };
@@ -83,7 +83,7 @@ class Memory {
     for (void* block : blocks_) operator delete(block, alignment);
   }
 
-  // All its bits are set, so a float that is read too early is NaN.
+  // All bits of new memory are set, so a float that is read too early is NaN.
   Bytes allocate(std::size_t size, [[maybe_unused]] bool in_large_pages = false) {
     blocks_.push_back(operator new(size, alignment));
 #ifdef MADV_HUGEPAGE
@@ -107,7 +107,7 @@ std::string name_of(std::string_view prefix, const ingot_tensor& tensor) {
 
 std::size_t element_bytes(const ingot_tensor& tensor) { return size_of(static_cast<DType>(tensor.dtype)); }
 
-// Without dims, at its largest.
+// Without dims, this counts the tensor at its largest shape.
 std::size_t elements_of(const ingot_tensor& tensor, const std::ptrdiff_t* dims = nullptr) {
   std::ptrdiff_t shape[INGOT_MAX_RANK];
   std::copy_n(tensor.largest_shape, tensor.rank, shape);
@@ -118,7 +118,7 @@ std::size_t elements_of(const ingot_tensor& tensor, const std::ptrdiff_t* dims =
 }
 
 // An input's accumulators, as a search uses them: each move adds one feature to a position, and removes one.
-// It takes both from that row's slots, in turn.
+// Both features come from that row's slots, in turn.
 class Moves {
  public:
   Moves(const ingot_accumulator& type, const ingot_tensor& input, ingot_input_span slots,
@@ -193,14 +193,14 @@ class Step {
     if (second_ != nullptr) require(second_(&call_));
   }
 
-  // Only the results whose names start so.
+  // Writes the results whose names start with `prefix`.
   void write_results(std::string_view prefix = "") const {
     for (const auto& [name, bytes] : results_) {
       if (name.starts_with(prefix)) write_record(name, bytes.data(), bytes.size());
     }
   }
 
-  // False where there is none.
+  // Returns false after the last call.
   bool go_to_next_call() {
     if (!read_call()) return false;
     write_results(output);

@@ -16,11 +16,12 @@ namespace ingot::harness {
 // The exit status after a generated call has failed. Standard output then holds its message.
 inline constexpr int call_failed = 3;
 
-// It takes the values of all dims, and these two before the names of tensors. An output's record is empty.
+// The records that the program reads: the values of all dims, and then tensors, whose names have one of two
+// prefixes. The record of a wanted output is empty.
 inline constexpr std::string_view all_dims = "dims", given = "given:", wanted = "wanted:";
-// This follows the records of each call. Those of a later call replace its dims and some inputs.
+// The last record of each call. The records of a later call replace its dims and some inputs.
 inline constexpr std::string_view end_of_call = "call";
-// It gives these before the names of its results.
+// The prefixes of the results that the program writes.
 inline constexpr std::string_view output = "output:", param_grad = "grad:", input_grad = "input grad:",
                                   state = "state:";
 

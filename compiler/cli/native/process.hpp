@@ -12,7 +12,7 @@ namespace ingot::cli {
 using Words = std::vector<std::string>;
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-// It has no name, so nothing is left behind however this program ends.
+// The file has no name, so nothing is left behind however this program ends.
 File temporary_file();
 
 struct Finished {

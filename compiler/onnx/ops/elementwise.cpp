@@ -54,7 +54,8 @@ Value power(const Operation& o) {
   return cast(map("pow", {cast(x, working), cast(y, working)}), x.dtype());
 }
 
-// The import cannot follow a sign that depends on the dims, but their own division rounds down as this needs.
+// Mod of sizes that follow from the dims. The general formula tests signs, which the import cannot fold for
+// such sizes, but a Dim's division already rounds down as Mod needs.
 std::optional<Value> modulo_of_sizes(const Value& x, const Value& divisor) {
   const auto by = divisor.literal();
   const Known* sizes = x.node->known;

@@ -111,7 +111,8 @@ Values split(const Operation& o) {
 // `positions` may lie on either side of an axis of this size.
 Value sources_of_padding(std::string_view mode, const Value& positions, const Dim& size) {
   const Value last = size_like(size - 1, positions);
-  // What is left of a negative position counts from the end, which is where it wraps to.
+  // A negative position leaves a negative remainder, which the gather counts from the end: just where it
+  // wraps to.
   if (mode == "wrap") return map("rem", {positions, size_like(size, last)});
   const Value period = map("maximum", {last * 2, number(1, last)});
   return last - map("abs", {last - map("rem", {map("abs", {positions}), period})});
@@ -198,7 +199,7 @@ Value join(const Operation& o) {
   return concat(parts, o.integer("axis"));
 }
 
-// Of an odd excess, the end loses or gains the one more.
+// Where the sizes differ by an odd number, the end of the axis loses or gains the extra element.
 Value crop_or_pad(const Operation& o) {
   const Value x = o.input(0);
   const Ints axes = normalize_axes(o.ints("axes", iota(x.rank())), x.rank());

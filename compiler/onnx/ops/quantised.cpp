@@ -46,7 +46,7 @@ Value matrix_sums(const Operation& o, const Value& a, std::size_t a_zero_point, 
   return matmul(left, factor(o, b, b_zero_point, -1));
 }
 
-// What one of those sums is worth.
+// The scale of the sums that `matrix_sums` gives.
 Value matrix_scale(const Operation& o, std::size_t a_scale, std::size_t b_scale) {
   const Value of_rows = per_channel(o.input(a_scale), -2, 2);
   return of_rows * per_channel(o.input(b_scale), -1, 2);

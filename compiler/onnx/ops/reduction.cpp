@@ -71,7 +71,7 @@ Value order_reversed(const Value& x) {
 
 using Accumulate = Value (*)(const Value& x, Index axis);
 
-// `neutral` is what an exclusive one starts with.
+// `neutral` is the first result under the attribute `exclusive`.
 Operator cumulative(std::string_view name, Index neutral, Accumulate accumulate) {
   return {name, 2, "exclusive reverse", [=](const Operation& o) {
             const Index axis = normalize_axis(o.constant_scalar(1).integer, o.input(0).rank());

@@ -53,7 +53,7 @@ std::vector<Axis> axes_from_sizes(const Operation& o, const Ints& axes, const Sh
   return resized;
 }
 
-// For what the number of taps or the rounding depends on.
+// The scale as a number, for the modes in which it decides the number of taps or the rounding.
 double fixed_scale(const Axis& a, const Value& x) {
   if (const auto scale = a.scale.literal()) return scale->real;
   refuse("this mode needs a fixed scale; fix the sizes, as with {}",

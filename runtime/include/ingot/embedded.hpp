@@ -13,7 +13,7 @@
 #endif
 
 // The assembler looks in the working directory, and then in the folders of -I. A build that rewrites
-// __FILE__, as -ffile-prefix-map does, defines this as a path that it finds so.
+// __FILE__, as -ffile-prefix-map does, defines this as a path that the assembler can find there.
 #ifndef INGOT_EMBEDDED_FILE
 #define INGOT_EMBEDDED_FILE __FILE__ ".bin"
 #endif

@@ -37,7 +37,7 @@ struct ScalarSpan : std::span<T> {
 };
 
 // `object = {}` prefers an assignment from this type to the usual one, whose temporary might not fit on the
-// stack. So the generated structs have one, which resets them in place.
+// stack. So the generated structs have such an assignment, which resets them in place.
 enum class EmptyBraces : bool {};
 
 // The initial value of a member of State, in which a pattern repeats.

@@ -25,7 +25,7 @@ struct Saturation {
   bool operator==(const Saturation&) const = default;
 };
 
-// A Prepared's record of them, with room for every cast.
+// A Prepared's record of saturated weights, with room for every cast.
 template <std::size_t Casts>
 struct SaturationLog {
   std::array<Saturation, Casts> items{};

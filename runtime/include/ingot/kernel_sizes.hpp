@@ -8,7 +8,7 @@ namespace ingot::kernel_sizes {
 
 constexpr Index rounded_up(Index x, Index step) { return (x + step - 1) / step * step; }
 
-// In elements. Rows are whole cache lines.
+// The elements of a packed matrix, whose rows are whole cache lines.
 constexpr Index packed_matrix(Index depth, Index columns, Index element_bytes) {
   return depth * rounded_up(columns, 64 / element_bytes);
 }
@@ -18,8 +18,9 @@ constexpr Index packed_integer_matrix(Index depth, Index columns) {
   return packed_matrix(rounded_up(depth, 4), columns, 1);
 }
 
-// Signed bytes that multiply unsigned ones are followed by lists of their large pairs. Those have room for
-// one vector in so many, and a length, for each panel of at least 16 columns.
+// Signed bytes that multiply unsigned ones are followed by lists of their large pairs. Each panel of at least
+// 16 columns has a list, with room for its length and for one in every `vectors_for_large_pair` of the
+// panel's vectors.
 inline constexpr Index vectors_for_large_pair = 8;
 constexpr Index packed_signed_bytes(Index depth, Index columns) {
   const Index list = 4 * (1 + 2 * (rounded_up(depth, 4) / 4) / vectors_for_large_pair);
@@ -47,9 +48,9 @@ constexpr Index winograd_slot(Index points, Index channels, Index filters) {
   return (points + 1) * (winograd_pitch(channels) + winograd_pitch(rounded_up(filters, 64)));
 }
 
-// The same for bytes: tiles of 4 x 4 results, and in bytes what one takes for its data and its sums.
+// The same for bytes: tiles of 4 x 4 results, and the bytes that one tile takes for its data and its sums.
 inline constexpr Index byte_winograd_tile = 4, byte_winograd_points = 36;
-inline constexpr Index byte_winograd_panel = 64;  // the sums of one point or pixel that it keeps at a time
+inline constexpr Index byte_winograd_panel = 64;  // the bytes of sums kept at a time for one point or pixel
 constexpr Index byte_winograd_pitch(Index channels) { return rounded_up(2 * channels, 64) | 64; }
 constexpr Index byte_winograd_slot(Index channels) {
   return (byte_winograd_points + 1) * (byte_winograd_pitch(channels) + byte_winograd_panel) +
@@ -59,7 +60,7 @@ constexpr Index byte_winograd_slot(Index channels) {
 // In bytes. A table of this size leaves the cache, and is too large for each thread to have its own gradient.
 inline constexpr Index large_table = 8 << 20;
 
-// In 32-bit integers, for each row.
+// The sparse kernels' scratch, in 32-bit integers for each row.
 constexpr Index sparse_product_scratch(Index slots) { return slots + 2; }
 constexpr Index sparse_outer_scratch(Index slots) { return 5 * slots + 96; }
 
@@ -79,7 +80,7 @@ constexpr Index matrix_scratch(Index rows, Index columns, Index element_bytes) {
                                            : rounded_up(rows * columns * element_bytes, 64);
 }
 
-// The factor that a Fourier transform of this length is split by, or 0 if it has only large ones.
+// The factor that a Fourier transform of this length is split by, or 0 if it has only large factors.
 constexpr int fourier_radix(Index length) {
   if (length % 4 == 0) return 4;
   for (int factor = 2; factor <= 13; ++factor) {
@@ -91,7 +92,7 @@ constexpr int fourier_radix(Index length) {
 // Attention takes this many keys at a time, and its gradient at least this many. Both are whole register
 // blocks.
 inline constexpr Index attended_keys = 72, keys_for_gradient = 24;
-// In vectors: what it keeps on the stack for each vector of queries, and the room for that.
+// In vectors: what attention keeps on the stack for each vector of queries, and the room for that.
 constexpr Index attention_stack(Index width, Index value_width) {
   return width + value_width + attended_keys;
 }

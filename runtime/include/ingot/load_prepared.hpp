@@ -30,7 +30,7 @@ Result load_snapshot(const std::filesystem::path& path, const SnapshotType& type
                      std::initializer_list<Members> state, const LoadOptions& options,
                      std::shared_ptr<const void>& snapshot);
 
-// These templates are `static` for the reason that `members_of` is.
+// These templates are `static`, as two plug-ins whose graphs have one name would otherwise share them.
 template <class Prepared>
 static Result load_prepared(const std::filesystem::path& path, std::shared_ptr<const Prepared>& prepared,
                             std::initializer_list<Members> state, const LoadOptions& options) {

@@ -12,11 +12,11 @@
 extern "C" {
 #endif
 
-// It goes up when a struct here changes. A host checks it before it reads any other member.
+// The version goes up when a struct here changes. A host checks it before it reads any other member.
 #define INGOT_MODEL_VERSION 1
 #define INGOT_MAX_RANK 8
 
-// Of parameters, gradients, state, snapshots and accumulators.
+// The alignment of parameters, gradients, state, snapshots and accumulators.
 #define INGOT_ALIGNMENT 64
 #ifdef _MSC_VER
 #define INGOT_ALIGNED __declspec(align(INGOT_ALIGNMENT))
@@ -36,7 +36,7 @@ enum {
   INGOT_OK,
   INGOT_REFUSED,   // the arguments do not fit; nothing was written
   INGOT_BAD_DATA,  // such as an index out of range, weights that saturate, or a gradient that is not finite
-  INGOT_OLD_CPU,   // it lacks instructions of the build
+  INGOT_OLD_CPU,   // the CPU lacks instructions that the build uses
   INGOT_NO_MEMORY,
   INGOT_FILE_ERROR
 };
@@ -66,7 +66,7 @@ enum {
 // Among the dims that a caller gives, 0 leaves one open, and this says that it is 0.
 #define INGOT_ZERO_DIM (-2)
 
-// It runs task(context, 0) to task(context, count - 1), in any order, and returns when all have ended.
+// `run` calls task(context, 0) to task(context, count - 1), in any order, and returns when all have ended.
 typedef struct ingot_thread_pool {
   void (*run)(void* owner, int count, void (*task)(void* context, int index), void* context);
   void* owner;
@@ -91,7 +91,7 @@ typedef struct ingot_parameter_setting {
   const bool *frozen, *sparse;
 } ingot_parameter_setting;
 
-// Start from a method's defaults. It ignores the members that it has no use for.
+// Start from a method's defaults. A method ignores the members that it has no use for.
 typedef struct ingot_optimiser_options {
   int32_t method;
   double learning_rate, weight_decay, momentum, beta1, beta2, epsilon, lookahead_rate;

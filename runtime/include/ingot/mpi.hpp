@@ -14,7 +14,7 @@ namespace ingot::mpi {
 // Once a rank has ended, the calls of the others fail.
 class World {
  public:
-  // The first one starts MPI, which then lasts until the program ends, unless the program has started it
+  // The first World starts MPI, which then lasts until the program ends, unless the program has started it
   // itself.
   World();
   World(const World&) = delete;

@@ -36,7 +36,7 @@ struct NarrowFloat {
     return __builtin_bit_cast(float, wide | (bits & sign_bit) << 16U);
   }
 
-  // Of the bits, so that a NaN equals itself and the two zeros differ.
+  // Compares the bits, so that a NaN equals itself and the two zeros differ.
   bool operator==(const NarrowFloat&) const = default;
 
   std::uint16_t bits;

@@ -18,9 +18,9 @@ struct ParamSource {
 struct SnapshotFormat {
   std::uint64_t code = 0;  // a checksum of the generated code and of its release
   const char* instruction_set = "";
-  std::uint64_t features = 0;    // of that set, which the build may use
-  std::size_t index_bytes = 0;   // at its start, which may hold indices that `infer` trusts
-  std::size_t tensor_bytes = 0;  // all but the flags at its end
+  std::uint64_t features = 0;    // those of that set which the build may use
+  std::size_t index_bytes = 0;   // the first bytes, which may hold indices that `infer` trusts
+  std::size_t tensor_bytes = 0;  // all bytes but the flags at the end
 };
 
 }  // namespace ingot::detail

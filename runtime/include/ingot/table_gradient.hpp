@@ -23,7 +23,7 @@ class TableGradient {
   TableGradient(const TableGradient&) = default;
   ~TableGradient() = default;
 
-  // No assignment takes back a reference that was lent.
+  // A reference that was lent stays valid across assignments, so none of them clears `is_lent_`.
   TableGradient& operator=(const TableGradient& other) {
     if (this == &other) return *this;
     elements_ = other.elements_;

@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-// Of a size that is left for Ingot to find.
+// Stands for a size that is left for Ingot to find.
 inline constexpr Index unset = -1;
 
 // What one function needs of a workspace, in bytes. The first two make up what all threads share.

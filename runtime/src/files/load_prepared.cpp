@@ -9,7 +9,7 @@
 namespace ingot::detail {
 namespace {
 
-// Reads each parameter when `prepare` first asks for it, and frees it when that is done with it.
+// Reads each parameter when `prepare` first asks for it, and frees it when `prepare` gives it back.
 class ParamReader {
  public:
   ParamReader(files::WeightsFile& file, std::span<const TensorInfo> params) : file_(file), params_(params) {}
@@ -60,7 +60,8 @@ Result load_through_cache(const std::filesystem::path& path, const SnapshotType&
   if (!result || snapshot) return result;
   result = files::attempt(path, [&] { snapshot = ParamReader(weights, type.params).prepare(type); });
   if (result) result = cache.write(snapshot.get());
-  // This process shares the pages too, unless another has replaced the file already.
+  // Maps the new file, so that this process shares its pages too, unless another process has replaced the
+  // file already.
   return result ? files::attempt(cache_path, map) : result;
 }
 

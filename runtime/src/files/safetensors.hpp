@@ -36,7 +36,7 @@ class Safetensors {
 
   [[nodiscard]] std::span<File> files() { return files_; }
   [[nodiscard]] std::span<const File> files() const { return files_; }
-  // That of all files together.
+  // The metadata of all files together.
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
   Tensor read(File& file, const StoredTensor& tensor) const;
 

@@ -109,7 +109,8 @@ std::shared_ptr<const std::byte> SnapshotCache::map() const {
 }
 
 Result SnapshotCache::write(const std::byte* snapshot) const {
-  using Coarsest = std::chrono::duration<std::int64_t, std::ratio<2>>;  // FAT's, of all file systems' times
+  // No file system's times are coarser than FAT's two seconds.
+  using Coarsest = std::chrono::duration<std::int64_t, std::ratio<2>>;
   const fs::file_time_type past =
       std::chrono::floor<Coarsest>(fs::file_time_type::clock::now()) - Coarsest(1);
   Header header{.origin = origin_,

@@ -44,7 +44,7 @@ std::uint64_t byte_count(std::span<const Index> shape, std::size_t element_size)
 inline std::size_t element_size(const StoredType& type) { return type.complex ? 2 * type.width : type.width; }
 
 Tensor decode(const StoredType& type, std::vector<Index> shape, std::vector<std::byte> data);
-// In f32, if it holds narrow floats that are to be widened.
+// The tensor in f32, if it holds narrow floats that are to be widened.
 Tensor as_asked(Tensor tensor, NarrowFloats narrow);
 
 class Input {
@@ -52,7 +52,8 @@ class Input {
   explicit Input(const std::filesystem::path& path);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  // From before the file was opened, so that a later change, even at that moment, gives it another.
+  // The time is read before the file is opened, so a change during or after opening gives the file another
+  // time.
   [[nodiscard]] std::filesystem::file_time_type modified() const { return modified_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
   [[nodiscard]] std::uint64_t remaining() const { return size_ - position_; }

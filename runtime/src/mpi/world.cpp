@@ -12,7 +12,7 @@
 namespace ingot::mpi {
 namespace {
 
-// MPI counts in int.
+// Sends the values in pieces, since MPI's counts are ints.
 template <class T, class Send>
 void in_pieces(std::span<T> values, Send send) {
   constexpr std::size_t largest = std::size_t{1} << 27U;

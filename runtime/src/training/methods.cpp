@@ -23,7 +23,7 @@ template <class Adam>
 Status check(const Adam& adam) {
   if (!is_decay_rate(adam.beta1)) return Status::failure("beta1 must be at least 0 and below 1");
   if (!is_decay_rate(adam.beta2)) return Status::failure("beta2 must be at least 0 and below 1");
-  // A smaller one vanishes in f32, and a gradient of zero would then give 0 / 0.
+  // A smaller epsilon vanishes in f32, and a gradient of zero would then give 0 / 0.
   if (!(adam.epsilon >= 1e-30 && std::isfinite(adam.epsilon))) {
     return Status::failure("epsilon must be finite and at least 1e-30");
   }

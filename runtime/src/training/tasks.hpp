@@ -8,14 +8,15 @@
 
 namespace ingot::training {
 
-// A run of one parameter. That of a table is whole rows, each of which is visited or passed over by itself.
+// A run of one parameter's elements. A table's run is whole rows, each of which is visited or passed over by
+// itself.
 class Task {
  public:
   // `whole` covers the parameter. The cuts are the same for any number of threads, and so is the norm.
   static void cut(std::size_t index, const Parameter& parameter, const Chunk& whole,
                   std::vector<Task>& tasks);
 
-  // It also finds the rows that `apply` needs.
+  // Sets `grad_norm`, and finds the rows that have a gradient, for `apply`.
   void measure(const Loops& loops);
   void apply(const Loops& loops, const Update& update) const;
   void start_slow_weights() const;

@@ -17,7 +17,7 @@ constexpr ingot_status status_of(Status status) {
   return {static_cast<std::int32_t>(status.code()), status.message()};
 }
 
-// An argument that C cannot be made to get right.
+// The check of an argument that C's types cannot enforce, with the message for its failure.
 struct Needed {
   bool is_fit;
   const char* complaint;
@@ -46,7 +46,7 @@ inline Needed need_accumulators(const ingot_input_span* spans, std::size_t place
   return {spans == nullptr || is_aligned(spans[place].data), "the accumulators are not aligned to 64 bytes"};
 }
 
-// `work` gives nothing, a Status or an ingot_status.
+// Runs `work` if all arguments pass their checks. `work` returns nothing, a Status or an ingot_status.
 template <class Work>
 [[gnu::always_inline]] static inline ingot_status with(std::initializer_list<Needed> arguments,
                                                        const Work& work) {
@@ -88,7 +88,7 @@ static const T& or_zeros(const T* given) {
   return given != nullptr ? *given : zeros;
 }
 
-// Becomes whichever span it initialises.
+// A pointer and a size from C, which convert to whichever std::span they initialise.
 template <class Void>
 struct AnySpan {
   template <class Span, class T = typename Span::element_type>

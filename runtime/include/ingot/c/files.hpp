@@ -9,7 +9,8 @@
 
 namespace ingot::c {
 
-// A plain array has no destructor, which would keep a plug-in from being unloaded.
+// The message is kept in a plain array, since a thread-local destructor would keep a plug-in from being
+// unloaded.
 inline ingot_status status_of(const Result& result, std::int32_t code) {
   static thread_local char message[4096];
   if (result) return status_of({});
