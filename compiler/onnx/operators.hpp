@@ -29,13 +29,16 @@ using Operators = std::vector<Operator>;
 
 const std::map<std::string_view, Operator>& operators();
 
+Operators attention_operators();
 Operators classical_operators();
 Operators control_operators();
+Operators convolution_operators();
 Operators elementwise_operators();
 Operators fused_operators();
 Operators indexing_operators();
 Operators layout_operators();
 Operators normalization_operators();
+Operators pooling_operators();
 Operators product_operators();
 Operators quantised_operators();
 Operators quantising_operators();
@@ -46,7 +49,5 @@ Operators resize_operators();
 Operators sampling_operators();
 Operators signal_operators();
 Operators source_operators();
-Operators attention_operators();
-Operators window_operators();
 
 }  // namespace ingot::onnx_import

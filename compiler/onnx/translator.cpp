@@ -82,10 +82,11 @@ const std::map<std::string_view, Operator>& operators() {
   static const auto table = [] {
     std::map<std::string_view, Operator> all;
     for (const auto group :
-         {attention_operators, classical_operators, random_operators, sampling_operators, signal_operators,
-          control_operators, elementwise_operators, fused_operators, indexing_operators, layout_operators,
-          normalization_operators, product_operators, quantised_operators, quantising_operators,
-          recurrent_operators, reduction_operators, resize_operators, source_operators, window_operators}) {
+         {attention_operators,     classical_operators, control_operators,   convolution_operators,
+          elementwise_operators,   fused_operators,     indexing_operators,  layout_operators,
+          normalization_operators, pooling_operators,   product_operators,   quantised_operators,
+          quantising_operators,    random_operators,    recurrent_operators, reduction_operators,
+          resize_operators,        sampling_operators,  signal_operators,    source_operators}) {
       for (const Operator& op : group()) all.emplace(op.name, op);
     }
     return all;
