@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "compiler/cli/text.hpp"
+#include "compiler/reader/scanning.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -37,8 +38,7 @@ std::optional<std::string> source_line(const ir::Location& location) {
   for (int number = 0; number < location.line; ++number) {
     if (!std::getline(file, line)) return std::nullopt;
   }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
+  if (line.starts_with(compiler::byte_order_mark)) line.erase(0, compiler::byte_order_mark.size());
   if (line.ends_with('\r')) line.pop_back();
   std::ranges::replace(line, '\t', ' ');
   return line;

@@ -1,12 +1,12 @@
 // The command line: its words become one of the commands in commands.hpp, and faults become exit statuses.
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstring>
 #include <iostream>
 
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/text.hpp"
+#include "compiler/reader/scanning.hpp"
 #include "ir/graph/text.hpp"
 #include "ir/limits.hpp"
 
@@ -16,18 +16,17 @@ namespace {
 constexpr int failed = 1;
 constexpr int wrong_call = 2;
 
-// In decimal, whatever zeros it starts with.
+// Reads decimal even after a leading zero, which CLI11's own conversion would take for octal.
 template <class T>
 T parse_number(const std::string& option, std::string_view text, T least,
                T most = std::numeric_limits<T>::max()) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || !(number >= least && number <= most)) {
+  const std::optional<T> number = compiler::number_from<T>(text);
+  if (!number || !(*number >= least && *number <= most)) {
     throw CLI::ValidationError(fmt::format(
         "{} needs a {}number from {}{}, not '{}'", option, std::is_integral_v<T> ? "whole " : "", least,
         most == std::numeric_limits<T>::max() ? " up" : fmt::format(" to {}", most), text));
   }
-  return number;
+  return *number;
 }
 
 CLI::Option* add_word(CLI::App& app, const std::string& names, const std::string& placeholder,
@@ -302,7 +301,7 @@ void add_options(CLI::App& app, OpsCommand& command) {
       ->excludes(name, markdown, schema);
 }
 
-// Without -o, --output is its long form. Beside it, --output names a tensor.
+// Without -o, --output is the long form of -o. Beside -o, it names a tensor of an ONNX model.
 void settle_destination(std::filesystem::path& destination, std::vector<std::string>& outputs,
                         bool is_required) {
   if (!destination.empty()) return;

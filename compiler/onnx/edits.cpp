@@ -1,10 +1,9 @@
 #include "compiler/onnx/edits.hpp"
-#include "compiler/onnx/order.hpp"
-
-#include <charconv>
 
 #include "compiler/onnx/json_text.hpp"
+#include "compiler/onnx/order.hpp"
 #include "compiler/onnx/refusal.hpp"
+#include "compiler/reader/scanning.hpp"
 #include "ingot/pattern.hpp"
 
 namespace ingot::onnx_import {
@@ -29,20 +28,13 @@ std::string renamed(std::string_view name, std::string_view from, std::string_vi
                      renamed(name.substr(length), from, to.substr(place + 1)));
 }
 
-template <class T>
-std::optional<T> parsed(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 std::optional<Scalar> scalar_from(const std::string& text, DType dtype) {
   if (is_float(dtype)) {
-    const auto real = parsed<double>(text);
+    const auto real = compiler::number_from<double>(text);
     return real ? std::optional(Scalar::of(*real, dtype)) : std::nullopt;
   }
   const std::string word = ir::lowercase(text);
-  const auto integer = parsed<Index>(word == "true" ? "1" : word == "false" ? "0" : word);
+  const auto integer = compiler::number_from<Index>(word == "true" ? "1" : word == "false" ? "0" : word);
   if (!integer || Scalar::of(*integer).as(dtype).integer() != *integer) return std::nullopt;
   return Scalar::of(*integer);
 }

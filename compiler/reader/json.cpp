@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "compiler/reader/scanning.hpp"
 #include "ir/limits.hpp"
 
 namespace ingot::compiler {
@@ -192,7 +193,6 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& file) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   return TreeBuilder(text, file).build();
 }

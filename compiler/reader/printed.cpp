@@ -1,8 +1,8 @@
 #include "compiler/reader/printed.hpp"
 
-#include <charconv>
 #include <map>
 
+#include "compiler/reader/scanning.hpp"
 #include "ir/graph/verify.hpp"
 #include "ir/limits.hpp"
 #include "ir/ops/op.hpp"
@@ -15,7 +15,7 @@ using namespace ir;
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text), rest_(text) { take("\xEF\xBB\xBF"); }
+  explicit Parser(std::string_view text) : text_(text), rest_(text) { take(byte_order_mark); }
 
   Graph parse() {
     while (take("dim ")) range();
@@ -149,11 +149,9 @@ class Parser {
 
   template <class T>
   static T parsed(std::string_view text, auto... base) {
-    T number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base...);
-    if (error != std::errc{} || end != text.data() + text.size())
-      fail("expected a number, but found '{}'", text);
-    return number;
+    const std::optional<T> number = number_from<T>(text, base...);
+    if (!number) fail("expected a number, but found '{}'", text);
+    return *number;
   }
 
   std::string_view word() {
