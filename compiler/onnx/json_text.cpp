@@ -1,6 +1,6 @@
 #include "compiler/onnx/json_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,12 +8,7 @@
 namespace ingot::onnx_import {
 
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != &items.front()) text += separator;
-    text += item;
-  }
-  return text;
+  return fmt::format("{}", fmt::join(items, separator));
 }
 
 std::string quoted_names(const std::vector<std::string>& names) { return "'" + joined(names, "', '") + "'"; }

@@ -73,6 +73,10 @@ Value where(const Value& condition, const Value& a, const Value& b) {
   return map("where", {condition, a, b});
 }
 
+Value divided_by_norm(const Value& x, const Value& norm) {
+  return x / where(map("eq", {norm, number(0, x)}), number(1, x), norm);
+}
+
 Value reduce(std::string_view op, const Value& x, const Ints& axes, bool keep_axes) {
   if (axes.empty()) return x;
   Ints sorted = normalize_axes(axes, x.rank());

@@ -22,6 +22,8 @@ Value cast(const Value& x, DType dtype);
 Value widened(const Value& x);
 Value clamp(const Value& x, double low, double high);
 Value where(const Value& condition, const Value& a, const Value& b);
+// x / norm, but x itself where the norm is zero.
+Value divided_by_norm(const Value& x, const Value& norm);
 
 // A plain number takes the dtype of the other operand.
 #define INGOT_ONNX_OPERATOR(symbol, op)                                                         \

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <set>
@@ -14,6 +13,7 @@
 #include "compiler/onnx/order.hpp"
 #include "compiler/onnx/refusal.hpp"
 #include "compiler/onnx/shape.hpp"
+#include "compiler/reader/scanning.hpp"
 
 namespace ingot::onnx_import {
 namespace {
@@ -53,11 +53,9 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 }
 
 std::uintmax_t parse_count(const std::string& text) {
-  std::uintmax_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, count);
-  if (parsed.ec != std::errc{} || parsed.ptr != end) refuse("'{}' is not a number of bytes", text);
-  return count;
+  const auto count = compiler::number_from<std::uintmax_t>(text);
+  if (!count) refuse("'{}' is not a number of bytes", text);
+  return *count;
 }
 
 template <class T, class Field>
@@ -287,15 +285,20 @@ const Tensor* Initializer::values() const {
   return shared == nullptr ? nullptr : shared->get();
 }
 
+std::vector<ModelGraph*> graphs_of(const ModelNode& node) {
+  std::vector<ModelGraph*> graphs;
+  for (const auto& [name, attribute] : node.attributes) {
+    if (const auto* graph = std::get_if<std::shared_ptr<ModelGraph>>(&attribute))
+      graphs.push_back(graph->get());
+  }
+  return graphs;
+}
+
 std::vector<const ModelGraph*> graphs_within(const ModelGraph& graph) {
   std::vector<const ModelGraph*> graphs{&graph};
   for (std::size_t next = 0; next < graphs.size(); ++next) {
-    for (const ModelNode& node : graphs[next]->nodes) {
-      for (const auto& [name, attribute] : node.attributes) {
-        if (const auto* inner = std::get_if<std::shared_ptr<ModelGraph>>(&attribute))
-          graphs.push_back(inner->get());
-      }
-    }
+    for (const ModelNode& node : graphs[next]->nodes)
+      std::ranges::copy(graphs_of(node), std::back_inserter(graphs));
   }
   return graphs;
 }

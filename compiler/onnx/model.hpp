@@ -75,6 +75,8 @@ struct ModelGraph {
   std::map<std::string, DType> narrow_outputs;  // those that are declared as narrow floats
 };
 
+// The graphs in a node's attributes, such as a loop's body.
+std::vector<ModelGraph*> graphs_of(const ModelNode& node);
 // The graph, and then those that its nodes hold, each after the one that holds it.
 std::vector<const ModelGraph*> graphs_within(const ModelGraph& graph);
 

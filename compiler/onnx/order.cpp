@@ -5,15 +5,6 @@
 namespace ingot::onnx_import {
 namespace {
 
-std::vector<ModelGraph*> graphs_of(const ModelNode& node) {
-  std::vector<ModelGraph*> graphs;
-  for (const auto& [key, attribute] : node.attributes) {
-    if (const auto* graph = std::get_if<std::shared_ptr<ModelGraph>>(&attribute))
-      graphs.push_back(graph->get());
-  }
-  return graphs;
-}
-
 std::set<std::string> outer_names_in(const ModelGraph& graph) {
   std::set<std::string> names(graph.outputs.begin(), graph.outputs.end());
   for (const ModelNode& node : graph.nodes) {

@@ -43,7 +43,7 @@ Value normalise(const Operation& o) {
   const Value divisor = norm == "MAX"  ? reduce("max", x, {-1}, true)
                         : norm == "L1" ? reduce("sum", map("abs", {x}), {-1}, true)
                                        : reduce("norm", x, {-1}, true);
-  return x / where(map("eq", {divisor, number(0, x)}), number(1, x), divisor);
+  return divided_by_norm(x, divisor);
 }
 
 Value scale(const Operation& o) {

@@ -80,7 +80,7 @@ Value lp_normalization(const Operation& o) {
   if (p != 1 && p != 2) refuse("attribute p={} is not supported", p);
   const Ints axes{o.integer("axis", -1)};
   const Value norm = p == 1 ? reduce("sum", map("abs", {x}), axes, true) : l2_norm(x, axes, true);
-  return x / where(map("eq", {norm, number(0, x)}), number(1, x), norm);
+  return divided_by_norm(x, norm);
 }
 
 Value mean_variance_normalization(const Operation& o) {

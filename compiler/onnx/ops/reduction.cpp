@@ -36,15 +36,19 @@ Value extreme(std::string_view op, const Value& x, const Ints& axes, bool keep_a
   return full(x.draft(), sum(x, axes, keep_axes).shape(), Scalar::of(bound, x.dtype()), x.dtype());
 }
 
-// Multiplies halves, so that an axis of size n takes log n steps.
+// A scan that multiplies along `axis`. It gives the whole product and, if `keeps_steps`, the running products
+// too.
+Values scan_products(const Value& x, Index axis, bool keeps_steps) {
+  const Value ones = full(x.draft(), sum(x, {axis}, false).shape(), Scalar::of(1), x.dtype());
+  return x.draft().scan({ones}, {x}, axis, false,
+                        [=](const Values& in) { return Values(keeps_steps ? 2 : 1, in[0] * in[1]); });
+}
+
+// Along a fixed axis this multiplies halves, so that a size of n takes log n steps.
 Value multiply(const Value& operand, const Ints& axes, bool keep_axes) {
   Value x = operand;
   for (const Index axis : axes) {
-    if (!x.dim(axis).is_fixed()) {
-      const Value ones = full(x.draft(), sum(x, {axis}, false).shape(), Scalar::of(1), x.dtype());
-      const auto step = [](const Values& in) { return Values{in[0] * in[1]}; };
-      x = unsqueeze(x.draft().scan({ones}, {x}, axis, false, step).front(), {axis});
-    }
+    if (!x.dim(axis).is_fixed()) x = unsqueeze(scan_products(x, axis, false).front(), {axis});
     if (x.size(axis) == 0) x = sum(x, {axis}, true) + 1;
     while (x.size(axis) > 1) {
       const Index half = x.size(axis) / 2;
@@ -84,13 +88,6 @@ Operator cumulative(std::string_view name, Index neutral, Accumulate accumulate)
             }
             return in_order(accumulate(x, axis));
           }};
-}
-
-Value running_products(const Value& x, Index axis) {
-  const Value ones = full(x.draft(), sum(x, {axis}, false).shape(), Scalar::of(1), x.dtype());
-  return x.draft()
-      .scan({ones}, {x}, axis, false, [](const Values& in) { return Values(2, in[0] * in[1]); })
-      .back();
 }
 
 Values top_k(const Operation& o) {
@@ -156,7 +153,7 @@ Operators reduction_operators() {
        [](O o) { return position_of_largest(o, o.input(0)); }},
       {"ArgMin", 1, "axis keepdims select_last_index",
        [](O o) { return position_of_largest(o, order_reversed(o.input(0))); }},
-      cumulative("CumProd", 1, running_products),
+      cumulative("CumProd", 1, [](X x, Index axis) { return scan_products(x, axis, true).back(); }),
       cumulative("CumSum", 0, [](X x, Index axis) { return along("cumsum", {x}, axis); }),
       {"TopK", 2, "axis k largest sorted", top_k},
       {"NegativeLogLikelihoodLoss", 3, "ignore_index reduction",
