@@ -23,8 +23,8 @@ endforeach()
 configure_file(starter/files.cpp.in starter_files.cpp @ONLY)
 
 add_library(ingot_commands STATIC
-  data.cpp diagnostics.cpp job.cpp kernel_list.cpp model.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
-  blocks.cpp comparison.cpp data_checks.cpp data_dims.cpp depfile.cpp narrowed.cpp provenance.cpp python_ops.cpp
+  blocks.cpp comparison.cpp data.cpp data_checks.cpp data_dims.cpp depfile.cpp diagnostics.cpp job.cpp kernel_list.cpp
+  model.cpp narrowed.cpp provenance.cpp public_ops.cpp python_ops.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
   commands/bench.cpp commands/build.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp
   commands/import.cpp commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp

@@ -83,13 +83,11 @@ Model import_model(const ModelOptions& options) {
   return model;
 }
 
-bool has_results(const ir::Entry& entry) { return !entry.graph.results.empty(); }
-
 std::size_t find_entry(const Model& model, const std::string& name) {
   const auto& entries = model.module.entries;
   std::vector<std::string> names;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i].name == name && (!name.empty() || has_results(entries[i]))) return i;
+    if (entries[i].name == name && (!name.empty() || !entries[i].graph.results.empty())) return i;
     if (!entries[i].name.empty()) names.push_back(entries[i].name);
   }
   std::string message = name.empty() ? "the default entry has no outputs, loss or updates"

@@ -37,7 +37,6 @@ Model import_model(const ModelOptions& options);
 
 // The position in `module.entries` of the entry that `--entry` names, or else of the default one.
 std::size_t find_entry(const Model& model, const std::string& name);
-bool has_results(const ir::Entry& entry);
 
 // Sections for a terminal, or nothing where they would be empty. For an entry without a loss, `trained_text`
 // lists what a loss would train.

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "ir/ops/op.hpp"
+#include "compiler/cli/public_ops.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -57,9 +57,7 @@ std::string python_function(const ir::Op& op) {
     arguments.push_back(fmt::format("{}{}", star, name));
   }
   const bool has_fixed_arity = op.arguments.empty() || op.arguments.back().count == ir::Argument::one;
-  std::vector<Rule> rules = op.attributes;
-  if (op.declares) rules.push_back({"share", Rule::text, Rule::optional});
-  for (const auto& [key, kind, fallback] : rules) {
+  for (const auto& [key, kind, fallback] : attributes_of(op)) {
     std::string value = python_name(key);
     std::string parameter = fmt::format("{}: {}", value, python_type(kind));
     if (kind == Rule::dtype) value = fmt::format("dtype_name({})", value);
@@ -116,7 +114,7 @@ from ._sizes import SizeLike
 from ._tensor import Operand, Tensor
 )";
   for (const ir::OpGroup& group : ir::op_table()) {
-    for (const ir::Op& op : group.ops) text += op.build != nullptr ? python_function(op) : "";
+    for (const ir::Op* op : public_ops(group)) text += python_function(*op);
   }
   return text;
 }

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ir/ops/op.hpp"
+#include "compiler/cli/public_ops.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -118,11 +118,10 @@ Json op_schema(const ir::Op& op) {
   Json properties = {{"op", {{"description", op.summary}}}, {"doc", true}, {"args", arguments}};
   Json required = Json::array();
   if (arguments["minItems"] != 0) required.push_back("args");
-  for (const Rule& rule : op.attributes) {
+  for (const Rule& rule : attributes_of(op)) {
     properties[std::string(rule.name)] = attribute_schema(rule);
     if (rule.fallback == Rule::required) required.push_back(rule.name);
   }
-  if (op.declares) properties["share"] = attribute_schema({"share", Rule::text});
   return {{"if", {{"properties", {{"op", {{"const", op.name}}}}}}},
           {"then", {{"properties", properties}, {"required", required}, {"additionalProperties", false}}}};
 }
@@ -148,10 +147,9 @@ std::string graph_schema() {
   Json schema = Json::parse(frame);
   Json& node = schema["definitions"]["node"];
   for (const ir::OpGroup& group : ir::op_table()) {
-    for (const ir::Op& op : group.ops) {
-      if (op.build == nullptr) continue;
-      node["properties"]["op"]["enum"].push_back(op.name);
-      node["allOf"].push_back(op_schema(op));
+    for (const ir::Op* op : public_ops(group)) {
+      node["properties"]["op"]["enum"].push_back(op->name);
+      node["allOf"].push_back(op_schema(*op));
     }
   }
   return layout(schema, 0) + '\n';

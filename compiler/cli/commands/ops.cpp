@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/cli/commands.hpp"
+#include "compiler/cli/public_ops.hpp"
 #include "compiler/cli/python_ops.hpp"
 #include "compiler/cli/schema.hpp"
 #include "compiler/cli/text.hpp"
@@ -10,15 +11,6 @@ namespace ingot::cli {
 namespace {
 
 using Rule = ir::AttributeRule;
-
-// The ops that a graph file can name.
-std::vector<const ir::Op*> public_ops(const ir::OpGroup& group) {
-  std::vector<const ir::Op*> ops;
-  for (const ir::Op& op : group.ops) {
-    if (op.build != nullptr) ops.push_back(&op);
-  }
-  return ops;
-}
 
 std::string arguments_text(const ir::Op& op) {
   std::vector<std::string> names;
@@ -65,12 +57,6 @@ std::string_view kind_text(Rule::Kind kind) {
 std::string default_text(const Rule& rule) {
   const bool has_default = rule.fallback != Rule::required && rule.fallback != Rule::optional;
   return fmt::format("{}{}", has_default ? "default " : "", rule.fallback);
-}
-
-std::vector<Rule> attributes_of(const ir::Op& op) {
-  std::vector<Rule> rules = op.attributes;
-  if (op.declares) rules.push_back({"share", Rule::text, Rule::optional});
-  return rules;
 }
 
 std::string dtypes_text(const ir::Op& op) {
