@@ -3,33 +3,22 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 
 #include "circle.hpp"
 #include "ingot/training.hpp"
-
-namespace {
-
-void check(const auto& result) {
-  if (result) return;
-  std::fprintf(stderr, "%s\n", result.message());
-  std::exit(1);
-}
-
-}  // namespace
 
 int main() {
   circle::Params params;
   circle::Grads grads;
   circle::Workspace workspace;
-  check(ingot::load(WEIGHTS, params));
+  ingot::load(WEIGHTS, params).or_exit();
 
   const std::array points = {0.5F, 0.5F, 1.0F, 1.0F};
   const std::array<std::int64_t, 2> inside = {1, 1};
   const circle::Inputs inputs{.points = points, .target = inside};
   const auto report = [&](const char* when) {
     std::array<float, 4> logits{};
-    check(circle::forward(params, inputs, {.logits = logits}, workspace));
+    circle::forward(params, inputs, {.logits = logits}, workspace).or_exit();
     const auto chance = [&](int row) { return 1 / (1 + std::exp(logits[2 * row] - logits[2 * row + 1])); };
     std::printf("%s: inside with chance %.3f and %.3f\n", when, chance(0), chance(1));
   };
@@ -38,8 +27,8 @@ int main() {
   ingot::Optimiser optimiser{params, grads, ingot::AdamW{.learning_rate = 0.01}};
   for (int step = 0; step < 50; ++step) {
     circle::zero_grads(grads);
-    check(circle::forward_backward(params, inputs, {}, grads, workspace));
-    check(optimiser.step());
+    circle::forward_backward(params, inputs, {}, grads, workspace).or_exit();
+    optimiser.step().or_exit();
   }
   report("fine-tuned");
 }
