@@ -106,9 +106,7 @@ class Dims {
     return {shape_.data(), rank};
   }
 
-  void check(const Slot& slot, Sizes shape) {
-    if (!std::ranges::equal(shape, shape_of(slot))) refuse(slot, shape);
-  }
+  bool fits(const Slot& slot, Sizes shape) { return std::ranges::equal(shape, shape_of(slot)); }
 
   // The values as the C API takes them. No other member may be called afterwards.
   const std::ptrdiff_t* for_call() {
@@ -116,7 +114,6 @@ class Dims {
     return values_.data();
   }
 
- private:
   [[noreturn]] void refuse(const Slot& slot, Sizes shape) {
     const bool has_rank = std::ssize(shape) == slot.tensor->rank;
     std::string given, wanted;
@@ -133,6 +130,7 @@ class Dims {
           given.c_str());
   }
 
+ private:
   const Plan& plan_;
   std::vector<std::ptrdiff_t> values_;
   std::array<std::ptrdiff_t, INGOT_MAX_RANK> shape_{};
@@ -169,6 +167,18 @@ void borrow_result(const Plan& plan, const Slot& slot, PyObject* given, Borrowed
     raise(plan.error, "the result %R needs a writable, C-contiguous array of %S", slot.name, slot.dtype);
 }
 
+// A stream's block that is no multiple of its strides makes the results' shapes look wrong, but is itself the
+// fault. Only the generated function knows the strides. So it gets the dims without the inputs, which it must
+// refuse, and it checks the block first.
+void refuse_ragged_block(const Plan& plan, ingot_call without_arrays, Dims dims,
+                         std::span<const ingot_input_span> inputs) {
+  const auto is_empty = [](ingot_input_span input) { return input.size == 0; };
+  if (plan.entry->streamed_dim < 0 || std::ranges::all_of(inputs, is_empty)) return;
+  without_arrays.dims = dims.for_call();
+  const std::string_view message = plan.function(&without_arrays).message;
+  if (message.starts_with("a block of")) raise(plan.error, "%s", std::string(message).c_str());
+}
+
 template <class T>
 T* pointer_from(unsigned long long address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): ctypes gives integers
@@ -199,10 +209,18 @@ Object call(PyObject* arguments) {
   }
   dims.complete();
 
+  ingot_call whole{};
+  whole.params = pointer_from<void>(params);
+  whole.prepared = pointer_from<void>(prepared);
+  whole.state = pointer_from<void>(state);
+  whole.grads = pointer_from<void>(grads);
+  whole.workspace = pointer_from<void>(workspace);
+  whole.seed = seed;
+
   std::vector<ingot_input_span> in(plan.entry->inputs.count);
   std::vector<ingot_output_span> out(plan.entry->outputs.count + plan.entry->input_grads.count);
   for (std::size_t i = 0; i < read.size(); ++i) {
-    dims.check(plan.inputs[i], read[i].shape());
+    if (!dims.fits(plan.inputs[i], read[i].shape())) dims.refuse(plan.inputs[i], read[i].shape());
     in[plan.inputs[i].place] = {read[i].span().data, read[i].span().size};
   }
   for (std::size_t i = 0; i < written.size(); ++i) {
@@ -212,21 +230,17 @@ Object call(PyObject* arguments) {
       if (PyDict_SetItem(results, slot.name, fresh.get()) != 0) throw Raised{};
       borrow_result(plan, slot, fresh.get(), written[i]);
     }
-    dims.check(slot, written[i].shape());
+    if (!dims.fits(slot, written[i].shape())) {
+      refuse_ragged_block(plan, whole, dims, in);
+      dims.refuse(slot, written[i].shape());
+    }
     out[slot.place] = written[i].span();
   }
 
-  const ingot_call whole{pointer_from<void>(params),
-                         pointer_from<void>(prepared),
-                         pointer_from<void>(state),
-                         pointer_from<void>(grads),
-                         in.data(),
-                         nullptr,
-                         out.data(),
-                         out.data() + plan.entry->outputs.count,
-                         dims.for_call(),
-                         pointer_from<void>(workspace),
-                         seed};
+  whole.inputs = in.data();
+  whole.outputs = out.data();
+  whole.input_grads = out.data() + plan.entry->outputs.count;
+  whole.dims = dims.for_call();
   PyThreadState* const thread = PyEval_SaveThread();
   const ingot_status status = plan.function(&whole);
   PyEval_RestoreThread(thread);
