@@ -62,12 +62,16 @@ def compile(
     """Builds a Graph, a JSON file or an ONNX file, unless the cache has that already.
 
     The model starts with the graph's own weights, and otherwise from `seed`. `dims` fixes sizes or sets their ranges,
-    `weights` is an encoding such as "i8", and `options` are further ones of the command line's.
+    `weights` is an encoding such as "i8", and `options` are further command-line options.
     """
     if threads < 1:
         raise Error(f"threads must be at least 1, but it is {threads}")
     source: Graph | Path = graph if isinstance(graph, Graph) else Path(graph).absolute()
-    arguments = [*options, *(["--weights", weights] if weights else []), *["--inference-only"] * inference_only]
+    arguments = list(options)
+    if weights:
+        arguments += ["--weights", weights]
+    if inference_only:
+        arguments.append("--inference-only")
     for name, size in (dims or {}).items():
         arguments += ["--dim", f"{name}={size[0]}:{size[1]}" if isinstance(size, tuple | list) else f"{name}={size}"]
 

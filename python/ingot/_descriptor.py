@@ -11,10 +11,9 @@ from ._dtypes import NUMPY_DTYPES
 from ._errors import Error
 
 VERSION = 1
-MARKS_ROWS = 8
 ALIGNMENT = 64
 MAX_RANK = 8
-LEARNED, IN_INFER = 1, 2
+LEARNED, IN_INFER, MARKS_ROWS = 1, 2, 8
 SERVES_INFER, SERVES_FORWARD_BACKWARD = 1, 4
 
 address = c.c_void_p

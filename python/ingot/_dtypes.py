@@ -45,7 +45,7 @@ def converted(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
 
 
 def as_input(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
-    """The same, but an array must have the dtype already: converting it in each call would cost time unseen."""
+    """As `converted`, but an array must have the dtype already: converting it in each call would cost time unseen."""
     given = np.asarray(value).dtype.newbyteorder("=") if hasattr(value, "dtype") else dtype
     if given != dtype:
         raise Error(f"{name!r} must hold {dtype}, but it holds {given}; convert it with astype")

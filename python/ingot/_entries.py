@@ -56,7 +56,7 @@ class _Function:
 class CompiledEntry:
     """A call takes its inputs as a mapping or by keyword, and gives a dict of results.
 
-    It writes into the arrays of a second mapping, and allocates the results that this lacks.
+    It writes results into the arrays of the mapping `out`, and allocates those that `out` lacks.
     """
 
     def __init__(self, memory: Memory, entry: _descriptor.Entry) -> None:
@@ -133,6 +133,6 @@ class CompiledEntry:
         max_grad_norm: float | None = None,
         name: str = "optimiser",
     ) -> Optimiser:
-        """One for the parameters that this entry trains. Its name tells it from others in a checkpoint."""
+        """An optimiser for the parameters that this entry trains. `name` tells it from others in a checkpoint."""
         self._need_training()
         return Optimiser(self._memory, self._entry, method, settings, max_grad_norm, name)

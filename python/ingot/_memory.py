@@ -31,7 +31,7 @@ class Memory:
         self.params, self.grads = Block(model.params_bytes), Block(model.grads_bytes)
         self.state = Block(model.state_bytes)
         self.lock = threading.RLock()  # held by whatever writes any of those
-        # None once the parameters have changed. A new one is a new block, as calls may still be reading the old.
+        # None once the parameters change. Each snapshot is a new block, as calls may still be reading the last one.
         self.snapshot: Block | None = None
         model.init_params(self.params.address, seed).require()
         if model.reset_state:
@@ -46,7 +46,7 @@ class Memory:
             return self.snapshot
 
     def dims_in_state(self) -> dict[str, Array]:
-        """A view of each, with one element."""
+        """For each dim whose value the state holds, a view of that one element."""
         size = ctypes.sizeof(ctypes.c_ssize_t)
         return {
             dim.name.decode(): self.state.bytes[dim.offset_in_state :][:size].view(np.intp)

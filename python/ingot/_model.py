@@ -16,7 +16,7 @@ FilePath = str | os.PathLike[str]
 
 
 class Model(CompiledEntry):
-    """`ingot.compile` makes one. It is its own default entry, and has the others in `entries`."""
+    """What `ingot.compile` gives. A model is its own default entry, and has the other entries in `entries`."""
 
     def __init__(self, memory: Memory, write_source: Callable[[FilePath], None]) -> None:
         model = memory.model
@@ -31,7 +31,7 @@ class Model(CompiledEntry):
 
     @property
     def seed(self) -> int:
-        """That of the next call's random ops. Each call adds 1."""
+        """The seed of the next call's random ops. Each call adds 1."""
         return self._memory.seed
 
     @seed.setter
@@ -49,7 +49,7 @@ class Model(CompiledEntry):
                 self.state[name] = value
 
     def copy_state(self) -> bytes:
-        """All state with its sizes, for `restore_state` of a model of the same build. That forks a stream."""
+        """All state with its sizes, for `restore_state` of a model of the same build, as to fork a stream."""
         with self._memory.lock:
             return self._memory.state.bytes.tobytes()
 

@@ -79,7 +79,7 @@ class Setting:
 
 
 class Optimiser:
-    """A model's or an entry's `optimiser` makes one. Its `learning_rate` may be replaced at any time."""
+    """What a model's or an entry's `optimiser` gives. Its `learning_rate` may be replaced at any time."""
 
     def __init__(
         self,

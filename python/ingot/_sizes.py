@@ -69,7 +69,7 @@ SizeLike = int | str | Size
 
 
 def dim(name: str, max: int, min: int = 1) -> Size:
-    """A range, from which each call picks a size. That of the batch can also be written "batch"."""
+    """A range, from which each call picks a size. The batch's range can also be written "batch"."""
     if name == "batch" and min != 1:
         raise error_here("the range of the batch starts at 1")
     ranges = {name: (int(min), int(max))}

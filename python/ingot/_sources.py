@@ -21,9 +21,9 @@ next_serial = itertools.count().__next__
 @dataclass(eq=False)
 class Source:
     name: str | None
-    stem: str  # of the name that it gets, if it needs one and has none
+    stem: str  # where a name is needed and it has none, one is made from this
     ranges: Ranges
-    serial: int = field(default_factory=next_serial, init=False)  # later ones have larger ones
+    serial: int = field(default_factory=next_serial, init=False)  # rises in the order of making
     place: str = field(default_factory=users_line, init=False)
 
 

@@ -35,7 +35,7 @@ class Tensor:
     def __init__(self, source: Source, type: Type, member: str = "") -> None:
         self.dtype, self.shape = type
         self._source = source
-        self._member = member  # what follows the source's name in its own, such as ".values"
+        self._member = member  # this tensor's name is the source's plus this, such as ".values"
 
     def __repr__(self) -> str:
         name = f"{self._source.name or self._source.stem}{self._member}"
@@ -53,7 +53,7 @@ class Tensor:
 
     @property
     def T(self) -> Tensor:
-        """The same with its axes reversed."""
+        """The tensor with its axes reversed."""
         return _op("transpose")(self, perm=list(reversed(range(self.ndim))))
 
     def reshape(self, *shape: SizeLike | Sequence[SizeLike]) -> Tensor:

@@ -13,7 +13,7 @@ from ._sizes import Ranges, Size, joined, size_from
 from ._sources import Declaration, Function, Node, Source, Type
 from ._tensor import Tensor
 
-# Their arguments stand for one value and no equal one, which only a name can say.
+# These ops take derivatives by one particular value, and not by any equal one, so their arguments must be names.
 _OPS_ON_NAMES = {"grad", "jvp", "vjp", "jacobian", "hessian"}
 _MOST_INLINE_DEPTH = 2
 
@@ -100,20 +100,20 @@ class Scope:
 
     def export(self, tensor: Tensor, stem: str) -> str:
         """The name by which a result is listed: its own, or else a new one."""
-        return self.own_name(tensor) or self._call(tensor, self._free.new(stem))
+        return self.own_name(tensor) or self.export_apart(tensor, stem)
 
     def export_as(self, tensor: Tensor, name: str) -> str:
         if self.own_name(tensor) == name or self._aliases.get(name) is tensor:
             return name
         if name in self._free:
             raise Error(f"{tensor._source.place}: the result's name {name!r} is in use for something else")
-        return self._call(tensor, self._free.new(name))
+        return self._give_name(tensor, self._free.new(name))
 
     def export_apart(self, tensor: Tensor, stem: str) -> str:
         """A new name, even for a tensor that has one."""
-        return self._call(tensor, self._free.new(stem))
+        return self._give_name(tensor, self._free.new(stem))
 
-    def _call(self, tensor: Tensor, name: str) -> str:
+    def _give_name(self, tensor: Tensor, name: str) -> str:
         source = tensor._source
         # Parameters are named after their node, and must not depend on what is done with its value.
         if self.own_name(tensor) is None and isinstance(source, Node) and not source.needs_name:
@@ -123,6 +123,7 @@ class Scope:
         return name
 
     def _name_the_rest(self) -> None:
+        # Only a node with one reader goes inline, so a reader that needs a name counts as two.
         readers = collections.Counter(x._source for x in self._aliases.values() for _ in range(2))
         for node in self._nodes:
             for x in node.arguments:
@@ -148,7 +149,7 @@ class Scope:
         return node_json(node, [self._expression(x) for x in node.arguments])
 
     def sections(self) -> dict[str, dict[str, Any]]:
-        """Call it once all results have been exported."""
+        """The declarations and nodes as JSON. All results must have been exported first."""
         self._name_the_rest()
         sections: dict[str, dict[str, Any]] = {"inputs": {}, "params": {}, "state": {}, "nodes": {}}
         for source in self._sources:

@@ -34,7 +34,7 @@ class _WithoutRandomness(TorchDispatchMode):
 
 
 def _run_pytorch(task: Task, nudge: float) -> dict[str, Array]:
-    """It works on copies, so the module's gradients and statistics stay as they are."""
+    """Runs the task on copies, so the module's gradients and statistics stay as they are."""
     noise = torch.Generator().manual_seed(0)
 
     def copied(x: torch.Tensor) -> torch.Tensor:
@@ -93,13 +93,17 @@ def _size(x: Array) -> float:
     return float(np.linalg.norm(np.abs(np.where(np.isfinite(x), x, 0) * np.float64(1))))
 
 
+def _is_gradient(what: str) -> bool:
+    return what.startswith("the gradient")
+
+
 def _misfits(ours: Mapping[str, Array], theirs: Mapping[str, Array], slack: Callable[[str], float]) -> Iterator[str]:
     # Some gradients, such as that of a bias before a norm, are zero but for rounding.
-    largest_gradient = max((_size(x) for what, x in theirs.items() if "gradient" in what[:12]), default=0)
+    largest_gradient = max((_size(x) for what, x in theirs.items() if _is_gradient(what)), default=0)
     for what in {**theirs, **ours}:
         zeros = np.zeros_like(ours[what] if what in ours else theirs[what])
         a, b = ours.get(what, zeros), theirs.get(what, zeros)
-        floor = _NUDGE * (largest_gradient if "gradient" in what[:12] else 1)
+        floor = _NUDGE * (largest_gradient if _is_gradient(what) else 1)
         if not _distance(a, b) <= _TOLERANCE * _size(b) + floor + slack(what):
             yield f"{what} is off by {_distance(a, b):.3g}, where its norm is {_size(b):.3g}"
 

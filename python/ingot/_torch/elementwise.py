@@ -154,16 +154,16 @@ def _dropout_with_mask(out: Out, x: Tensor, p: float, train: bool | None) -> tup
 
 @translates("rand rand_like")
 def _rand(out: Out, *like: Any, **placement: Any) -> Tensor:
-    return (
-        ops.full(out.shape, 0.5, dtype=out.dtype) if without_randomness.get() else ops.rand(out.shape, dtype=out.dtype)
-    )
+    if without_randomness.get():
+        return ops.full(out.shape, 0.5, dtype=out.dtype)
+    return ops.rand(out.shape, dtype=out.dtype)
 
 
 @translates("randn randn_like")
 def _randn(out: Out, *like: Any, **placement: Any) -> Tensor:
-    return (
-        ops.full(out.shape, 0, dtype=out.dtype) if without_randomness.get() else ops.randn(out.shape, dtype=out.dtype)
-    )
+    if without_randomness.get():
+        return ops.full(out.shape, 0, dtype=out.dtype)
+    return ops.randn(out.shape, dtype=out.dtype)
 
 
 @translates("bernoulli")

@@ -95,7 +95,7 @@ def _with_true_lstm_shapes(module: torch.nn.Module) -> Iterator[None]:
 
 
 def _keep_cuts_in_gradients(program: torch.export.ExportedProgram) -> None:
-    """Decomposing drops `detach` and `no_grad`, as they change no value. An op of our own survives it."""
+    """Decomposing drops `detach` and `no_grad`, as they change no value. So each becomes an op of our own."""
     for part in program.graph_module.modules():
         for node in list(part.graph.nodes) if isinstance(part, torch.fx.GraphModule) else ():
             if node.target is torch.ops.aten.detach.default:
@@ -166,5 +166,5 @@ class Exported:
                 _keep_cuts_in_gradients(program)
                 return program.run_decompositions(_decompositions())
         except Exception as fault:
-            advice = "\nnote: the first axes were taken for a batch; `dynamic={}` fixes all sizes" * guessed
-            raise Error(f"PyTorch cannot export the module: {fault}{advice * bool(symbols)}") from fault
+            note = "\nnote: the first axes were taken for a batch; `dynamic={}` fixes all sizes"
+            raise Error(f"PyTorch cannot export the module: {fault}{note if guessed and symbols else ''}") from fault

@@ -9,13 +9,16 @@ from .._tensor import Tensor
 from .table import TRANSLATIONS, Out, as_tensor, dropped, moved, require, shaped, translates, typed
 
 TRANSLATIONS.update(
-    dict.fromkeys(
-        ["matmul", "mm", "bmm"], lambda out, a, b: ops.matmul(a, b, dtype=out.dtype * (a.dtype[0] in "iu") or None)
-    ),
     addmm=lambda out, c, a, b, beta=1, alpha=1: ops.gemm(a, b, c if beta else None, alpha=alpha, beta=beta),
     _softmax=lambda out, x, dim, half_to_float: ops.softmax(x, axis=dim),
     _log_softmax=lambda out, x, dim, half_to_float: ops.log_softmax(x, axis=dim),
 )
+
+
+@translates("matmul mm bmm")
+def _matmul(out: Out, a: Tensor, b: Tensor) -> Tensor:
+    has_integers = a.dtype[0] in "iu"
+    return ops.matmul(a, b, dtype=out.dtype if has_integers else None)
 
 
 def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
@@ -140,7 +143,7 @@ def _batch_norm(
     out: Out, x: Tensor, weight: Any, bias: Any, running_mean: Tensor, running_var: Tensor, train: bool,
     momentum: float, eps: float,
 ) -> tuple[Any, ...]:  # fmt: skip
-    """As the op `batch_norm`, which would declare parameters of its own."""
+    """Spells out what the op `batch_norm` does, since that op would declare parameters of its own."""
     training = ops.training() if train else ops.full([], 0, dtype="bool")
     mean, variance = _moments(x)
     samples = as_tensor(math.prod([x.shape[0], *x.shape[2:]]), x.dtype)

@@ -66,7 +66,7 @@ class _Declarations:
                 self._tensors[id(x)] = (
                     state(name, value=value)
                     if id(x) in changed
-                    else param(name, value=value, grad=x.requires_grad and None)
+                    else param(name, value=value, grad=None if x.requires_grad else False)
                 )
 
     def __getitem__(self, name: str) -> Tensor:
@@ -184,9 +184,9 @@ def _fingerprints(program: torch.export.ExportedProgram, numbers: dict[Any, int]
             continue
         elif name == "scaled_dot_product_attention":
             arguments = [*arguments, *[None, 0, False][len(arguments) - 3 :]]
-            del arguments[4]
+            del arguments[4]  # dropout_p
         elif name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
-            del arguments[6]
+            del arguments[6]  # train
         elif name in ("_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"):
             name, arguments = "batch_norm", [*arguments[:5], arguments[-1]]
         key = name, repr(arguments), repr(torch.fx.node.map_arg(node.kwargs, seen.get))
@@ -196,7 +196,7 @@ def _fingerprints(program: torch.export.ExportedProgram, numbers: dict[Any, int]
 
 
 def _is_one_program(exported: Exported) -> bool:
-    """Whether the program for training infers rightly too."""
+    """Whether the program exported for training gives inference's results too, once the mode is switched."""
     fingerprints = functools.partial(_fingerprints, numbers={})
     return not _mutated_buffers(exported.inference) and fingerprints(exported.training) == fingerprints(
         exported.inference
