@@ -81,7 +81,7 @@ std::vector<std::string> entry_namespaces(const ir::Module& module) {
       "Accumulator", "Accumulators", "accumulator_for", "Axes", "View", "max_batch", "trained", "init",
       "zero_grads", "prepare", "saturated", "infer", "forward", "backward", "forward_backward",
       "refresh_accumulator", "update_accumulator", "embedded", "embedded_params", "load_embedded_state",
-      "prepare_from", "describe_snapshot", "prepare_embedded",
+      "prepare_from", "describe_snapshot", "prepare_embedded", "embedded_prepared",
       "Dims", "OutputShapes", "kernel", "table", "rt", "ingot", "std"});
   // clang-format on
   namespaces.insert(namespaces.begin(), "");

@@ -313,11 +313,14 @@ class StatementWriter {
   SizeSpeller& sizes_ = definitions_.sizes;
   const ir::Dim rows_ = program_.batch;
   std::vector<std::pair<ir::Dim, std::string>> regions_;  // the starts that have a variable
-  Scope locals_{{"params",      "grads",     "state",       "prepared",  "in",       "out",
-                 "input_grads", "workspace", "seed",        "call",      "tile",     "operands",
-                 "status",      "fault",     "faults",      "denormals", "messages", "accumulators",
-                 "misfits",     "dims",      "finder",      "sizes",     "summed",   "band",
-                 "strip",       "source",    "temporaries", "Params"}};
+  // A local must not hide what a function's body names without a namespace.
+  Scope locals_{{"params",      "grads",     "state",       "prepared",  "in",        "out",
+                 "input_grads", "workspace", "seed",        "call",      "tile",      "operands",
+                 "status",      "fault",     "faults",      "denormals", "messages",  "accumulators",
+                 "misfits",     "dims",      "finder",      "sizes",     "summed",    "band",
+                 "strip",       "source",    "temporaries", "ranges",    "saturated", "Params",
+                 "Grads",       "State",     "Prepared",    "Workspace", "Dims",      "Accumulators",
+                 "Axes",        "View"}};
   std::map<BufferId, std::string> pointers_;
   std::map<BufferId, std::string> local_names_;
   std::map<BufferId, int> uses_of_loans_;  // how many uses of each loan are still to come

@@ -78,6 +78,19 @@ def attention_over_time() -> Json:
     return graph({"x": tensor("batch", "time", 24)}, {}, nodes, dims={"time": {"max": 9000}}, loss="loss")
 
 
+def names_of_the_code() -> Json:
+    """Tensors that are named like what a stream, a checked cast and a band loop use."""
+    inputs = {"x": tensor("time", 4), "rows": tensor(1, 2048, 32)}
+    nodes = {
+        "y": op("add", "x", "ranges"),
+        "bytes": op("cast", "saturated", dtype="i8"),
+        "Axes": op("dense", "rows", size=512),
+        "z": op("dense", "Axes", size=64),
+    }
+    made = graph(inputs, {"ranges": tensor(4), "saturated": tensor(4)}, nodes, dims={"time": {"min": 2, "max": 64}})
+    return made | {"outputs": ["y", "bytes", "z"], "entries": {"live": {"outputs": ["y"], "stream": "time"}}}
+
+
 FOR_EVERY_SET = {
     "attention_over_time": attention_over_time(),
     "pointwise_conv": pointwise_conv(8, 512),
@@ -92,4 +105,4 @@ FOR_EVERY_SET = {
 }
 
 # These take long to build, and their stack does not depend on the instruction set.
-FOR_ONE_SET = {"many_layers": many_layers(300)}
+FOR_ONE_SET = {"many_layers": many_layers(300), "names_of_the_code": names_of_the_code()}
