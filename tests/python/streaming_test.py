@@ -149,7 +149,7 @@ def test_random_graphs_in_random_blocks_in_place(seed):
         try:
             model.entries["live"].infer({"x": block}, {"y": block})
         except ingot.Error as error:  # with strides, the block must be a multiple of them
-            assert "must be a multiple" in str(error) or "'y' must have the shape" in str(error)
+            assert "must be a multiple" in str(error)
             assert block.shape[2] != 36
             continue
         blocks.append(block)

@@ -82,6 +82,8 @@ def test_sorting_transforms_and_linear_algebra():
         lambda x: torch.fft.irfft(torch.fft.rfft(x, norm="ortho") ** 2),
         lambda x: torch.fft.ifft(torch.fft.rfft2(x), dim=1).abs(),
         lambda x: torch.linalg.solve(definite(x), x),
+        lambda x: torch.linalg.solve(definite(x), x[..., 0]),
+        lambda x: torch.linalg.solve(definite(x), x[0]),
         lambda x: torch.linalg.cholesky(definite(x)),
         lambda x: torch.linalg.det(x[..., :3]),
         lambda x: torch.atan2(x, x.flip(1)) + x.asinh(),

@@ -64,7 +64,8 @@ def _cholesky(out: Out, a: Tensor, upper: bool = False, check_errors: bool = Fal
 @translates("_linalg_solve_ex")
 def _solve(out: Out, a: Tensor, b: Tensor, left: bool = True, check_errors: bool = False) -> tuple[Any, ...]:
     require(left, "a solve from the right")
-    return ops.solve(a, b[..., None])[..., 0] if b.ndim < a.ndim else ops.solve(a, b), None, None, None
+    are_vectors = b.ndim == 1 or b.shape == a.shape[:-1]  # which is PyTorch's rule
+    return ops.solve(a, b[..., None])[..., 0] if are_vectors else ops.solve(a, b), None, None, None
 
 
 @translates("_linalg_det")
