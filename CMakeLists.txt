@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ingot VERSION 0.1.0 DESCRIPTION "An ahead-of-time tensor graph compiler" LANGUAGES C CXX)
+project(ingot VERSION 0.2.0 DESCRIPTION "An ahead-of-time tensor graph compiler" LANGUAGES C CXX)
 
 option(INGOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
