@@ -20,8 +20,8 @@ if(TARGET ingot_mpi)
   install(EXPORT ingotMpiTargets NAMESPACE ingot:: DESTINATION "${package_directory}")
 endif()
 install(DIRECTORY runtime/include/ingot TYPE INCLUDE)
-install(DIRECTORY docs/ TYPE DOC)
-install(FILES CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 
 configure_package_config_file(cmake/ingotConfig.cmake.in package/ingotConfig.cmake
   INSTALL_DESTINATION "${package_directory}" NO_SET_AND_CHECK_MACRO)

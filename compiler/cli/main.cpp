@@ -273,8 +273,7 @@ void add_options(CLI::App& app, OptCommand& command) {
 }
 
 void add_options(CLI::App& app, PassesCommand& command) {
-  app.add_flag("--markdown", command.markdown,
-               "Print a table for each level, with what each pass holds back");
+  app.add_flag("--markdown", command.markdown, "Print a table for each level");
 }
 
 void add_options(CLI::App& app, ImportCommand& command) {

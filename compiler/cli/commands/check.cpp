@@ -69,7 +69,10 @@ void execute(const CheckCommand& command) {
   }
   check_own_weights(model);
 
-  fmt::print("graph '{}', for batches of up to {}\n", printable(module.name), module.max_batch);
+  const bool has_batch = std::ranges::any_of(
+      module.inputs, [](const ir::Declaration& input) { return count(input.type.shape).depends_on_batch(); });
+  fmt::print("graph '{}'{}\n", printable(module.name),
+             has_batch ? fmt::format(", for batches of up to {}", module.max_batch) : "");
   Rows dims;
   for (const ir::Symbol& range : std::span(module.ranges).subspan(1))
     dims.push_back({range.name, fmt::format("{} to {}", range.min, range.max),
