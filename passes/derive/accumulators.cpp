@@ -1,6 +1,8 @@
 // Cuts an inference graph at the sparse products of its inputs. One derived entry goes on from their sums,
 // and another makes those. The graph is taken as it was written, so that the accumulators' types depend on no
 // optional pass.
+#include "passes/derive/accumulators.hpp"
+
 #include "passes/fuse/phases.hpp"
 #include "passes/graph/rewrite.hpp"
 #include "passes/manager.hpp"
