@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <deque>
 
 #include "compiler/onnx/refusal.hpp"
 #include "ir/graph/evaluate.hpp"

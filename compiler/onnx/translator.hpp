@@ -1,6 +1,7 @@
 // Walks a model's nodes, translating each and collecting everything that it must refuse.
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 
 #include "compiler/onnx/initializers.hpp"

@@ -1,6 +1,7 @@
 #include "tests/random/kernel_run.hpp"
 
 #include <cmath>
+#include <deque>
 #include <numeric>
 
 #include "ir/graph/evaluate.hpp"
