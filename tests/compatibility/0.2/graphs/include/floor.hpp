@@ -1,0 +1,3 @@
+#pragma once
+
+constexpr float floor_level = -1;
