@@ -14,5 +14,5 @@ add_subdirectory(0.2)
 
 set(release ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 add_test(NAME compatibility.complete COMMAND "${USER_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/complete_test.py"
-  $<TARGET_FILE:ingot::ingot> ${release} "${CMAKE_CURRENT_BINARY_DIR}/${release}/calls.jsonl")
+  $<TARGET_FILE:ingot::ingot> ${release} "${CMAKE_CURRENT_BINARY_DIR}/${release}/calls.json")
 set_tests_properties(compatibility.complete PROPERTIES SKIP_RETURN_CODE 77 FIXTURES_REQUIRED calls_of_${release})

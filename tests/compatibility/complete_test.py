@@ -3,7 +3,7 @@
     complete_test.py INGOT RELEASE CALLS [--now]
 
 CALLS is the log that the folder's `commands` test leaves, so only what ran counts. While the changelog has an
-unreleased section this is skipped, unless --now is given.
+unreleased section, or if that test skipped anything, this is skipped too, unless --now is given.
 """
 
 import json
@@ -122,7 +122,11 @@ def main(ingot, release, log, *options):
         return SKIPPED
     if not (HERE / release).is_dir() or not Path(log).exists():
         return f"Release {release} needs a folder in {HERE}, whose `commands` test writes {log}."
-    calls = [json.loads(line) for line in Path(log).read_text().splitlines()]
+    logged = json.loads(Path(log).read_text())
+    if "--now" not in options and logged["skipped"] > 0:
+        print("Some of the folder's commands were skipped. They need Clang's libraries and Graphviz.")
+        return SKIPPED
+    calls = logged["calls"]
     schema = json.loads(ask("ops", "--schema"))
     wanted = set(offered(ask, schema, calls))
     missing = wanted - set(used(HERE / release, schema, calls))

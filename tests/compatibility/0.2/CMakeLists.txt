@@ -63,7 +63,7 @@ function(add_pytest name path)
     INGOT_CXXFLAGS=-O0 "INGOT_EXECUTABLE=$<TARGET_FILE:ingot::ingot>" "HAS_CUSTOM_OPS=$<BOOL:${USER_HAS_CUSTOM_OPS}>")
 endfunction()
 
-add_pytest(commands commands "DESCRIBE=$<TARGET_FILE:describe_0_2>" "CALL_LOG=${CMAKE_CURRENT_BINARY_DIR}/calls.jsonl")
+add_pytest(commands commands "DESCRIBE=$<TARGET_FILE:describe_0_2>" "CALL_LOG=${CMAKE_CURRENT_BINARY_DIR}/calls.json")
 set_tests_properties(compatibility.0.2.commands PROPERTIES FIXTURES_SETUP calls_of_0.2)
 if(USER_HAS_PACKAGE)
   add_pytest(python python)

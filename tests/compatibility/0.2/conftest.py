@@ -12,9 +12,10 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def pytest_sessionfinish():
+def pytest_terminal_summary(terminalreporter):
     """Leaves the commands that ran for ../complete_test.py."""
     from support import calls
 
     if "CALL_LOG" in os.environ:
-        Path(os.environ["CALL_LOG"]).write_text("".join(json.dumps(call) + "\n" for call in calls))
+        log = {"calls": calls, "skipped": len(terminalreporter.stats.get("skipped", []))}
+        Path(os.environ["CALL_LOG"]).write_text(json.dumps(log))

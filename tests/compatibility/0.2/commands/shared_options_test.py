@@ -123,6 +123,14 @@ def test_narrow_weights(encoding, bits):
     ]
 
 
+def test_narrow_weights_elsewhere():
+    def outcomes(*words):
+        ingot("compile", TABLE, "-o", ".", *words)
+        return ingot("check", TABLE, *words).stdout, ingot("opt", TABLE, *words).stdout, Path("table.cpp").read_text()
+
+    assert all(plain != narrow for plain, narrow in zip(outcomes(), outcomes("--weights", "i8")))
+
+
 def test_stream_key():
     np.save("x.npy", np.float32([1, 2, 3, 4, 5, 6]))
     assert is_near(run(TOTAL, "--interpret", "--data", "x.npy", "--block", 2)["y"], [1, 3, 6, 10, 15, 21])

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import ingot
-from support import NET, STORED, TABLE, is_near
+from support import MODEL, NET, STORED, TABLE, is_near
 
 POINTS = {"x": np.load(STORED / "x.npy"), "target": np.load(STORED / "target.npy")}
 compiled = functools.cache(lambda: ingot.compile(NET, threads=2, seed=3))
@@ -105,3 +105,10 @@ def test_options_of_compile():
     assert model.infer(word=[0, 1, 127])["row"][2, 0] == np.float32(np.float16(0.1))
     with pytest.raises(ingot.Error):
         model.zero_grads()
+
+
+def test_onnx():
+    # As in commands/shared_options_test.py, so that one build serves both.
+    options = "--max-batch 5 --state h=h_next --set gain=2 --output scaled --loss mse --freeze * --train body"
+    model = ingot.compile(MODEL, dims={"frames": (1, 3)}, options=options.split())
+    assert is_near(model.infer(x=POINTS["x"][None])["scaled"], [[50, 72]]) and list(model.grads) == ["body"]
