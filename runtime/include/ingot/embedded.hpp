@@ -36,8 +36,8 @@
 #define INGOT_EMBED_HIDDEN __attribute__((visibility("hidden")))
 #endif
 
-// WebAssembly's assembler cannot test a distance, but it refuses to move backwards.
-#ifdef __wasm__
+// Clang's assembler cannot test a distance, but it refuses to move backwards.
+#ifdef __clang__
 #define INGOT_EMBED_CHECK(label, bytes) ".L" label ":\n.org 2 * (.L" label " - " label ") - " bytes "\n"
 #else
 #define INGOT_EMBED_CHECK(label, bytes) \
