@@ -2,6 +2,8 @@
 // by the compiler's op table, which checks it and gives its type.
 #pragma once
 
+#include <deque>
+
 #include "compiler/onnx/folding.hpp"
 #include "compiler/onnx/model.hpp"
 #include "compiler/onnx/refusal.hpp"
