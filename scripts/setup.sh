@@ -10,6 +10,7 @@ build_packages=(
   libonnx-dev libprotobuf-dev
   libopenmpi-dev libsndfile1-dev python3-dev
 )
+# What `scripts/test --all` needs besides.
 test_packages=(
   git make pkg-config dpkg-dev file openmpi-bin python3 python3-jsonschema
   graphviz chromium chromium-driver python3-selenium

@@ -7,8 +7,6 @@ target_compile_definitions(test_cli PRIVATE
 add_dependencies(test_cli ingot)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 
-# Debian's own Python, which has Debian's jsonschema, comes before any other on the PATH.
-find_program(INGOT_PYTHON python3 HINTS "$ENV{CONDA_PREFIX}/bin" /usr/bin REQUIRED)
 add_test(NAME schema COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/schema_test.py")
 
 add_test(NAME explain_page COMMAND "${INGOT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/explain_page_test.py")

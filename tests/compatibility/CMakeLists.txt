@@ -2,10 +2,7 @@
 add_subdirectory(0.1)
 
 # From 0.2 on a folder is a user's project, which knows this tree only through these variables.
-set(USER_PYTHON "${PROJECT_SOURCE_DIR}/build/python-tools/bin/python")
-if(INGOT_TEST_PYTHON)
-  set(USER_PYTHON "${INGOT_TEST_PYTHON}")
-endif()
+set(USER_PYTHON "${INGOT_TEST_PYTHON}")
 set(USER_HAS_CUSTOM_OPS "${INGOT_HAS_CLANG}")
 set(USER_HAS_PACKAGE "${INGOT_BUILD_PYTHON}")
 set(USER_ENVIRONMENT

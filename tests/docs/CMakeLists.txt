@@ -22,3 +22,4 @@ add_page_test(derivatives docs/derivatives.md)
 add_page_test(pytorch docs/pytorch.md)
 set_tests_properties(docs_pytorch PROPERTIES SKIP_RETURN_CODE 77)
 # docs/deployment.md downloads a model, so give it to examples_test.py by hand.
+set_tests_properties(docs_links docs_tutorial PROPERTIES LABELS quick)

@@ -1,4 +1,4 @@
-add_subdirectory(training)
+ingot_add_quick_directory(training)
 add_subdirectory(maps)
 
 ingot_add_test(products_baseline SOURCES products_test.cpp bytes_test.cpp dot_test.cpp LIBRARIES ingot::kernels)
