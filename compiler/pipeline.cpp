@@ -98,9 +98,11 @@ void compile_mode(const ir::Module& module, const ir::Entry& entry, bool trainin
   const std::vector<std::string> dims = needed_dims(as_written, graph);
   manager.run(passes::pipeline().to_primitives, graph);
 
-  const auto add_program = [&](Functions functions) {
-    ir::Kernels kernels = as_functions(graph, functions, batch_of(graph, module.max_batch));
-    for (ir::Signature& function : kernels.functions) function.inputs = reached_inputs(module, as_written);
+  const ir::Dim batch = batch_of(graph, module.max_batch);
+  const std::vector<std::string> inputs = reached_inputs(module, as_written);
+  const auto add_program = [&](Graph own, Functions functions) {
+    ir::Kernels kernels = as_functions(std::move(own), functions, batch);
+    for (ir::Signature& function : kernels.functions) function.inputs = inputs;
     for (auto& [name, type] : kernels.state_types) type = find(module.state, name)->type.stored();
     for (const ir::Declaration& output : entry.outputs) {
       if (may_replace_input(entry, output.type)) kernels.late_outputs.insert(output.name);
@@ -110,9 +112,9 @@ void compile_mode(const ir::Module& module, const ir::Entry& entry, bool trainin
     manager.fuse(kernels);
     compiled.programs.push_back(manager.lower(kernels));
   };
-  if (!training) add_program(Functions::prepare_and_infer);
-  if (training && options.separate) add_program(Functions::forward_and_backward);
-  if (training && options.fused) add_program(Functions::forward_backward);
+  if (training && options.separate) add_program(graph, Functions::forward_and_backward);
+  if (!training || options.fused)
+    add_program(std::move(graph), training ? Functions::forward_backward : Functions::prepare_and_infer);
 }
 
 }  // namespace

@@ -51,10 +51,11 @@ void split_inference(const Graph& graph, const std::vector<Variation>& varies,
 
 }  // namespace
 
-Kernels as_functions(const Graph& graph, Functions functions, const Dim& batch) {
-  Kernels kernels{std::make_unique<Graph>(graph), {{Signature::forward_backward, "forward_backward"}}, batch};
-  for (const Result& result : graph.results) {
-    if (result.role == Role::update) kernels.state_types[result.name] = graph.node(result.node).type;
+Kernels as_functions(Graph graph, Functions functions, const Dim& batch) {
+  Kernels kernels{
+      std::make_unique<Graph>(std::move(graph)), {{Signature::forward_backward, "forward_backward"}}, batch};
+  for (const Result& result : kernels.graph->results) {
+    if (result.role == Role::update) kernels.state_types[result.name] = kernels.graph->node(result.node).type;
   }
   if (functions == Functions::forward_backward) return kernels;
   const bool infers = functions == Functions::prepare_and_infer;

@@ -9,7 +9,7 @@ namespace ingot::passes {
 enum class Functions : std::uint8_t { prepare_and_infer, forward_and_backward, forward_backward };
 
 // Kernels that have no steps yet: a graph of primitives, with each result given to one of the functions.
-Kernels as_functions(const Graph& graph, Functions functions, const Dim& batch);
+Kernels as_functions(Graph graph, Functions functions, const Dim& batch);
 
 // The nodes that `prepare` can compute.
 std::vector<bool> depends_on_parameters_alone(const Graph& graph);

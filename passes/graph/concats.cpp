@@ -50,6 +50,15 @@ Replacement exchange_concat(Value root, const Readers& readers) {
   return std::nullopt;
 }
 
+// Most graphs have no concat, and can skip the search behind each node.
+template <std::size_t MostLeaves>
+int exchange_concats(Graph& graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_copying_concat(graph[id])) return sweep<exchange_concat<MostLeaves>>(graph);
+  }
+  return 0;
+}
+
 Replacement place_operands(Value root) {
   return is_copying_concat(root) ? with_attributes(root, attr::Concat{root.axis(), true}) : Replacement();
 }
@@ -68,11 +77,11 @@ extern const Pass fuse_pairwise_concat{
     &sweep<place_pairwise_products>};
 
 extern const Pass exchange_concat_unary{
-    "exchange-concat-unary", "`f(concat(a, b))` becomes `concat(f(a), f(b))`.", &sweep<exchange_concat<1>>};
+    "exchange-concat-unary", "`f(concat(a, b))` becomes `concat(f(a), f(b))`.", &exchange_concats<1>};
 
 extern const Pass split_concat_readers{
     "split-concat-readers", "`f(concat(a, b), c)` becomes `concat(f(a, slice(c)), f(b, slice(c)))`.",
-    &sweep<exchange_concat<SIZE_MAX>>};
+    &exchange_concats<SIZE_MAX>};
 
 extern const Pass place_concat_operands{"place-concat-operands",
                                         "Has the operands of the remaining concats written into place.",

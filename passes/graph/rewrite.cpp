@@ -15,7 +15,6 @@ std::vector<NodeId> distinct_operands(const Node& node) {
 }
 
 Replacement first_match(Value root, const Readers& readers, std::initializer_list<Rule> rules) {
-  root.graph().origin = root.node().origin;
   for (const Rule& rule : rules) {
     const Replacement replacement = rule(root, readers);
     if (!replacement) continue;
@@ -54,7 +53,7 @@ int rewrite(Graph& graph, std::initializer_list<Rule> rules) {
   const Readers old_readers(graph);
   const NodeId size = graph.size();
 
-  // Most sweeps find nothing, and need not copy the graph.
+  // Most sweeps find nothing, and need not rebuild the graph. What a rule builds here is dropped.
   NodeId first = 0;
   while (first < size && !first_match(graph[first], old_readers, rules)) ++first;
   if (first == size) return 0;
@@ -67,6 +66,7 @@ int rewrite(Graph& graph, std::initializer_list<Rule> rules) {
     const int count = old_readers.of(id);  // asked first, while the old graph is whole
     const Value copy = next.take_over(graph, id, images);
     readers.add(copy, count);
+    if (id >= first) next.origin = copy.node().origin;
     const Replacement replacement = id < first ? std::nullopt : first_match(copy, readers, rules);
     images[id] = replacement.value_or(copy);
     if (!replacement) continue;

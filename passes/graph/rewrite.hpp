@@ -59,6 +59,11 @@ int sweep_for_target(Graph& graph, const Target& target) {
                  {[&](Value root, const Readers& readers) { return TargetRule(root, readers, target); }});
 }
 
+// A quick look that spares most nodes a list of their operands.
+inline bool has_operand(Value x, OpId op) {
+  return std::ranges::any_of(x.node().operands, [&](NodeId id) { return x.graph().node(id).op == op; });
+}
+
 // The same node with other operands, and so perhaps with another shape.
 Value with_operands(Value model, const Values& operands, const Shape& shape);
 Value with_attributes(Value model, Attributes attributes);

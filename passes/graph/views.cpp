@@ -118,6 +118,7 @@ Replacement compute_apart(Value root, const Readers& readers) {
 // The first operand that is an `op` view of a computed value, provided that the other operands can undo that
 // view at no cost.
 Value view_to_sink(Value root, OpId op) {
+  if (!has_operand(root, op)) return {};
   const Values operands = root.operands();
   const auto lead = std::ranges::find_if(operands, [&](Value x) {
     // A broadcast follows any transpose, so to let it lead too would go back and forth.

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -28,7 +29,7 @@ const std::string unfair = "unfair";
 
 // Runs the check in a process of its own, so that a crash or a hang is one more failure. Gives its complaint.
 std::string isolated(const std::function<void()>& check) {
-  constexpr unsigned seconds = 30;
+  constexpr unsigned seconds = 120;  // the evaluator takes up to a minute on the largest layers
   std::array<int, 2> ends{};
   std::fflush(stdout);
   if (pipe(ends.data()) != 0) throw std::system_error(errno, std::generic_category());
@@ -94,7 +95,11 @@ class Hunt {
         return in_all_turns(to_json(sketch), seed, &Trial::check_passes);
       };
       const Sketch sketch = random_sketch(seed);
-      if (tally(check(sketch))) report(seed, sketch, check);
+      const std::string complaint = check(sketch);
+      if (!tally(complaint)) continue;
+      // To shrink a graph that ran out of time would take many times as long.
+      complaint == strsignal(SIGALRM) ? fmt::print("seed {}: it ran out of time\n", seed)
+                                      : report(seed, sketch, check);
     }
   }
 
