@@ -89,22 +89,24 @@ INGOT_INLINE void each_run_of_cores(const Operand& view, Range places, Sizes siz
 // place(i) gives the vector that holds element i of the cores.
 template <class Stack, class Core, class Operand, class Place>
 INGOT_INLINE void read_cores(const Operand& view, Range places, Sizes sizes, const Place& place) {
-  each_run_of_cores<Stack, Core>(view, places, sizes,
-                                 [&](const auto& cores, Index offset, Index stride, Index first, int length) {
-                                   std::remove_cvref_t<decltype(place(0))> run[cores.width];
-                                   cores.read(offset, stride, length, run);
-                                   for (int i = 0; i < length; ++i) place(first + i) = run[i];
-                                 });
+  each_run_of_cores<Stack, Core>(
+      view, places, sizes,
+      [&]<class Cores>(const Cores& cores, Index offset, Index stride, Index first, int length) {
+        std::remove_cvref_t<decltype(place(0))> run[Cores::width];
+        cores.read(offset, stride, length, run);
+        for (int i = 0; i < length; ++i) place(first + i) = run[i];
+      });
 }
 
 template <class Stack, class Core, class Operand, class Place>
 INGOT_INLINE void write_cores(const Operand& view, Range places, Sizes sizes, const Place& place) {
-  each_run_of_cores<Stack, Core>(view, places, sizes,
-                                 [&](const auto& cores, Index offset, Index stride, Index first, int length) {
-                                   std::remove_cvref_t<decltype(place(0))> run[cores.width];
-                                   for (int i = 0; i < length; ++i) run[i] = place(first + i);
-                                   cores.write(offset, stride, length, run);
-                                 });
+  each_run_of_cores<Stack, Core>(
+      view, places, sizes,
+      [&]<class Cores>(const Cores& cores, Index offset, Index stride, Index first, int length) {
+        std::remove_cvref_t<decltype(place(0))> run[Cores::width];
+        for (int i = 0; i < length; ++i) run[i] = place(first + i);
+        cores.write(offset, stride, length, run);
+      });
 }
 
 // Calls work(places, memory) for blocks of `Block` places. Each thread has `Bytes` of memory: a slot of the
