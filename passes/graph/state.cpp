@@ -34,12 +34,18 @@ bool is_last_reader(Value update, Value state) {
       graph.results, [&](const Result& result) { return without_views(graph[result.node]) == state; });
 }
 
+// In place, a call saves the old value under each index, so that a failure can put it back. With far more
+// indices than the state has elements, a copy of the state is cheaper.
+bool is_worth_saving(const Scattering& update) {
+  return count(update.scatter.operand(0).shape()).max() <= 2 * count(update.base.shape()).max();
+}
+
 int scatter_in_place(Graph& graph) {
   std::set<std::string> in_place;
   for (const Result& result : graph.results) {
     const auto update = as_scattering(graph[result.node]);
     if (result.role == Role::update && update && update->base.is(OpId::argument) &&
-        update->base.as<attr::Argument>().name == result.name &&
+        update->base.as<attr::Argument>().name == result.name && is_worth_saving(*update) &&
         is_last_reader(graph[result.node], update->base)) {
       in_place.insert(result.name);
     }
