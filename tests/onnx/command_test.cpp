@@ -24,7 +24,7 @@ TEST_CASE_METHOD(Sandbox, "import replaces its own unchanged files") {
   write_layer("3, 4");
   expect(import_layer({"--max-batch", "7"}), 0);
   CHECK(load("model.safetensors").at("w") == floats({2, 1}, {3, 4}));
-  expect(ingot({"check", "model.json"}), 0, {"up to 7"});
+  CHECK(read("model.json").find(R"("max_batch": 7)") != std::string::npos);
 
   save("model.safetensors", load("model.safetensors"));  // the same tensors, from another program
   expect(import_layer(), 0);

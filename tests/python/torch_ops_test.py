@@ -83,7 +83,7 @@ def test_sorting_transforms_and_linear_algebra():
         lambda x: torch.fft.ifft(torch.fft.rfft2(x), dim=1).abs(),
         lambda x: torch.linalg.solve(definite(x), x),
         lambda x: torch.linalg.solve(definite(x), x[..., 0]),
-        lambda x: torch.linalg.solve(definite(x), x[0]),
+        lambda x: torch.linalg.solve(definite(x).sum(0, keepdim=True), x.sum(0)) * x,
         lambda x: torch.linalg.cholesky(definite(x)),
         lambda x: torch.linalg.det(x[..., :3]),
         lambda x: torch.atan2(x, x.flip(1)) + x.asinh(),
