@@ -65,7 +65,7 @@ def main(folder: str, measure: str, first: str, count: str) -> int:
             for cliff in cliffs:
                 print(f"seed {seed}: {cliff}", flush=True)
     print(f"{found} of {int(count) - skipped} graphs have a cliff")
-    return int(found > 0)
+    return int(found > 0 or skipped == int(count))
 
 
 if __name__ == "__main__":
