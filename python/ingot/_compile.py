@@ -21,7 +21,10 @@ from ._model import FilePath, Model
 
 @functools.cache
 def _installed_program() -> str:
-    files = importlib.metadata.files("ingot") or []
+    try:
+        files = importlib.metadata.files("ingot") or []
+    except importlib.metadata.PackageNotFoundError:
+        raise Error("this package was not installed by pip, so name the program in INGOT_EXECUTABLE") from None
     return str(next(file for file in files if file.match("bin/ingot")).locate())
 
 

@@ -66,6 +66,8 @@ class CompiledEntry:
         self._has_memory = any(not x.flags & _descriptor.LEARNED for x in memory.model.state.all())
 
     def _call(self, function: _Function, inputs: Any, out: Any, named: dict[str, Any], prepared: int) -> Any:
+        if isinstance(inputs, np.ndarray):
+            raise Error("give each input under its name, as in `x=array`")
         memory = self._memory
         try:
             workspace = function.idle.pop()

@@ -106,6 +106,33 @@ def test_recurrent_layers_stay_loops():
     assert translated(torch.randn(2, 5, 3), *layers).to_json().count('"scan"') == 5
 
 
+def test_recurrent_layers_take_any_length():
+    net = Forms(nn.GRU(3, 4, batch_first=True), nn.LSTM(3, 4, batch_first=True), nn.RNN(3, 2, batch_first=True))
+    graph = ingot.from_torch(net, torch.randn(2, 5, 3), dynamic={"x": {1: ingot.dim("time", max=64)}}, check=False)
+    model = ingot.compile(graph, inference_only=True)
+    for length in (1, 11):
+        x = torch.randn(2, length, 3)
+        outputs = model.infer(x=x.numpy())
+        for layer, (steps, _) in enumerate(net(x)):
+            np.testing.assert_allclose(outputs[f"output.{layer}.0"], steps.detach(), atol=1e-5)
+
+
+def test_a_stride_that_leaves_one_position_gets_advice():
+    with pytest.raises(ingot.Error, match=r"(?s)values of time .*raise the dim's `min`"):
+        net = Forms(lambda x: F.pad(x, (2, 0)), nn.Conv1d(4, 4, 2, stride=2))
+        ingot.from_torch(net, torch.randn(1, 4, 8), dynamic={"x": {2: ingot.dim("time", max=64, min=2)}})
+
+
+def test_negative_labels_and_tokens_are_refused():
+    net = nn.Embedding(5, 3)
+    good = torch.tensor([0, 2])
+    model = ingot.compile(ingot.from_torch(net, good, loss=F.cross_entropy, example_targets={"y": good}, check=False))
+    model.forward_backward(input=good.numpy(), y=np.array([0, -100]))
+    for tokens, labels in ([0, -1], [0, 2]), ([0, 2], [0, -1]):
+        with pytest.raises(ingot.Error, match="out of range"):
+            model.forward_backward(input=np.array(tokens), y=np.array(labels))
+
+
 class Noisy(nn.Module):
     def __init__(self):
         super().__init__()

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -12,18 +13,11 @@ from torch.utils import _pytree as pytree
 from .._errors import Error
 from .._memory import unknown
 from .._sizes import Size, SizeLike, dim
+from .stand_ins import WholeRecurrences, keep_cuts_in_gradients
 from .table import TRANSLATIONS
 
 PREFIX = "module."  # of the module's own names within a Task
 _DEFAULT_MAX_BATCH = 256
-
-
-@torch.library.custom_op("ingot::stop_gradient", mutates_args=())
-def _stop_gradient(x: torch.Tensor) -> torch.Tensor:
-    return x.clone()
-
-
-_stop_gradient.register_fake(torch.empty_like)
 
 
 def _name_of(path: Sequence[Any], fallback: str) -> str:
@@ -80,36 +74,6 @@ def in_eval_mode(module: torch.nn.Module) -> Iterator[None]:
             part.training = mode
 
 
-@contextlib.contextmanager
-def _with_true_lstm_shapes(module: torch.nn.Module) -> Iterator[None]:
-    """PyTorch's tracing can give an LSTM's last states an axis too many, which would spread to all that reads them."""
-
-    def reshaped(lstm: torch.nn.LSTM, arguments: Any, result: Any) -> Any:
-        return result[0], tuple(x.flatten(0, x.ndim - result[0].ndim) for x in result[1])
-
-    with contextlib.ExitStack() as hooks:
-        for part in module.modules():
-            if isinstance(part, torch.nn.LSTM):
-                hooks.enter_context(part.register_forward_hook(reshaped))
-        yield
-
-
-def _keep_cuts_in_gradients(program: torch.export.ExportedProgram) -> None:
-    """Decomposing drops `detach` and `no_grad`, as they change no value. So each becomes an op of our own."""
-    for part in program.graph_module.modules():
-        for node in list(part.graph.nodes) if isinstance(part, torch.fx.GraphModule) else ():
-            if node.target is torch.ops.aten.detach.default:
-                node.target = torch.ops.ingot.stop_gradient.default
-            elif node.target is torch.ops.higher_order.wrap_with_set_grad_enabled and not node.args[0]:
-                for result in list(node.users):
-                    with part.graph.inserting_after(result):
-                        cut = part.graph.call_function(torch.ops.ingot.stop_gradient.default, (result,))
-                    cut.meta = dict(result.meta)
-                    result.replace_all_uses_with(cut, lambda user, cut=cut: user is not cut)
-        if isinstance(part, torch.fx.GraphModule):
-            part.recompile()
-
-
 def _decompositions() -> dict[Any, Callable[..., Any]]:
     """Whatever has no translation is taken apart into PyTorch's core ops, or further."""
     aten = torch.ops.aten
@@ -161,10 +125,16 @@ class Exported:
             shapes.append({axis: symbols[size.text] for axis, size in self.axes[name].items()})
         try:
             with torch.enable_grad(), warnings.catch_warnings(action="ignore", category=FutureWarning):
-                with _with_true_lstm_shapes(self.task):
+                with WholeRecurrences():
                     program = torch.export.export(self.task, (examples,), dynamic_shapes=(shapes,), strict=False)
-                _keep_cuts_in_gradients(program)
+                keep_cuts_in_gradients(program)
                 return program.run_decompositions(_decompositions())
         except Exception as fault:
-            note = "\nnote: the first axes were taken for a batch; `dynamic={}` fixes all sizes"
-            raise Error(f"PyTorch cannot export the module: {fault}{note if guessed and symbols else ''}") from fault
+            message = str(fault)
+            for name, symbol in symbols.items():
+                message = re.sub(rf"\b{symbol.__name__}\b", name, message)
+            if guessed and symbols:
+                message += "\nnote: the first axes were taken for a batch; `dynamic={}` fixes all sizes"
+            elif re.search(r"guard .* != 1\b", message):
+                message += "\nnote: PyTorch cannot let a size shrink to 1, as after a stride; raise the dim's `min`"
+            raise Error(f"PyTorch cannot export the module: {message}") from fault

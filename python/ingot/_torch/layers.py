@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import ops
 from .._tensor import Tensor
-from .table import TRANSLATIONS, Out, as_tensor, dropped, moved, require, shaped, translates, typed
+from .table import TRANSLATIONS, Out, as_tensor, dropped, from_the_start, moved, require, shaped, translates, typed
 
 TRANSLATIONS.update(
     addmm=lambda out, c, a, b, beta=1, alpha=1: ops.gemm(a, b, c if beta else None, alpha=alpha, beta=beta),
@@ -36,7 +36,7 @@ def _embedding(
     out: Out, table: Tensor, indices: Tensor, padding_idx: int = -1, by_frequency: bool = False, sparse: bool = False
 ) -> Tensor:
     require(not by_frequency, "scale_grad_by_freq")
-    rows = ops.gather(table, indices)
+    rows = ops.gather(table, from_the_start(indices))
     return rows if padding_idx < 0 else ops.where(indices[..., None] == padding_idx, ops.stop_gradient(rows), rows)
 
 
@@ -223,9 +223,10 @@ def _gru_cell(from_input: Tensor, from_hidden: Tensor, h: Tensor) -> tuple[Tenso
     return (candidate + ops.sigmoid(x[1] + y[1]) * (h - candidate),)
 
 
-TRANSLATIONS.update(
-    lstm=lambda out, *arguments: _recurrent(_lstm_cell, *arguments),
-    gru=lambda out, x, h, *rest: _recurrent(_gru_cell, x, [h], *rest),
-    rnn_tanh=lambda out, x, h, *rest: _recurrent(lambda a, b, h: (ops.tanh(a + b),), x, [h], *rest),
-    rnn_relu=lambda out, x, h, *rest: _recurrent(lambda a, b, h: (ops.relu(a + b),), x, [h], *rest),
-)
+_CELLS = {
+    "lstm": _lstm_cell,
+    "gru": _gru_cell,
+    "rnn_tanh": lambda from_input, from_hidden, h: (ops.tanh(from_input + from_hidden),),
+    "rnn_relu": lambda from_input, from_hidden, h: (ops.relu(from_input + from_hidden),),
+}
+TRANSLATIONS["recurrent"] = lambda out, cell, *arguments: _recurrent(_CELLS[cell], *arguments)

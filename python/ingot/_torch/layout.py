@@ -8,14 +8,14 @@ from typing import Any
 
 from .. import ops
 from .._tensor import Tensor
-from .table import TRANSLATIONS, Out, as_tensor, moved, require, shaped, spread, translates, typed
+from .table import TRANSLATIONS, Out, as_tensor, from_the_start, moved, require, shaped, spread, translates, typed
 
 TRANSLATIONS.update(
     dict.fromkeys(["view", "_unsafe_view", "squeeze", "unsqueeze"], lambda out, x, *rest: shaped(x, out.shape)),
     expand=lambda out, x, size, implicit=False: spread(x, out.shape),
     permute=lambda out, x, dims: ops.transpose(x, perm=dims),
     select=lambda out, x, dim, index: x[(*[slice(None)] * (dim % x.ndim), index)],
-    index_select=lambda out, x, dim, index: shaped(ops.gather(x, index, axis=dim), out.shape),
+    index_select=lambda out, x, dim, index: shaped(ops.gather(x, from_the_start(index), axis=dim), out.shape),
     repeat=lambda out, x, repeats: ops.tile(shaped(x, [1] * (len(repeats) - x.ndim) + list(x.shape)), repeats),
 )
 
@@ -118,7 +118,7 @@ def _cut_to(x: Tensor, index: Tensor, except_axis: int | None = None) -> Tensor:
 
 @translates("gather")
 def _gather(out: Out, x: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> Tensor:
-    return ops.take_along_axis(_cut_to(x, index, dim % x.ndim), index, axis=dim)
+    return ops.take_along_axis(_cut_to(x, index, dim % x.ndim), from_the_start(index), axis=dim)
 
 
 def _scatter_with(scatter: Any, x: Tensor, dim: int, index: Tensor, source: Any) -> Tensor:

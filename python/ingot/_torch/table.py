@@ -50,6 +50,11 @@ def as_tensor(x: Any, dtype: str) -> Tensor:
     return typed(x, dtype) if isinstance(x, Tensor) else ops.full([], int(x) if isinstance(x, bool) else x, dtype=dtype)
 
 
+def from_the_start(indices: Tensor) -> Tensor:
+    """Ingot counts a negative index from the end. Where PyTorch refuses one, it is put beyond every axis instead."""
+    return ops.where(indices < 0, as_tensor(2**31 - 1, indices.dtype), indices)
+
+
 def shaped(x: Tensor, shape: Sequence[Any]) -> Tensor:
     return x if x.shape == tuple(shape) else x.reshape(list(shape))
 

@@ -185,8 +185,8 @@ def _fingerprints(program: torch.export.ExportedProgram, numbers: dict[Any, int]
         elif name == "scaled_dot_product_attention":
             arguments = [*arguments, *[None, 0, False][len(arguments) - 3 :]]
             del arguments[4]  # dropout_p
-        elif name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
-            del arguments[6]  # train
+        elif name == "recurrent":
+            del arguments[7]  # train
         elif name in ("_native_batch_norm_legit_functional", "_native_batch_norm_legit_no_training"):
             name, arguments = "batch_norm", [*arguments[:5], arguments[-1]]
         key = name, repr(arguments), repr(torch.fx.node.map_arg(node.kwargs, seen.get))
