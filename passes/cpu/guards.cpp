@@ -23,7 +23,9 @@ int add_guards(Program& program) {
         for (const auto* changed : {&footprint.written, &footprint.added}) {
           for (const BufferId id : *changed) reasons.insert(needed_for[id].begin(), needed_for[id].end());
         }
-        if (reasons.contains(always) || reasons.size() > most_conditions) reasons = {always};
+        // A statement that no result needs gets no guard either, so what it reads must be there.
+        if (reasons.empty() || reasons.contains(always) || reasons.size() > most_conditions)
+          reasons = {always};
         if (!reasons.contains(always)) statement->only_for.assign(reasons.begin(), reasons.end());
         guarded += statement->only_for.empty() ? 0 : 1;
         for (const BufferId id : footprint.read) needed_for[id].insert(reasons.begin(), reasons.end());
