@@ -22,6 +22,20 @@ INGOT_INLINE Batch<T> reverse_first(Batch<T> x, std::integer_sequence<int, Lane.
       __builtin_shufflevector(to_native(x), to_native(x), (Lane < Count ? Count - 1 - Lane : Lane)...));
 }
 
+// Up to 8 bytes, in pieces that are powers of two. One memcpy of 3 bytes would go through the stack, where
+// the wider load that follows must wait for the stores.
+template <std::size_t Bytes>
+INGOT_INLINE std::uint64_t load_few_bytes(const void* from) {
+  constexpr std::size_t piece = Bytes >= 8 ? 8 : Bytes >= 4 ? 4 : Bytes >= 2 ? 2 : 1;
+  std::make_unsigned_t<SignedOfSize<piece>> low = 0;
+  __builtin_memcpy(&low, from, piece);
+  if constexpr (piece == Bytes) {
+    return low;
+  } else {
+    return low | load_few_bytes<Bytes - piece>(static_cast<const std::byte*>(from) + piece) << (8 * piece);
+  }
+}
+
 // One register, of whose lanes the first `Count` are read. Count may exceed the register.
 template <Index Stride, int Count, class T>
 INGOT_INLINE Batch<T> load_register(const T* from) {
@@ -33,9 +47,7 @@ INGOT_INLINE Batch<T> load_register(const T* from) {
   } else if constexpr (Stride == 1 && Count == size) {
     return Batch<T>::load_unaligned(from);
   } else if constexpr (Stride == 1 && Count * sizeof(T) <= 8 && sizeof(T) < 4) {
-    std::uint64_t bits = 0;
-    __builtin_memcpy(&bits, from, Count * sizeof(T));
-    return to_batch<T>(Native<std::uint64_t>{bits});
+    return to_batch<T>(Native<std::uint64_t>{load_few_bytes<Count * sizeof(T)>(from)});
 #if defined(__AVX512F__)
   } else if constexpr (Stride == 1 && Count * sizeof(T) == 16 && sizeof(T) < 4) {
     return to_batch<T>(_mm512_zextsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
