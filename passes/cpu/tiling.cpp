@@ -111,6 +111,8 @@ Statement tile_loop(Program& program, Block body, const Target& target) {
   for (const BufferId id : footprint.read) {
     if (program.buffers[id].home == Home::call) moved_bytes += program.buffers[id].type.bytes().min();
   }
+  moved_bytes =
+      std::max<Index>(moved_bytes, 0);  // the bound of a size that has differences in it may be loose
   loop.rows_per_thread = 1 + (target.work_per_thread + target.work_per_moved_byte * moved_bytes) /
                                  (growing_bound(work_per_row(program, body)) + 1);
   return {loop, std::move(body)};

@@ -62,6 +62,8 @@ Replacement drop_idle_choice(Value root) {
 // Work on scalars is done once, not for each element that they were broadcast to.
 Replacement compute_before_broadcast(Value root) {
   if (root.form() != Form::elementwise || !has_operand(root, OpId::broadcast)) return std::nullopt;
+  // A check of no elements passes, whatever the scalar is.
+  if (root.is(OpId::checked) && count(root.shape()).min() <= 0) return std::nullopt;
   const auto is_scalar = [](Value x) {
     return x.is(OpId::broadcast) && without_units(x.operand(0).shape()).empty();
   };
