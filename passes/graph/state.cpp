@@ -34,10 +34,10 @@ bool is_last_reader(Value update, Value state) {
       graph.results, [&](const Result& result) { return without_views(graph[result.node]) == state; });
 }
 
-// In place, a call saves the old value under each index, so that a failure can put it back. With far more
-// indices than the state has elements, a copy of the state is cheaper.
+// In place, a call saves the old value under each index, so that a failure can put it back. If every call
+// has far more indices than the state has elements, a copy of the state is cheaper.
 bool is_worth_saving(const Scattering& update) {
-  return count(update.scatter.operand(0).shape()).max() <= 2 * count(update.base.shape()).max();
+  return count(update.scatter.operand(0).shape()).min() <= 2 * count(update.base.shape()).max();
 }
 
 int scatter_in_place(Graph& graph) {

@@ -383,7 +383,7 @@ void Generator::finish() {
   for (const Named& x : ends) {
     const bool trains =
         (ir::kind_of(x.type.dtype) & (ir::inexact | ir::narrow_floats)) != 0 && dice.percent(85);
-    if (trains) add_loss_term(x);
+    if (trains) attempt([&] { add_loss_term(x); });
     if (!trains || body_.results.empty() || dice.percent(50)) body_.results.push_back(x.name);
   }
   add_updates();
