@@ -41,6 +41,12 @@ else()
     add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
   endif()
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the Python package links the reader
+  # A project that fetches Ingot builds the compiler too. File by file and at -O3, that takes over twice as long.
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+    set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+  endif()
+  add_compile_options($<$<CONFIG:Release>:-O2>)
   add_subdirectory(ir)
   add_subdirectory(passes)
   add_subdirectory(codegen)

@@ -1,4 +1,5 @@
 // `einsum`, as sums, diagonals and contractions of two operands at a time.
+#include <cmath>
 #include <map>
 
 #include "ir/graph/build.hpp"
