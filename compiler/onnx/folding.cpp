@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "compiler/onnx/refusal.hpp"
+#include "ingot/tensor_info.hpp"
 #include "ir/graph/evaluate.hpp"
 
 namespace ingot::onnx_import {

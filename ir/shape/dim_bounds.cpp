@@ -1,6 +1,7 @@
 // The values that a size can take.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ir/shape/dim.hpp"
 
