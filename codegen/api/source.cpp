@@ -49,8 +49,7 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Definition
     if (&once != &text) once.line("{}", line);
   };
   if (is_named) in_both(fmt::format("namespace {} {{\n", entry.name_space));
-  if (is_named && entry.trains())
-    write_zero_grads(once, entry.graph.grads, entry.entry.wrt);
+  if (is_named && entry.trains()) write_zero_grads(once, entry.graph.grads, entry.entry.wrt);
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
       if (function.name == ir::Accumulators::update)

@@ -14,7 +14,7 @@ namespace ingot::files {
 
 [[noreturn]] inline void fail(const std::string& cause) { throw std::runtime_error(cause); }
 
-inline std::string quote(std::string_view text) { return "'" + std::string(text) + "'"; }
+inline std::string quote(std::string_view text) { return '\'' + std::string(text) + "'"; }
 
 inline std::string text_of(const std::filesystem::path& path) {
   const std::u8string name = path.u8string();
