@@ -44,17 +44,26 @@ struct StridedRows {
       return EvenRows<typename Shape::A, Count, (Count > 1 ? stride.fixed() : 0)>{
           a + offset + locate<Loops>(row, sizes).a};
     } else {
-      ListedRows<typename Shape::A, Count> listed;
-      // Dividing by a size that varies is slow, so that is done for each row only where a block runs on into
-      // the next line.
-      if (even || (divides_slowly && row % resolve<line>(sizes) + Count <= resolve<line>(sizes))) {
-        const auto* first = a + offset + locate<Loops>(row, sizes).a;
-        for (int i = 0; i < Count; ++i) listed.rows[i] = first + i * resolve<stride>(sizes);
-      } else {
-        for (int i = 0; i < Count; ++i) listed.rows[i] = a + offset + locate<Loops>(row + i, sizes).a;
-      }
-      return listed;
+      return listed_block<Count>(row, offset);
     }
+  }
+
+  // GCC builds a result in place only if it is declared at the top of its function. A copy of the list would
+  // wait for its stores.
+  template <int Count>
+  [[nodiscard]] INGOT_INLINE ListedRows<typename Shape::A, Count> listed_block(Index row,
+                                                                               Index offset) const {
+    ListedRows<typename Shape::A, Count> listed;
+    // Dividing by a size that varies is slow, so that is done for each row only where a block runs on into
+    // the next line.
+    if (even || (divides_slowly && row % resolve<line>(sizes) + Count <= resolve<line>(sizes))) {
+      const auto* first = a + offset + locate<Loops>(row, sizes).a;
+#pragma GCC unroll 16
+      for (int i = 0; i < Count; ++i) listed.rows[i] = first + i * resolve<stride>(sizes);
+    } else {
+      for (int i = 0; i < Count; ++i) listed.rows[i] = a + offset + locate<Loops>(row + i, sizes).a;
+    }
+    return listed;
   }
 
   template <class Visit>
@@ -65,12 +74,16 @@ struct StridedRows {
                               !Extents::extents[last].varies();
     constexpr bool steps_along = one_line || (Extents::rank > 1 && divides_slowly);
     At at = origin;
-    if constexpr (steps_along) place<Extents, first>(at, row, sizes);
-    for (int i = 0; i < count; ++i) {
-      if (!steps_along || (!one_line && at.index[first + last] == resolve<Extents::extents[last]>(sizes)))
-        place<Extents, first>(at, row + i, sizes);
-      visit(at, i);
-      if constexpr (steps_along) ++at.index[first + last];
+    for (int i = 0; i < count;) {
+      place<Extents, first>(at, row + i, sizes);
+      if constexpr (steps_along) {
+        // Within a line only the last index moves, so the other terms of each address are computed once.
+        Index& along = at.index[first + last];
+        const Index end = one_line ? count : least(count, i + resolve<Extents::extents[last]>(sizes) - along);
+        for (; i < end; ++i, ++along) visit(at, i);
+      } else {
+        visit(at, i++);
+      }
     }
   }
 

@@ -220,8 +220,8 @@ constexpr auto walk_of(const Size* a, [[maybe_unused]] Strides b = nullptr, Inde
       b_stride = b[axis];
     }
     int last = walk.rank - 1;
-    const bool continues =
-        extent.fixed() > 0 && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
+    const bool can_join = extent != 0 && (walk.extent[last] * extent).entry != Size::unresolvable;
+    const bool continues = can_join && walk.a[last] == a[axis] * extent && walk.b[last] == b_stride * extent;
     if (walk.extent[last] != 1 && !continues) walk.extent[last = walk.rank++] = 1;
     walk.extent[last] = walk.extent[last] * extent;
     walk.a[last] = a[axis];
