@@ -65,6 +65,7 @@ const Pipeline& pipeline() {
       .to_kernels = {PASS(fuse_kernels)},
       .to_program = {
           PASS(select_kernels),
+          PASS(drop_needless_undo),
           PASS(share_large_tables),
           PASS(guard_optional_work),
           PASS(tile_batch),

@@ -20,13 +20,16 @@ bool is_brief(const Kernel& kernel, const Target& target) {
          elements <= static_cast<double>(kernel.is<cpu::Product>() ? target.brief_product : target.brief_map);
 }
 
-bool is_brief_for_one_row(const Block& body, const Target& target) {
+// A shortcut is there for its speed on small blocks alone, so it may have any number of brief kernels.
+bool is_brief_for_one_row(const Block& body, const Function& function, const Target& target) {
   Index flops = 0;
   for (const Statement& statement : body) {
     if (statement.as<Kernel>() == nullptr || !is_plain(*statement.as<Kernel>())) return false;
-    flops += statement.as<Kernel>()->flops().at(1);
+    const Index own = statement.as<Kernel>()->flops().at(1);
+    flops = function.is_shortcut ? std::max(flops, own) : flops + own;
   }
-  return std::ssize(body) <= target.one_row_kernels && flops <= target.one_row_flops;
+  return (function.is_shortcut || std::ssize(body) <= target.one_row_kernels) &&
+         flops <= target.one_row_flops;
 }
 
 int choose_linkage(Program& program, const Target& target) {
@@ -45,7 +48,7 @@ int choose_linkage(Program& program, const Target& target) {
     for (Statement& statement : function.body) {
       auto* loop = statement.as<TileLoop>();
       if (loop == nullptr || function.kind != Signature::infer ||
-          !is_brief_for_one_row(statement.body, target))
+          !is_brief_for_one_row(statement.body, function, target))
         continue;
       loop->one_row = program.max_batch > 1 ? TileLoop::OneRow::for_one_row : TileLoop::OneRow::always;
     }

@@ -115,8 +115,8 @@ void select(const kernels::Scatter& scatter, Selection& s) {
   builder.body.stores.push_back({updates, to});
   body.bind_stores();
   Kernel kernel = builder.finish_map({}, true);
-  // Rows that replace parts of one tensor must keep their order, which threads would not.
-  kernel.tileable = kernel.tileable && !scatter.in_place && (!scatter.replaces || x.is_batched());
+  // Rows that change parts of one tensor where it lies must keep their order, which threads would not.
+  kernel.tileable = kernel.tileable && (x.is_batched() || (!scatter.in_place && !scatter.replaces));
   s.draft.emit(std::move(kernel), x);
 }
 

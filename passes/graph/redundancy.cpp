@@ -45,6 +45,7 @@ Replacement evaluated(const Node& node, const std::vector<Tensor>& operands, Val
 
 // An op on splats is a splat, so one element is evaluated, whatever the shape.
 Replacement fold_splats(Value root) {
+  if (root.is(OpId::positions) && count(root.shape()) == 1) return splat(root.graph(), root.type(), Number{});
   if (root.form() == Form::view) {
     const auto number = splat_of(root);
     return number ? Replacement(splat(root.graph(), root.type(), *number)) : std::nullopt;

@@ -109,13 +109,16 @@ Value Memory::cursor(const Ring& ring) { return cast(modulo(position(ring.rate),
 Value Memory::recall(const Ring& ring, Value block, Index back, const Dim& length) {
   const Index place = axis_in_ring(block, ring.axis);
   const Value rows = move_axis(block, ring.axis, place);
-  const Shape shape = with_size(rows.shape(), place, length);
+  // Where all of the block follows, it need not be copied: its producer can write it after the old elements.
+  const bool takes_whole_block = length == rows.size(place) + back;
+  const Shape shape = with_size(rows.shape(), place, takes_whole_block ? back : length);
   const auto picked = [&](Value x, Value indices) {
     return gather(x, spread_along(indices, place, shape), place);
   };
-  const Value steps = counting(graph_, length);
+  const Value steps = counting(graph_, shape[place]);
   const Value old =
       picked(ring.state, modulo(steps + as_operand(ring.size - back) + cursor(ring), ring.size));
+  if (takes_whole_block) return move_axis(concat({old, rows}, place), place, ring.axis);
   const Value fresh = picked(rows, binary(OpId::maximum, steps - as_operand(back), 0));
   return move_axis(where(spread_along(steps < as_operand(back), place, shape), old, fresh), place, ring.axis);
 }
