@@ -51,16 +51,17 @@ Value solve_gradient(P p) {
 
 Value build_cholesky(Call& call) {
   side_of(call);
-  return call.graph.add(OpId::cholesky, {(call[0] + transpose(call[0])) * 0.5}, call[0].type());
+  return call.graph.add(OpId::cholesky, {call[0]}, call[0].type());
 }
 
-// L⁻ᵀ·Φ(Lᵀ·g)·L⁻¹, where Φ keeps the lower triangle and halves the diagonal. It holds for symmetric changes.
+// The symmetric part of L⁻ᵀ·Φ(Lᵀ·g)·L⁻¹, where Φ keeps the lower triangle and halves the diagonal.
 Value cholesky_gradient(P p) {
   const Value upper = transpose(p.result), place = below_diagonal(upper);
   const Value whole = product(upper, where(place >= 0, p.upstream, 0));
   const Value half = where(equal(place, 0), whole * 0.5, 0);
   const Value left = solved(upper, where(place > 0, whole, half));
-  return transpose(solved(upper, transpose(left)));
+  const Value both = solved(upper, transpose(left));
+  return (both + transpose(both)) * 0.5;
 }
 
 Value build_det(Call& call) {
@@ -131,7 +132,7 @@ Tensor evaluate_cholesky(const Evaluation& e) {
     Matrix rows = rows_of(operands, side);
     for (std::size_t i = 0; i < side; ++i) {
       for (std::size_t j = 0; j <= i; ++j) {
-        double rest = rows[i][j];
+        double rest = (rows[i][j] + rows[j][i]) / 2;
         for (std::size_t k = 0; k < j; ++k) rest -= rows[i][k] * rows[j][k];
         if (i == j && !(rest > 0))
           return void(std::ranges::fill(factor, Number::from_real(NAN, e.type.dtype)));

@@ -75,7 +75,10 @@ struct Matrix {
         best = size > largest ? i : best;
         largest = size > largest ? size : largest;
       });
-      if (best != k) swap_if(true, best);
+      // Each swap has a constant row, as one that varies would take the matrix out of the registers.
+      each(k + 1, Side, [&](Index i) INGOT_INLINE_LAMBDA {
+        if (i == best) swap_if(true, i);
+      });
     }
   }
 
@@ -102,9 +105,13 @@ struct Matrix {
     });
   }
 
-  // From the upper triangle to the lower factor. The square roots come in a second sweep, once elimination
-  // has finished with every row.
+  // To the lower factor of the symmetric part, which is first put in the upper triangle. The square roots
+  // come in a last sweep, once elimination has finished with every row.
   INGOT_INLINE void factorise() const {
+    each(0, Side, [&](Index k) INGOT_INLINE_LAMBDA {
+      each(k + 1, Side,
+           [&](Index i) INGOT_INLINE_LAMBDA { (*this)[k][i] = ((*this)[k][i] + (*this)[i][k]) * T{0.5}; });
+    });
     E fault = T{0};
     each(0, Side, [&](Index k) INGOT_INLINE_LAMBDA {
       fault = choose((*this)[k][k] > T{0}, fault, std::numeric_limits<T>::quiet_NaN());

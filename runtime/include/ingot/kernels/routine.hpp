@@ -120,7 +120,9 @@ INGOT_INLINE void for_blocks(const Scope& scope, Index steps, [[maybe_unused]] S
     void* memory = own;
     if constexpr (is_given<Scratch>) memory = reinterpret_cast<std::byte*>(scratch) + part * Bytes;
     const TypeBarrier barrier;
-    for (Index block = blocks * part / parts; block < blocks * (part + 1) / parts; ++block)
+    const Range own_blocks =
+        parts == 1 ? Range{0, blocks} : Range{blocks * part / parts, blocks * (part + 1) / parts};
+    for (Index block = own_blocks.begin; block < own_blocks.end; ++block)
       work(Range{block * Block, least(places, (block + 1) * Block)}, memory);
   };
   if constexpr (Stack::extent == 1) {
