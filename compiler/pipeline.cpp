@@ -51,15 +51,12 @@ void add_gradients(Graph& graph, const ir::Module& module, const ir::Entry& entr
   passes::differentiate(graph, params, inputs);
 }
 
-// The gradient of an input that nothing reads has a shape too.
-std::vector<std::string> needed_dims(const Graph& as_written, const Graph& with_gradients) {
+std::set<std::string> dim_names(const Graph& graph) {
   std::set<std::string> names;
-  for (const Graph* graph : {&as_written, &with_gradients}) {
-    for (const ir::Symbol& symbol : symbols_of(*graph)) {
-      if (!symbol.stands_for) names.insert(symbol.name);
-    }
+  for (const ir::Symbol& symbol : symbols_of(graph)) {
+    if (!symbol.stands_for) names.insert(symbol.name);
   }
-  return {names.begin(), names.end()};
+  return names;
 }
 
 bool uses_seed(const Graph& graph) {
@@ -86,20 +83,23 @@ void add_derived_entries(ir::Kernels& inference, const Graph& as_written, const 
   }
 }
 
-void compile_mode(const ir::Module& module, const ir::Entry& entry, bool training,
-                  const CompileOptions& options, passes::Manager& manager, ir::CompiledEntry& compiled) {
-  const Graph as_written = graph_for_mode(module, entry, training);
-  (training ? compiled.takes_seed_in_training : compiled.takes_seed_in_inference) = uses_seed(as_written);
-  Graph graph = as_written;
+std::vector<ir::Program> compile_mode(const ir::Module& module, const ir::Entry& entry, bool training,
+                                      const CompileOptions& options, passes::Manager& manager,
+                                      ir::CompiledEntry& compiled) {
+  Graph graph = graph_for_mode(module, entry, training);
+  (training ? compiled.takes_seed_in_training : compiled.takes_seed_in_inference) = uses_seed(graph);
+  const std::vector<std::string> inputs = reached_inputs(module, graph);
+  std::set<std::string> dims = dim_names(graph);
+  const Graph to_derive_from = training ? Graph{} : graph;
   options.before_passes(graph);
   manager.run(passes::pipeline().as_written, graph);
   if (training) add_gradients(graph, module, entry);
   options.before_passes(graph);
-  const std::vector<std::string> dims = needed_dims(as_written, graph);
+  dims.merge(dim_names(graph));  // the gradient of an input that nothing reads has a shape too
   manager.run(passes::pipeline().to_primitives, graph);
 
   const ir::Dim batch = batch_of(graph, module.max_batch);
-  const std::vector<std::string> inputs = reached_inputs(module, as_written);
+  std::vector<ir::Program> programs;
   const auto add_program = [&](Graph own, Functions functions) {
     ir::Kernels kernels = as_functions(std::move(own), functions, batch);
     for (ir::Signature& function : kernels.functions) function.inputs = inputs;
@@ -107,14 +107,15 @@ void compile_mode(const ir::Module& module, const ir::Entry& entry, bool trainin
     for (const ir::Declaration& output : entry.outputs) {
       if (may_replace_input(entry, output.type)) kernels.late_outputs.insert(output.name);
     }
-    if (!training) add_derived_entries(kernels, as_written, module, options, manager, compiled);
-    for (ir::Signature& function : kernels.functions) function.dims = dims;
+    if (!training) add_derived_entries(kernels, to_derive_from, module, options, manager, compiled);
+    for (ir::Signature& function : kernels.functions) function.dims.assign(dims.begin(), dims.end());
     manager.fuse(kernels);
-    compiled.programs.push_back(manager.lower(kernels));
+    programs.push_back(manager.lower(kernels));
   };
   if (training && options.separate) add_program(graph, Functions::forward_and_backward);
   if (!training || options.fused)
     add_program(std::move(graph), training ? Functions::forward_backward : Functions::prepare_and_infer);
+  return programs;
 }
 
 }  // namespace
@@ -127,10 +128,12 @@ Compilation compile(const ir::Module& module, const CompileOptions& options) {
     compiled.stream = entry.stream;
     passes::Counts& counts = compilation.counts.emplace_back();
     if (entry.graph.results.empty() || options.only_entry.value_or(entry.name) != entry.name) continue;
-    for (const bool training : {false, true}) {
+    // Training has the larger graph, so it goes first: one that passes a limit is then refused early.
+    for (const bool training : {true, false}) {
       if (training ? !entry.loss || !(options.separate || options.fused) : !options.inference) continue;
       passes::Manager manager(options.passes);
-      compile_mode(module, entry, training, options, manager, compiled);
+      std::vector<ir::Program> programs = compile_mode(module, entry, training, options, manager, compiled);
+      std::ranges::move(programs, std::inserter(compiled.programs, compiled.programs.begin()));
       // Inference and training find the same patterns, which should count once.
       for (const auto& [pass, rewrites] : manager.counts()) counts[pass] = std::max(counts[pass], rewrites);
     }

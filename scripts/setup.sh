@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 build_packages=(
   g++ cmake ninja-build catch2
-  libxsimd-dev nlohmann-json3-dev libcli11-dev libfmt-dev zlib1g-dev
+  libxsimd-dev nlohmann-json3-dev libcli11-dev libfmt-dev libjemalloc-dev zlib1g-dev
   libclang-dev libclang-cpp-dev llvm-dev
   libonnx-dev libprotobuf-dev
   libopenmpi-dev libsndfile1-dev python3-dev

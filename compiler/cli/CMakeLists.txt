@@ -38,6 +38,11 @@ target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_file
 add_executable(ingot main.cpp)
 add_executable(ingot::ingot ALIAS ingot)
 target_link_libraries(ingot PRIVATE ingot_commands CLI11::CLI11)
+# A large graph is millions of small blocks. jemalloc keeps them together, which nearly halves the time to compile it.
+find_library(INGOT_JEMALLOC libjemalloc.so)
+if(INGOT_JEMALLOC)
+  target_link_libraries(ingot PRIVATE "${INGOT_JEMALLOC}")
+endif()
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 fully would take most of a minute. With -O0, the linker would hand this file's slow copies of the
 # standard library's templates to the whole compiler.
