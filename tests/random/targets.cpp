@@ -39,7 +39,7 @@ const std::vector<Threshold> thresholds = {
     {&Target::large_gradient, {4, 64}},
     {&Target::large_gradient_operands, {1, 2}},
     {&Target::queries_to_copy_keys, {2, 8}},
-    {&Target::winograd_channels, {1, 4}},
+    {&Target::winograd_channels, {2, 4}},
     {&Target::winograd_points, {16, 24}},
     {&Target::byte_winograd_channels, {16}},
     {&Target::threads_on_same_tiles, {1, 2}},
