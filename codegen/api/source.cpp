@@ -86,7 +86,9 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   text.line("{}\n{}#include \"{}.hpp\"\n", banner(compiled.module), enclosure.opening,
             file_stem(compiled.module.name));
   if (options.embedded.what != Embeds::nothing) text.line("#include \"ingot/embedded.hpp\"");
-  text.line("#include \"ingot/{}.hpp\"\n", options.portable ? "portable" : "kernels");
+  text.line("#include \"ingot/{}.hpp\"", options.portable ? "portable" : "kernels");
+  if (definitions.kernels.need_library_math()) text.line("#include \"ingot/kernels/library_math.hpp\"");
+  text.blank();
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");
   if (graph.sizes.has_dims()) {

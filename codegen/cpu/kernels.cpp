@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codegen/cpu/kernel_body.hpp"
+#include "codegen/cpu/library_math.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -202,6 +203,7 @@ std::string KernelDefinitions::define(const ir::Program& program, const Kernel& 
   std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous, sizes).str()];
   if (!name.empty()) return name;
 
+  need_library_math_ = need_library_math_ || needs_library_math(program, kernel);
   name = names_.claim(name_for(program, kernel).append(one_row ? "_one_row" : ""));
   std::vector<std::string> nodes;
   for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));

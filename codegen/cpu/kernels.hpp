@@ -13,9 +13,11 @@ class KernelDefinitions {
   std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row, SizeSpeller& sizes);
 
   [[nodiscard]] const Text& text() const { return text_; }
+  [[nodiscard]] bool need_library_math() const { return need_library_math_; }
 
  private:
   Text text_;
+  bool need_library_math_ = false;
   Scope names_{{"rt", "ingot", "std", "Axes", "View"}};
   std::unordered_map<std::string, std::string> by_definition_;
 };

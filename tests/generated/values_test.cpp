@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "main.hpp"
+#include "own_math.hpp"
 #include "statistics.hpp"
 #include "tests/support/catch.hpp"
 
@@ -139,3 +140,30 @@ TEST_CASE("names stay text") {
 }
 
 }  // namespace
+
+TEST_CASE("the common functions of f32 are right in a source that has no xsimd") {
+  const float x = 1.25F;
+  const std::array expected{std::exp(x),
+                            std::exp2(x),
+                            std::log(x),
+                            std::log2(x),
+                            std::log1p(x),
+                            std::tanh(x),
+                            std::erf(x),
+                            std::sin(x),
+                            std::cos(x),
+                            std::tan(x),
+                            1 / (1 + std::exp(-x)),
+                            std::log1p(std::exp(x)),
+                            std::sqrt(x),
+                            1 / std::sqrt(x),
+                            1.0F};
+  own_math::Prepared snapshot;
+  own_math::Workspace workspace;
+  Floats y(expected.size());
+  double exact = 0;
+  REQUIRE(own_math::prepare({}, snapshot));
+  REQUIRE(own_math::infer(snapshot, {{&x, 1}}, {y, {&exact, 1}}, workspace));
+  for (std::size_t i = 0; i < y.size(); ++i) CHECK_THAT(y[i], Catch::Matchers::WithinRel(expected[i], 1e-6F));
+  CHECK(exact == 4 * std::sqrt(1.25));
+}

@@ -51,8 +51,7 @@ void check_windows(const Bytes& pixel, const Bytes& weight, int threads = 1) {
                auto at, auto sum) { at.add(out, sum); };
   };
   rt::product<Shape>(scope, windows, packed.data(), adding_to(direct));
-  std::vector<std::uint8_t, xsimd::aligned_allocator<std::uint8_t, 64>> scratch(
-      slots * ingot::kernel_sizes::byte_winograd_slot(Channels));
+  alignas(64) std::array<std::uint8_t, slots * ingot::kernel_sizes::byte_winograd_slot(Channels)> scratch{};
   rt::byte_convolution<Shape, slots>(scope, windows, packed.data(), scratch.data(), adding_to(tiled));
   CHECK((direct == want));
   CHECK((tiled == want));

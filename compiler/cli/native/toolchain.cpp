@@ -100,7 +100,8 @@ class Toolchain {
     require(write_atomically(folder / "harness.cpp", harness_source));
     require(write_atomically(folder / "prelude.hpp",
                              "#include \"compiler/cli/native/harness.hpp\"\n"
-                             "#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"));
+                             "#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"
+                             "#include \"ingot/kernels/library_math.hpp\"\n"));
     run(command_ + Words{"-I", folder, "-c", folder / "harness.cpp", "-o", folder / "harness.o"});
     run(command_ + Words{"-c", "-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
   }

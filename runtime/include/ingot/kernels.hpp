@@ -1,4 +1,4 @@
-// Everything that generated code is written against.
+// What generated code is written against. A source that needs "ingot/kernels/library_math.hpp" adds that.
 #pragma once
 
 #include "ingot/kernels/accumulator.hpp"

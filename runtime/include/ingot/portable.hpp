@@ -7,15 +7,9 @@
 #error "--portable is for x86-64; other architectures need only one build"
 #endif
 
-#include "ingot/kernels/target.hpp"
+#define INGOT_PORTABLE
 
-// The linker keeps one copy of an inline function, whichever build made it. So each build's xsimd gets a
-// namespace of its own, as its kernels have, and what it uses of the standard library is inlined.
-#define INGOT_PASTE_XSIMD(set) xsimd_##set
-#define INGOT_XSIMD_FOR(set) INGOT_PASTE_XSIMD(set)
-#define xsimd INGOT_XSIMD_FOR(INGOT_SET)
 #include "ingot/kernels.hpp"
-#undef xsimd
 
 namespace ingot::portable {
 

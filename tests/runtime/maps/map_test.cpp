@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "ingot/kernels/math.hpp"
+#include "ingot/kernels/library_math.hpp"
 #include "ingot/kernels/transpose.hpp"
 #include "tests/support/catch.hpp"
 

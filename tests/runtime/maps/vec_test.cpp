@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "ingot/kernels/library_math.hpp"
 #include "ingot/kernels/map.hpp"
 #include "ingot/kernels/math_inverse.hpp"
 #include "tests/support/catch.hpp"

@@ -1,7 +1,6 @@
 // Intel's matrix unit: eight registers of 16 rows, and an instruction that multiplies two of them.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <type_traits>
 
@@ -22,9 +21,12 @@ inline constexpr int rows = 16;
 // thread's signal stack is too small to save them.
 inline bool is_granted() {
   constexpr int request_permission = 0x1023, tile_data = 18;
-  static std::atomic<int> answer = 0;  // 1 for yes and -1 for no; a lock would not suit a real-time thread
-  if (answer == 0) answer = syscall(SYS_arch_prctl, request_permission, tile_data) == 0 ? 1 : -1;
-  return answer > 0;
+  static int answer = 0;  // 1 for yes and -1 for no; a lock would not suit a real-time thread
+  if (__atomic_load_n(&answer, __ATOMIC_ACQUIRE) == 0) {
+    const bool granted = syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+    __atomic_store_n(&answer, granted ? 1 : -1, __ATOMIC_RELEASE);
+  }
+  return __atomic_load_n(&answer, __ATOMIC_ACQUIRE) > 0;
 }
 
 // Holds the unit, set up for sums of 32 x 32. Each step takes `Words` 32-bit groups of bytes from a row.

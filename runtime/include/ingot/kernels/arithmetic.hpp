@@ -7,7 +7,7 @@ namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
 
-// Floats go to xsimd. Integers go to the compiler as unsigned lanes, on which overflow is defined to wrap.
+// Integers go to the compiler as unsigned lanes, on which overflow is defined to wrap.
 template <class Function, class T, int W>
 INGOT_INLINE Vec<T, W> wrapping(Function function, Vec<T, W> a, Vec<T, W> b) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -76,8 +76,7 @@ template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator/(A a, B b) {
   using T = typename V::Element;
   if constexpr (std::is_floating_point_v<T>) {
-    // On NEON, xsimd 8.1 only estimates a quotient. The C++ compiler turns one by a power of two into a
-    // product.
+    // The C++ compiler turns a quotient by a power of two into a product.
     return by_part<V>(
         [](Batch<T> x, Batch<T> y) { return rounded(to_batch<T>(to_native(x) / to_native(y))); }, V(a), V(b));
   } else if constexpr (is_vec<B>) {
@@ -153,7 +152,7 @@ INGOT_INLINE Vec<T, W> relu(Vec<T, W> x) {
 template <class T, int W>
 INGOT_INLINE Vec<T, W> abs(Vec<T, W> x) {
   if constexpr (std::is_floating_point_v<T>) {
-    return by_part<Vec<T, W>>([](Batch<T> part) { return simd::abs(part); }, x);
+    return by_part<Vec<T, W>>([](Batch<T> part) { return magnitude(part); }, x);
   } else if constexpr (std::is_signed_v<T>) {
     return detail::larger(-x, x);
   } else {

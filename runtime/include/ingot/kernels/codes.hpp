@@ -36,7 +36,7 @@ INGOT_INLINE Vec<float> load_as_floats(const T* from) {
 // Nibble `position` of the eight in each lane, with a sign if T has one.
 template <class T>
 INGOT_INLINE Vec<float> nibbles_as_floats(const T* words, int position) {
-  const auto bits = Native<std::uint32_t>(Batch<T>::load_unaligned(words).data);
+  const auto bits = Native<std::uint32_t>(Batch<T>::load(words).data);
 #if defined(__AVX512F__)
   // A lookup reads only the low four bits of its index, and so saves both the mask and the conversion.
   const Vec<float> values =

@@ -123,8 +123,8 @@ INGOT_INLINE Vec<To, W> convert(Vec<From, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> select(Mask<T, W> mask, Vec<T, W> a, Vec<T, W> b) {
-  return by_part<Vec<T, W>>([](BatchMask<T> m, Batch<T> x, Batch<T> y) { return simd::select(m, x, y); },
-                            mask, a, b);
+  return by_part<Vec<T, W>>([](BatchMask<T> m, Batch<T> x, Batch<T> y) { return blend(m, x, y); }, mask, a,
+                            b);
 }
 
 template <class T, int W>
@@ -140,9 +140,7 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
   if constexpr (std::is_same_v<To, From>) {
     return mask;
   } else if constexpr (sizeof(To) == sizeof(From)) {
-    using Register = typename BatchMask<To>::register_type;
-    return by_part<Mask<To, W>>(
-        [](BatchMask<From> m) { return BatchMask<To>(__builtin_bit_cast(Register, m.data)); }, mask);
+    return by_part<Mask<To, W>>([](BatchMask<From> m) { return BatchMask<To>{m.data}; }, mask);
   } else if constexpr (sizeof(mask.part[0].data) < register_bytes) {
     // AVX-512's masks have one bit for each lane, whatever the type.
     std::uint64_t bits = 0;
@@ -151,7 +149,7 @@ INGOT_INLINE Mask<To, W> mask_for(Mask<From, W> mask) {
     Mask<To, W> result;
 #pragma GCC unroll 8
     for (int i = 0; i < result.parts; ++i) {
-      result.part[i] = static_cast<typename BatchMask<To>::register_type>(bits >> (i * lanes<To>));
+      result.part[i].data = static_cast<typename BatchMask<To>::Register>(bits >> (i * lanes<To>));
     }
     return result;
   } else {
@@ -202,7 +200,7 @@ INGOT_INLINE Vec<To, W> saturate(Vec<From, W> x) {
     const auto above_min = greater_or_second(part, broadcast(static_cast<From>(Limits::min())));
     const auto bounded = less_or_second(above_min, broadcast(From{largest}));
     // NaN has become the least value, which is right if that is 0.
-    return std::is_unsigned_v<To> ? bounded : simd::select(part == part, bounded, broadcast(From{0}));
+    return std::is_unsigned_v<To> ? bounded : blend(part == part, bounded, broadcast(From{0}));
   };
   using Whole = std::conditional_t<(sizeof(To) < 4), std::int32_t, To>;
   const Vec<To, W> result = convert_fitting<To>(convert<Whole>(by_part<Vec<From, W>>(bound, x)));

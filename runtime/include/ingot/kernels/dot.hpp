@@ -30,7 +30,7 @@ INGOT_INLINE Native<std::make_unsigned_t<Lane>> field(Batch<std::int32_t> x) {
 // all.
 template <class T>
 INGOT_INLINE Batch<std::int32_t> load_words(const T* from) {
-  return to_batch<std::int32_t>(Batch<T>::load_unaligned(from).data);
+  return to_batch<std::int32_t>(Batch<T>::load(from).data);
 }
 
 template <class T>

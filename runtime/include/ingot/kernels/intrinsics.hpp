@@ -1,13 +1,9 @@
-// What xsimd has no word for: intrinsics where an instruction set has one, each beside a portable version.
+// What the compiler's vector types have no word for: intrinsics where an instruction set has one, each beside
+// a portable version.
 #pragma once
 
-#include "ingot/kernels/simd.hpp"
+#include "ingot/kernels/batch_mask.hpp"
 
-#if defined(__AVX512BW__) && defined(__AVX512DQ__)
-#define INGOT_AVX512 1
-#else
-#define INGOT_AVX512 0
-#endif
 // Whether `keep_nonnegative` takes a whole register at a time, and `pack` instructions narrow two.
 #if INGOT_AVX512 || (defined(__AVX2__) && !defined(__AVX512F__))
 #define INGOT_COMPRESSES 1
@@ -73,7 +69,7 @@ INGOT_INLINE void store_spread(T* to, Batch<T> x, std::integer_sequence<int, Lan
 }
 #endif
 
-// a > b ? a : b, which is b when either is NaN. What xsimd's max does with NaN depends on its release.
+// a > b ? a : b, which is b when either is NaN.
 template <class T>
 INGOT_INLINE Batch<T> greater_or_second(Batch<T> a, Batch<T> b) {
 #if defined(__AVX512F__)
@@ -173,9 +169,18 @@ INGOT_INLINE T* without_index(T* address) {
   return address;
 }
 
-// a * b + c. For AVX-512, and for sets without the instruction, xsimd 8.1 leaves fusing to the C++ compiler.
-// Without `noexcept`, GCC 12 assumes that an intrinsic may throw, and would keep a further counter in each
-// loop around it.
+// Applies a function of numbers to each lane.
+template <class T, class Function, class... Rest>
+INGOT_INLINE Batch<T> each_lane(Function function, Batch<T> x, Rest... rest) {
+  Native<T> result = to_native(x);
+#pragma GCC unroll 4
+  for (int lane = 0; lane < lanes<T>; ++lane)
+    result[lane] = function(T{result[lane]}, T{to_native(rest)[lane]}...);
+  return to_batch<T>(result);
+}
+
+// a * b + c, rounded once where there is an instruction for that. Without `noexcept`, GCC 12 assumes that an
+// intrinsic may throw, and would keep a further counter in each loop around it.
 template <class T>
 INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noexcept {
 #if defined(__AVX512F__)
@@ -185,22 +190,56 @@ INGOT_INLINE Batch<T> fused_multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) noe
   if constexpr (std::is_same_v<T, float>) return _mm256_fmadd_ps(a, b, c);
   if constexpr (std::is_same_v<T, double>) return _mm256_fmadd_pd(a, b, c);
 #elif INGOT_NEON
-  return simd::fma(a, b, c);
+  if constexpr (std::is_same_v<T, float>) return vfmaq_f32(c.data, a.data, b.data);
+  if constexpr (std::is_same_v<T, double>) return vfmaq_f64(c.data, a.data, b.data);
 #else
 #if !INGOT_HAS_VECTORS && defined(__FP_FAST_FMAF)
-  if constexpr (std::is_same_v<T, float>) return simd::fma(a, b, c);
+  if constexpr (std::is_same_v<T, float>)
+    return each_lane([](T x, T y, T z) { return __builtin_fmaf(x, y, z); }, a, b, c);
 #endif
   return rounded(a * b) + c;
 #endif
 }
 
-// Correctly rounded. On NEON, xsimd 8.1 only estimates it.
+template <class T>
+INGOT_INLINE T square_root(T x) {
+  if constexpr (std::is_same_v<T, float>) return __builtin_sqrtf(x);
+  if constexpr (std::is_same_v<T, double>) return __builtin_sqrt(x);
+}
+
 template <class T>
 INGOT_INLINE Batch<T> square_root(Batch<T> x) {
-#if INGOT_NEON
-  if constexpr (std::is_same_v<T, float>) return vsqrtq_f32(x);
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, float>) return _mm512_sqrt_ps(x);
+  if constexpr (std::is_same_v<T, double>) return _mm512_sqrt_pd(x);
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<T, float>) return _mm256_sqrt_ps(x);
+  if constexpr (std::is_same_v<T, double>) return _mm256_sqrt_pd(x);
+#elif defined(__SSE2__)
+  if constexpr (std::is_same_v<T, float>) return _mm_sqrt_ps(x);
+  if constexpr (std::is_same_v<T, double>) return _mm_sqrt_pd(x);
+#elif INGOT_NEON
+  if constexpr (std::is_same_v<T, float>) return vsqrtq_f32(x.data);
+  if constexpr (std::is_same_v<T, double>) return vsqrtq_f64(x.data);
+#else
+  return each_lane([](T lane) { return square_root(lane); }, x);
 #endif
-  return simd::sqrt(x);
+}
+
+template <class T>
+INGOT_INLINE T magnitude(T x) {
+  if constexpr (std::is_same_v<T, float>) return __builtin_fabsf(x);
+  if constexpr (std::is_same_v<T, double>) return __builtin_fabs(x);
+}
+
+template <class T>
+INGOT_INLINE Batch<T> magnitude(Batch<T> x) {
+#if INGOT_HAS_VECTORS
+  using Bits = Native<SignedOfSize<sizeof(T)>>;
+  return to_batch<T>(Bits(x.data) & ~Bits(broadcast(T{-0.0}).data));
+#else
+  return each_lane([](T lane) { return magnitude(lane); }, x);
+#endif
 }
 
 // x * 2^n for a whole n within +-250, rounded once even where it overflows or is denormal.

@@ -36,7 +36,6 @@ INGOT_INLINE Mask<typename V::Element, V::width> operator==(A a, B b) {
   return by_part<Mask<typename V::Element, V::width>>([](auto x, auto y) { return x == y; }, V(a), V(b));
 }
 
-// Spelled through ==, as xsimd 8.1's own != is false for NaN on some instruction sets.
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE Mask<typename V::Element, V::width> operator!=(A a, B b) {
   return !(V(a) == V(b));
@@ -92,7 +91,7 @@ INGOT_INLINE bool any(Mask<T, W> mask, int count = W) {
   BatchMask<T> merged = mask.part[0];
 #pragma GCC unroll 8
   for (int i = 1; i < mask.parts; ++i) merged = merged | mask.part[i];
-  return simd::any(merged);
+  return any_lane(merged);
 }
 
 }  // namespace INGOT_ISA

@@ -1,13 +1,16 @@
-// Functions of real Vecs. f32 has short forms of its own where speed matters; the rest is xsimd's, out of
-// line.
+// Functions of real Vecs. f32 has short forms of its own where speed matters. The rest run out of line, and
+// need "ingot/kernels/library_math.hpp" too.
 #pragma once
 
 #include "ingot/kernels/math_f32.hpp"
-#include "ingot/kernels/math_f64.hpp"
+#include "ingot/kernels/rounding.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
 namespace detail {
+
+template <class T>
+struct Library;
 
 // Compiled once per file however many kernels call it, with no function of xsimd's left to the linker.
 template <class Function, class... Batches>
@@ -54,41 +57,7 @@ INGOT_INLINE V periodic(Vector /*vector*/, Scalar /*scalar*/, V x) {
       x);
 }
 
-// Integers are whole already. So are large doubles, which xsimd may cast to an integer that cannot hold them.
-template <class Function, class T, int W>
-INGOT_INLINE Vec<T, W> to_whole(Function function, Vec<T, W> x) {
-  if constexpr (std::is_same_v<T, double>) {
-    const auto small = abs(x) < 0x1p52;
-    return where(small, by_part<Vec<T, W>>(function, where(small, x, 0.0)), x);
-  } else if constexpr (std::is_same_v<T, float>) {
-    return by_part<Vec<T, W>>(function, x);
-  } else {
-    return x;
-  }
-}
-
 }  // namespace detail
-
-template <class T, int W>
-INGOT_INLINE Vec<T, W> floor(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return simd::floor(part); }, x);
-}
-
-template <class T, int W>
-INGOT_INLINE Vec<T, W> ceil(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return simd::ceil(part); }, x);
-}
-
-template <class T, int W>
-INGOT_INLINE Vec<T, W> trunc(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return simd::trunc(part); }, x);
-}
-
-// Halves go to the even neighbour.
-template <class T, int W>
-INGOT_INLINE Vec<T, W> round(Vec<T, W> x) {
-  return detail::to_whole([](auto part) { return simd::nearbyint(part); }, x);
-}
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sqrt(Vec<T, W> x) {
@@ -102,76 +71,85 @@ INGOT_INLINE Vec<T, W> rsqrt(Vec<T, W> x) {
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> exp(Vec<T, W> x) {
-  return detail::short_or<detail::f32::exp>([](auto part) { return detail::f64::exp(part); }, x);
+  return detail::short_or<detail::f32::exp>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::exp(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> exp2(Vec<T, W> x) {
-  return detail::short_or<detail::f32::exp2>([](auto part) { return detail::f64::exp2(part); }, x);
+  return detail::short_or<detail::f32::exp2>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::exp2(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log>([](auto part) { return detail::f64::log(part); }, x);
+  return detail::short_or<detail::f32::log>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::log(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log2(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log2>([](auto part) { return detail::f64::log2(part); }, x);
+  return detail::short_or<detail::f32::log2>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::log2(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> log1p(Vec<T, W> x) {
-  return detail::short_or<detail::f32::log1p>([](auto part) { return simd::log1p(part); }, x);
+  return detail::short_or<detail::f32::log1p>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::log1p(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tanh(Vec<T, W> x) {
-  return detail::short_or<detail::f32::tanh>([](auto part) { return simd::tanh(detail::as_exponent(part)); },
-                                             x);
+  return detail::short_or<detail::f32::tanh>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::tanh(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> erf(Vec<T, W> x) {
-  return detail::short_or<detail::f32::erf>([](auto part) { return detail::f64::erf(part); }, x);
+  return detail::short_or<detail::f32::erf>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::erf(part); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> expm1(Vec<T, W> x) {
   // xsimd's overflows a little early. Long before that, the 1 no longer matters.
   return where(x < T{40},
-               detail::out_of_line([](auto part) { return simd::expm1(detail::as_exponent(part)); }, x),
+               detail::out_of_line([]<class U>(Batch<U> part) { return detail::Library<U>::expm1(part); }, x),
                exp(x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sinh(Vec<T, W> x) {
   return detail::keep_nan(
-      x, detail::out_of_line([](auto part) { return simd::sinh(detail::as_exponent(part)); }, x));
+      x, detail::out_of_line([]<class U>(Batch<U> part) { return detail::Library<U>::sinh(part); }, x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cosh(Vec<T, W> x) {
   return detail::keep_nan(
-      x, detail::out_of_line([](auto part) { return simd::cosh(detail::as_exponent(part)); }, x));
+      x, detail::out_of_line([]<class U>(Batch<U> part) { return detail::Library<U>::cosh(part); }, x));
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> sin(Vec<T, W> x) {
-  return detail::periodic<detail::f32::sin>([](auto part) { return simd::sin(part); },
-                                            [](double angle) { return __builtin_sin(angle); }, x);
+  return detail::periodic<detail::f32::sin>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::sin(part); },
+      [](double angle) { return __builtin_sin(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> cos(Vec<T, W> x) {
-  return detail::periodic<detail::f32::cos>([](auto part) { return simd::cos(part); },
-                                            [](double angle) { return __builtin_cos(angle); }, x);
+  return detail::periodic<detail::f32::cos>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::cos(part); },
+      [](double angle) { return __builtin_cos(angle); }, x);
 }
 
 template <class T, int W>
 INGOT_INLINE Vec<T, W> tan(Vec<T, W> x) {
-  return detail::periodic<detail::f32::tan>([](auto part) { return simd::tan(part); },
-                                            [](double angle) { return __builtin_tan(angle); }, x);
+  return detail::periodic<detail::f32::tan>(
+      []<class U>(Batch<U> part) { return detail::Library<U>::tan(part); },
+      [](double angle) { return __builtin_tan(angle); }, x);
 }
 
 template <class T, int W>

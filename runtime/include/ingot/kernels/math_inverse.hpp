@@ -30,7 +30,9 @@ INGOT_INLINE V atan2(A y, B x) {
   using T = typename V::Element;
   const V across = abs(V(x)), up = abs(V(y));
   const V ratio = where(across == up, sign(up), minimum(across, up) / maximum(across, up));
-  V angle = detail::keep_nan(ratio, detail::out_of_line([](auto part) { return simd::atan(part); }, ratio));
+  V angle = detail::keep_nan(
+      ratio,
+      detail::out_of_line([]<class U>(Batch<U> part) { return detail::Library<U>::atan(part); }, ratio));
   angle = where(up > across, detail::pi<T> / 2 - angle, angle);
   angle = where(detail::has_minus_sign(V(x)), detail::pi<T> - angle, angle);
   return where(detail::has_minus_sign(V(y)), -angle, angle);

@@ -31,6 +31,15 @@ INGOT_INLINE E choose(Condition condition, E a, std::type_identity_t<E> b) {
   }
 }
 
+template <class E>
+INGOT_INLINE E root_of(E x) {
+  if constexpr (is_vec<E>) {
+    return sqrt(x);
+  } else {
+    return square_root(x);
+  }
+}
+
 // A dense matrix, whose first `Side` columns are square. E is a T, or a vector of them.
 template <class T, class E, Index Side, Index Columns>
 struct Matrix {
@@ -69,9 +78,9 @@ struct Matrix {
            [&](Index i) INGOT_INLINE_LAMBDA { swap_if(abs((*this)[i][k]) > abs((*this)[k][k]), i); });
     } else {
       Index best = k;
-      T largest = std::abs((*this)[k][k]);
+      T largest = magnitude((*this)[k][k]);
       each(k + 1, Side, [&](Index i) INGOT_INLINE_LAMBDA {
-        const T size = std::abs((*this)[i][k]);
+        const T size = magnitude((*this)[i][k]);
         best = size > largest ? i : best;
         largest = size > largest ? size : largest;
       });
@@ -119,8 +128,7 @@ struct Matrix {
       each(k + 1, Side, [&](Index i) INGOT_INLINE_LAMBDA { subtract(i, k, (*this)[k][i] * inverse, i); });
     });
     each(0, Side, [&](Index k) INGOT_INLINE_LAMBDA {
-      using std::sqrt;
-      const E root = sqrt((*this)[k][k]) + fault, inverse = T{1} / root;
+      const E root = root_of((*this)[k][k]) + fault, inverse = T{1} / root;
       (*this)[k][k] = root;
       each(k + 1, Side, [&](Index i) INGOT_INLINE_LAMBDA {
         (*this)[i][k] = (*this)[k][i] * inverse;

@@ -45,7 +45,7 @@ INGOT_INLINE Batch<T> load_register(const T* from) {
   } else if constexpr (Count <= 0) {
     return broadcast(T{0});
   } else if constexpr (Stride == 1 && Count == size) {
-    return Batch<T>::load_unaligned(from);
+    return Batch<T>::load(from);
   } else if constexpr (Stride == 1 && Count * sizeof(T) <= 8 && sizeof(T) < 4) {
     return to_batch<T>(Native<std::uint64_t>{load_few_bytes<Count * sizeof(T)>(from)});
 #if defined(__AVX512F__)
@@ -69,7 +69,7 @@ INGOT_INLINE Batch<T> load_register(const T* from) {
 template <int Count, class T>
 INGOT_INLINE void store_register(T* to, Batch<T> x) {
   if constexpr (Count >= lanes<T>) {
-    x.store_unaligned(to);
+    x.store(to);
   } else if constexpr (Count > 0 && (Count & (Count - 1)) == 0) {
     // A narrower plain store, which later loads can be forwarded from.
     __builtin_memcpy(to, &x.data, Count * sizeof(T));

@@ -159,8 +159,8 @@ INGOT_INLINE void add_widened_terms(Vec<std::int32_t>* sums, const Rows& a, cons
     for (int row = 0; row < Rows::height; ++row) {
       const Batch<std::int32_t> bytes =
           count == Sum::width ? load_words(a[row] + at.a) : load_first_words(a[row] + at.a, count);
-      widened_bytes<TA, 0>(bytes).store_aligned(pairs[0][row]);
-      widened_bytes<TA, 1>(bytes).store_aligned(pairs[1][row]);
+      widened_bytes<TA, 0>(bytes).store(pairs[0][row]);
+      widened_bytes<TA, 1>(bytes).store(pairs[1][row]);
     }
     const auto add_half = [&]<int Parity>(Index step) INGOT_INLINE_LAMBDA {
       Sum columns[Vectors];

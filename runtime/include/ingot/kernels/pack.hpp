@@ -17,17 +17,17 @@ INGOT_KERNEL void transpose_square(const T* from, Index column_stride, int colum
   Batch<T> square[size];
   if (columns == size && depth == size) {
 #pragma GCC unroll 16
-    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load_unaligned(from + i * column_stride);
+    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load(from + i * column_stride);
   } else {
     T padded[size][size] = {};
-    for (int i = 0; i < columns; ++i) load_first(from + i * column_stride, depth).store_unaligned(padded[i]);
+    for (int i = 0; i < columns; ++i) load_first(from + i * column_stride, depth).store(padded[i]);
 #pragma GCC unroll 16
-    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load_unaligned(padded[i]);
+    for (int i = 0; i < size; ++i) square[i] = Batch<T>::load(padded[i]);
   }
   transpose_registers(square);
 #pragma GCC unroll 16
   for (int i = 0; i < size; ++i) {
-    if (i < depth) square[i].store_unaligned(to + i * pitch);
+    if (i < depth) square[i].store(to + i * pitch);
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdlib>
-#include <iterator>
 
 #include "ingot/kernels/cpu.hpp"
 #include "ingot/snapshot.hpp"

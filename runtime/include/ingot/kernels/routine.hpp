@@ -41,7 +41,7 @@ struct CoresInLanes {
 #pragma GCC unroll 16
     for (int lane = 0; lane < width; ++lane) {
       const T* from = starts[lane] + offset;
-      square[lane] = length == width ? Batch<Element>::load_unaligned(from) : load_first(from, length);
+      square[lane] = length == width ? Batch<Element>::load(from) : load_first(from, length);
     }
     transpose_registers(square);
 #pragma GCC unroll 16
@@ -59,7 +59,7 @@ struct CoresInLanes {
       if (stride != 1) {
         store_spaced(to, stride, Vec<Element>(square[lane]), length);
       } else if (length == width) {
-        square[lane].store_unaligned(to);
+        square[lane].store(to);
       } else {
         store_first(to, square[lane], length);
       }

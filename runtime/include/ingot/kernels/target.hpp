@@ -8,7 +8,7 @@
 #define INGOT_NEON 0
 #endif
 
-// Any other CPU computes lane by lane, and needs no xsimd.
+// Any other CPU computes lane by lane.
 #if defined(__SSE2__) || INGOT_NEON
 #define INGOT_HAS_VECTORS 1
 #else
@@ -50,10 +50,11 @@
 #define INGOT_SET baseline
 #endif
 
-// Objects with and without OpenMP differ too, in how they start threads.
-#ifdef _OPENMP
 #define INGOT_PASTE(a, b) a##b
 #define INGOT_JOIN(a, b) INGOT_PASTE(a, b)
+
+// Objects with and without OpenMP differ too, in how they start threads.
+#ifdef _OPENMP
 #define INGOT_ISA INGOT_JOIN(INGOT_SET, _openmp)
 #else
 #define INGOT_ISA INGOT_SET

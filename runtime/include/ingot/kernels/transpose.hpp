@@ -44,10 +44,10 @@ INGOT_KERNEL void transpose_band(const T* from, Index from_pitch, T* to, Index t
       const Index i = least(row, rows - size), j = least(column, columns - size);
       Batch<T> square[size];
 #pragma GCC unroll 16
-      for (int k = 0; k < size; ++k) square[k] = Batch<T>::load_unaligned(from + (j + k) * from_pitch + i);
+      for (int k = 0; k < size; ++k) square[k] = Batch<T>::load(from + (j + k) * from_pitch + i);
       transpose_registers(square);
 #pragma GCC unroll 16
-      for (int k = 0; k < size; ++k) square[k].store_unaligned(to + (i + k) * to_pitch + j);
+      for (int k = 0; k < size; ++k) square[k].store(to + (i + k) * to_pitch + j);
     }
   }
 }

@@ -1,7 +1,7 @@
 // The values that kernels compute on: W lanes of any element type, and the masks that comparing them gives.
 #pragma once
 
-#include "ingot/kernels/simd.hpp"
+#include "ingot/kernels/batch_mask.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {

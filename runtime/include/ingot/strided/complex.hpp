@@ -1,7 +1,7 @@
 // Lanes of complex numbers, for kernels written by hand. Generated code works on the two parts itself.
 #pragma once
 
-#include "ingot/kernels/math.hpp"
+#include "ingot/kernels/library_math.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {

@@ -1,6 +1,7 @@
 // What the function of a strided kernel may use. These names are stable, and the rest of `rt` is not.
 #pragma once
 
+#include "ingot/kernels/library_math.hpp"
 #include "ingot/kernels/math_inverse.hpp"
 #include "ingot/strided/complex.hpp"
 
