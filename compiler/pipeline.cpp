@@ -83,6 +83,17 @@ void add_derived_entries(ir::Kernels& inference, const Graph& as_written, const 
   }
 }
 
+// An input's gradient has the batch even where the loss does not read that input. No other axis may then
+// stand in for the batch.
+passes::Options options_for_mode(passes::Options options, const ir::Module& module, bool training) {
+  const auto brings_batch = [](const ir::Declaration& input) {
+    return input.has_gradient && std::ranges::any_of(input.type.shape, &ir::Dim::depends_on_batch);
+  };
+  if (training && std::ranges::any_of(module.inputs, brings_batch))
+    options.disabled.insert(&passes::find_rows);
+  return options;
+}
+
 std::vector<ir::Program> compile_mode(const ir::Module& module, const ir::Entry& entry, bool training,
                                       const CompileOptions& options, passes::Manager& manager,
                                       ir::CompiledEntry& compiled) {
@@ -131,7 +142,7 @@ Compilation compile(const ir::Module& module, const CompileOptions& options) {
     // Training has the larger graph, so it goes first: one that passes a limit is then refused early.
     for (const bool training : {true, false}) {
       if (training ? !entry.loss || !(options.separate || options.fused) : !options.inference) continue;
-      passes::Manager manager(options.passes);
+      passes::Manager manager(options_for_mode(options.passes, module, training));
       std::vector<ir::Program> programs = compile_mode(module, entry, training, options, manager, compiled);
       std::ranges::move(programs, std::inserter(compiled.programs, compiled.programs.begin()));
       // Inference and training find the same patterns, which should count once.
