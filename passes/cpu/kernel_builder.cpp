@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/ops/op.hpp"
 #include "passes/cpu/registers.hpp"
 
 namespace ingot::passes {
@@ -65,8 +66,11 @@ double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
   const auto extent = static_cast<double>(extents_[axis].at(draft_.program.max_batch));
   const double vectors = std::ceil(extent / static_cast<double>(target.lanes));
   const double lane_by_lane = target.strided_lane_cost * extent;
-  double cost =
-      vectors * static_cast<double>(body.instructions.size()) + (is_reduced ? target.across_lanes_cost : 0);
+  double cost = is_reduced ? target.across_lanes_cost : 0;
+  for (const auto& x : body.instructions) {
+    const auto* applies = x.as<instruction::Apply>();
+    cost += vectors * (applies != nullptr && row_of(applies->op).costly ? target.costly_op_cost : 1);
+  }
   for (std::size_t port = 0; port < ports_.size(); ++port) {
     if (stride(port, axis) != 0 && stride(port, axis) != 1) cost += lane_by_lane;
   }

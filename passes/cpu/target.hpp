@@ -17,6 +17,7 @@ struct Target {
 
   // Maps. Costs count instructions.
   double across_lanes_cost = 6;            // of reducing one vector to a number, by shuffles
+  double costly_op_cost = 16;              // of such a function as `exp` or `tanh`
   double strided_lane_cost = 2;            // of loading or storing one lane by itself
   Index repeats_to_copy = 8;               // strided memory that is read this often repays a contiguous copy
   Index transposed_side = 8;               // a copy with two such sides turns squares in registers,

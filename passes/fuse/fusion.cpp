@@ -193,11 +193,17 @@ class Fuser {
                                [&](Value leaf) { return is_earlier(leaf) || is_within(leaf, group); });
   }
 
+  // Outputs stay apart, as the caller may want only some. A kernel with two would have to write both to the
+  // workspace, and then copy those that are wanted.
+  [[nodiscard]] bool has_output(int group) const {
+    return std::ranges::any_of(fusion_.groups[group].nodes, [&](NodeId id) { return facts_[id].is_output; });
+  }
+
   // The kernel that computes the cone's latest leaf, if the cone can join it.
   [[nodiscard]] int producer_of(const Cone& cone, Value root, const Group& own) const {
     const Value latest = *std::ranges::max_element(cone.direct, {}, [&](Value x) { return ready(x); });
     const int group = fusion_.group_of[facts_[latest.id()].base];
-    if (!can_join(cone, root, group)) return no_group;
+    if (!can_join(cone, root, group) || (facts_[root.id()].is_output && has_output(group))) return no_group;
     if (own.reduced.empty()) return group;
     // A reduction down the columns would make a plain map walk against its memory.
     const Group& host = fusion_.groups[group];
@@ -207,17 +213,14 @@ class Fuser {
     return fits && host.shape == own.shape ? group : no_group;
   }
 
-  // A map of the same kind that reads the same tensor, if the cone can join it. Outputs stay apart, as the
-  // caller may want only some.
+  // A map of the same kind that reads the same tensor, if the cone can join it.
   [[nodiscard]] int sibling_of(const Cone& cone, Value root, const Group& own) const {
     int group = no_group;
     for (const Value leaf : cone.direct) group = std::max(group, facts_[facts_[leaf.id()].base].read_by);
     if (facts_[root.id()].is_output || !can_join(cone, root, group)) return no_group;
     const Group& host = fusion_.groups[group];
     const bool fits = host.shape == own.shape && host.reduced == own.reduced && host.anchor == no_node;
-    return fits && std::ranges::none_of(host.nodes, [&](NodeId id) { return facts_[id].is_output; })
-               ? group
-               : no_group;
+    return fits && !has_output(group) ? group : no_group;
   }
 
   [[nodiscard]] int host_of(const Cone& cone, Value root, const Group& own) const {

@@ -37,7 +37,7 @@ bool is_last_reader(Value update, Value state) {
 // In place, a call saves the old value under each index, so that a failure can put it back. If every call
 // has far more indices than the state has elements, a copy of the state is cheaper.
 bool is_worth_saving(const Scattering& update) {
-  return count(update.scatter.operand(0).shape()).min() <= 2 * count(update.base.shape()).max();
+  return !never_exceeds(count(update.base.shape()) * 2 + 1, count(update.scatter.operand(0).shape()));
 }
 
 int scatter_in_place(Graph& graph) {
