@@ -128,8 +128,11 @@ class Fuser {
     const bool quantises =
         x.is(OpId::cast, OpId::quantise) && is_byte(x.dtype()) && is_real(x.operand(0).dtype());
     facts.root = facts.root || facts.size > most_in_cone || (quantises && facts.follows_product);
-    facts.recomputed =
-        !facts.root && !x.op().costly && sources.size() <= 1 && recomputed_size <= most_recomputed;
+    // `backward` is given no state, so to gather again there it would need a copy of all of that.
+    const bool picks_from_state = x.is(OpId::gather) && !kernels_.starts_with_prepare() &&
+                                  graph_[facts_[x.operand(1).id()].base].is_argument(Role::state);
+    facts.recomputed = !facts.root && !picks_from_state && !x.op().costly && sources.size() <= 1 &&
+                       recomputed_size <= most_recomputed;
     if (facts.recomputed && !sources.empty()) facts.source = *sources.begin();
   }
 

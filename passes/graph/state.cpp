@@ -35,9 +35,9 @@ bool is_last_reader(Value update, Value state) {
 }
 
 // In place, a call saves the old value under each index, so that a failure can put it back. If every call
-// has far more indices than the state has elements, a copy of the state is cheaper.
+// has an index for each element of the state, a copy of the state takes no more room.
 bool is_worth_saving(const Scattering& update) {
-  return !never_exceeds(count(update.base.shape()) * 2 + 1, count(update.scatter.operand(0).shape()));
+  return !never_exceeds(count(update.base.shape()), count(update.scatter.operand(0).shape()));
 }
 
 int scatter_in_place(Graph& graph) {

@@ -47,5 +47,11 @@ TEST_CASE("what depends on parameters alone is done in prepare, or before the ti
   }
 }
 
+TEST_CASE("rows that are gathered from state are kept for backward, and not all of the state") {
+  for (const Program& program :
+       programs("i: i32[2]; w: f32[2,4]; state s: f32[5000,4]; y = mul(gather(s, i), w); loss = sum(y)"))
+    CHECK(program.functions.back().workspace_bytes < 4096);
+}
+
 }  // namespace
 }  // namespace ingot::test
