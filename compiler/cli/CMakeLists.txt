@@ -23,8 +23,9 @@ endforeach()
 configure_file(starter/files.cpp.in starter_files.cpp @ONLY)
 
 add_library(ingot_commands STATIC
-  blocks.cpp comparison.cpp data.cpp data_checks.cpp data_dims.cpp depfile.cpp diagnostics.cpp job.cpp kernel_list.cpp
-  model.cpp narrowed.cpp provenance.cpp public_ops.cpp python_ops.cpp random_inputs.cpp saturation.cpp schema.cpp text.cpp
+  arguments.cpp blocks.cpp comparison.cpp data.cpp data_checks.cpp data_dims.cpp depfile.cpp diagnostics.cpp job.cpp
+  kernel_list.cpp model.cpp narrowed.cpp own_weights.cpp provenance.cpp public_ops.cpp python_ops.cpp random_inputs.cpp
+  saturation.cpp schema.cpp text.cpp
   commands/bench.cpp commands/build.cpp commands/check.cpp commands/compile.cpp commands/explain.cpp
   commands/import.cpp commands/init.cpp commands/ops.cpp commands/opt.cpp commands/passes.cpp commands/run.cpp
   explain/drawing.cpp explain/history.cpp explain/markup.cpp explain/memory_chart.cpp explain/page.cpp
@@ -35,7 +36,7 @@ add_library(ingot_commands STATIC
 target_link_libraries(ingot_commands PUBLIC ingot_compiler ingot_onnx ingot_files
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
-add_executable(ingot main.cpp)
+add_executable(ingot command_line.cpp main.cpp)
 add_executable(ingot::ingot ALIAS ingot)
 target_link_libraries(ingot PRIVATE ingot_commands CLI11::CLI11)
 # A large graph is millions of small blocks. jemalloc keeps them together, which nearly halves the time to compile it.
@@ -46,7 +47,7 @@ endif()
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 fully would take most of a minute. With -O0, the linker would hand this file's slow copies of the
 # standard library's templates to the whole compiler.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # `ingot` finds the runtime's headers and libraries relative to itself, so the build tree mirrors an installed prefix.
 file(RELATIVE_PATH bin_to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

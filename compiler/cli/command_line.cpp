@@ -1,77 +1,16 @@
-// The command line: its words become one of the commands in commands.hpp, and faults become exit statuses.
-#include <CLI/CLI.hpp>
+#include "compiler/cli/command_line.hpp"
+
 #include <cstring>
 #include <iostream>
 
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/diagnostics.hpp"
+#include "compiler/cli/option_words.hpp"
 #include "compiler/cli/text.hpp"
-#include "compiler/reader/scanning.hpp"
-#include "ir/graph/text.hpp"
 #include "ir/limits.hpp"
 
 namespace ingot::cli {
 namespace {
-
-constexpr int failed = 1;
-constexpr int wrong_call = 2;
-
-// Reads decimal even after a leading zero, which CLI11's own conversion would take for octal.
-template <class T>
-T parse_number(const std::string& option, std::string_view text, T least,
-               T most = std::numeric_limits<T>::max()) {
-  const std::optional<T> number = compiler::number_from<T>(text);
-  if (!number || !(*number >= least && *number <= most)) {
-    throw CLI::ValidationError(fmt::format(
-        "{} needs a {}number from {}{}, not '{}'", option, std::is_integral_v<T> ? "whole " : "", least,
-        most == std::numeric_limits<T>::max() ? " up" : fmt::format(" to {}", most), text));
-  }
-  return *number;
-}
-
-CLI::Option* add_word(CLI::App& app, const std::string& names, const std::string& placeholder,
-                      const std::string& help, const std::function<void(const std::string&)>& take) {
-  const auto take_each = [=](const CLI::results_t& words) {
-    for (const std::string& word : words) {
-      if (word.empty()) throw CLI::ValidationError(fmt::format("{} is empty", names));
-      take(word);
-    }
-    return true;
-  };
-  return app.add_option(names, take_each, help)->type_name(placeholder);
-}
-
-// An option that may be given many times, with one word each.
-CLI::Option* add_words(CLI::App& app, const std::string& names, const std::string& placeholder,
-                       const std::string& help, const std::function<void(const std::string&)>& take) {
-  return add_word(app, names, placeholder, help, take)->take_all();
-}
-
-template <class T>
-auto into(T& target) {
-  return [&target](const std::string& word) { target = word; };
-}
-
-template <class T>
-auto onto(std::vector<T>& target) {
-  return [&target](const std::string& word) { target.emplace_back(word); };
-}
-
-std::size_t choose(std::string_view what, const std::string& word, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, ir::lowercase(word));
-  if (found != choices.end()) return found - choices.begin();
-  std::string advice = compiler::suggestion(word, choices);
-  if (advice.empty()) advice = "; choose from " + CLI::detail::join(choices, ", ");
-  throw CLI::ValidationError(fmt::format("unknown {} '{}'{}", what, word, advice));
-}
-
-std::pair<std::string, std::string> name_and_value(std::string_view option, std::string_view form,
-                                                   const std::string& word) {
-  const std::size_t equals = word.rfind('=');
-  if (equals == std::string::npos)
-    throw CLI::ValidationError(fmt::format("{} needs {}, not '{}'", option, form, word));
-  return {word.substr(0, equals), word.substr(equals + 1)};
-}
 
 void add_onnx_options(CLI::App& app, onnx_import::Options& options) {
   app.option_defaults()->group("Options for ONNX models");
@@ -388,7 +327,9 @@ std::string diagnose(CLI::App& app, const CLI::ParseError& error) {
   return fmt::format("unknown command '{}'{}", word, compiler::suggestion(word, known));
 }
 
-int run(int count, char** words) {
+}  // namespace
+
+Exit run_command_line(int count, char** words) {
   CLI::App app("Ingot compiles tensor graphs into C++ that runs and trains them.", "ingot");
   app.set_version_flag("--version", "ingot " INGOT_VERSION);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
@@ -399,39 +340,19 @@ int run(int count, char** words) {
   add_commands(app);
   if (count == 1) {
     std::cerr << app.help();
-    return wrong_call;
+    return Exit::wrong_call;
   }
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
+    if (error.get_exit_code() == 0) return static_cast<Exit>(app.exit(error));
     const auto chosen = app.get_subcommands();
     report(ir::Error(fmt::format("{}\nnote: see 'ingot {}--help'", diagnose(app, error),
                                  chosen.empty() ? "" : chosen.front()->get_name() + ' ')));
-    return wrong_call;
+    return Exit::wrong_call;
   }
   if (std::fflush(stdout) != 0) ir::fail("cannot write to standard output: {}", std::strerror(errno));
-  return 0;
+  return Exit::done;
 }
 
-}  // namespace
 }  // namespace ingot::cli
-
-int main(int count, char** words) {
-  using ingot::cli::report;
-  using ingot::ir::Error;
-  try {
-    return ingot::cli::run(count, words);
-  } catch (const Error& error) {
-    report(error);
-  } catch (const ingot::cli::Report& lines) {
-    report(lines);
-  } catch (const std::bad_alloc&) {
-    report(Error("there is not enough memory"));
-  } catch (const std::logic_error& error) {
-    report(Error(fmt::format("a fault in Ingot itself: {}", error.what())));
-  } catch (const std::exception& error) {
-    report(Error(error.what()));
-  }
-  return ingot::cli::failed;
-}

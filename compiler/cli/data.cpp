@@ -1,11 +1,6 @@
 #include "compiler/cli/data.hpp"
 
-#include <fmt/ranges.h>
-
-#include "compiler/cli/data_checks.hpp"
-#include "compiler/cli/data_dims.hpp"
 #include "compiler/cli/diagnostics.hpp"
-#include "compiler/cli/random_inputs.hpp"
 #include "compiler/cli/text.hpp"
 #include "ir/graph/tensor.hpp"
 
@@ -13,12 +8,6 @@ namespace ingot::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Declarations = std::vector<ir::Declaration>;
-
-template <class... Args>
-[[noreturn]] void refuse(const std::string& file, fmt::format_string<Args...> format, Args&&... args) {
-  throw ir::Error(fmt::format(format, std::forward<Args>(args)...), {file});
-}
 
 TensorMap read_tensors(const fs::path& path) {
   TensorFile file;
@@ -46,24 +35,6 @@ void add_source(Data& data, const std::string& source) {
   }
 }
 
-// Takes the parameters and state that the data lacks from the graph's weights, if it has any.
-void add_weights(Data& data, const Model& model) {
-  std::vector<std::string> missing;
-  for (const Declarations* group : {&model.module.params, &model.module.state}) {
-    for (const ir::Declaration& declared : *group) {
-      if (!data.tensors.contains(declared.name)) missing.push_back(declared.name);
-    }
-  }
-  const fs::path& path = model.module.weights;
-  if (missing.empty()) return;
-  TensorMap weights = path.empty() ? model.weights : read_tensors(path);
-  for (const std::string& name : missing) {
-    if (auto found = weights.extract(name)) {
-      data.tensors[name] = {std::move(found.mapped()), (path.empty() ? model.file : path).string()};
-    }
-  }
-}
-
 // NumPy makes 64-bit numbers unasked, so a dtype may change within its kind, if no integer changes its value.
 void convert_within_kind(Given& given, const std::string& what, DType dtype) {
   Tensor& tensor = given.tensor;
@@ -82,6 +53,39 @@ void convert_within_kind(Given& given, const std::string& what, DType dtype) {
   }
   numbers.type.dtype = tensor.dtype = dtype;
   tensor.data = numbers.to_bytes();
+}
+
+}  // namespace
+
+Data read_data(const std::vector<std::string>& sources) {
+  Data data;
+  for (const std::string& source : sources) add_source(data, source);
+  return data;
+}
+
+std::vector<fs::path> with_shards(const fs::path& file) {
+  std::vector<fs::path> files;
+  // A file that is no sound index has no shards. Whoever needs its tensors reports what is wrong with it.
+  static_cast<void>(list_shards(file, files));
+  files.insert(files.begin(), file);
+  return files;
+}
+
+void add_weights(Data& data, const Model& model) {
+  std::vector<std::string> missing;
+  for (const Declarations* group : {&model.module.params, &model.module.state}) {
+    for (const ir::Declaration& declared : *group) {
+      if (!data.tensors.contains(declared.name)) missing.push_back(declared.name);
+    }
+  }
+  const fs::path& path = model.module.weights;
+  if (missing.empty()) return;
+  TensorMap weights = path.empty() ? model.weights : read_tensors(path);
+  for (const std::string& name : missing) {
+    if (auto found = weights.extract(name)) {
+      data.tensors[name] = {std::move(found.mapped()), (path.empty() ? model.file : path).string()};
+    }
+  }
 }
 
 void conform(Given& given, std::string_view kind, const ir::Declaration& declared) {
@@ -104,146 +108,6 @@ void conform(Given& given, std::string_view kind, const ir::Declaration& declare
            describe(given.tensor.dtype, given.tensor.shape), ir::to_string(declared.type), advice);
   }
   convert_within_kind(given, what, stored.dtype);
-}
-
-// The inputs and then the state, whose shapes tell the dims.
-std::vector<Bound> bind(const Job& job, const Data& data) {
-  std::vector<Bound> bound;
-  for (const Declarations* group : {&job.inputs, &job.model.module.state}) {
-    for (const ir::Declaration& declared : *group) {
-      const auto found = data.tensors.find(declared.name);
-      if (found == data.tensors.end()) continue;
-      Bound& item = bound.emplace_back(Bound{&declared, found->second, group != &job.inputs});
-      conform(item.given, item.is_state ? "state" : "input", declared);
-    }
-  }
-  return bound;
-}
-
-void add_params(const Job& job, Data data, Arguments& arguments) {
-  check_unused_tensors(job.model.module, data);
-  check_statistics(job, data);
-  for (const ir::Declaration& param : job.model.module.params) {
-    if (auto found = data.tensors.extract(param.name)) {
-      conform(found.mapped(), "parameter", param);
-      arguments.tensors[param.name] = std::move(found.mapped().tensor);
-    }
-  }
-}
-
-void require_all(const Job& job, const Data& data, const Declarations& group, std::string_view kind) {
-  std::vector<std::string> missing;
-  for (const ir::Declaration& declared : group) {
-    if (!data.tensors.contains(declared.name)) missing.push_back(declared.name);
-  }
-  if (missing.empty()) return;
-
-  const ir::Module& module = job.model.module;
-  std::vector<std::string> strangers;
-  for (const auto& [name, given] : data.tensors) {
-    if (!ir::find(module.inputs, name) && !ir::find(module.params, name)) strangers.push_back(name);
-  }
-  std::string message = fmt::format("{} '{}' has no value; give it as {} with --data{}", kind, missing[0],
-                                    ir::to_string(ir::find(group, missing[0])->type),
-                                    &group == &module.params ? ", or in the graph's 'weights' file" : "");
-  const auto note = [&](std::string_view title, const std::vector<std::string>& names) {
-    if (!names.empty()) message += fmt::format("\nnote: {} {}", title, quoted_names(names));
-  };
-  note("also missing:", {missing.begin() + 1, missing.end()});
-  note("the data also has", strangers);
-  throw ir::Error(message, {job.model.file.string()});
-}
-
-}  // namespace
-
-Data read_data(const std::vector<std::string>& sources) {
-  Data data;
-  for (const std::string& source : sources) add_source(data, source);
-  return data;
-}
-
-std::vector<fs::path> with_shards(const fs::path& file) {
-  std::vector<fs::path> files;
-  // A file that is no sound index has no shards. Whoever needs its tensors reports what is wrong with it.
-  static_cast<void>(list_shards(file, files));
-  files.insert(files.begin(), file);
-  return files;
-}
-
-Arguments arguments_to_run(const Job& job, Data data) {
-  check_named_sources(job.model.module, data);
-  add_weights(data, job.model);
-  require_all(job, data, job.inputs, "input");
-  Arguments arguments = sized_arguments(job, bind(job, data), data, Cutting::only_saved_state);
-  require_all(job, data, job.model.module.params, "parameter");
-  add_params(job, std::move(data), arguments);
-  return arguments;
-}
-
-TensorMap own_weights(const Model& model) {
-  const ir::Module& module = model.module;
-  Data data;
-  add_weights(data, model);
-  std::vector<std::string> missing;
-  for (const ir::Declaration& param : module.params) {
-    if (!data.tensors.contains(param.name)) missing.push_back(param.name);
-  }
-  for (const ir::Declaration& state : module.state) {
-    if (state.is_learned && !data.tensors.contains(state.name)) missing.push_back(state.name);
-  }
-  if (!missing.empty() && module.weights.empty())
-    refuse(model.file.string(),
-           "there are no weights to embed; name a safetensors file in the graph's 'weights'");
-  if (!missing.empty())
-    refuse(module.weights.string(),
-           "the graph's weights lack '{}'; save every parameter and running statistic in them",
-           fmt::join(missing, "', '"));
-
-  TensorMap weights;
-  for (auto& [name, given] : data.tensors) {
-    const ir::Declaration* param = ir::find(module.params, name);
-    const ir::Declaration& declared = param != nullptr ? *param : *ir::find(module.state, name);
-    conform(given, param != nullptr ? "parameter" : "state", declared);
-    if (ir::is_batched(declared.type.shape) && given.tensor.shape[0] > module.max_batch)
-      refuse(given.file, "state '{}' has more rows than max_batch, which is {}", name, module.max_batch);
-    const bool is_whole_rows =
-        ir::is_batched(declared.type.shape) && row_size(declared.type.shape).is_fixed();
-    if (!is_fixed(declared.type.shape) && !is_whole_rows)
-      refuse(given.file, "state '{}' has a size that varies, so it cannot be embedded; load it at run time",
-             name);
-    weights[name] = std::move(given.tensor);
-  }
-  return weights;
-}
-
-void check_own_weights(const Model& model) {
-  const ir::Module& module = model.module;
-  if (module.weights.empty()) return;
-  if (!fs::exists(module.weights))
-    return warn(module.weights.string(), "the graph's 'weights' file does not exist");
-  Data data;
-  add_weights(data, model);
-  std::vector<std::string> missing;
-  for (const Declarations* group : {&module.params, &module.state}) {
-    for (const ir::Declaration& declared : *group) {
-      const auto found = data.tensors.find(declared.name);
-      if (found != data.tensors.end()) {
-        conform(found->second, group == &module.params ? "parameter" : "state", declared);
-      } else if (group == &module.params || declared.is_learned) {
-        missing.push_back(declared.name);
-      }
-    }
-  }
-  if (!missing.empty()) warn(module.weights.string(), "the graph's weights lack " + quoted_names(missing));
-}
-
-Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted) {
-  check_named_sources(job.model.module, data);
-  add_weights(data, job.model);
-  Arguments arguments = sized_arguments(job, bind(job, data), data, Cutting::any_data, wanted);
-  add_params(job, std::move(data), arguments);
-  add_random_inputs(job, arguments);
-  return arguments;
 }
 
 }  // namespace ingot::cli

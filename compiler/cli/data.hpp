@@ -1,9 +1,11 @@
-// From the files after `--data` to a job's arguments.
+// Tensors from the files after `--data`, and from a graph's `weights`.
 #pragma once
 
 #include "compiler/cli/job.hpp"
 
 namespace ingot::cli {
+
+using Declarations = std::vector<ir::Declaration>;
 
 struct Given {
   Tensor tensor{};
@@ -28,18 +30,16 @@ Data read_data(const std::vector<std::string>& sources);
 // A tensor file and, if it is an index, its shards.
 std::vector<std::filesystem::path> with_shards(const std::filesystem::path& file);
 
-// Every input that the job needs and every parameter must be there, and the data sets the dims.
-Arguments arguments_to_run(const Job& job, Data data);
+// Takes the parameters and state that the data lacks from the graph's weights, if it has any.
+void add_weights(Data& data, const Model& model);
 
-// Every parameter, all learned state and any other state from the model's own weights, in the declared
-// dtypes.
-TensorMap own_weights(const Model& model);
+// Converts the tensor to the declared dtype, or refuses it. `kind` is such as "input".
+void conform(Given& given, std::string_view kind, const ir::Declaration& declared);
 
-// Refuses a tensor in the graph's `weights` that does not fit, and warns of a file or parameters that are
-// missing.
-void check_own_weights(const Model& model);
-
-// Takes as much of the data as `wanted` says, and by default as much as fits. Missing inputs are made up.
-Arguments arguments_to_time(const Job& job, Data data, const ir::DimValues& wanted);
+// An error that blames a file.
+template <class... Args>
+[[noreturn]] void refuse(const std::string& file, fmt::format_string<Args...> format, Args&&... args) {
+  throw ir::Error(fmt::format(format, std::forward<Args>(args)...), {file});
+}
 
 }  // namespace ingot::cli

@@ -13,7 +13,6 @@
 namespace ingot::cli {
 namespace {
 
-using Declarations = std::vector<ir::Declaration>;
 using Names = std::set<std::string>;
 
 Names declared_names(const ir::Module& module) {

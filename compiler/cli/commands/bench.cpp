@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "compiler/cli/arguments.hpp"
 #include "compiler/cli/commands.hpp"
-#include "compiler/cli/data.hpp"
 #include "compiler/cli/native/native.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/onnx/json_text.hpp"

@@ -1,8 +1,8 @@
 #include "codegen/c/emit.hpp"
 #include "compiler/cli/commands.hpp"
-#include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/toolchain.hpp"
+#include "compiler/cli/own_weights.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace ingot::cli {

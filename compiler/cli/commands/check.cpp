@@ -1,7 +1,7 @@
 #include "compiler/cli/commands.hpp"
-#include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/narrowed.hpp"
+#include "compiler/cli/own_weights.hpp"
 #include "compiler/cli/text.hpp"
 #include "compiler/pipeline.hpp"
 #include "passes/graph/wrapping.hpp"

@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
+#include "compiler/cli/arguments.hpp"
 #include "compiler/cli/blocks.hpp"
 #include "compiler/cli/commands.hpp"
 #include "compiler/cli/comparison.hpp"
-#include "compiler/cli/data.hpp"
 #include "compiler/cli/diagnostics.hpp"
 #include "compiler/cli/native/native.hpp"
 #include "compiler/cli/saturation.hpp"
