@@ -43,7 +43,8 @@ Dim irreducible_quotient(const Dim& dividend, const Dim& divisor) {
   const Index most = dividend.max() / divisor.min();
   if (least == most) return least;
   const std::string text = fmt::format("({})/({})", to_string(dividend), to_string(divisor));
-  if (text.size() > longest_quotient) fail("a size is too complicated");
+  if (text.size() > longest_quotient)
+    fail("a quotient in a size is longer than the limit of {} characters", longest_quotient);
   return Dim({Term{1, {std::make_shared<Atom>(Atom{{text, least, most}, dividend, divisor})}}});
 }
 
@@ -91,7 +92,7 @@ Dim::Dim(std::vector<Term> terms) {
   std::erase_if(merged, [](const Term& term) { return term.factor == 0; });
   if (merged.empty()) return;
   if (merged.size() > most_terms || merged[0].atoms.size() > highest_degree)
-    fail("a size is too complicated");
+    fail("a size passes the limit of {} terms, with {} dims in each", most_terms, highest_degree);
   for (const Term& term : merged) factor_ = std::gcd(factor_, term.factor);
   if (merged[0].factor < 0) factor_ = -factor_;
   for (Term& term : merged) term.factor /= factor_;

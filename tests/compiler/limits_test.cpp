@@ -74,6 +74,18 @@ TEST_CASE("gradients of gradients are refused once they outgrow the limit", "[.l
                 "limit of 1000000 primitives");
 }
 
+TEST_CASE("sizes that would grow without end are refused", "[.limits]") {
+  const auto with_dims = [](const std::string& dims) {
+    return json_of("y = rand(shape=[])").insert(1, R"("dims": {)" + dims + "}, ");
+  };
+  const std::string ranges = repeated(R"("r{0}": {{"min": 0, "max": 1}}, )", 20);
+  check_refused(with_dims(ranges + R"("all": "1)" + repeated("*(r{0}+1)", 20) + '"'), "limit of 1024 terms");
+  check_refused(with_dims(R"("d0": {"max": 1000000000})" + repeated(R"(, "d{0}": "(d{1}+1)/2+d{1}/3")", 40)),
+                "limit of 65536 characters");
+  check_refused(with_dims(R"("d": ")" + std::string(65, '(') + '1' + std::string(65, ')') + '"'),
+                "nested more than 64 deep");
+}
+
 TEST_CASE("entries cannot multiply a graph without end", "[.limits]") {
   const auto with_entries = [](std::string json, Index count) {
     const std::string entries = repeated(R"("e{0}": {{"outputs": ["y"]}}, )", count - 1);
