@@ -20,7 +20,7 @@ if(TARGET ingot_mpi)
   install(EXPORT ingotMpiTargets NAMESPACE ingot:: DESTINATION "${package_directory}")
 endif()
 install(DIRECTORY runtime/include/ingot TYPE INCLUDE)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs samples TYPE DOC PATTERN __pycache__ EXCLUDE)  # the pages link to the samples
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 
 configure_package_config_file(cmake/ingotConfig.cmake.in package/ingotConfig.cmake
