@@ -47,7 +47,7 @@ Destinations::Destinations(Draft& draft)
 }
 
 const std::optional<Destination>& Destinations::with_fixed_strides(Value x) {
-  if (of(x) && !is_fixed(of(x)->access.layout.strides)) forget(x);
+  if (of(x) && !is_fixed(of(x)->access.layout.strides)) wanted_[x.id()].reset();
   return of(x);
 }
 

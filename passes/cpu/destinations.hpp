@@ -29,7 +29,8 @@ class Destinations {
   [[nodiscard]] const std::optional<Destination>& of(Value x) const { return wanted_[x.id()]; }
   // As `of`, but first forgets a destination whose strides vary.
   const std::optional<Destination>& with_fixed_strides(Value x);
-  void forget(Value x) { wanted_[x.id()].reset(); }
+  // Replaces any destination by a buffer of its own, without padding.
+  void make_dense(Value x) { wanted_[x.id()] = {draft_.new_buffer(x)}; }
   Destination of(const Result& result);
   // Where each step puts the value that `exit` takes out of its loop.
   [[nodiscard]] Destination within(Value exit) const;

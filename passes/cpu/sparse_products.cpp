@@ -68,8 +68,8 @@ void select(const kernels::SparseProduct& product, Selection& s) {
                          : !s.draft.is_prepared(table) && k.repays_packing;
   const PortId port =
       k.add_table(packs ? s.packer.table(table, source, x.dtype()) : source, Port::reads, packs);
-  // The kernel has one axis of rows, into which a destination's several might not merge.
-  if (x.rank() > 2) s.destinations.forget(x);
+  // The kernel has one axis of rows, into which those of a strided or padded place might not merge.
+  if (x.rank() > 2) s.destinations.make_dense(x);
   BodyBinder(body, s, k.builder, k.row_axes, row_groups).bind_stores(std::ssize(k.row_axes) - 1);
   s.draft.emit(k.builder.finish(cpu::SparseProduct{k.shape(x.dtype()), k.indices_port, k.values_port,
                                                    k.active_port, port}),
