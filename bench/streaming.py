@@ -26,7 +26,7 @@ def main() -> None:
         for block in (1, 64, 1024):
             forms = [[*derived, f"time={block}"]] + [[*by_hand, f"batch={block}"]] * (block <= 512)
             own, *other = np.min([[microseconds(*form) for form in forms] for _ in range(ROUNDS)], axis=0)
-            print(f"| {block} | {own:.1f} | {own / block:.2f} | {''.join(f'{each:.1f}' for each in other)} |")
+            print(f"| {block} | {own:.2f} | {own / block:.2f} | {''.join(f'{each:.2f}' for each in other)} |")
 
 
 if __name__ == "__main__":
