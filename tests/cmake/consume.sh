@@ -104,7 +104,7 @@ embedded() {
   configure whole -G Ninja -DINGOT_CHECKOUT="$checkout"
   ninja -C whole -t commands app >commands
   grep -q 'bin/ingot"\? compile' commands || fail "the embedded compiler is not used"
-  grep 'cli/main\.cpp$' commands | grep -q -e '-fno-exceptions.*-fexceptions' || fail "the compiler lacks exceptions"
+  grep 'cli/command_line\.cpp$' commands | grep -q -e '-fno-exceptions.*-fexceptions' || fail "the compiler lacks exceptions"
 
   git init --quiet --initial-branch=main repository
   cp -r "$checkout"/{CMakeLists.txt,cmake,runtime} repository
