@@ -167,13 +167,13 @@ Recipe Recipes::from_table(Value x, const Request& request) {
 
 // Taps that lie far apart are fetched one by one, as what lies between them would cost more than the block.
 Recipe Recipes::windowed(Value x, Stretch stretch) {
-  constexpr Index longest_gaps = 16, cheap_pieces = 32, most_pieces = 4096;
+  constexpr Index longest_gaps = 16, cheap_pieces = 32;
   const Index axis = timeline_.of(x).axes[0].axis;
   const Window window = *window_along(x, axis);
   // Each piece becomes a kernel, so a window with many taps is split only if they lie further apart.
   const bool has_long_gaps = window.size <= cheap_pieces ? window.span() - window.size > longest_gaps
                                                          : window.dilation > longest_gaps;
-  const Index pieces = has_long_gaps && window.size <= most_pieces ? window.size : 1;
+  const Index pieces = has_long_gaps ? window.size : 1;
   Node node = x.node();
   node.type.shape = shape_of(x, {stretch});
   std::vector<Window>& windows = std::get<attr::Sliding>(node.attributes).windows;
