@@ -87,7 +87,7 @@ void add_derived_entries(ir::Kernels& inference, const Graph& as_written, const 
 // stand in for the batch.
 passes::Options options_for_mode(passes::Options options, const ir::Module& module, bool training) {
   const auto brings_batch = [](const ir::Declaration& input) {
-    return input.has_gradient && std::ranges::any_of(input.type.shape, &ir::Dim::depends_on_batch);
+    return input.has_gradient && ir::has_batch(input.type.shape);
   };
   if (training && std::ranges::any_of(module.inputs, brings_batch))
     options.disabled.insert(&passes::find_rows);

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "ir/ops/op.hpp"
 #include "passes/cpu/registers.hpp"
 
 namespace ingot::passes {
@@ -67,10 +66,7 @@ double KernelBuilder::cost_of_vectors_along(Index axis, bool is_reduced) const {
   const double vectors = std::ceil(extent / static_cast<double>(target.lanes));
   const double lane_by_lane = target.strided_lane_cost * extent;
   double cost = is_reduced ? target.across_lanes_cost : 0;
-  for (const auto& x : body.instructions) {
-    const auto* applies = x.as<instruction::Apply>();
-    cost += vectors * (applies != nullptr && row_of(applies->op).costly ? target.costly_op_cost : 1);
-  }
+  for (const auto& x : body.instructions) cost += vectors * (is_costly(x) ? target.costly_op_cost : 1);
   for (std::size_t port = 0; port < ports_.size(); ++port) {
     if (stride(port, axis) != 0 && stride(port, axis) != 1) cost += lane_by_lane;
   }

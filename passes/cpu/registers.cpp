@@ -76,6 +76,11 @@ std::vector<bool> rest_on_products(const BoundBody& body) {
 
 }  // namespace
 
+bool is_costly(const BoundInstruction& x) {
+  const auto* applies = x.as<instruction::Apply>();
+  return applies != nullptr && row_of(applies->op).costly;
+}
+
 cpu::MapShape map_shape(const BoundBody& body, Shape kept, Shape reduced, const Target& target) {
   const DType lead = lead_type(body, target);
   return {lead, std::move(kept), std::move(reduced), spilled_bytes(body, lead, target)};
@@ -104,8 +109,7 @@ void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) 
       const Register before = std::exchange(last_sweep[i], sweep);
       if (x.per_row || before == sweep || map.cached.contains(i)) continue;
       const Index bytes = slots * site_bytes(x, map.shape.lead, target);
-      const auto* applies = x.as<instruction::Apply>();
-      const bool pays = (applies != nullptr && row_of(applies->op).costly) ||
+      const bool pays = is_costly(x) ||
                         (rests_on_product[i] && is_fixed(map.shape.reduced) && slots <= target.unrolled_row);
       if (before >= 0 && pays && bytes <= room) {
         map.cached.insert(i);

@@ -6,6 +6,9 @@
 
 namespace ingot::passes {
 
+// Whether it applies such a function as `exp`, which takes many instructions.
+bool is_costly(const Instruction<Element>& x);
+
 // The shape of a map over these extents, with the dtype that leads and the stack that its values may take.
 cpu::MapShape map_shape(const Body<Element>& body, Shape kept, Shape reduced, const Target& target);
 
