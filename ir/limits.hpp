@@ -19,6 +19,7 @@ inline constexpr Index nodes = 250'000;
 inline constexpr Index list_items = 4'000'000;  // arguments, and numbers in attributes
 inline constexpr Index all_name_bytes = Index{32} << 20;
 inline constexpr Index primitives = 1'000'000;  // in any one Graph, and in all entries as written
+inline constexpr Index far_taps = 4096;         // of one window in a stream, where each becomes a kernel
 
 // Of tensors.
 inline constexpr int rank = max_rank;

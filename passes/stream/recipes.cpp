@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ir/graph/loop.hpp"
+#include "ir/limits.hpp"
 #include "ir/ops/op.hpp"
 
 namespace ingot::passes::stream {
@@ -174,6 +175,8 @@ Recipe Recipes::windowed(Value x, Stretch stretch) {
   const bool has_long_gaps = window.size <= cheap_pieces ? window.span() - window.size > longest_gaps
                                                          : window.dilation > longest_gaps;
   const Index pieces = has_long_gaps ? window.size : 1;
+  if (pieces > limits::far_taps)
+    timeline_.refuse(x, fmt::format("this passes the limit of {} taps that lie far apart", limits::far_taps));
   Node node = x.node();
   node.type.shape = shape_of(x, {stretch});
   std::vector<Window>& windows = std::get<attr::Sliding>(node.attributes).windows;

@@ -6,6 +6,7 @@
 #include "codegen/emit.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/reader/reader.hpp"
+#include "passes/stream/stream.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/notation.hpp"
 
@@ -84,6 +85,17 @@ TEST_CASE("sizes that would grow without end are refused", "[.limits]") {
                 "limit of 65536 characters");
   check_refused(with_dims(R"("d": ")" + std::string(65, '(') + '1' + std::string(65, ')') + '"'),
                 "nested more than 64 deep");
+}
+
+TEST_CASE("a stream is refused a kernel for each of too many taps", "[.limits]") {
+  const std::string json =
+      R"({"version": 1, "dims": {"time": {"max": 64}}, "inputs": {"x": {"shape": [1, 1, "time"]}},
+    "params": {"w": {"shape": [1, 1, 200001]}}, "outputs": ["y"],
+    "nodes": {"late": {"op": "pad", "args": ["x"], "low": [0, 0, 4000000], "high": [0, 0, 0]},
+              "y": {"op": "conv", "args": ["late", "w"], "dilation": 20}},
+    "entries": {"live": {"outputs": ["y"], "stream": "time"}}})";
+  ir::Module module = compiler::parse_graph(json, "graph.json");
+  check_fails([&] { passes::derive_streams(module); }, "limit of 4096 taps");
 }
 
 TEST_CASE("entries cannot multiply a graph without end", "[.limits]") {
