@@ -11,14 +11,7 @@
 #include "ingot/scalar.hpp"
 
 #if defined(__SSE2__)
-// GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <immintrin.h>
-#pragma GCC diagnostic pop
+#include "ingot/kernels/x86.hpp"
 #elif INGOT_NEON
 #include <arm_neon.h>
 #endif
