@@ -9,14 +9,10 @@ namespace detail {
 
 // Integers go to the compiler as unsigned lanes, on which overflow is defined to wrap.
 template <class Function, class T, int W>
-INGOT_INLINE Vec<T, W> wrapping(Function function, Vec<T, W> a, Vec<T, W> b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return by_part<Vec<T, W>>(function, a, b);
-  } else {
-    using Bits = Native<std::make_unsigned_t<T>>;
-    return by_part<Vec<T, W>>(
-        [=](Batch<T> x, Batch<T> y) { return to_batch<T>(function(Bits(x.data), Bits(y.data))); }, a, b);
-  }
+INGOT_INLINE Vec<T, W> on_bits(Function function, Vec<T, W> a, Vec<T, W> b) {
+  using Bits = Native<std::make_unsigned_t<T>>;
+  return by_part<Vec<T, W>>(
+      [=](Batch<T> x, Batch<T> y) { return to_batch<T>(function(Bits(x.data), Bits(y.data))); }, a, b);
 }
 
 // The larger and the smaller operand in one instruction, for where it is enough that a NaN in `b` propagates.
@@ -46,12 +42,12 @@ INGOT_INLINE V keep_nan(Source source, V result) {
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator+(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x + y; }, V(a), V(b));
+  return by_part<V>([](auto x, auto y) { return x + y; }, V(a), V(b));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V operator-(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x - y; }, V(a), V(b));
+  return by_part<V>([](auto x, auto y) { return x - y; }, V(a), V(b));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
@@ -59,7 +55,7 @@ INGOT_INLINE V operator*(A a, B b) {
   if constexpr (std::is_floating_point_v<typename V::Element>) {
     return by_part<V>([](auto x, auto y) { return rounded(x * y); }, V(a), V(b));
   } else {
-    return detail::wrapping([](auto x, auto y) { return x * y; }, V(a), V(b));
+    return by_part<V>([](auto x, auto y) { return x * y; }, V(a), V(b));
   }
 }
 
@@ -92,7 +88,7 @@ INGOT_INLINE V operator/(A a, B b) {
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V shift_left(A a, B count) {
-  return detail::wrapping([](auto x, auto n) { return x << (n & (8 * sizeof(n[0]) - 1)); }, V(a), V(count));
+  return detail::on_bits([](auto x, auto n) { return x << (n & (8 * sizeof(n[0]) - 1)); }, V(a), V(count));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
@@ -107,17 +103,17 @@ INGOT_INLINE V shift_right(A a, B count) {
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V bit_and(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x & y; }, V(a), V(b));
+  return detail::on_bits([](auto x, auto y) { return x & y; }, V(a), V(b));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V bit_or(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x | y; }, V(a), V(b));
+  return detail::on_bits([](auto x, auto y) { return x | y; }, V(a), V(b));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
 INGOT_INLINE V bit_xor(A a, B b) {
-  return detail::wrapping([](auto x, auto y) { return x ^ y; }, V(a), V(b));
+  return detail::on_bits([](auto x, auto y) { return x ^ y; }, V(a), V(b));
 }
 
 template <class A, class B, class V = VecOf<A, B>>
@@ -197,7 +193,7 @@ INGOT_INLINE V random_bits(A stream, B counter) {
     z = (z ^ (z >> 27U)) * 0x94D049BB133111EBU;
     return z ^ (z >> 31U);
   };
-  return detail::wrapping(split_mix, V(stream), V(counter));
+  return detail::on_bits(split_mix, V(stream), V(counter));
 }
 
 }  // namespace INGOT_ISA
