@@ -1,5 +1,6 @@
 # The native half of the benchmarks. bench/run configures it, with an `ingot` that is already built.
 cmake_minimum_required(VERSION 3.22)
+set(CMAKE_BUILD_TYPE Release CACHE STRING "What is measured is optimised")
 project(ingot_bench LANGUAGES CXX)
 
 set(ARCH native CACHE STRING "The -march of everything that is measured")

@@ -35,7 +35,7 @@ def output_of(*command: str | Path, env: dict[str, str] | None = None) -> str:
 
 
 def built(ingot: Path, target: str, arch: str, model: Path | None = None) -> Path:
-    options = [f"-DINGOT_EXECUTABLE={ingot}", f"-DARCH={arch}", f"-DMODEL={model or ''}", "-DCMAKE_BUILD_TYPE=Release"]
+    options = [f"-DINGOT_EXECUTABLE={ingot}", f"-DARCH={arch}", f"-DMODEL={model or ''}"]
     output_of("cmake", "-S", ROOT / "bench", "-B", BUILD, "-G", "Ninja", *options)
     output_of("cmake", "--build", BUILD, "--target", target)
     return BUILD / target
