@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingot/kernels/pack.hpp"
+#include "ingot/kernels/steps.hpp"
 
 namespace ingot::rt {
 inline namespace INGOT_ISA {
@@ -115,6 +116,13 @@ class EncodedMatrix {
     }
   }
 
+  // Starts to load a group's scales and zeros. The panel may lie past the last.
+  template <int Width>
+  INGOT_INLINE void fetch_group(Index panel, Index of_group) const {
+    fetch<Width>(scales_, panel, of_group);
+    fetch<Width>(zeros_, panel, of_group);
+  }
+
  private:
   // Four bytes of nibbles fill a lane, just as they would for a product of bytes.
   using Codes = std::conditional_t<
@@ -134,6 +142,18 @@ class EncodedMatrix {
     using Layout = PanelLayout<PackedFor<Shape, U, groups>>;
     return load_as_floats(table.data + Layout::template offset<Width>(panel, of_group) +
                           vector * lanes<float>);
+  }
+
+  template <int Width>
+  INGOT_INLINE static void fetch(Absent /*table*/, Index /*panel*/, Index /*of_group*/) {}
+  template <int Width, class U>
+  INGOT_INLINE static void fetch(Packed<const U> table, Index panel, Index of_group) {
+    using Layout = PanelLayout<PackedFor<Shape, U, groups>>;
+    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(table.data) +
+                                 Layout::template offset<Width>(panel, of_group) * sizeof(U);
+#pragma GCC unroll 4
+    for (std::size_t byte = 0; byte < Width * sizeof(U); byte += line_bytes)
+      __builtin_prefetch(reinterpret_cast<const void*>(first + byte));
   }
 
   const T* codes_;

@@ -115,6 +115,11 @@ struct SingleRowProduct {
         sums[i] = fma(factor, matrix.template centred<Width>(code, own, group, i % vectors), sums[i]);
       }
     };
+    if constexpr (DecodedPanels<Matrix, Columns>::streams()) {
+      // A panel's scales are too few for the processor to notice that they are read in order.
+#pragma GCC unroll 32
+      for (int i = Count; i < 2 * Count; ++i) matrix.template fetch_group<Width>(panel + i, group);
+    }
     const Index start = group * Matrix::group;
     const Index end = start + round_down(Length, Matrix::stretch);
     for (Index first = start; first < end; first += Matrix::stretch) {
