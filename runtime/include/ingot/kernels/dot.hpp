@@ -66,6 +66,13 @@ INGOT_INLINE Batch<std::int32_t> widened_bytes(Batch<std::int32_t> x) {
   __asm__("%{vex%} " instruction " {%2, %1, %0|%0, %1, %2}" : "+x"((sum).data) : "x"((a).data), "x"((b).data))
 #endif
 
+// Whether a sum goes through the multiplier, and so waits for it at each step.
+#if defined(INGOT_ADD_IN_PLACE)
+inline constexpr bool dots_are_fused = true;
+#else
+inline constexpr bool dots_are_fused = false;
+#endif
+
 INGOT_INLINE Batch<std::int32_t> add_to_sum(Batch<std::int32_t> sum, Batch<std::int32_t> terms) {
 #if defined(__AVX2__) && (defined(__AVX512BW__) || !defined(__AVX512F__))
   __asm__("vpaddd {%1, %0, %0|%0, %0, %1}" : "+v"(sum.data) : "v"(terms.data));  // for the same reason

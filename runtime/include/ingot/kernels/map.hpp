@@ -82,7 +82,10 @@ class Row : public At {
         return total;
       });
     } else {
-      detail::Rotation<detail::Sum, Vec<int32_t>> total;
+      // A plain addition has no latency to hide, and a Rotation would cost it three moves.
+      std::conditional_t<detail::dots_are_fused, detail::Rotation<detail::Sum, Vec<int32_t>>,
+                         detail::Chain<detail::Sum, Vec<int32_t>>>
+          total;
       const auto take = [&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
         const auto factors = term(at);
 #pragma GCC unroll 2

@@ -88,6 +88,11 @@ class Chain {
     total_ = empty_ ? V(term) : Op::combine(total_, term);
     empty_ = false;
   }
+  template <class Step>
+  INGOT_INLINE void advance(const Step& step) {
+    total_ = step(total_);
+    empty_ = false;
+  }
   [[nodiscard]] INGOT_INLINE V result() const { return total_; }
 
  private:
