@@ -38,7 +38,7 @@ if(TARGET ingot::mpi)
   add_program(ranks SOURCES cpp/ranks.cpp LIBRARIES table_0_2 ingot::mpi)
 endif()
 
-ingot_add_graph(plugin_0_2 GRAPH stored/model.onnx NAME plugin INFERENCE_ONLY C_API SHARED NO_OPENMP
+ingot_add_graph(plugin_0_2 GRAPH stored/model.onnx NAME plugin ARCH portable INFERENCE_ONLY C_API SHARED NO_OPENMP
   OPTIONS --dim frames=1:3 --state h=h_next --set gain=2)
 add_program(host SOURCES c/host.c LIBRARIES ingot::c ${CMAKE_DL_LIBS}
   ARGUMENTS $<TARGET_FILE:plugin_0_2> $<TARGET_PROPERTY:plugin_0_2,INGOT_WEIGHTS_FILE>)
