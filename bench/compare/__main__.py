@@ -1,6 +1,6 @@
 """Times Ingot beside its peers, after checking that all agree.
 
-A whole suite rewrites its section of docs/performance.md. Named rows are only printed:
+A whole suite rewrites its section of docs/performance.md. Named rows and the avx2 suite are only printed:
 
     bench/run --chess batch.bf
     bench/run mlp-infer cnn-train-64 tiny-train-100,width=48,depth=3,activation=gelu,dtype=f64

@@ -37,7 +37,7 @@ def run_suite(rows: list[Row], ingot: Ingot, options: argparse.Namespace) -> Non
     print("\n" + text)
     if len(results) < len(rows):
         sys.exit("bench/run: some rows failed, so the docs stay as they are")
-    if options.rows:
+    if options.rows or options.suite == "avx2":
         return
     page.write_section(options.suite, text)
     if options.suite == "main":
