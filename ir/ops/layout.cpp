@@ -342,7 +342,10 @@ std::vector<Op> layout_ops() {
       {.name = "relabel",
        .node = {OpId::relabel, Form::view},
        .view = [](const Viewing& v) { return std::optional(v.layout); },
-       .gradient = [](P p) { return p.x.graph().add(OpId::relabel, {p.upstream}, p.x.type()); }},
+       .gradient =
+           [](P p) {
+             return p.x.graph().add(OpId::relabel, {p.upstream}, {p.upstream.dtype(), p.x.shape()});
+           }},
       {.name = "pad",
        .summary = "Puts `low` elements before each axis and `high` after it.",
        .attributes = {{"low", Rule::integers}, {"high", Rule::integers}, {"value", Rule::number, "0"}},
