@@ -151,9 +151,7 @@ class EncodedMatrix {
     using Layout = PanelLayout<PackedFor<Shape, U, groups>>;
     const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(table.data) +
                                  Layout::template offset<Width>(panel, of_group) * sizeof(U);
-#pragma GCC unroll 4
-    for (std::size_t byte = 0; byte < Width * sizeof(U); byte += line_bytes)
-      __builtin_prefetch(reinterpret_cast<const void*>(first + byte));
+    fetch_bytes(first, Width * sizeof(U));
   }
 
   const T* codes_;

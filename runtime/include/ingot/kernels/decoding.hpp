@@ -146,11 +146,7 @@ struct SingleRowProduct {
     const Index ahead =
         distance + (first * (stretch / Matrix::stretch) + distance < whole ? 0 : (Count - 1) * whole);
 #pragma GCC unroll 32
-    for (int i = 0; i < Count; ++i) {
-#pragma GCC unroll 4
-      for (Index byte = 0; byte < stretch; byte += line_bytes)
-        __builtin_prefetch(reinterpret_cast<const void*>(address(panel + i, first) + ahead + byte));
-    }
+    for (int i = 0; i < Count; ++i) fetch_bytes(address(panel + i, first) + ahead, stretch);
   }
 
   const float* row;

@@ -9,6 +9,13 @@ namespace detail {
 
 inline constexpr Index line_bytes = 64;
 
+// Starts to load some bytes into the first-level cache. They may lie outside any object.
+INGOT_INLINE void fetch_bytes(std::uintptr_t first, Index bytes) {
+#pragma GCC unroll 4
+  for (Index byte = 0; byte < bytes; byte += line_bytes)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + byte));
+}
+
 // Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
 // `Extent` is that count where it is fixed, and else 0. `Step` divides it.
 template <int Chains, Index Extent, Index Step, class Visit>
