@@ -120,8 +120,12 @@ packaged() {
   dpkg-deb --field packages/ingot_*.deb Depends | grep 'libxsimd-dev.*libstdc++'
   mkdir unpacked
   tar -xf packages/ingot-*.tar.gz -C unpacked --strip-components=1
+  PKG_CONFIG_PATH=$(dirname "$(find "$scratch/unpacked" -name ingot.pc)")
+  export PKG_CONFIG_PATH
+  make -C "my project"
+  "my project/saver"
   cp -r "$checkout/tests/compatibility/0.2" "their project"
-  PKG_CONFIG_PATH=$(dirname "$(find "$scratch/unpacked" -name ingot.pc)") make -C "their project"
+  make -C "their project"
   "their project/use_table"
 }
 
