@@ -46,7 +46,8 @@ class Interpreter {
       : graph_(graph), environment_(environment), values_(graph.size()), readers_(graph.size()) {
     const std::vector<bool> needed = ancestors(graph, result_nodes(graph));
     for (NodeId id = 0; id < graph.size(); ++id) {
-      for (const NodeId operand : graph.node(id).operands) readers_[operand] += needed[id] ? 1 : 0;
+      if (!needed[id] || is_step_number(graph.node(id))) continue;
+      for (const NodeId operand : graph.node(id).operands) ++readers_[operand];
     }
     for (const Result& result : graph.results) ++readers_[result.node];
   }
@@ -54,6 +55,7 @@ class Interpreter {
   std::vector<Tensor> results() {
     run(schedule(graph_, result_nodes(graph_)), 0);
     std::vector<Tensor> found;
+    found.reserve(graph_.results.size());
     for (const Result& result : graph_.results) found.push_back(values_[result.node]);
     return found;
   }
@@ -63,16 +65,24 @@ class Interpreter {
     return {type.dtype, shape_at(type.shape, environment_.dims)};
   }
 
+  // Such a node does without its sequence, which would take gigabytes for a `while` with a high limit.
+  [[nodiscard]] bool is_step_number(const Node& node) const {
+    return node.op == OpId::step && node.type.shape.empty() &&
+           graph_.node(node.operands[1]).op == OpId::positions;
+  }
+
   void run(const Schedule& items, Index step) {
     for (const Item& item : items) {
       const Node& node = graph_.node(item.node);
       if (item.is_loop()) {
         run_loop(item);
+      } else if (is_step_number(node)) {
+        values_[item.node] = {node.type, {Number::from_integer(step, node.type.dtype)}};
       } else if (node.op == OpId::step) {
         const Tensor& sequence = values_[node.operands[1]];
         values_[item.node] = read_through(sequence, concrete(node.type),
                                           step_layout(sequence, step_axis(node.type.shape), step));
-      } else if (node.op != OpId::loop && form_of(node.op) != Form::loop_part) {
+      } else if (node.op != OpId::loop && form_of(node.op) != Form::loop_part && readers_[item.node] > 0) {
         run_node(item.node);
       }
     }
@@ -81,6 +91,7 @@ class Interpreter {
   void run_node(NodeId id) {
     const Node& node = graph_.node(id);
     std::vector<const Tensor*> operands;
+    operands.reserve(node.operands.size());
     for (const NodeId operand : node.operands) operands.push_back(&values_[operand]);
     values_[id] = evaluate(node, operands, environment_);
     if (node.loop != no_node) return;

@@ -6,6 +6,7 @@
 #include "codegen/emit.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/reader/reader.hpp"
+#include "ir/graph/evaluate.hpp"
 #include "passes/stream/stream.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/notation.hpp"
@@ -133,6 +134,14 @@ TEST_CASE("tensors that are too large are refused, also where their size overflo
   }));
   CAPTURE(notation);
   check_refused(json_of(notation), words);
+}
+
+TEST_CASE("the evaluator needs no memory for the steps that a while does not take", "[.limits]") {
+  const ir::Module module = module_of(
+      "w = while(constant(value=1), function=f, max_steps=2147483647);"
+      "def f(h) -> next more { next = add(h, h); more = lt(next, 10); } y = neg(w.next)");
+  const ir::Graph graph = compiler::reference_graph(module, module.entries[0], false);
+  CHECK(ir::evaluate(graph, {}).back().as_double(0) == -16);
 }
 
 TEST_CASE("folding constants takes bounded memory", "[.limits]") {
