@@ -13,12 +13,12 @@
 namespace ingot::cli {
 namespace {
 
+// Both ways to train are built together, since they share nearly all of their kernels.
 ir::Compiled compile(const Job& job) {
-  const Mode mode = job.options.mode;
   compiler::CompileOptions options = {.passes = job.options.passes,
-                                      .inference = mode == Mode::infer,
-                                      .separate = mode == Mode::train,
-                                      .fused = mode == Mode::fused,
+                                      .inference = !job.trains(),
+                                      .separate = job.trains(),
+                                      .fused = job.trains(),
                                       .only_entry = job.entry.name};
   if (!job.options.incremental) std::erase(options.derivations, &passes::derive_accumulators);
   if (job.options.incremental && job.trains()) ir::fail("--incremental goes only with --mode infer");
@@ -159,13 +159,16 @@ Timings time_native(const Job& job, const Arguments& arguments, double seconds) 
 
 Profile profile_native(const Job& job, const Arguments& arguments, double seconds) {
   const ir::Compiled compiled = compile(job);
+  const auto is_timed = [&](const ir::Function& function) {
+    if (job.options.incremental) return function.name == ir::Accumulators::infer;
+    return function.kind != ir::Function::prepare &&
+           (function.kind == ir::Function::forward_backward) == (job.options.mode == Mode::fused);
+  };
   Profile profile;
   std::map<const ir::Kernel*, std::size_t> sites;  // from 1; the rest are harness::InSite::none
   for (const ir::Program& program : compiled.entries[job.entry_index].programs) {
     for (const ir::Function& function : program.functions) {
-      if (function.kind == ir::Function::prepare ||
-          (job.options.incremental && function.name != ir::Accumulators::infer))
-        continue;
+      if (!is_timed(function)) continue;
       for (const auto& [kernel, summary] : list_kernels(program, function, arguments.dims)) {
         profile.kernels.push_back({function.name, summary});
         sites[kernel] = profile.kernels.size();

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t toolchains_kept = 4;
 constexpr std::size_t programs_kept = 1000;
 
-const Words as_shared_library{"-shared", "-fPIC", "-fvisibility=hidden", "-DINGOT_BUILDS_SHARED_LIBRARY"};
+const Words for_shared_library{"-fPIC", "-fvisibility=hidden", "-DINGOT_BUILDS_SHARED_LIBRARY"};
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -92,18 +92,26 @@ class Toolchain {
     return text.append(harness_header).append(harness_source);
   }
 
+  // Makes `folder`/prelude.hpp of the kernels and the header `first`, for builds with the same options.
+  void precompile(const fs::path& folder, std::string_view first, const Words& options = {}) const {
+    report_progress(fmt::format("preparing the runtime for {}, once", command_[0]));
+    const fs::path prelude = folder / "prelude.hpp";
+    require(write_atomically(
+        prelude,
+        fmt::format("#include \"{}\"\n#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"
+                    "#include \"ingot/kernels/library_math.hpp\"\n",
+                    first)));
+    run(command_ + options + Words{"-c", "-x", "c++-header", prelude, "-o", folder / "prelude.hpp.gch"});
+  }
+
   // What all programs share: a precompiled header, and the harness.
   void build_common(const fs::path& folder) const {
-    report_progress(fmt::format("preparing the runtime for {}, once", command_[0]));
-    fs::create_directories(folder / "compiler/cli/native");
-    require(write_atomically(folder / "compiler/cli/native/harness.hpp", harness_header));
+    const fs::path header = "compiler/cli/native/harness.hpp";
+    fs::create_directories(folder / header.parent_path());
+    require(write_atomically(folder / header, harness_header));
     require(write_atomically(folder / "harness.cpp", harness_source));
-    require(write_atomically(folder / "prelude.hpp",
-                             "#include \"compiler/cli/native/harness.hpp\"\n"
-                             "#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"
-                             "#include \"ingot/kernels/library_math.hpp\"\n"));
+    precompile(folder, header.string());
     run(command_ + Words{"-I", folder, "-c", folder / "harness.cpp", "-o", folder / "harness.o"});
-    run(command_ + Words{"-c", "-x", "c++-header", folder / "prelude.hpp", "-o", folder / "prelude.hpp.gch"});
   }
 
   // Builds the generated code with its descriptor into the file `name`, unless the shelf has that already.
@@ -159,7 +167,7 @@ fs::path build_program(const codegen::Generated& generated, std::string_view des
 
 fs::path build_library(const codegen::Generated& generated, std::string_view descriptor) {
   const Toolchain toolchain;
-  Words options = as_shared_library;
+  Words options = for_shared_library + Words{"-shared"};
   std::ostringstream identity(toolchain.identity(), std::ios::ate);
   for (const char* name : {"libingot_training.a", "libingot_files.a"}) {
     const fs::path archive = beside_program(INGOT_BIN_TO_LIB) / name;
@@ -167,11 +175,13 @@ fs::path build_library(const codegen::Generated& generated, std::string_view des
     identity << std::ifstream(archive, std::ios::binary).rdbuf();
     options.push_back(archive);
   }
-  // Two graphs in one process must share no symbol, not even a template of the standard library's.
-  const fs::path shelf = cached(cache_root(), identity.view(), toolchains_kept, [](const fs::path& folder) {
+  const fs::path shelf = cached(cache_root(), identity.view(), toolchains_kept, [&](const fs::path& folder) {
+    toolchain.precompile(folder, "ingot/c/training.hpp", for_shared_library);
+    // Two graphs in one process must share no symbol, not even a template of the standard library's.
     require(write_atomically(folder / "exports.map", "{ global: ingot_get_model; local: *; };\n"));
   });
-  options = options + Words{"-Xlinker", "--version-script", "-Xlinker", shelf / "exports.map"};
+  options = options + Words{"-include", shelf / "prelude.hpp", "-Xlinker", "--version-script",
+                            "-Xlinker", shelf / "exports.map"};
   return toolchain.build(shelf, generated, descriptor, options, "library.so");
 }
 
@@ -181,7 +191,7 @@ fs::path build_scalar_library(const codegen::Generated& generated, std::string_v
                             {"-U__SSE2__", "-U__ARM_NEON", "-O1", "-DINGOT_WITHOUT_LIBRARIES"});
   const fs::path shelf =
       cached(cache_root(), toolchain.identity(), toolchains_kept, [](const fs::path& /*folder*/) {});
-  return toolchain.build(shelf, generated, descriptor, as_shared_library, "library.so");
+  return toolchain.build(shelf, generated, descriptor, for_shared_library + Words{"-shared"}, "library.so");
 }
 
 }  // namespace ingot::cli
