@@ -1,4 +1,6 @@
 // Writes each group of fused nodes as a step of the Kernels.
+#include <set>
+#include <tuple>
 
 #include "ir/graph/build.hpp"
 #include "ir/ops/op.hpp"
@@ -21,11 +23,9 @@ struct Survey {
 class BodyBuilder {
  public:
   BodyBuilder(const Survey& survey, int index, Value starter)
-      : survey_(survey),
-        index_(index),
-        group_(survey.fusion.groups[index]),
-        starter_(starter),
-        body_{.origins = {starter.node().origin}} {}
+      : survey_(survey), index_(index), group_(survey.fusion.groups[index]), starter_(starter) {
+    add_origin(starter);
+  }
 
   // Stores each of the group's values that is needed in memory, after the updates of a scatter.
   kernels::Body build() {
@@ -61,13 +61,14 @@ class BodyBuilder {
     return registers_[x.id()] = body_.add(std::move(made));
   }
 
-  Operation compute(Value x) {
+  void add_origin(Value x) {
     const Origin& origin = *x.node().origin;
-    const auto is_same = [&](const auto& other) {
-      return other->name == origin.name && other->op == origin.op && other->is_gradient == origin.is_gradient;
-    };
-    if (std::ranges::none_of(body_.origins, is_same)) body_.origins.push_back(x.node().origin);
+    if (origins_.emplace(origin.name, origin.op, origin.is_gradient).second)
+      body_.origins.push_back(x.node().origin);
+  }
 
+  Operation compute(Value x) {
+    add_origin(x);
     if (x.form() == Form::product) return {instruction::Sum{}};
     if (x.is(OpId::gather)) return {Operation::Load{{x.operand(1), x.operand(0), x.axis()}}};
     Operation made{instruction::Apply{x.node().op}};
@@ -99,6 +100,7 @@ class BodyBuilder {
   Value starter_;
   kernels::Body body_;
   std::map<NodeId, Register> registers_;
+  std::set<std::tuple<std::string_view, std::string_view, bool>> origins_;
 };
 
 // The kernel of the group that starts at x.

@@ -1,7 +1,4 @@
 // Work that need not be done twice, or at run time.
-#include <memory_resource>
-#include <unordered_map>
-
 #include "ir/graph/evaluate.hpp"
 #include "ir/limits.hpp"
 #include "passes/graph/rewrite.hpp"
@@ -108,20 +105,36 @@ Replacement fold_tables(Value root, Index largest) {
   return evaluated(root.node(), tables, root);
 }
 
+// The nodes seen so far. The table is flat, as a map of a long graph's nodes misses the cache on each search.
+class Twins {
+ public:
+  explicit Twins(NodeId most_nodes) : slots_(std::size_t{2} * most_nodes) {}
+
+  // An earlier node that equals x. If there is none, x is kept.
+  Replacement of(Value x) {
+    // Two loops, or two carries, are different however alike they start.
+    if (x.is(OpId::loop, OpId::carry)) return std::nullopt;
+    const auto hash = static_cast<std::uint32_t>(hash_of(x.node()));
+    std::size_t at = hash % slots_.size();
+    for (; slots_[at].node != no_node; at = (at + 1) % slots_.size()) {
+      const Value earlier = x.graph()[slots_[at].node];
+      if (slots_[at].hash == hash && are_equal(earlier.node(), x.node())) return earlier;
+    }
+    slots_[at] = {hash, x.id()};
+    return std::nullopt;
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    NodeId node = no_node;
+  };
+  std::vector<Slot> slots_;
+};
+
 int merge_twins(Graph& graph) {
-  std::pmr::monotonic_buffer_resource memory;  // keeps the many small entries together
-  std::pmr::unordered_multimap<std::int64_t, NodeId> seen(graph.size(), &memory);
-  return rewrite(graph, {[&](Value root) -> Replacement {
-                   // Two loops, or two carries, are different however alike they start.
-                   if (root.is(OpId::loop, OpId::carry)) return std::nullopt;
-                   const std::int64_t hash = hash_of(root.node());
-                   for (auto [twin, end] = seen.equal_range(hash); twin != end; ++twin) {
-                     if (are_equal(root.graph().node(twin->second), root.node()))
-                       return root.graph()[twin->second];
-                   }
-                   seen.emplace(hash, root.id());
-                   return std::nullopt;
-                 }});
+  Twins twins(graph.size());
+  return rewrite(graph, {[&](Value root) { return twins.of(root); }});
 }
 
 int fold(Graph& graph) {
