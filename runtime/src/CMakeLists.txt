@@ -1,5 +1,4 @@
 find_package(nlohmann_json REQUIRED)
-set(CMAKE_UNITY_BUILD OFF)  # each file format has a Header of its own
 
 # A compiled part of the runtime. Its own flags come last, so they hold inside a consumer's build too.
 function(ingot_add_runtime_library name type)
@@ -17,6 +16,9 @@ ingot_add_runtime_library(files STATIC
   files/atomic_file.cpp files/load_prepared.cpp files/npy.cpp files/pages.cpp files/safetensors.cpp files/shards.cpp
   files/snapshot_cache.cpp files/stored.cpp files/tensor.cpp files/weights.cpp files/weights_file.cpp)
 target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# In an included source, GCC warns of a class whose members' types are private to the file.
+set(CMAKE_UNITY_BUILD OFF)
 
 # Only the optimiser itself starts threads, so it is built twice, and all else once.
 ingot_add_runtime_library(training_parts OBJECT

@@ -6,11 +6,12 @@ add_executable(hunt extremes.cpp generator.cpp kernel_run.cpp layers.cpp machine
   targets.cpp trial.cpp "${PROJECT_SOURCE_DIR}/compiler/cli/native/process.cpp"
   "${PROJECT_SOURCE_DIR}/compiler/cli/native/process_group.cpp")
 target_link_libraries(hunt PRIVATE ingot_test_values ${CMAKE_DL_LIBS})
-set_source_files_properties(extremes.cpp generator.cpp layers.cpp main.cpp native.cpp recipes.cpp sketch.cpp targets.cpp trial.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+# Only the machine that runs Programs is worth optimising.
+target_compile_options(hunt PRIVATE -O0)
+set_source_files_properties(kernel_run.cpp machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
 _ingot_graph_options(graph_options native)
 list(JOIN graph_options " " graph_options)
-set_property(SOURCE native.cpp PROPERTY COMPILE_DEFINITIONS INGOT_GRAPH_OPTIONS="${graph_options}"
+target_compile_definitions(hunt PRIVATE INGOT_GRAPH_OPTIONS="${graph_options}"
   INGOT_CXX="${CMAKE_CXX_COMPILER}" INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_XSIMD_INCLUDE="${xsimd_include}")
 
 file(GLOB found CONFIGURE_DEPENDS found/*.json)

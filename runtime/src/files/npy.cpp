@@ -14,17 +14,17 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-struct Header {
+struct NpyHeader {
   std::string descr;
   bool column_major = false;
   std::vector<Index> shape;
 };
 
-class HeaderParser {
+class NpyHeaderParser {
  public:
-  explicit HeaderParser(std::string_view text) : rest_(text) {}
+  explicit NpyHeaderParser(std::string_view text) : rest_(text) {}
 
-  Header parse() {
+  NpyHeader parse() {
     std::optional<std::string> descr;
     std::optional<bool> column_major;
     std::optional<std::vector<Index>> shape;
@@ -131,7 +131,7 @@ Tensor read(const std::filesystem::path& path) {
   const std::uint64_t major = input.little_endian(2, "the version") & 0xFFU;
   if (major < 1 || major > 3) fail("unsupported .npy version " + std::to_string(major));
   const std::uint64_t length = input.little_endian(major == 1 ? 2 : 4, "the header's length");
-  Header header = HeaderParser(input.text(length, "the header")).parse();
+  NpyHeader header = NpyHeaderParser(input.text(length, "the header")).parse();
 
   const bool has_byte_order = header.descr.find_first_of("<>|=") == 0;
   const StoredType& type = stored_type(&StoredType::npy_name, header.descr.substr(has_byte_order ? 1 : 0));

@@ -27,7 +27,7 @@ struct Entry {
 };
 
 // Takes the header as events, not as a tree, so that it sees repeated keys and stops at the first surprise.
-class Header final : public Json::json_sax_t {
+class SafetensorsHeader final : public Json::json_sax_t {
  public:
   std::vector<Entry> entries;
   Metadata metadata;
@@ -168,7 +168,7 @@ Contents read_header(Input& input) {
   if (start.size() <= 8 || start[8] != '{') fail_as_other_format("safetensors", start);
   const std::uint64_t length = input.little_endian(8, "the header's length");
   if (length > max_header_bytes) fail_as_other_format("safetensors", start);
-  Header header;
+  SafetensorsHeader header;
   Json::sax_parse(input.text(length, "the header"), &header);
 
   // Tensors may not share bytes, so a small file cannot ask for much memory.

@@ -21,7 +21,7 @@ constexpr std::array<char, 8> signature{'I', 'N', 'G', 'O', 'T', 'S', 'N', 'P'};
 constexpr std::size_t snapshot_start = 4096;  // which keeps the alignment that it has in memory
 
 // Every release must keep this layout, or it would take the caches of others for damaged ones.
-struct Header {
+struct CacheHeader {
   std::array<char, 8> start = signature;
   std::uint64_t origin = 0;  // a checksum of all that decides the snapshot's bytes
   std::uint64_t file_bytes = 0;
@@ -31,7 +31,9 @@ struct Header {
   std::uint64_t own_checksum = 0;
 
   [[nodiscard]] std::uint64_t checksum() const {
-    return Checksum().add(std::as_bytes(std::span(this, 1)).first(offsetof(Header, own_checksum))).value();
+    return Checksum()
+        .add(std::as_bytes(std::span(this, 1)).first(offsetof(CacheHeader, own_checksum)))
+        .value();
   }
 };
 
@@ -54,8 +56,8 @@ void add_weights(Checksum& sum, const Safetensors& weights) {
   fail("the cache is damaged: " + cause + "; delete it, and it will be written again");
 }
 
-Header header_of(const MappedFile& file) {
-  Header header;
+CacheHeader header_of(const MappedFile& file) {
+  CacheHeader header;
   if (file.size == 0) fail_as_damaged("it is empty");
   if (std::memcmp(file.start.get(), signature.data(), std::min(file.size, signature.size())) != 0)
     fail(
@@ -96,7 +98,7 @@ std::shared_ptr<const std::byte> SnapshotCache::map() const {
   if (status.type() == fs::file_type::not_found) return nullptr;
   if (fs::exists(status) && !fs::is_regular_file(status)) fail("a cache must be a file, and this is none");
   const MappedFile file(path_);
-  const Header header = header_of(file);
+  const CacheHeader header = header_of(file);
   if (header.origin != origin_ || file.size != snapshot_start + bytes_) return nullptr;
 
   const std::byte* snapshot = file.start.get() + snapshot_start;
@@ -113,11 +115,11 @@ Result SnapshotCache::write(const std::byte* snapshot) const {
   using Coarsest = std::chrono::duration<std::int64_t, std::ratio<2>>;
   const fs::file_time_type past =
       std::chrono::floor<Coarsest>(fs::file_time_type::clock::now()) - Coarsest(1);
-  Header header{.origin = origin_,
-                .file_bytes = snapshot_start + bytes_,
-                .file_time = ticks(past),
-                .trusted_bytes_checksum = checksum_of_trusted_bytes(snapshot),
-                .all_bytes_checksum = checksum_of_all_bytes(snapshot)};
+  CacheHeader header{.origin = origin_,
+                     .file_bytes = snapshot_start + bytes_,
+                     .file_time = ticks(past),
+                     .trusted_bytes_checksum = checksum_of_trusted_bytes(snapshot),
+                     .all_bytes_checksum = checksum_of_all_bytes(snapshot)};
   header.own_checksum = header.checksum();
   std::array<std::byte, snapshot_start> start{};
   std::memcpy(start.data(), &header, sizeof header);
