@@ -141,6 +141,7 @@ void write_finding(Text& text, const EntryInterface& entry, const ir::Function& 
   const std::string rules = stream ? write_start_of_block(text, entry, *stream) : "table::ranges";
   text.line("rt::DimFinder finder({}, in.{});", rules, entry.inputs.dims_member());
   std::vector<Index> needed;
+  needed.reserve(function.dims.size());
   for (const std::string& range : function.dims) needed.push_back(number_of(graph.module, range));
   for (const ir::Symbol& range : state_ranges(graph.module))
     text.line("finder.take_from_state({}, {});", number_of(graph.module, range.name),

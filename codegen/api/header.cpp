@@ -165,6 +165,7 @@ void write_entry(Text& text, const EntryInterface& entry, Index max_batch) {
 
   if (entry.trains()) {
     std::vector<std::string> names;
+    names.reserve(entry.entry.trained.size());
     for (const std::string& name : entry.entry.trained) names.push_back(string_literal(name));
     text.line("// The gradients that `backward` touches.");
     // Not `inline`: the loader shares such variables even among libraries that are opened apart.

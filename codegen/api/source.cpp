@@ -75,6 +75,7 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   write_init(once, graph.params);
   if (graph.trains) {
     std::vector<std::string> names;
+    names.reserve(graph.grads.declarations.size());
     for (const ir::Declaration& gradient : graph.grads.declarations) names.push_back(gradient.name);
     write_zero_grads(once, graph.grads, names);
   }

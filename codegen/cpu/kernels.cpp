@@ -136,6 +136,7 @@ std::vector<std::string> port_names(const ir::Program& program, const Kernel& ke
   }
   Scope scope(std::move(taken));
   std::vector<std::string> names;
+  names.reserve(kernel.ports.size());
   for (const Port& port : kernel.ports) names.push_back(scope.claim(name_for(program.buffer_of(port))));
   return names;
 }
@@ -199,6 +200,7 @@ std::string shape_of(const Kernel& kernel, SizeSpeller& sizes, bool one_row) {
 std::string KernelDefinitions::define(const ir::Program& program, const Kernel& kernel, bool one_row,
                                       SizeSpeller& sizes) {
   std::vector<std::string> anonymous;
+  anonymous.reserve(kernel.ports.size());
   for (std::size_t i = 0; i < kernel.ports.size(); ++i) anonymous.push_back(fmt::format("p{}", i));
   std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous, sizes).str()];
   if (!name.empty()) return name;

@@ -69,6 +69,7 @@ class StatementWriter {
 
   std::string table(const Buffer& buffer) {
     std::vector<std::string> elements;
+    elements.reserve(buffer.elements.size());
     for (const ir::Number number : buffer.elements) elements.push_back(literal(number, buffer.type.dtype));
     std::string& name = definitions_.table_by_contents[fmt::format("{}", fmt::join(elements, ","))];
     if (name.empty()) {

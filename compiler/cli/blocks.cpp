@@ -63,7 +63,8 @@ std::vector<Arguments> blocks_of(const Job& job, Arguments whole, Index block) {
       call.tensors[input.name] = part_of(whole.tensors.at(input.name), *axis, size.at(before), size.at(dims));
     }
     for (const auto& [name, next] : job.entry.next_dims) {
-      if ((dims[name] = next.at(call.dims)) <= range_of(name).max) continue;
+      dims[name] = next.at(call.dims);
+      if (dims.at(name) <= range_of(name).max) continue;
       refuse(
           fmt::format("the data is longer than the {0} positions that the stream can remember; raise the max "
                       "of '{1}', as with --dim {1}=1:{2}",

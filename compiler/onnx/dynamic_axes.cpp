@@ -221,7 +221,7 @@ std::optional<Dim> DynamicAxes::spelled_size(const Group& group) const {
   std::string text = group.written;
   for (std::size_t at = text.find("//"); at != std::string::npos; at = text.find("//")) text.erase(at, 1);
   try {
-    const Dim size = ir::parse_dim(text, [&](std::string_view name) {
+    Dim size = ir::parse_dim(text, [&](std::string_view name) {
       const auto named = std::ranges::find(groups_, name, &Group::written);
       if (named == groups_.end() || named->lacks_range()) refuse("no size");
       return named->size;

@@ -11,6 +11,7 @@ namespace {
 
 std::vector<std::string> input_names(const ModelGraph& graph) {
   std::vector<std::string> names;
+  names.reserve(graph.inputs.size());
   for (const ModelInput& input : graph.inputs) names.push_back(input.name);
   return names;
 }

@@ -171,9 +171,11 @@ std::optional<Known> Folder::fold(ir::Value x) {
     operands.push_back(&found->second);
   }
   // Small weights may use up the allowance, which must not stop a shape or a list of pads from folding.
-  if (size > limit::known_elements ||
-      (size > Index{2} * max_rank && (computed_elements_ += size) > limit::computed_elements))
-    return std::nullopt;
+  if (size > limit::known_elements) return std::nullopt;
+  if (size > Index{2} * max_rank) {
+    computed_elements_ += size;
+    if (computed_elements_ > limit::computed_elements) return std::nullopt;
+  }
   Known moved;
   if (!computes_with_dims) return evaluated(x, operands, moves_dims ? &moved : nullptr);
   if (moves_dims || x.form() != ir::Form::elementwise || x.arity() > 2) return std::nullopt;

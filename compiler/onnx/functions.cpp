@@ -101,8 +101,8 @@ class Expander {
       invocation.bind(inner);
       // A node takes some hundred bytes in memory, however short it is in the file.
       constexpr std::size_t overhead = 512, most_mebibytes = 256;
-      if ((bytes_ += inner.ByteSizeLong() + overhead) > most_mebibytes << 20)
-        refuse("its functions expand to more than {} MiB", most_mebibytes);
+      bytes_ += inner.ByteSizeLong() + overhead;
+      if (bytes_ > most_mebibytes << 20) refuse("its functions expand to more than {} MiB", most_mebibytes);
       append(std::move(inner), nodes, depth + 1);
     }
   }

@@ -262,7 +262,8 @@ class Reader {
     }
     // Tied weights may share bytes, but a small file must not ask for unbounded memory.
     constexpr std::uintmax_t most_readings = 4;
-    if ((bytes_read_[path] += bytes) > most_readings * available) {
+    bytes_read_[path] += bytes;
+    if (bytes_read_[path] > most_readings * available) {
       refuse("the tensors in '{}' come to over {} times its size", location, most_readings);
     }
     std::vector<std::byte> data(bytes);

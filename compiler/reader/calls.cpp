@@ -50,6 +50,7 @@ class CallChecker {
     const auto function = graph_.functions.find(name);
     if (function == graph_.functions.end()) {
       std::vector<std::string> names;
+      names.reserve(graph_.functions.size());
       for (const auto& entry : graph_.functions) names.push_back(entry.first);
       fail_at(place, "there is no function '{}' under 'functions'{}", name, suggestion(name, names));
     }

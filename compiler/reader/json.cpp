@@ -49,8 +49,9 @@ class TreeBuilder : public nlohmann::json::json_sax_t {
   TreeBuilder(std::string_view text, const std::string& file) : text_(text), place_{&file, 1, 1} {}
 
   Json build() {
-    nlohmann::json::sax_parse(WatchedIterator{text_.data(), &furthest_},
-                              WatchedIterator{text_.data() + text_.size(), &furthest_}, this,
+    const char* const first = text_.data();
+    nlohmann::json::sax_parse(WatchedIterator{first, &furthest_},
+                              WatchedIterator{first + text_.size(), &furthest_}, this,
                               nlohmann::json::input_format_t::json, true, /*ignore_comments=*/true);
     return std::move(root_);
   }

@@ -125,6 +125,7 @@ class Scope::Site final : public ir::Surroundings {
     const Scope inner(file_, body, std::move(position), arguments);
     file_.graph.origin = origin;
     std::vector<ir::NamedValue> results;
+    results.reserve(body.results.size());
     for (const Expression& name : body.results)
       results.push_back({body.returns_list ? name.name : "", inner.resolve(name)});
     return results;

@@ -55,6 +55,7 @@ Expression parse_expression(const Json& json, const DimTable& dims) {
 
   Expression node{.place = json.place, .op = &parse_op(json.required("op")), .name = json.key};
   std::vector<std::string> keys;
+  keys.reserve(node.op->attributes.size());
   for (const Rule& rule : node.op->attributes) keys.emplace_back(rule.name);
   keys.insert(keys.end(), {"op", "args", "doc"});
   if (node.op->declares) keys.emplace_back("share");

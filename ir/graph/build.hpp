@@ -12,7 +12,7 @@ Index checked_axis(Value x, Index axis);
 // A size that `what` needs to know at compile time.
 Index fixed_size(const Dim& size, std::string_view what);
 // Refuses a size that can be negative.
-const Dim& checked_size(const Dim& size);
+Dim checked_size(const Dim& size);
 
 // Sources.
 Value argument(Graph& graph, Role role, const std::string& name, const Type& type);

@@ -19,7 +19,7 @@ Index fixed_size(const Dim& size, std::string_view what) {
   return size.fixed();
 }
 
-const Dim& checked_size(const Dim& size) {
+Dim checked_size(const Dim& size) {
   if (size.min() < 0) {
     fail("the size {} {} negative{}", to_string(size), size.is_fixed() ? "is" : "can be",
          size.is_fixed() ? "" : "; narrow the range of its dims");

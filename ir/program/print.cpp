@@ -57,6 +57,7 @@ std::string outline(const Kernel& kernel) {
 
 std::vector<std::string> fused_nodes(const Kernel& kernel) {
   std::vector<std::string> nodes;
+  nodes.reserve(kernel.body.origins.size());
   for (const auto& origin : kernel.body.origins) {
     nodes.push_back(fmt::format("{}{}{}", origin->is_gradient ? "grad " : "", origin->name,
                                 origin->op.empty() ? "" : ":" + origin->op));

@@ -133,13 +133,13 @@ std::optional<Scores> scores_of(Value x, const Readers& readers, int steps = 0) 
     return scores;
   }
   for (const Index side : {0, 1}) {
-    std::optional<Scores> scores;
-    if (x.is(OpId::add) && (scores = inner(x.operand(side))) && scores->add(x.operand(1 - side), steps == 0))
-      return scores;
-    const std::optional<Number> filler = x.is(OpId::where) ? splat_of(x.operand(2 - side)) : std::nullopt;
-    if (filler && (scores = inner(x.operand(1 + side))) &&
-        scores->replace(x.operand(0), side == 0, filler->real()))
-      return scores;
+    if (x.is(OpId::add)) {
+      std::optional<Scores> scores = inner(x.operand(side));
+      if (scores && scores->add(x.operand(1 - side), steps == 0)) return scores;
+    } else if (const auto filler = x.is(OpId::where) ? splat_of(x.operand(2 - side)) : std::nullopt) {
+      std::optional<Scores> scores = inner(x.operand(1 + side));
+      if (scores && scores->replace(x.operand(0), side == 0, filler->real())) return scores;
+    }
   }
   return std::nullopt;
 }

@@ -53,7 +53,7 @@ std::optional<Access> TiedTables::pick_from(const Matrix& matrix, const kernels:
       picks.layout.strides[along_row] != 0)
     return std::nullopt;
 
-  const Access rows = draft_.new_buffer({table.dtype(), indices.shape()}, name_of(table) + ".rows");
+  Access rows = draft_.new_buffer({table.dtype(), indices.shape()}, name_of(table) + ".rows");
   Shape extents = indices.shape();
   ProductAxes axes{.depth = {along_row}, .columns = {indices.rank()}};
   for (Index own = 0; own < indices.rank(); ++own) {

@@ -75,7 +75,9 @@ std::optional<CausalMask> mask_within(Value x, int depth) {
       pair.elements.assign(2, *number);
       continue;
     }
-    if (mask || !(mask = mask_within(operand, depth - 1))) return std::nullopt;
+    if (mask) return std::nullopt;
+    mask = mask_within(operand, depth - 1);
+    if (!mask) return std::nullopt;
     for (const double value : {mask->seen, mask->unseen})
       pair.elements.push_back(Number::from_real(value, operand.dtype()));
   }

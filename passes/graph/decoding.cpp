@@ -43,7 +43,9 @@ std::optional<Repeated> bytes_of(Value codes, int depth) {
 
 std::optional<Decoding> viewed(Decoding x, Value view) {
   for (std::optional<Repeated>* part : {&x.zero, &x.scale}) {
-    if (*part && !(*part = viewed(**part, view))) return std::nullopt;
+    if (!*part) continue;
+    *part = viewed(**part, view);
+    if (!*part) return std::nullopt;
   }
   x.bytes = viewed_bytes(x.bytes, view);
   x.codes = through_views(x.codes, {view});
@@ -83,12 +85,15 @@ std::optional<Decoding> find_decoding(Value x, Step last, int depth) {
     if (dtype == DType::i32) found = within(codes, std::min(last, Step::zero));
     return found && found->has_zero_among_codes() ? found : std::nullopt;
   }
-  if (x.is(OpId::sub) && last >= Step::zero && (found = within(x.operand(0), Step::cast)))
-    found->zero = as_repeated(x.operand(1));
+  if (x.is(OpId::sub) && last >= Step::zero) {
+    found = within(x.operand(0), Step::cast);
+    if (found) found->zero = as_repeated(x.operand(1));
+  }
   if (!x.is(OpId::mul) || last < Step::scale || !is_real(x.dtype())) return found;
   // Either factor may be a cast, and then the scale is the one that repeats.
   const Index side = count(as_repeated(x.operand(0)).values.shape()) == count(x.shape()) ? 0 : 1;
-  if ((found = within(x.operand(side), Step::zero))) found->scale = as_repeated(x.operand(1 - side));
+  found = within(x.operand(side), Step::zero);
+  if (found) found->scale = as_repeated(x.operand(1 - side));
   return found;
 }
 

@@ -76,8 +76,10 @@ std::optional<Index> padded_piece(Value x, Value window) {
   Index padding = 0;
   for (Index i = 0; i < x.arity(); ++i) {
     const Dim& length = x.operand(i).size(x.axis());
-    if (is_splat_of(x.operand(i), -HUGE_VAL) && along.dilation == 1 && (padding += length.max()) < along.size)
-      continue;
+    if (is_splat_of(x.operand(i), -HUGE_VAL) && along.dilation == 1) {
+      padding += length.max();
+      if (padding < along.size) continue;
+    }
     if (inner || length.min() == 0) return std::nullopt;
     inner = i;
     padding = 0;

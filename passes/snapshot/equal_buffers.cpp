@@ -20,6 +20,7 @@ class Numbering {
     std::vector<int> registers;
     for (const Instruction<Element>& x : kernel.body.instructions) {
       std::vector<int> operands;
+      operands.reserve(x.operands.size());
       for (const Register operand : x.operands) operands.push_back(registers[operand]);
       registers.push_back(number("{} {} {} ({}) {}", x.kind.index(), name_of(x.dtype), x.per_row,
                                  fmt::join(operands, " "), detail_of(kernel, x)));
@@ -60,6 +61,7 @@ class Numbering {
   int at_first(const Buffer& buffer) {
     if (buffer.role == Role::param) return number("parameter {}", buffer.name);
     std::vector<std::int64_t> bits;
+    bits.reserve(buffer.elements.size());
     for (const Number element : buffer.elements) bits.push_back(element.integer());
     return number("{} {} {} {}", is_arena(buffer.home) ? -1 : static_cast<int>(buffer.home),
                   name_of(buffer.type.dtype), to_string(buffer.type.bytes()), fmt::join(bits, " "));

@@ -78,6 +78,7 @@ class Sharing {
     for (std::size_t i = 0; i < counts_.size(); ++i)
       shared_.buffers[counts_[i].second].name = WeightCast::name_at(i);
     std::vector<WeightCast> casts;
+    casts.reserve(counts_.size());
     for (const auto& [cast, id] : counts_)
       casts.push_back({shared_.buffers[first_equal_[id]].name, cast.parameter, cast.node});
     return casts;

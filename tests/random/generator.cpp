@@ -258,6 +258,7 @@ Named Generator::scan(const Named& x) {
   const Index carries = dice.pick({0, 1, 1, 1, 2, 2});
   const Index sequences = dice.pick({0, 1, 1, 1, 1, 2, 2});
   std::vector<Named> arguments;
+  arguments.reserve(carries);
   for (Index i = 0; i < carries; ++i)
     arguments.push_back(dice.percent(80) ? of_type(slice) : dice.pick(pool_));
   for (Index i = 0; i < sequences; ++i) arguments.push_back(i == 0 ? x : of_type(x.type));

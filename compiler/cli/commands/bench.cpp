@@ -48,6 +48,7 @@ std::string profile_json(const Profile& profile, double step_us) {
   std::vector<std::string> rows;
   for (const KernelShare& row : profile.kernels) {
     std::vector<std::string> nodes;
+    nodes.reserve(row.kernel.nodes.size());
     for (const std::string& node : row.kernel.nodes) nodes.push_back(json(node));
     rows.push_back(fmt::format(R"({{"function": {}, "kernel": {}, "nodes": [{}], "flops": {}, )"
                                R"("us": {:.4f}, "share": {:.4f}, "gflops": {:.2f}}})",

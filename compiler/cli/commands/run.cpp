@@ -94,6 +94,7 @@ void print_comparison(const RunCommand& command, const Job& job, const Arguments
   const std::vector<Tensor> plain = results_of(plain_job, arguments, interprets, command.block);
 
   std::vector<Difference> differences;
+  differences.reserve(results.size());
   for (std::size_t i = 0; i < results.size(); ++i)
     differences.push_back(difference_of(job.results[i].stored_name(), plain[i], results[i]));
   if (command.json) {

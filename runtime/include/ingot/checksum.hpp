@@ -22,7 +22,8 @@ class Checksum {
     constexpr std::size_t lane_count = 4;  // whose multiplications overlap
     std::uint64_t lanes[lane_count] = {1, 2, 3, 4};
     add(bytes.size());
-    for (; bytes.size() >= sizeof lanes; bytes = bytes.subspan(sizeof lanes)) {
+    constexpr std::size_t round_bytes = sizeof lanes;
+    for (; bytes.size() >= round_bytes; bytes = bytes.subspan(round_bytes)) {
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < lane_count; ++i) {
         std::uint64_t word = 0;
