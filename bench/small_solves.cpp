@@ -38,12 +38,13 @@ std::span<double> numbers(Matrix& first, int matrices) {
 template <class Results, class Own, class Peer>
 void race(const char* what, int size, Results& results, const Own& own, const Peer& peer) {
   Fastest single, batched, eigen;
+  Results found;
   for (int round = 0; round < 500; ++round) {
     single.run([&] {
       for (int i = 0; i < count; ++i) own(i, 1);
     });
     batched.run([&] { own(0, count); });
-    const Results found = results;
+    found = results;
     eigen.run([&] {
       for (int i = 0; i < count; ++i) peer(i);
     });

@@ -29,6 +29,7 @@ class Lifted {
     const auto column = [&](ir::Role /*role*/, const std::string& name) { return columns_[std::stoi(name)]; };
     const ir::Tensor tensor = ir::evaluate(graph_, {column})[0];
     std::vector<T> found;
+    found.reserve(tensor.elements.size());
     for (const ir::Number element : tensor.elements) {
       found.push_back(ir::is_real(x.dtype()) ? static_cast<T>(element.real())
                                              : static_cast<T>(element.integer()));

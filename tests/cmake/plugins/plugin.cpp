@@ -13,5 +13,7 @@ extern "C" [[gnu::visibility("default")]] void describe() {
   net::init(params, 0);
   net::prepare(params, prepared).or_exit();
   net::infer(prepared, {x}, {y}, workspace).or_exit();
-  std::printf("[%g %s %s]", y, ingot::members_of(params).table[0].name.data(), net::trained[0].data());
+  const std::string_view member = ingot::members_of(params).table[0].name, trained = net::trained[0];
+  std::printf("[%g %.*s %.*s]", y, static_cast<int>(member.size()), member.data(),
+              static_cast<int>(trained.size()), trained.data());
 }

@@ -258,6 +258,7 @@ TEMPLATE_TEST_CASE("rows and columns reduce alike", "", float, double, int8_t, i
   std::vector<T> expected;
   for (Index kept = 0; kept < 18; ++kept) {
     std::vector<T> terms;
+    terms.reserve(3 * rows);
     for (Index i = 0; i < 3 * rows; ++i) terms.push_back(x[i % rows * 54 + i / rows * 18 + kept]);
     expected.insert(expected.end(), {std::accumulate(terms.begin(), terms.end(), T{0}),
                                      std::ranges::max(terms), std::ranges::min(terms)});
