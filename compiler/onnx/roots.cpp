@@ -8,7 +8,8 @@
 namespace ingot::onnx_import {
 namespace {
 
-const Node& without_reshape(const Node& node) { return *(node.op == "reshape" ? node.args.front() : &node); }
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): nodes belong to a graph, and are no temporaries
+const Node& without_reshape(const Node& node) { return node.op == "reshape" ? *node.args.front() : node; }
 
 bool is_square(const Node& x) { return x.op == "square" || (x.op == "mul" && x.args[0] == x.args[1]); }
 

@@ -17,7 +17,8 @@ ingot_add_runtime_library(files STATIC
   files/snapshot_cache.cpp files/stored.cpp files/tensor.cpp files/weights.cpp files/weights_file.cpp)
 target_link_libraries(ingot_files PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-# In an included source, GCC warns of a class whose members' types are private to the file.
+# The libraries below are built file by file. A unity build includes optimiser.cpp, and GCC then warns that
+# Optimiser::Implementation has a member of a type from the anonymous namespace.
 set(CMAKE_UNITY_BUILD OFF)
 
 # Only the optimiser itself starts threads, so it is built twice, and all else once.
