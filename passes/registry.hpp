@@ -9,8 +9,8 @@ namespace ingot::passes {
 using Round = std::vector<const Pass*>;
 
 // The passes that code outside the pipeline refers to.
-extern const Pass count_saturation, derive_accumulators, find_rows, fuse_sparse_affine,
-    merge_common_subexpressions, remove_trivial_nodes, reuse_memory;
+extern const Pass count_saturation, derive_accumulators, find_rows, merge_common_subexpressions,
+    remove_trivial_nodes, reuse_memory;
 
 struct Pipeline {
   std::vector<Round> as_written;     // before the loss is differentiated

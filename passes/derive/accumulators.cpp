@@ -4,7 +4,7 @@
 #include "passes/derive/accumulators.hpp"
 
 #include "passes/fuse/phases.hpp"
-#include "passes/graph/rewrite.hpp"
+#include "passes/graph/sparse.hpp"
 #include "passes/manager.hpp"
 
 namespace ingot::passes {
@@ -163,11 +163,14 @@ class Cutter {
   std::map<NodeId, Cut> cuts_;
 };
 
+// Which inputs get accumulators must not depend on what is faster.
+const Pass make_sparse_products{"make-sparse-products", "", &sweep<sum_active_rows>};
+
 std::vector<DerivedEntry> derive_entries(const Graph& as_written, CompiledEntry& entry) {
   Graph graph = as_written;
   Manager manager;
   // A table is known by its node, however often it was written out.
-  if (manager.run(fuse_sparse_affine, graph) > 0) manager.run(merge_common_subexpressions, graph);
+  if (manager.run(make_sparse_products, graph) > 0) manager.run(merge_common_subexpressions, graph);
   Cutter cutter(graph, entry);
   for (const Declaration& input : entry.stream ? std::vector<Declaration>{} : entry.inputs)
     cutter.add_input(input.name);

@@ -1,5 +1,5 @@
 // From a sparse net's plain form to the one that touches only active features and chosen buckets.
-#include "passes/graph/rewrite.hpp"
+#include "passes/graph/sparse.hpp"
 
 namespace ingot::passes {
 namespace {
@@ -35,16 +35,13 @@ Value before_widening(Value table) {
   return through_views(narrowest, views);
 }
 
-// Summing the active rows pays even where the multi-hot has other readers, and is stored for them.
-Replacement sum_active_rows(Value root) {
-  Value hot, indices, table;
-  if (!match(root, is::matmul(is::all(hot, is::multi_hot(indices)), table)) || table.rank() != 2)
-    return std::nullopt;
-  if (!table.is_fixed() || !indices.size(-1).is_fixed()) return std::nullopt;
-  const Value values = hot.arity() > 1 ? hot.operand(1) : Value{};
-  const bool may_wrap_first = hot.dtype() != root.dtype() && (values || indices.size(-1).fixed() > INT8_MAX);
-  if (may_wrap_first) return std::nullopt;
-  return sparse_product(indices, before_widening(table), values, root.dtype());
+// The dense product takes a step for each feature, and the sparse one for each slot, which costs as much as
+// two. Making the multi-hot costs about the difference, and is saved unless others read it.
+Replacement sum_rows_if_few(Value root, const Readers& readers) {
+  Value hot, indices;
+  if (!match(root, is::matmul(is::all(hot, is::multi_hot(indices))))) return std::nullopt;
+  const Index fewest_features = indices.size(-1).max() * (readers.single(hot) ? 1 : 2);
+  return hot.size(-1).max() < fewest_features ? std::nullopt : sum_active_rows(root);
 }
 
 // The one operand that is not a splat or a broadcast, if there is just one.
@@ -95,13 +92,24 @@ Replacement multiply_by_own_bucket(Value root, const Readers& readers) {
 
 }  // namespace
 
+Replacement sum_active_rows(Value root) {
+  Value hot, indices, table;
+  if (!match(root, is::matmul(is::all(hot, is::multi_hot(indices)), table)) || table.rank() != 2)
+    return std::nullopt;
+  if (!table.is_fixed() || !indices.size(-1).is_fixed()) return std::nullopt;
+  const Value values = hot.arity() > 1 ? hot.operand(1) : Value{};
+  const bool may_wrap_first = hot.dtype() != root.dtype() && (values || indices.size(-1).fixed() > INT8_MAX);
+  if (may_wrap_first) return std::nullopt;
+  return sparse_product(indices, before_widening(table), values, root.dtype());
+}
+
 extern const Pass exchange_select_elementwise{"exchange-select-elementwise",
                                               "`select(f(a, b))` becomes `f(select(a), select(b))`.",
                                               &sweep<select_first>};
 
 extern const Pass fuse_sparse_affine{
     "fuse-sparse-affine", "`matmul(multi_hot(i), w)` becomes one sparse kernel, which a bias joins later.",
-    &sweep<sum_active_rows>};
+    &sweep<sum_rows_if_few>};
 
 extern const Pass fuse_sparse_activation{
     "fuse-sparse-activation",
