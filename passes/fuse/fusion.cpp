@@ -2,6 +2,7 @@
 
 #include "ir/graph/build.hpp"
 #include "ir/ops/op.hpp"
+#include "passes/fuse/lone_outputs.hpp"
 
 namespace ingot::passes {
 
@@ -46,8 +47,9 @@ bool reads_directly(Value reader, Index operand) {
 
 class Fuser {
  public:
-  Fuser(const Kernels& kernels, bool enabled)
+  Fuser(const Kernels& kernels, bool enabled, const std::set<NodeId>& apart_from_outputs)
       : graph_(*kernels.graph), kernels_(kernels), enabled_(enabled), facts_(graph_.size()) {
+    for (const NodeId id : apart_from_outputs) facts_[id].root = facts_[id].shuns_outputs = true;
     fusion_.group_of.assign(graph_.size(), no_group);
     fusion_.stored.assign(graph_.size(), false);
   }
@@ -70,6 +72,7 @@ class Fuser {
     bool is_swept = false;         // a reduction along long rows reads it
     bool follows_product = false;  // it comes from a product by elementwise work alone
     bool is_output = false;        // the caller may leave it out
+    bool shuns_outputs = false;    // its kernel takes in no output
     int ready = -1;                // the time from which it is in memory
   };
 
@@ -202,11 +205,17 @@ class Fuser {
     return std::ranges::any_of(fusion_.groups[group].nodes, [&](NodeId id) { return facts_[id].is_output; });
   }
 
+  [[nodiscard]] bool takes_output(int group) const {
+    const auto shuns = [&](NodeId id) { return facts_[id].shuns_outputs; };
+    return !has_output(group) && std::ranges::none_of(fusion_.groups[group].nodes, shuns);
+  }
+
   // The kernel that computes the cone's latest leaf, if the cone can join it.
   [[nodiscard]] int producer_of(const Cone& cone, Value root, const Group& own) const {
     const Value latest = *std::ranges::max_element(cone.direct, {}, [&](Value x) { return ready(x); });
     const int group = fusion_.group_of[facts_[latest.id()].base];
-    if (!can_join(cone, root, group) || (facts_[root.id()].is_output && has_output(group))) return no_group;
+    if (!can_join(cone, root, group) || (facts_[root.id()].is_output && !takes_output(group)))
+      return no_group;
     if (own.reduced.empty()) return group;
     // A reduction down the columns would make a plain map walk against its memory.
     const Group& host = fusion_.groups[group];
@@ -286,7 +295,11 @@ class Fuser {
 }  // namespace
 
 Fusion fuse(const Kernels& kernels, const Schedule& items, bool enabled) {
-  return Fuser(kernels, enabled).run(items);
+  Fusion fusion = Fuser(kernels, enabled, {}).run(items);
+  // What a kernel stores is known only when all its readers have their places, so this takes a second try.
+  const std::set<NodeId> sources = sources_of_lone_outputs(kernels, fusion);
+  if (!sources.empty()) fusion = Fuser(kernels, enabled, sources).run(items);
+  return fusion;
 }
 
 }  // namespace ingot::passes

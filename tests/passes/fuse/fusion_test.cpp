@@ -33,6 +33,15 @@ TEST_CASE("a bias and an activation join their product, which reads its operands
   CHECK(kernel_count(inference("x: f32[batch,64]; w: f32[20,31];" + value).functions[1]) == 1);
 }
 
+TEST_CASE("an output that follows from a stored value takes no workspace") {
+  const std::string shared = GENERATE("s = div(i, j)", "s = cast(exp(matmul(x, w)), dtype=i8)");
+  const Program program = inference("i: i8[batch,64]; j: i8[batch,64]; x: f32[batch,8]; w: f32[8,64];" +
+                                    shared + "; y1 = cast(s, dtype=f32); y2 = mul(s, j)");
+  INFO(to_string(program, program.functions[1]));
+  CHECK(kernel_count(program.functions[1]) == 3);
+  CHECK(program.functions[1].workspace_bytes == 256 * 64);
+}
+
 TEST_CASE("what depends on parameters alone is done in prepare, or before the tiles") {
   const std::string text = R"(
     i: i32[batch,4]; w: f32[64,16]; shared: f32[8,16];
