@@ -61,19 +61,6 @@ std::optional<Register> storing_sweep(const BoundBody& body) {
   return sweep;
 }
 
-// For each value, whether computing it along a row takes a product of floats.
-std::vector<bool> rest_on_products(const BoundBody& body) {
-  std::vector<bool> rests;
-  for (const BoundInstruction& x : body.instructions) {
-    const auto* applies = x.as<instruction::Apply>();
-    rests.push_back(
-        applies != nullptr && !x.per_row &&
-        ((applies->op == OpId::mul && is_real(x.dtype)) ||
-         std::ranges::any_of(x.operands, [&](Register operand) -> bool { return rests[operand]; })));
-  }
-  return rests;
-}
-
 }  // namespace
 
 bool is_costly(const BoundInstruction& x) {
@@ -87,8 +74,8 @@ cpu::MapShape map_shape(const BoundBody& body, Shape kept, Shape reduced, const 
 }
 
 // A costly value that a later sweep needs again is kept on the stack, if the row is short enough. Where the
-// sweeps are unrolled, kept values stay in registers, so products are kept too: the C++ compiler shares other
-// cheap values by itself, but the runtime hides products from it.
+// sweeps are unrolled, kept values stay in registers, so cheap results are kept too. The C++ compiler would
+// take long to share them by itself, and cannot share products, which the runtime hides from it.
 void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) {
   map.storing_sweep = storing_sweep(body);
   const Shape longest = shape_at(map.shape.reduced, {});
@@ -98,7 +85,7 @@ void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) 
   const Index inner = longest.back().fixed();
   const Index slots = length / inner * (map.along_rows ? (inner + lanes - 1) / lanes : inner);
   Index room = target.row_cache_stack;
-  const std::vector<bool> rests_on_product = rest_on_products(body);
+  const bool is_unrolled = is_fixed(map.shape.reduced) && slots <= target.unrolled_row;
 
   std::vector<Register> last_sweep(body.instructions.size(), -1);
   const auto visit = [&](Register sweep, std::vector<Register> pending) {
@@ -109,8 +96,7 @@ void plan_sweeps(cpu::RowMap& map, const BoundBody& body, const Target& target) 
       const Register before = std::exchange(last_sweep[i], sweep);
       if (x.per_row || before == sweep || map.cached.contains(i)) continue;
       const Index bytes = slots * site_bytes(x, map.shape.lead, target);
-      const bool pays = is_costly(x) ||
-                        (rests_on_product[i] && is_fixed(map.shape.reduced) && slots <= target.unrolled_row);
+      const bool pays = is_costly(x) || (is_unrolled && x.is<instruction::Apply>());
       if (before >= 0 && pays && bytes <= room) {
         map.cached.insert(i);
         room -= bytes;
