@@ -95,8 +95,10 @@ void write_checks(Text& text, const EntryInterface& entry, const ir::Program& pr
   text.open("const rt::Operand operands[] = {{");
   text.append(operands);
   text.close("};");
-  text.line("if (const auto status = call.{}operands{}); !status) return status;",
-            is_backward ? "begin_backward(" : fmt::format("begin(ingot::Serves::{}, ", service_of(program)),
+  const std::string begin = infers        ? "begin_inference("
+                            : is_backward ? "begin_backward("
+                                          : fmt::format("begin(ingot::Serves::{}, ", service_of(program));
+  text.line("if (const auto status = call.{}operands{}); !status) return status;", begin,
             sizes.has_dims() && !is_backward ? ", dims.batch" : "");
 }
 

@@ -167,13 +167,14 @@ class StatementWriter {
 
   void write_any_rows(const ir::TileLoop& loop, const ir::Block& body) {
     const bool is_fixed = loop.rows.is_fixed() && loop.rows_per_thread.is_fixed();
+    const std::string rows = sizes_.value(loop.rows);
     const std::string head =
-        fmt::format(fmt::runtime(is_fixed ? "rt::for_tiles<{}, {}>(call, " : "rt::for_tiles(call, {}, {}, "),
-                    sizes_.value(loop.rows), sizes_.value(loop.rows_per_thread));
+        fmt::format("rt::for_tiles(call, {}, {}, ", is_fixed ? rows : "rt::fitting_rows(call, " + rows + ')',
+                    sizes_.value(loop.rows_per_thread));
     if (loop.sums.empty()) {
       text_.line("{}{{}}, [&](const rt::Tile& tile) {{", head);
     } else {
-      text_.open("{}[&](const auto& summed) {{", head);
+      text_.open("{}[&](const rt::Summed& summed) {{", head);
       for (const auto& [id, offset] : loop.sums)
         text_.line("summed({}, {}, {});", pointers_[id], sizes_.value(count(program_.buffers[id].type.shape)),
                    sizes_.value(offset));

@@ -50,7 +50,7 @@ void check_windows(const Bytes& pixel, const Bytes& weight, int threads = 1) {
     return [out = rt::View<std::int32_t, height * width * Filters, width * Filters, Filters, 1>(sums.data())](
                auto at, auto sum) { at.add(out, sum); };
   };
-  rt::product<Shape>(scope, windows, packed.data(), adding_to(direct));
+  rt::product<Shape>(scope, windows, rt::Packed<const typename Shape::B>(packed.data()), adding_to(direct));
   alignas(64) std::array<std::uint8_t, slots * ingot::kernel_sizes::byte_winograd_slot(Channels)> scratch{};
   rt::byte_convolution<Shape, slots>(scope, windows, packed.data(), scratch.data(), adding_to(tiled));
   CHECK((direct == want));
@@ -83,7 +83,8 @@ TEST_CASE("a damaged list of large pairs leads nowhere outside the operands") {
   std::memcpy(&packed[depth * columns], list.data(), sizeof list);
   std::vector<std::int32_t> y(2 * columns, 1);
   const rt::View<std::int32_t, columns, 1> out = y.data();
-  rt::product<Shape>({}, rt::View<const std::uint8_t, depth, 1>(x.data()), packed.data(),
+  rt::product<Shape>({}, rt::View<const std::uint8_t, depth, 1>(x.data()),
+                     rt::Packed<const Shape::B>(packed.data()),
                      [=](auto at, auto sum) { at.store(out, sum); });
   CHECK(y == std::vector<std::int32_t>(2 * columns));
 }

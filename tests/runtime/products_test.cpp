@@ -174,7 +174,7 @@ int check_product(std::initializer_list<Index> batches = {1}) {
     if constexpr (How == Operand::packed) {
       auto packed = pack_buffer<Shape>(scope);
       rt::pack<Product<TA, TB, TC, Stack, Axes<>, Depth, Shape::columns>>(scope, right, packed.data());
-      rt::product<Shape>(scope, left, packed.data(), add);
+      rt::product<Shape>(scope, left, rt::Packed<const typename Shape::B>(packed.data()), add);
     } else {
       rt::product<Shape>(scope, left, right, add);
     }

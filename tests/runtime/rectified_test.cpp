@@ -29,7 +29,8 @@ void check_one_row(int one_in) {
   }
   rt::pack<Shape>({}, rt::View<const TB, Columns, 1>(w.data()), packed.data());
   const rt::View<std::int32_t, Columns, 1> out = got.data();
-  rt::product<Shape>({1}, rt::View<const TA, Depth, 1>(x.data()), packed.data(),
+  rt::product<Shape>({1}, rt::View<const TA, Depth, 1>(x.data()),
+                     rt::Packed<const typename Shape::B>(packed.data()),
                      [=](auto at, auto sum) { at.store(out, sum); });
   CHECK(got == want);
 }

@@ -18,7 +18,7 @@
 namespace ingot {
 
 // Goes up whenever generated code and the runtime stop fitting each other, or a packed layout changes.
-inline constexpr int generated_code_version = 4;
+inline constexpr int generated_code_version = 5;
 
 template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();

@@ -175,10 +175,10 @@ struct BlockedProduct {
           if constexpr (B::decodes) decode(panel, block);
           for (Index row = first, turn = 0; row < end; ++turn) {
             Sum* sums = tile + (blocked ? (row - first) * Columns::vectors : 0);
-            const int height =
-                columns.is_whole(panel)
-                    ? multiply_next<Columns::width>({row, end}, {panel, block, turn, pace}, sums)
-                    : multiply_next<Columns::last_width>({row, end}, {panel, block, turn, pace}, sums);
+            const Sweep sweep{panel, block, turn, pace};
+            const int height = Columns::width == Columns::last_width || columns.is_whole(panel)
+                                   ? multiply_next<Columns::width>({row, end}, sweep, sums)
+                                   : multiply_next<Columns::last_width>({row, end}, sweep, sums);
             if (block + 1 == blocks) {
               rows.each_site(row, height, [&](auto at, int i) INGOT_INLINE_LAMBDA {
                 columns.finish(at, panel, sums + i * Columns::vectors, epilogue);
@@ -236,11 +236,11 @@ struct BlockedProduct {
     return multiply<Width, Height::tall>(remaining.begin, sweep, sums);
   }
 
-  template <int Width, int Count>
+  template <int Width, int Count, class Own = Terms>
   INGOT_INLINE int multiply(Index row, Sweep sweep, Sum* sums) const {
-    if constexpr (!std::is_void_v<Pairs> && Count > 1) {
+    if constexpr (!std::is_void_v<Pairs> && Count > 1 && std::is_same_v<Own, Terms>) {
       if (Pairs::are_few(b.data, sweep.panel)) {
-        multiply_by<GroupedTerms<std::uint8_t, std::int8_t, true>, Width, Count>(row, sweep, sums);
+        multiply<Width, Count, GroupedTerms<std::uint8_t, std::int8_t, true>>(row, sweep, sums);
         if (sweep.block + 1 == depth.blocks()) {
           Pairs::template mend<Depth::loops, ceil_div(Width, Sum::width)>(
               rows.template block<Count>(row, 0), b.data, sweep.panel, depth.sizes(), sums);
@@ -248,12 +248,6 @@ struct BlockedProduct {
         return Count;
       }
     }
-    multiply_by<Terms, Width, Count>(row, sweep, sums);
-    return Count;
-  }
-
-  template <class Own, int Width, int Count>
-  INGOT_INLINE void multiply_by(Index row, Sweep sweep, Sum* sums) const {
     const bool accumulate = blocked && sweep.block > 0;
     const Offsets origin = depth.origin(sweep.block);
     auto left = rows.template block<Count>(row, origin.a);
@@ -274,6 +268,7 @@ struct BlockedProduct {
       call_multiply_block<Own, B::readable(Width), Columns::vectors, decltype(left)>(left, right, steps, sums,
                                                                                      accumulate);
     }
+    return Count;
   }
 
   Rows rows;

@@ -13,6 +13,24 @@ struct Operand {
   static constexpr Index any_rows = 0;
   static constexpr Index misfit = -1;
 
+  // Whether its size fits the batch, which it tells if no other has.
+  INGOT_INLINE bool agrees_on(Index& batch_rows) const {
+    if (batch_rows == any_rows) batch_rows = rows;
+    return rows != misfit && (rows == any_rows || rows == batch_rows);
+  }
+
+  // Whether writing it would change the other. Of two that are written, only the later one is asked.
+  [[nodiscard]] INGOT_INLINE bool spoils(const Operand& other, bool is_later) const {
+    if (!written || bytes == 0 || (other.written && !is_later)) return false;
+    // One comparison tells nearly all pairs apart, as a difference below 0 wraps to a large one.
+    const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(data) + bytes - 1;
+    if (last - reinterpret_cast<std::uintptr_t>(other.data) >= bytes - 1 + other.bytes) [[likely]] {
+      return false;
+    }
+    const bool replaces = is_written_last && !other.written && data == other.data && bytes == other.bytes;
+    return other.bytes != 0 && !replaces;
+  }
+
   const void* data;
   std::size_t bytes;
   bool written;
@@ -74,30 +92,40 @@ class Call : public Scope {
         needs_(needs),
         forward_batch_(std::exchange(workspace.forward_batch, 0)) {}
 
-  // Checks everything before anything is written, and finds the batch.
+  // Checks everything before anything is written, and finds the batch. A small net's whole inference may take
+  // only some dozen nanoseconds, so these loops are unrolled.
   template <std::size_t N>
-  INGOT_INLINE Status begin(Serves function, const Operand (&operands)[N],
-                            Index known_rows = Operand::any_rows) {
-    if (workspace_.memory == nullptr)
-      return Status::failure("the workspace has less memory than Workspace::bytes");
-    if (!includes(workspace_.serves, function)) {
-      return Status::failure("the workspace was not made to serve this function");
-    }
+  INGOT_INLINE Status begin_inference(const Operand (&operands)[N], Index known_rows = Operand::any_rows) {
+    if (const Status status = serves(Serves::infer); !status) return status;
 #pragma GCC unroll 8
     for (const Operand& operand : operands) {
-      if (known_rows == Operand::any_rows) known_rows = operand.rows;
-      if (operand.rows == Operand::misfit ||
-          (operand.rows != Operand::any_rows && operand.rows != known_rows)) {
-        return Status::failure(operand.complaint);
+      if (!operand.agrees_on(known_rows)) return Status::failure(operand.complaint);
+    }
+    if (const Status status = take_batch(known_rows); !status) return status;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < N; ++i) {
+#pragma GCC unroll 8
+      for (std::size_t j = 0; j < N; ++j) {
+        if (operands[i].spoils(operands[j], j < i)) return overlap;
       }
     }
-    rows = known_rows == Operand::any_rows ? 1 : known_rows;
-    if (rows > workspace_.batch) {
-      return Status::failure("the batch is larger than max_batch, or than the workspace was made for");
+    return {};
+  }
+
+  // The same, compiled once for all functions of training.
+  [[gnu::noinline]] Status begin(Serves function, std::span<const Operand> operands,
+                                 Index known_rows = Operand::any_rows) {
+    if (const Status status = serves(function); !status) return status;
+    for (const Operand& operand : operands) {
+      if (!operand.agrees_on(known_rows)) return Status::failure(operand.complaint);
     }
-    batch_ = std::exchange(rows, needs_.rows == unset ? rows : needs_.rows);
-    return any_overlap(operands) ? Status::failure("an output overlaps an input or another output")
-                                 : Status{};
+    if (const Status status = take_batch(known_rows); !status) return status;
+    for (const Operand& a : operands) {
+      for (const Operand& b : operands) {
+        if (a.spoils(b, &b < &a)) return overlap;
+      }
+    }
+    return {};
   }
 
   // For a graph with dims, before `begin`. The table must outlive the call's kernels.
@@ -112,8 +140,7 @@ class Call : public Scope {
                : Status{};
   }
 
-  template <std::size_t N>
-  INGOT_INLINE Status begin_backward(const Operand (&operands)[N]) {
+  INGOT_INLINE Status begin_backward(std::span<const Operand> operands) {
     if (const Status status = follows_forward(); !status) return status;
     return begin(Serves::forward_and_backward, operands, forward_batch_);
   }
@@ -149,25 +176,20 @@ class Call : public Scope {
   }
 
  private:
-  template <std::size_t N>
-  INGOT_INLINE static bool any_overlap(const Operand (&operands)[N]) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < N; ++i) {
-      const Operand& a = operands[i];
-      if (!a.written || a.bytes == 0) continue;
-      const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(a.data) + a.bytes - 1;
-#pragma GCC unroll 8
-      for (std::size_t j = 0; j < N; ++j) {
-        const Operand& b = operands[j];
-        if (b.written && j >= i) continue;
-        // One comparison tells nearly all pairs apart, as a difference below 0 wraps to a large one.
-        if (last - reinterpret_cast<std::uintptr_t>(b.data) < a.bytes - 1 + b.bytes) [[unlikely]] {
-          const bool replaces = a.is_written_last && !b.written && a.data == b.data && a.bytes == b.bytes;
-          if (b.bytes != 0 && !replaces) return true;
-        }
-      }
-    }
-    return false;
+  static constexpr Status overlap = Status::failure("an output overlaps an input or another output");
+
+  INGOT_INLINE Status serves(Serves function) const {
+    if (workspace_.memory == nullptr)
+      return Status::failure("the workspace has less memory than Workspace::bytes");
+    if (includes(workspace_.serves, function)) return {};
+    return Status::failure("the workspace was not made to serve this function");
+  }
+
+  INGOT_INLINE Status take_batch(Index known_rows) {
+    batch_ = known_rows == Operand::any_rows ? 1 : known_rows;
+    rows = needs_.rows == unset ? batch_ : needs_.rows;
+    if (batch_ <= workspace_.batch) return {};
+    return Status::failure("the batch is larger than max_batch, or than the workspace was made for");
   }
 
   TypeBarrier barrier_;  // the calls before and after may keep other types in the workspace

@@ -9,7 +9,7 @@ inline namespace INGOT_ISA {
 
 // `count` numbers of `Parts` parts each. The imaginary part of a complex one is zero.
 template <int Parts, class T>
-INGOT_ANY_CPU void fill_constant(void* numbers, Index count, T value) {
+[[gnu::noinline]] INGOT_ANY_CPU void fill_constant(void* numbers, Index count, T value) {
   for (Index i = 0; i < count * Parts; ++i) static_cast<T*>(numbers)[i] = i % Parts == 0 ? value : T{};
 }
 
@@ -18,7 +18,7 @@ consteval std::int64_t stream_of(std::string_view name) { return scalar::hash(na
 // Random values, which depend on the seed and the parameter's name alone.
 class Draws {
  public:
-  INGOT_ANY_CPU Draws(std::uint64_t seed, std::int64_t name)
+  [[gnu::noinline]] INGOT_ANY_CPU Draws(std::uint64_t seed, std::int64_t name)
       : stream_(random_bits(seed, static_cast<std::uint64_t>(name))) {}
 
   template <class T>

@@ -59,6 +59,8 @@ struct Nest {
     if constexpr (Axis == End) {
       visit(at);
     } else {
+      // The innermost loop calls the visitor itself, as each layer around that adds to the build's time.
+      constexpr bool is_innermost = Axis + 1 == End;
       constexpr Size size = Shape::extents[Axis];
       constexpr Index extent = size.fixed();
       constexpr Index stride = step(Axis);
@@ -69,19 +71,32 @@ struct Nest {
 #pragma GCC unroll 32
         for (Index i = 0; i < extent / stride * stride; i += stride) {
           at.index[Axis] = i;
-          walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
+          if constexpr (is_innermost) {
+            visit(at);
+          } else {
+            walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
+          }
         }
       } else if constexpr (size.varies() || extent >= stride) {
         for (Index i = range.begin; i < whole_end; i += stride) {
           at.index[Axis] = i;
-          walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
+          if constexpr (is_innermost) {
+            visit(at);
+          } else {
+            walk<Unrolled, Shared, Axis + 1>(at, sizes, share, visit);
+          }
         }
       }
       if constexpr (!size.is_multiple_of(stride)) {
         constexpr int live = size.varies() ? some_lanes : extent % stride;
         at.index[Axis] = whole_end;
-        if (tail != 0)
-          walk<Unrolled, Shared, Axis + 1>(at.template covering<live>(tail), sizes, share, visit);
+        if (tail != 0) {
+          if constexpr (is_innermost) {
+            visit(at.template covering<live>(tail));
+          } else {
+            walk<Unrolled, Shared, Axis + 1>(at.template covering<live>(tail), sizes, share, visit);
+          }
+        }
       }
     }
   }

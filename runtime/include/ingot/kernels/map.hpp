@@ -54,12 +54,7 @@ class Row : public At {
 
   template <class Visit>
   INGOT_INLINE void each(const Visit& visit) const {
-    constexpr bool unrolled = detail::are_few(Loops::visits());
-    if constexpr (lanes_are_rows) {
-      Loops::template walk<unrolled>(static_cast<const At&>(*this), sizes_, {}, visit);
-    } else {
-      Loops::template walk<unrolled>(this->template covering<width>(), sizes_, {}, visit);
-    }
+    Loops::template walk<unrolled>(first_site(), sizes_, {}, visit);
   }
 
   template <class Term>
@@ -127,12 +122,22 @@ class Row : public At {
   static constexpr int most_lanes = 0 < length && length < width ? length : width;
   using Inner = std::conditional_t<lanes_are_rows, At, Site<width, most_lanes, Shape::rank, At::vector_axis>>;
 
+  static constexpr bool unrolled = detail::are_few(Loops::visits());
+
+  [[nodiscard]] INGOT_INLINE auto first_site() const {
+    if constexpr (lanes_are_rows) {
+      return static_cast<const At&>(*this);
+    } else {
+      return this->template covering<width>();
+    }
+  }
+
   template <class Op, class Term>
   INGOT_INLINE auto reduce(const Term& term) const {
     using T = typename decltype(term(std::declval<Inner>()))::Element;
     using V = Vec<T, width>;
     detail::Accumulator<Op, V, Loops::visits(), Loops::most_visits()> total;
-    each([&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
+    Loops::template walk<unrolled>(first_site(), sizes_, {}, [&]<class Here>(Here at) INGOT_INLINE_LAMBDA {
       if constexpr (lanes_are_rows || std::is_same_v<Here, typename Loops::Origin>) {
         total.take(term(at));
       } else {

@@ -245,10 +245,15 @@ INGOT_INLINE void multiply_block(const Rows& a, const TB* b, Steps steps, typena
       for (int v = 0; v + 1 < vectors; ++v)
         columns[v] = Terms::template from_b<Sum::width>(step + v / Pitch * NextPanel, v % Pitch);
       columns[last] = Terms::template from_b<last_lanes>(step + last / Pitch * NextPanel, last % Pitch);
-      add_outer_product<height, vectors>(
-          sums + chain * size,
-          [&](int row) INGOT_INLINE_LAMBDA { return Terms::from_a(a[row], at.a, steps.sizes); }, columns,
-          [](Sum sum, Sum x, Sum y) INGOT_INLINE_LAMBDA { return Terms::add(sum, x, y); });
+      // This is add_outer_product written out, as every product would pay for its layers in build time.
+      Sum* own = sums + chain * size;
+#pragma GCC unroll 16
+      for (int row = 0; row < height; ++row) {
+        const Sum factor = Terms::from_a(a[row], at.a, steps.sizes);
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v)
+          own[row * vectors + v] = Terms::add(own[row * vectors + v], factor, columns[v]);
+      }
     });
   }
 

@@ -132,32 +132,35 @@ struct ProductTask {
       place<Stack, 0>(origin, matrix, sizes);
       Offsets start = locate<walk_of<Stack>(A::strides, strides_from<B>(0))>(matrix, sizes);
       if constexpr (is_packed<B>) start.b = matrix * packed_size<Shape>(sizes);
-      multiply({a.data + start.a, origin, sizes}, b.data + start.b, region);
+      const Rows rows{a.data + start.a, origin, sizes};
+      const typename Shape::B* right = b.data + start.b;
+#if INGOT_AMX
+      if constexpr (AmxProduct<Shape, Plan, Rows>::suits) {
+        if (const AmxProduct<Shape, Plan, Rows> kernel(rows, right); kernel.pays(region.rows)) {
+          kernel.run(region.rows, region.panels, epilogue);
+          continue;
+        }
+      }
+#endif
+      if constexpr (skips_zeros<Shape, Plan> && Rows::most_rows == 1) {
+        multiply_nonzeros(rows, right, region);
+      } else {
+        const typename Plan::template Kernel<Rows> kernel{
+            rows, typename Plan::Depth(sizes), {right}, ProductPanels<Shape>(sizes)};
+        kernel.run(region.rows, region.panels, epilogue);
+      }
     }
   }
 
-  INGOT_INLINE void multiply(const Rows& rows, const typename Shape::B* matrix, const Region& region) const {
-    const ProductPanels<Shape> columns(rows.sizes);
-#if INGOT_AMX
-    if constexpr (AmxProduct<Shape, Plan, Rows>::suits) {
-      if (const AmxProduct<Shape, Plan, Rows> kernel(rows, matrix); kernel.pays(region.rows))
-        return kernel.run(region.rows, region.panels, epilogue);
-    }
-#endif
-    if constexpr (skips_zeros<Shape, Plan> && Rows::most_rows == 1) {
-      constexpr int unit = ProductPanels<Shape>::width == ProductPanels<Shape>::last_width
-                               ? Plan::B::scale(ProductPanels<Shape>::width)
-                               : 1;
-      using Depth = NonzeroDepth<typename Shape::A, Plan::in_groups().volume().fixed(), Plan::group, unit>;
-      const Depth depth(rows.a);
-      const BlockedProduct<typename Plan::Terms, ProductPanels<Shape>, Rows, const Depth&, typename Plan::B>
-          kernel{{depth.row(), rows.origin, rows.sizes}, depth, {matrix}, columns};
-      kernel.run(region.rows, region.panels, epilogue);
-    } else {
-      const typename Plan::template Kernel<Rows> kernel{
-          rows, typename Plan::Depth(rows.sizes), {matrix}, columns};
-      kernel.run(region.rows, region.panels, epilogue);
-    }
+  INGOT_INLINE void multiply_nonzeros(const Rows& rows, const typename Shape::B* right,
+                                      const Region& region) const {
+    using Columns = ProductPanels<Shape>;
+    constexpr int unit = Columns::width == Columns::last_width ? Plan::B::scale(Columns::width) : 1;
+    using Depth = NonzeroDepth<typename Shape::A, Plan::in_groups().volume().fixed(), Plan::group, unit>;
+    const Depth depth(rows.a);
+    const BlockedProduct<typename Plan::Terms, Columns, Rows, const Depth&, typename Plan::B> kernel{
+        {depth.row(), rows.origin, rows.sizes}, depth, {right}, Columns(rows.sizes)};
+    kernel.run(region.rows, region.panels, epilogue);
   }
 
   A a;
@@ -182,12 +185,18 @@ INGOT_INLINE Region whole_of(Sizes sizes) {
           {0, ProductPanels<Shape>(sizes).panel_count()}};
 }
 
+}  // namespace detail
+
+// Calls epilogue(at, sum) once for each vector of the result, at a site over (stack..., rows..., column).
+// `a` has strides (stack..., rows..., depth...), and `b` is packed or has (stack..., depth..., 1).
 template <class Shape, class A, class B, class Epilogue>
-INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
+[[gnu::flatten]] inline void product(const Scope& scope, A a, B b, const Epilogue& epilogue) {
+  using namespace detail;
+  if constexpr (!is_packed<B>) static_assert(B::rank == Shape::Stack::rank + Shape::Depth::rank + 1);
   using Task = ProductTask<Shape, A, B, Epilogue>;
   if constexpr (skips_zeros<Shape, typename Task::Plan> && Shape::Stack::rank == 0 &&
                 Shape::Rows::rank == 1 && Shape::Rows::extent.varies()) {
-    if (Shape::Rows::count(scope) == 1) return run_product<typename Shape::OneRow>(scope, a, b, epilogue);
+    if (Shape::Rows::count(scope) == 1) return product<typename Shape::OneRow>(scope, a, b, epilogue);
   }
   const Region whole = whole_of<Shape>(scope);
   constexpr Index terms = Shape::Depth::extent.fixed() * Shape::columns.fixed();
@@ -197,23 +206,6 @@ INGOT_INLINE void run_product(const Scope& scope, A a, B b, const Epilogue& epil
   } else {
     run_region(scope, steps_of<Shape>(scope), whole, Task::Rows::Height::tall, Task{a, b, epilogue});
   }
-}
-
-}  // namespace detail
-
-// Calls epilogue(at, sum) once for each vector of the result, at a site over (stack..., rows..., column).
-// `a` has strides (stack..., rows..., depth...), and `b` (stack..., depth..., 1).
-template <class Shape, class A, class TB, auto... Strides, class Epilogue>
-[[gnu::flatten]] inline void product(const Scope& scope, A a, View<TB, Strides...> b,
-                                     const Epilogue& epilogue) {
-  static_assert(sizeof...(Strides) == Shape::Stack::rank + Shape::Depth::rank + 1);
-  detail::run_product<Shape>(scope, a, b, epilogue);
-}
-
-template <class Shape, class A, class Epilogue>
-[[gnu::flatten]] inline void product(const Scope& scope, A a, Packed<const typename Shape::B> b,
-                                     const Epilogue& epilogue) {
-  detail::run_product<Shape>(scope, a, b, epilogue);
 }
 
 }  // namespace INGOT_ISA

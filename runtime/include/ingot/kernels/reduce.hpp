@@ -127,6 +127,11 @@ class Rotation {
   V d_ = a_;
 };
 
+// A value of four registers hides the latency by itself. GCC 12 can also hang while compiling a Rotation of
+// such values.
+template <class Op, class V>
+using Running = std::conditional_t<(sizeof(V) >= 4 * register_bytes), Chain<Op, V>, Rotation<Op, V>>;
+
 // A sum in blocks, blocks of blocks and so on, so that no running value takes many terms and the rounding
 // error grows with the logarithm of their number.
 template <class V>
@@ -158,7 +163,7 @@ class Cascade {
     middle_ = zero;
   }
 
-  Rotation<Sum, V> recent_;
+  Running<Sum, V> recent_;
   V low_ = zero;
   V middle_ = zero;
   V high_ = zero;
@@ -172,11 +177,6 @@ constexpr bool are_few(Index terms) { return 0 < terms && terms <= kernel_sizes:
 template <class Op, class V, Index MostTerms>
 inline constexpr bool cascades = std::is_same_v<Op, Sum>&& std::is_floating_point_v<typename V::Element> &&
                                  (MostTerms == 0 || MostTerms > Cascade<V>::block);
-
-// A value of four registers hides the latency by itself. GCC 12 can also hang while compiling a Rotation of
-// such values.
-template <class Op, class V>
-using Running = std::conditional_t<(sizeof(V) >= 4 * register_bytes), Chain<Op, V>, Rotation<Op, V>>;
 
 // The cheapest way to reduce that many terms accurately.
 template <class Op, class V, Index Terms, Index MostTerms>

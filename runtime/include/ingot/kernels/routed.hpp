@@ -143,9 +143,10 @@ template <class Shape, class A, class Epilogue>
   const Index rows = Shape::Rows::count(scope);
   // A game's search evaluates one row at a time, which needs no sorting.
   if constexpr (Shape::Rows::extent == 1 || std::is_integral_v<typename Shape::C>) {
-    if (rows == 1)
-      return product<typename Shape::OneRow>(scope, a, b.data + *route * detail::packed_size<Shape>(scope),
-                                             epilogue);
+    if (rows == 1) {
+      b.data += *route * detail::packed_size<Shape>(scope);
+      return product<typename Shape::OneRow>(scope, a, b, epilogue);
+    }
   }
   if constexpr (Shape::Rows::extent != 1) {
     detail::run_region(scope, detail::routed_steps<Shape>(rows), {{0, 1}, {0, rows}, {0, 1}}, 1,

@@ -53,26 +53,42 @@ INGOT_INLINE Index step_limit(const std::int32_t* limit) {
   return value;
 }
 
+// Refers to any function, so that what calls it is compiled once for all of them.
+template <class Argument>
+class Callback {
+ public:
+  Callback() = default;
+  template <class Function>
+  INGOT_INLINE Callback(const Function& function) : call_(call<Function>), function_(&function) {}
+
+  INGOT_INLINE void operator()(Argument argument) const { call_(function_, argument); }
+  INGOT_INLINE explicit operator bool() const { return call_ != nullptr; }
+
+ private:
+  template <class Function>
+  [[gnu::noinline]] static void call(const void* function, Argument argument) {
+    (*static_cast<const Function*>(function))(argument);
+  }
+
+  void (*call_)(const void* function, Argument argument) = nullptr;
+  const void* function_ = nullptr;
+};
+
 namespace detail {
 
 struct Job {
-  void (*run)(const void* function, int part);
-  const void* function;
+  Callback<int> run;
   std::uint64_t denormal_mode;
 };
-
-template <class Function>
-[[gnu::noinline]] void call_part(const void* function, int part) {
-  (*static_cast<const Function*>(function))(part);
-}
 
 inline void work_on(void* context, int part) {
   const Job& job = *static_cast<const Job*>(context);
   const FlushDenormals as_the_caller(job.denormal_mode);
-  job.run(job.function, part);
+  job.run(part);
 }
 
-[[gnu::noinline]] inline void distribute(Threads threads, int parts, Job job) {
+[[gnu::noinline]] inline void distribute(Threads threads, int parts, Callback<int> function) {
+  Job job{function, FlushDenormals::current_mode()};
   if (threads.pool != nullptr) return threads.pool->run(parts, work_on, &job);
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads.count) schedule(static)
@@ -83,14 +99,9 @@ inline void work_on(void* context, int part) {
 }  // namespace detail
 
 // Calls function(0) ... function(parts - 1). One part, or one thread, never enters the pool.
-template <class Function>
-void parallel(Threads threads, int parts, const Function& function) {
-  if (parts > 1 && threads.count > 1) {
-    detail::distribute(threads, parts,
-                       {detail::call_part<Function>, &function, FlushDenormals::current_mode()});
-  } else {
-    for (int part = 0; part < parts; ++part) detail::call_part<Function>(&function, part);
-  }
+inline void parallel(Threads threads, int parts, Callback<int> function) {
+  if (parts > 1 && threads.count > 1) return detail::distribute(threads, parts, function);
+  for (int part = 0; part < parts; ++part) function(part);
 }
 
 }  // namespace INGOT_ISA

@@ -16,23 +16,31 @@ INGOT_INLINE void fetch_bytes(std::uintptr_t first, Index bytes) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + byte));
 }
 
-// Calls visit(chain, i) for each i below count, dealing them out to the chains in turn.
+// Steps at equal distances.
+struct Progression {
+  INGOT_INLINE Offsets operator()(Index i) const { return {first.a + i * stride.a, first.b + i * stride.b}; }
+
+  Offsets first;
+  Offsets stride;
+};
+
+// Calls visit(chain, place(i)) for each i below count, dealing them out to the chains in turn.
 // `Extent` is that count where it is fixed, and else 0. `Step` divides it.
-template <int Chains, Index Extent, Index Step, class Visit>
-INGOT_INLINE void deal(Index count, const Visit& visit) {
+template <int Chains, Index Extent, Index Step, class Place, class Visit>
+INGOT_INLINE void deal(Index count, Place place, const Visit& visit) {
   constexpr int chains = Extent > 0 ? least(Chains, Extent) : Chains;
   const Index end = Extent > 0 ? Extent : count;
   Index i = 0;
   if constexpr (Extent > 0 && Extent <= 4) {
 #pragma GCC unroll 4
-    for (; i < Extent; ++i) visit(i % chains, i);
+    for (; i < Extent; ++i) visit(i % chains, place(i));
   } else {
     for (; i + chains <= end; i += chains) {
 #pragma GCC unroll 8
-      for (int chain = 0; chain < chains; ++chain) visit(chain, i + chain);
+      for (int chain = 0; chain < chains; ++chain) visit(chain, place(i + chain));
     }
     if constexpr (Step % chains != 0) {
-      for (; i < end; ++i) visit(0, i);
+      for (; i < end; ++i) visit(0, place(i));
     }
   }
 }
@@ -49,39 +57,32 @@ template <auto Loops, bool NeedsSizes>
 struct StridedSteps {
   template <int Chains, int Axis = 0, class Skips, class Visit>
   INGOT_INLINE void each(const Skips& skips, const Visit& visit, Offsets at = {}) const {
-    if (is_skipped<Axis>(skips, at)) return;
-    deal<(Axis + 1 == Loops.rank ? Chains : 1), Loops.extent[Axis].fixed(),
-         Loops.extent[Axis].factor>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
-      const Offsets next{at.a + i * resolve<Loops.a[Axis]>(sizes), at.b + i * resolve<Loops.b[Axis]>(sizes)};
-      if constexpr (Axis + 1 == Loops.rank) {
-        visit(chain, next);
-      } else {
+    constexpr Size extent = Loops.extent[Axis];
+    const Progression places{at, {resolve<Loops.a[Axis]>(sizes), resolve<Loops.b[Axis]>(sizes)}};
+    if constexpr (Axis + 1 == Loops.rank) {
+      if (Axis > 0 && skips(at.a, extent.fixed())) return;
+      deal<Chains, extent.fixed(), extent.factor>(count, places, visit);
+    } else {
+      const auto inner = [&](int /*chain*/, Offsets next) INGOT_INLINE_LAMBDA {
         this->template each<Chains, Axis + 1>(skips, visit, next);
-      }
-    });
+      };
+      deal<1, extent.fixed(), extent.factor>(count, places, inner);
+    }
   }
 
   // Calls visit(first, count) for runs of up to `Length` steps of the innermost loop.
   template <int Length, int Axis = 0, class Skips, class Visit>
   INGOT_INLINE void each_run(const Skips& skips, const Visit& visit, Offsets at = {}) const {
-    if (is_skipped<Axis>(skips, at)) return;
     const Index end = Loops.extent[Axis].varies() ? count : Loops.extent[Axis].fixed();
-    const auto after = [&](Index turns) INGOT_INLINE_LAMBDA {
-      return Offsets{at.a + turns * resolve<Loops.a[Axis]>(sizes),
-                     at.b + turns * resolve<Loops.b[Axis]>(sizes)};
-    };
+    const Progression after{at, {resolve<Loops.a[Axis]>(sizes), resolve<Loops.b[Axis]>(sizes)}};
     if constexpr (Axis + 1 == Loops.rank) {
+      if (Axis > 0 && skips(at.a, Loops.extent[Axis].fixed())) return;
       const Index whole = round_down(end, Length);
       for (Index i = 0; i < whole; i += Length) visit(after(i), Length);
       if (whole < end) visit(after(whole), end - whole);
     } else {
       for (Index i = 0; i < end; ++i) this->template each_run<Length, Axis + 1>(skips, visit, after(i));
     }
-  }
-
-  template <int Axis, class Skips>
-  INGOT_INLINE static bool is_skipped(const Skips& skips, Offsets at) {
-    return Axis > 0 && Axis + 1 == Loops.rank && skips(at.a, Loops.extent[Axis].fixed());
   }
 
   static constexpr Index stride_in_b = Loops.b[Loops.rank - 1].fixed();
@@ -95,9 +96,10 @@ template <Index StrideA, Index StrideB>
 struct ListedSteps {
   template <int Chains, class Skips, class Visit>
   INGOT_INLINE void each(const Skips& /*skips*/, const Visit& visit) const {
-    deal<Chains, 0, 1>(count, [&](int chain, Index i) INGOT_INLINE_LAMBDA {
-      visit(chain, Offsets{positions[i] * StrideA, positions[i] * StrideB});
-    });
+    const auto place = [this](Index i) INGOT_INLINE_LAMBDA {
+      return Offsets{positions[i] * StrideA, positions[i] * StrideB};
+    };
+    deal<Chains, 0, 1>(count, place, visit);
   }
 
   const std::int32_t* positions;
