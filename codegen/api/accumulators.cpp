@@ -1,7 +1,6 @@
 #include "codegen/api/accumulators.hpp"
 
 #include "codegen/api/dispatch.hpp"
-#include "codegen/cpu/kernels.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -72,7 +71,7 @@ void declare_accumulators(Text& text, const EntryInterface& entry) {
 }
 
 void define_accumulators(Text& text, const EntryInterface& entry, const ir::Program& program,
-                         const ir::Function& update, Text* dispatchers) {
+                         const ir::Function& update, KernelDefinitions& kernels, Text* dispatchers) {
   const auto address = [&](const ir::Port& port) {
     const ir::Buffer& buffer = program.buffer_of(port);
     return fmt::format(
@@ -97,6 +96,7 @@ void define_accumulators(Text& text, const EntryInterface& entry, const ir::Prog
       for (const auto& [width, i] : by_width) {
         const Index offset = type.offsets[i];
         const ir::Kernel& kernel = *tables[i].as<ir::Kernel>();
+        kernels.include_headers_for(program, kernel);
         const auto& sparse = *kernel.as<ir::cpu::SparseUpdate>();
         const ir::Port& table = kernel.ports[sparse.table];
         const auto sums = [&](std::string_view owner) {

@@ -53,7 +53,7 @@ void write_entry(Text& text, Text& once, const EntryInterface& entry, Definition
   for (const ir::Program& program : entry.compiled.programs) {
     for (const ir::Function& function : program.functions) {
       if (function.name == ir::Accumulators::update)
-        define_accumulators(text, entry, program, function, dispatchers);
+        define_accumulators(text, entry, program, function, definitions.kernels, dispatchers);
       if (!function.takes_workspace || function.is_shortcut) continue;
       define_function(text, entry, program, function, definitions, dispatchers);
       text.blank();
@@ -87,8 +87,9 @@ std::string emit_source(const ir::Compiled& compiled, const Options& options) {
   text.line("{}\n{}#include \"{}.hpp\"\n", banner(compiled.module), enclosure.opening,
             file_stem(compiled.module.name));
   if (options.embedded.what != Embeds::nothing) text.line("#include \"ingot/embedded.hpp\"");
-  text.line("#include \"ingot/{}.hpp\"", options.portable ? "portable" : "kernels");
-  if (definitions.kernels.need_library_math()) text.line("#include \"ingot/kernels/library_math.hpp\"");
+  text.line("#include \"ingot/{}.hpp\"", options.portable ? "portable" : "kernels/core");
+  for (const std::string_view header : definitions.kernels.headers())
+    text.line("#include \"ingot/kernels/{}.hpp\"", header);
   text.blank();
   text.line("inline namespace ingot_graphs {{\nnamespace {} {{\nnamespace {{\n", graph.name_space);
   text.line("namespace rt = ingot::rt;\nusing rt::Axes;\nusing rt::View;\n");

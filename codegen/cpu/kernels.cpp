@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "codegen/cpu/headers.hpp"
 #include "codegen/cpu/kernel_body.hpp"
-#include "codegen/cpu/library_math.hpp"
 
 namespace ingot::codegen {
 namespace {
@@ -197,6 +197,10 @@ std::string shape_of(const Kernel& kernel, SizeSpeller& sizes, bool one_row) {
   return fmt::format("{}", fmt::join(arguments, ", "));
 }
 
+void KernelDefinitions::include_headers_for(const ir::Program& program, const Kernel& kernel) {
+  headers_.merge(headers_for(program, kernel));
+}
+
 std::string KernelDefinitions::define(const ir::Program& program, const Kernel& kernel, bool one_row,
                                       SizeSpeller& sizes) {
   std::vector<std::string> anonymous;
@@ -205,7 +209,7 @@ std::string KernelDefinitions::define(const ir::Program& program, const Kernel& 
   std::string& name = by_definition_[definition(program, kernel, one_row, "", anonymous, sizes).str()];
   if (!name.empty()) return name;
 
-  need_library_math_ = need_library_math_ || needs_library_math(program, kernel);
+  include_headers_for(program, kernel);
   name = names_.claim(name_for(program, kernel).append(one_row ? "_one_row" : ""));
   std::vector<std::string> nodes;
   for (const std::string& node : fused_nodes(kernel)) nodes.push_back(comment_text(node));

@@ -12,12 +12,15 @@ class KernelDefinitions {
   // a batch of exactly one.
   std::string define(const ir::Program& program, const ir::Kernel& kernel, bool one_row, SizeSpeller& sizes);
 
+  // For a kernel that is called without a function of its own.
+  void include_headers_for(const ir::Program& program, const ir::Kernel& kernel);
+
   [[nodiscard]] const Text& text() const { return text_; }
-  [[nodiscard]] bool need_library_math() const { return need_library_math_; }
+  [[nodiscard]] const std::set<std::string_view>& headers() const { return headers_; }
 
  private:
   Text text_;
-  bool need_library_math_ = false;
+  std::set<std::string_view> headers_;
   Scope names_{{"rt", "ingot", "std", "Axes", "View"}};
   std::unordered_map<std::string, std::string> by_definition_;
 };

@@ -2,7 +2,9 @@
 #include <cmath>
 #include <vector>
 
-#include "ingot/kernels.hpp"
+#include "ingot/kernels/core.hpp"
+#include "ingot/kernels/pack.hpp"
+#include "ingot/kernels/product.hpp"
 #include "tests/support/catch.hpp"
 
 namespace {

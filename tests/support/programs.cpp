@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "passes/stream/stream.hpp"
 #include "tests/support/notation.hpp"
 
 namespace ingot::test {
@@ -12,7 +13,9 @@ passes::Options without(std::string_view pass) {
 }
 
 ir::Compiled compiled(const std::string& text, const passes::Options& options, Index max_batch) {
-  return compiler::compile(module_of(text, max_batch), {options}).compiled;
+  ir::Module module = module_of(text, max_batch);
+  passes::derive_streams(module);
+  return compiler::compile(std::move(module), {options}).compiled;
 }
 
 std::vector<ir::Program> programs(const std::string& text) { return compiled(text).entries[0].programs; }

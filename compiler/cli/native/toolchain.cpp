@@ -98,8 +98,7 @@ class Toolchain {
     const fs::path prelude = folder / "prelude.hpp";
     require(write_atomically(
         prelude,
-        fmt::format("#include \"{}\"\n#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n"
-                    "#include \"ingot/kernels/library_math.hpp\"\n",
+        fmt::format("#include \"{}\"\n#include \"ingot/c/bridge.hpp\"\n#include \"ingot/kernels.hpp\"\n",
                     first)));
     run(command_ + options + Words{"-c", "-x", "c++-header", prelude, "-o", folder / "prelude.hpp.gch"});
   }

@@ -9,7 +9,7 @@
 
 #define INGOT_PORTABLE
 
-#include "ingot/kernels.hpp"
+#include "ingot/kernels/core.hpp"
 
 namespace ingot::portable {
 
