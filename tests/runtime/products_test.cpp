@@ -350,6 +350,9 @@ TEST_CASE("deep products are summed in blocks") {
   check_dense<float, float, float, 8209, 17>({1, 9});
   check_product<F32<Axes<>, Axes<3>, Axes<2, batch, 3>, 4>, Strides<1, 3, 18, 6>, Strides<4, 24, 8, 1>,
                 Strides<4, 1>, Operand::in_place>({1, 6000});
+  // A weight's gradient, whose transposed rows go in several chunks.
+  check_product<F32<Axes<>, Axes<281>, Axes<batch>, 20>, Strides<1, 281>, Strides<20, 1>, Strides<20, 1>,
+                Operand::in_place>({3, 700});
 }
 
 TEST_CASE("integer products are exact, and wrap") {

@@ -147,15 +147,20 @@ struct PanelsOfB {
 };
 
 // Computes a range of rows and panels of one matrix product. `Rows` says where A's rows and their results
-// lie. `Pairs` are B's LargePairs, if it has them listed.
-template <class Terms, class Columns, class Rows, class Depth, class B, class Pairs = void>
+// lie. `Pairs` are B's LargePairs, if it has them listed. `CachedRows`, unless 0, are the most of A's that
+// stay in the cache.
+template <class Terms, class Columns, class Rows, class Depth, class B, class Pairs = void,
+          Index CachedRows = 0>
 struct BlockedProduct {
   using Sum = typename Terms::Sum;
   using Height = typename Rows::Height;
 
   static constexpr bool blocked = std::remove_cvref_t<Depth>::blocked;
   // Rows that go through all panels together.
-  static constexpr Index chunk = round_down(B::tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
+  static constexpr Index most_chunk =
+      round_down(B::tile_bytes / sizeof(Sum) / Columns::vectors, Height::tall);
+  static constexpr Index chunk = CachedRows > 0 ? least(most_chunk, round_up(CachedRows, Height::tall))
+                                                : most_chunk;
 
   template <class Epilogue>
   INGOT_INLINE void run(Range row_range, Range panels, const Epilogue& epilogue) const {
@@ -303,7 +308,7 @@ struct DepthPlan {
                                             GroupedTerms<TA, TB, Shape::pairs_fit>>>;
   // A block of rows takes only part of each cache line of a transposed A, so A is to stay in cache too.
   static constexpr Index shared_rows = Loops.a[last].varies() || Loops.a[last].fixed() > 1
-                                           ? least(Shape::Rows::extent.fixed(), 256)
+                                           ? least(Shape::Rows::extent.fixed(), 128)
                                            : 0;
   using Depth =
       StridedDepth<in_groups(), panel_bytes / (Columns::vectors * register_bytes + shared_rows * sizeof(TA)),
@@ -315,7 +320,7 @@ struct DepthPlan {
                                    LargePairs<Columns, Loops.volume().fixed()>, void>;
 
   template <class Rows>
-  using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B, Pairs>;
+  using Kernel = BlockedProduct<Terms, Columns, Rows, Depth, B, Pairs, shared_rows>;
 };
 
 }  // namespace detail
