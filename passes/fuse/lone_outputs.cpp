@@ -5,11 +5,6 @@
 namespace ingot::passes {
 namespace {
 
-Value under_views(Value x) {
-  while (x.form() == Form::view) x = x.operand(0);
-  return x;
-}
-
 // How often each node is a result or an operand, itself or through views.
 std::vector<int> count_readings(Graph& graph) {
   std::vector<int> readings(graph.size());
@@ -31,7 +26,7 @@ std::set<NodeId> stored_sources(Value output, const Fusion& fusion, const std::v
     const Value reader = waiting.back();
     waiting.pop_back();
     for (const Value operand : reader.operands()) {
-      const Value x = under_views(operand);
+      const Value x = without_views(operand);
       const bool is_fused = fusion.group_of[x.id()] == group;
       const bool is_recomputed = fusion.group_of[x.id()] == no_group && is_pointwise(x);
       if (is_fused && fusion.stored[x.id()]) {
@@ -56,7 +51,7 @@ std::set<NodeId> sources_of_lone_outputs(const Kernels& kernels, const Fusion& f
   const std::vector<int> readings = count_readings(graph);
   std::set<NodeId> found;
   for (const Result& result : graph.results) {
-    const Value output = under_views(graph[result.node]);
+    const Value output = without_views(graph[result.node]);
     if (!kernels.functions[result.function].may_omit(result.role) || !is_pointwise(output) ||
         readings[output.id()] > 1) {
       continue;
