@@ -15,7 +15,7 @@ passes::Options without(std::string_view pass) {
 ir::Compiled compiled(const std::string& text, const passes::Options& options, Index max_batch) {
   ir::Module module = module_of(text, max_batch);
   passes::derive_streams(module);
-  return compiler::compile(std::move(module), {options}).compiled;
+  return compiler::compile(module, {options}).compiled;
 }
 
 std::vector<ir::Program> programs(const std::string& text) { return compiled(text).entries[0].programs; }
