@@ -3,10 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "codegen/emit.hpp"
+#include "compiler/reader/reader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/programs.hpp"
 
@@ -14,10 +12,8 @@ namespace ingot::test {
 namespace {
 
 bool defines(std::string_view header, std::string_view function) {
-  std::ostringstream text;
-  text
-      << std::ifstream(fmt::format(INGOT_SOURCE_DIR "/runtime/include/ingot/kernels/{}.hpp", header)).rdbuf();
-  return occurrences(text.view(), fmt::format("void {}(", function)) > 0;
+  const std::string file = fmt::format(INGOT_SOURCE_DIR "/runtime/include/ingot/kernels/{}.hpp", header);
+  return occurrences(compiler::read_text(file), fmt::format("void {}(", function)) > 0;
 }
 
 // Together they call each kernel that is not in core.hpp.
